@@ -1,0 +1,60 @@
+package core
+
+import "github.com/berth-scheduler/berth/core/model"
+
+// Head is the small part of a cluster's state that every revision restates.
+type Head struct {
+	Revision       int64
+	LastAssignment int64
+	LastSequence   int64
+	// LastZone got the latest assignment, so the next tie starts after it.
+	LastZone model.Zone
+}
+
+// Snapshot is all of a cluster's state at one revision. Applying later Changes to it, in order,
+// gives the snapshots of later revisions.
+type Snapshot struct {
+	Head       Head
+	Settings   model.Settings
+	Namespaces []*model.Namespace
+	Nodes      []*model.Node
+	Pods       []*model.Pod
+	Tombstones []model.Tombstone // oldest first
+}
+
+// Changes is one revision: all that happened between two commits. It must be stored as a whole or
+// not at all. Each list is to be applied in order.
+type Changes struct {
+	Head       Head
+	Settings   *model.Settings // nil if unchanged
+	Namespaces []Change[model.Namespace]
+	Nodes      []Change[model.Node]
+	Pods       []PodChange
+	// Tombstones are added after the existing ones, and then the ExpiredTombstones oldest dropped.
+	Tombstones        []model.Tombstone
+	ExpiredTombstones int
+}
+
+// Change is an object before and after. Before is nil for a new one, and After for one that is gone.
+type Change[T any] struct{ Before, After *T }
+
+// Removal is why a pod is gone.
+type Removal uint8
+
+// The removals.
+const (
+	RemovalReleased Removal = iota + 1
+	RemovalRejected
+	RemovalNotPlaced
+)
+
+// PodChange is all that one revision did to one pod. A pod that came and went within it has no
+// Before, and a Removal.
+type PodChange struct {
+	Before *model.Pod
+	// After is the pod's new state or, with a Removal, its last.
+	After   *model.Pod
+	Removal Removal
+	// Message says more about a removal: what rejected the pod, or why it was not placed.
+	Message string
+}

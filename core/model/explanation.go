@@ -1,0 +1,36 @@
+package model
+
+// Explanation is how a pod fares against every node.
+type Explanation struct {
+	Summary string
+	// Chosen is the node that the pod would get now, or empty if none fits.
+	Chosen    string
+	Feasible  int
+	Obstacles []Obstacle // commonest first
+	// NeverFits is set if no node would fit even if it were empty.
+	NeverFits bool
+	// Verdicts has every node: those that fit, best first, and then the others by name.
+	Verdicts []Verdict
+}
+
+// Obstacle is one thing that ruled nodes out.
+type Obstacle struct {
+	Rule    string
+	Nodes   int
+	Message string
+}
+
+// Verdict is how one node fares for a pod.
+type Verdict struct {
+	Node       string
+	RejectedBy string // the first rule that failed; empty if the node fits
+	Reason     string
+	Score      int64
+	Scores     []RuleScore // zeros are left out
+}
+
+// RuleScore is one rule's weighted score.
+type RuleScore struct {
+	Rule  string
+	Score int64
+}

@@ -1,0 +1,118 @@
+package wire
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+func (r *reader) devices(entries []*pb.Device) []model.Device {
+	devices := list(r, "devices", entries, MaxDevices, readDevice)
+	distinct(r, "devices", "id", devices, func(d model.Device) string { return d.ID })
+	return devices
+}
+
+func readDevice(r *reader, d *pb.Device) model.Device {
+	return model.Device{ID: r.name("id", d.GetId()), Kind: r.kind(d.GetKind()), Attributes: r.attributes(d.GetAttributes())}
+}
+
+func (r *reader) kind(kind string) string { return cmp.Or(r.optionalName("kind", kind), model.GPU) }
+
+func (r *reader) attributes(m map[string]*pb.Attribute) []model.Attribute {
+	if !r.hasEntries("attributes", len(m), MaxAttributes) {
+		return nil
+	}
+	attributes := make([]model.Attribute, len(m))
+	for i, name := range slices.Sorted(maps.Keys(m)) {
+		attributes[i] = entry(r, "attributes", name, m[name], readAttribute)
+		attributes[i].Name = name
+	}
+	return attributes
+}
+
+func readAttribute(r *reader, a *pb.Attribute) model.Attribute {
+	var attribute model.Attribute
+	switch value := a.GetValue().(type) {
+	case *pb.Attribute_Text:
+		attribute = model.Attribute{Type: model.TextAttribute, Value: value.Text}
+	case *pb.Attribute_Quantity:
+		attribute = model.Attribute{Type: model.QuantityAttribute, Value: value.Quantity}
+	case *pb.Attribute_Version:
+		attribute = model.Attribute{Type: model.VersionAttribute, Value: value.Version}
+	default:
+		r.fail("", "has no value; give a text, a quantity or a version")
+	}
+	r.value("", attribute.Value)
+	if err := attribute.Check(); err != nil {
+		r.fail("", "%v", err)
+	}
+	return attribute
+}
+
+func readDeviceRequest(r *reader, d *pb.DeviceRequest) model.DeviceRequest {
+	request := model.DeviceRequest{
+		Kind:     r.kind(d.GetKind()),
+		Count:    1,
+		Share:    model.WholeDevice,
+		Selector: list(r, "selector", d.GetSelector(), MaxRequirements, readAttributeRequirement),
+	}
+	switch amount := d.GetAmount().(type) {
+	case *pb.DeviceRequest_Count:
+		request.Count = between(r, "count", amount.Count, 1, MaxDevices)
+	case *pb.DeviceRequest_ShareMilli:
+		request.Share = between(r, "share_milli", amount.ShareMilli, 1, model.WholeDevice)
+	}
+	return request
+}
+
+func (r *reader) grants(entries []*pb.DeviceGrant) []model.Grant {
+	grants := list(r, "devices", entries, MaxDevices, readGrant)
+	distinct(r, "devices", "id", grants, func(g model.Grant) string { return g.ID })
+	return grants
+}
+
+func readGrant(r *reader, g *pb.DeviceGrant) model.Grant {
+	return model.Grant{
+		ID:    r.name("id", g.GetId()),
+		Share: between(r, "share_milli", cmp.Or(g.GetShareMilli(), model.WholeDevice), 1, model.WholeDevice),
+	}
+}
+
+func deviceToProto(d model.Device) *pb.Device {
+	device := &pb.Device{Id: d.ID, Kind: d.Kind}
+	if len(d.Attributes) > 0 {
+		device.Attributes = make(map[string]*pb.Attribute, len(d.Attributes))
+	}
+	for _, a := range d.Attributes {
+		device.Attributes[a.Name] = attributeToProto(a)
+	}
+	return device
+}
+
+func attributeToProto(a model.Attribute) *pb.Attribute {
+	switch a.Type {
+	case model.QuantityAttribute:
+		return &pb.Attribute{Value: &pb.Attribute_Quantity{Quantity: a.Value}}
+	case model.VersionAttribute:
+		return &pb.Attribute{Value: &pb.Attribute_Version{Version: a.Value}}
+	default:
+		return &pb.Attribute{Value: &pb.Attribute_Text{Text: a.Value}}
+	}
+}
+
+func deviceRequestToProto(d model.DeviceRequest) *pb.DeviceRequest {
+	request := &pb.DeviceRequest{Kind: d.Kind, Selector: each(d.Selector, requirementToProto)}
+	if d.Share < model.WholeDevice {
+		request.Amount = &pb.DeviceRequest_ShareMilli{ShareMilli: d.Share}
+	} else {
+		request.Amount = &pb.DeviceRequest_Count{Count: d.Count}
+	}
+	return request
+}
+
+func grantToProto(g model.Grant) *pb.DeviceGrant {
+	return &pb.DeviceGrant{Id: g.ID, ShareMilli: g.Share}
+}

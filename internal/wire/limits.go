@@ -1,0 +1,64 @@
+package wire
+
+import "time"
+
+// Limits on a call.
+const (
+	MaxBatchItems   = 5000
+	MaxRequestBytes = 16 << 20
+	// MaxWait is the longest that a caller of PlacePods may wait for room.
+	MaxWait = 24 * time.Hour
+)
+
+// Limits on one encoded item. They keep any pod or node within one message of a watch or a list.
+const (
+	MaxPodBytes      = 256 << 10
+	MaxNodeBytes     = 512 << 10
+	MaxSelectorBytes = 64 << 10 // of a list or a watch
+)
+
+// Limits on a string.
+const (
+	MaxNameBytes       = 512 // also uids, keys, resource names, device ids and images
+	MaxValueBytes      = 512 // of a label, a taint or an attribute
+	MaxAnnotationBytes = 128 << 10
+	// MaxMessageBytes is how much of a rejection's message is kept.
+	MaxMessageBytes = 1024
+)
+
+// Limits on the entries of a list or a map.
+const (
+	MaxLabels       = 512
+	MaxAnnotations  = 256
+	MaxResources    = 128
+	MaxTaints       = 128
+	MaxTolerations  = 128
+	MaxRequirements = 64   // of a selector or a term
+	MaxValues       = 5000 // of a requirement
+	MaxTerms        = 64   // of each list in an affinity
+	MaxLabelKeys    = 64   // to match or mismatch
+	MaxNamespaces   = 256  // of a term
+	MaxSpread       = 16
+	MaxPorts        = 256
+	MaxNodeHints    = 1024 // preferred nodes, and nodes to avoid
+	MaxPodImages    = 128
+	MaxNodeImages   = 2048
+	MaxImageNames   = 64
+
+	MaxDevices        = 1024 // on a node, in one request, or held by a pod
+	MaxDeviceRequests = 32
+	MaxAttributes     = 64
+)
+
+// Limits on a number.
+const (
+	MaxWeight     = 100
+	MaxImageBytes = 1 << 50
+
+	MinConfirmTimeout = time.Second
+	MaxConfirmTimeout = 30 * 24 * time.Hour
+	MaxAttempts       = 100
+
+	// MaxYear leaves room to add any allowed duration to an instant in nanoseconds, which end in 2262.
+	MaxYear = 2200
+)

@@ -1,0 +1,125 @@
+package wire
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+// NodeSpecFromProto converts what a node reports.
+func NodeSpecFromProto(node *pb.NodeSpec) (*model.NodeSpec, *core.Error) {
+	return read(node, readNodeSpec)
+}
+
+func readNodeSpec(r *reader, n *pb.NodeSpec) *model.NodeSpec {
+	spec := &model.NodeSpec{
+		Name:          r.name("name", n.GetName()),
+		UID:           r.optionalName("uid", n.GetUid()),
+		Labels:        r.labels("labels", n.GetLabels()),
+		Allocatable:   r.resources("allocatable", n.GetAllocatable()),
+		Taints:        r.taints("taints", n.GetTaints()),
+		Unschedulable: n.GetUnschedulable(),
+		Images:        list(r, "images", n.GetImages(), MaxNodeImages, readImage),
+		Devices:       r.devices(n.GetDevices()),
+		OS:            r.optionalName("os", n.GetOs()),
+		Arch:          r.optionalName("arch", n.GetArch()),
+	}
+	r.checkImplied("os", spec.OS, spec.Labels, model.LabelOS)
+	r.checkImplied("arch", spec.Arch, spec.Labels, model.LabelArch)
+	r.checkSize("node", n, MaxNodeBytes)
+	return spec
+}
+
+func readImage(r *reader, image *pb.Image) model.Image {
+	return model.Image{
+		Names: list(r, "names", image.GetNames(), MaxImageNames, readName),
+		Size:  between(r, "size_bytes", image.GetSizeBytes(), 0, MaxImageBytes),
+	}
+}
+
+// NodeUpdateFromProto converts an item of UpdateNodes.
+func NodeUpdateFromProto(update *pb.NodeUpdate) (core.NodeUpdate, *core.Error) {
+	return read(update, readNodeUpdate)
+}
+
+func readNodeUpdate(r *reader, u *pb.NodeUpdate) core.NodeUpdate {
+	update := core.NodeUpdate{
+		NodeRef:      r.nodeAtVersion(u.GetNode(), u.GetExpectedVersion()),
+		SetLabels:    r.labels("set_labels", u.GetSetLabels()),
+		RemoveLabels: list(r, "remove_labels", u.GetRemoveLabels(), MaxLabels, readName),
+		SetTaints:    r.taints("set_taints", u.GetSetTaints()),
+		RemoveTaints: list(r, "remove_taints", u.GetRemoveTaints(), MaxTaints, readTaintRemoval),
+	}
+	if u != nil && u.Cordoned != nil {
+		update.Cordoned = new(u.GetCordoned())
+	}
+	return update
+}
+
+// NodeRemovalFromProto converts an item of RemoveNodes.
+func NodeRemovalFromProto(removal *pb.NodeRemoval) (core.NodeRef, *core.Error) {
+	return read(removal, func(r *reader, removal *pb.NodeRemoval) core.NodeRef {
+		return r.nodeAtVersion(removal.GetNode(), removal.GetExpectedVersion())
+	})
+}
+
+func (r *reader) nodeAtVersion(node *pb.NodeRef, version int64) core.NodeRef {
+	return core.NodeRef{
+		Name:            r.name("node.name", node.GetName()),
+		UID:             r.optionalName("node.uid", node.GetUid()),
+		ExpectedVersion: notNegative(r, "expected_version", version),
+	}
+}
+
+// NodeSpecToProto returns what a node reported, in normal form.
+func NodeSpecToProto(spec *model.NodeSpec) *pb.NodeSpec {
+	return &pb.NodeSpec{
+		Name:          spec.Name,
+		Uid:           spec.UID,
+		Labels:        spec.Labels.Map(),
+		Allocatable:   resourcesToProto(spec.Allocatable),
+		Taints:        each(spec.Taints, taintToProto),
+		Unschedulable: spec.Unschedulable,
+		Images:        each(spec.Images, imageToProto),
+		Devices:       each(spec.Devices, deviceToProto),
+		Os:            spec.OS,
+		Arch:          spec.Arch,
+	}
+}
+
+func imageToProto(image model.Image) *pb.Image {
+	return &pb.Image{Names: slices.Clone(image.Names), SizeBytes: image.Size}
+}
+
+// NodeToProto returns all that is known of a node. usage may be nil.
+func NodeToProto(node *model.Node, usage *model.NodeUsage) *pb.Node {
+	return &pb.Node{
+		Spec: NodeSpecToProto(&node.NodeSpec),
+		Overrides: &pb.NodeOverrides{
+			Cordoned: node.Overrides.Cordoned,
+			Labels:   node.Overrides.Labels.Map(),
+			Taints:   each(node.Overrides.Taints, taintToProto),
+		},
+		Usage:        usageToProto(usage),
+		Version:      node.Version,
+		RegisterTime: timeToProto(node.RegisteredAt),
+	}
+}
+
+func usageToProto(usage *model.NodeUsage) *pb.NodeUsage {
+	if usage == nil {
+		return nil
+	}
+	shares := make(map[string]int64, len(usage.Devices))
+	for _, device := range usage.Devices {
+		shares[device.Name] = device.Amount
+	}
+	return &pb.NodeUsage{
+		Pods:             int32(usage.Pods),
+		Requested:        resourcesToProto(usage.Requested),
+		DeviceShareMilli: shares,
+		Conflicts:        slices.Clone(usage.Conflicts),
+	}
+}

@@ -1,0 +1,174 @@
+package wire
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+// PodFromProto converts a pod. Its Status is zero unless it runs already.
+func PodFromProto(p *pb.PodSpec, requeueByDefault bool) (*model.Pod, *core.Error) {
+	pod, err := read(p, readPod)
+	if err == nil && p.Requeue == nil {
+		pod.Requeue = requeueByDefault
+	}
+	return pod, err
+}
+
+func readPod(r *reader, p *pb.PodSpec) *model.Pod {
+	pod := &model.Pod{
+		Key:            r.key(p.GetNamespace(), p.GetName()),
+		UID:            r.optionalName("uid", p.GetUid()),
+		Spec:           readPodSpec(r, p),
+		Annotations:    r.annotations("annotations", p.GetAnnotations()),
+		PreferredNodes: list(r, "preferred_nodes", p.GetPreferredNodes(), MaxNodeHints, readName),
+		AvoidNodes:     list(r, "avoid_nodes", p.GetAvoidNodes(), MaxNodeHints, readName),
+		Requeue:        p.GetRequeue(),
+	}
+	if p.GetRunning() != nil {
+		pod.Status = nested(r, "running", p.GetRunning(), readRunning)
+	}
+	r.checkSize("pod", p, MaxPodBytes)
+	return pod
+}
+
+func (r *reader) key(namespace, name string) model.Key {
+	return model.Key{Namespace: r.keyPart("namespace", cmp.Or(namespace, model.DefaultNamespace)), Name: r.keyPart("name", name)}
+}
+
+func readPodSpec(r *reader, p *pb.PodSpec) *model.PodSpec {
+	return &model.PodSpec{
+		Labels:          r.labels("labels", p.GetLabels()),
+		Requests:        r.requests(p.GetRequests()),
+		ScoringRequests: r.scoringRequests(p.GetScoringRequests()),
+		Devices:         list(r, "devices", p.GetDevices(), MaxDeviceRequests, readDeviceRequest),
+		Ports:           r.ports(p.GetPorts()),
+		Images:          list(r, "images", p.GetImages(), MaxPodImages, readOptionalName), // a container may name none
+		Priority:        p.GetPriority(),
+		Profile:         r.optionalName("profile", p.GetProfile()),
+		NodeName:        r.optionalName("node_name", p.GetNodeName()),
+		NodeSelector:    r.labels("node_selector", p.GetNodeSelector()),
+		OS:              r.optionalName("os", p.GetOs()),
+		Arch:            r.optionalName("arch", p.GetArch()),
+		NodeAffinity:    nested(r, "node_affinity", p.GetNodeAffinity(), readNodeAffinity),
+		Tolerations:     list(r, "tolerations", p.GetTolerations(), MaxTolerations, readToleration),
+		PodAffinity:     nested(r, "pod_affinity", p.GetPodAffinity(), readPodAffinity),
+		PodAntiAffinity: nested(r, "pod_anti_affinity", p.GetPodAntiAffinity(), readPodAffinity),
+		Spread:          r.spread(p.GetSpread()),
+		DefaultSpread:   nested(r, "default_spread_selector", p.GetDefaultSpreadSelector(), readSelector),
+	}
+}
+
+func (r *reader) requests(m map[string]string) model.Resources {
+	requests := r.resources("requests", m)
+	if _, ok := requests.Get(model.Pods); ok {
+		r.fail("requests."+model.Pods, "cannot be requested, since every pod takes exactly one; remove it")
+	}
+	return requests
+}
+
+func (r *reader) scoringRequests(m map[string]string) model.Resources {
+	requests := r.resources("scoring_requests", m)
+	for _, request := range requests {
+		if request.Name != model.CPU && request.Name != model.Memory {
+			r.fail("scoring_requests."+request.Name, "is never scored; give only cpu and memory here")
+		}
+	}
+	return requests
+}
+
+func readRunning(r *reader, running *pb.Running) model.Status {
+	return model.Status{
+		State:     model.Running,
+		Node:      r.name("node", running.GetNode()),
+		Grants:    r.grants(running.GetDevices()),
+		StartedAt: r.time("start_time", running.GetStartTime()),
+	}
+}
+
+// PodSpecToProto returns what was submitted, in normal form and without `running`.
+func PodSpecToProto(pod *model.Pod) *pb.PodSpec {
+	spec := pod.Spec
+	return &pb.PodSpec{
+		Namespace:             pod.Namespace,
+		Name:                  pod.Name,
+		Uid:                   pod.UID,
+		Annotations:           pod.Annotations.Map(),
+		PreferredNodes:        slices.Clone(pod.PreferredNodes),
+		AvoidNodes:            slices.Clone(pod.AvoidNodes),
+		Requeue:               new(pod.Requeue),
+		Labels:                spec.Labels.Map(),
+		Requests:              resourcesToProto(spec.Requests),
+		ScoringRequests:       resourcesToProto(spec.ScoringRequests),
+		Devices:               each(spec.Devices, deviceRequestToProto),
+		Ports:                 each(spec.Ports, portToProto),
+		Images:                slices.Clone(spec.Images),
+		Priority:              spec.Priority,
+		Profile:               spec.Profile,
+		NodeName:              spec.NodeName,
+		NodeSelector:          spec.NodeSelector.Map(),
+		Os:                    spec.OS,
+		Arch:                  spec.Arch,
+		NodeAffinity:          nodeAffinityToProto(spec.NodeAffinity),
+		Tolerations:           each(spec.Tolerations, tolerationToProto),
+		PodAffinity:           podAffinityToProto(spec.PodAffinity),
+		PodAntiAffinity:       podAffinityToProto(spec.PodAntiAffinity),
+		Spread:                each(spec.Spread, spreadConstraintToProto),
+		DefaultSpreadSelector: selectorToProto(spec.DefaultSpread),
+	}
+}
+
+// PodToProto returns all that is known of a pod.
+func PodToProto(pod *model.Pod, pendingReason string) *pb.Pod {
+	p := &pb.Pod{
+		Spec:          PodSpecToProto(pod),
+		Placement:     PlacementToProto(pod),
+		PendingReason: pendingReason,
+		SubmitTime:    timeToProto(pod.SubmittedAt),
+		AssignTime:    timeToProto(pod.AssignedAt),
+		StartTime:     timeToProto(pod.StartedAt),
+	}
+	if count := len(pod.Rejections); count > 0 {
+		p.LastRejection = pod.Rejections[count-1].Message
+	}
+	return p
+}
+
+// PlacementToProto returns a pod's state, with enough to start it.
+func PlacementToProto(pod *model.Pod) *pb.Placement {
+	placement := BriefPlacementToProto(pod)
+	placement.Labels = pod.Spec.Labels.Map()
+	placement.Requests = resourcesToProto(pod.Spec.Requests)
+	placement.Annotations = pod.Annotations.Map()
+	return placement
+}
+
+// BriefPlacementToProto returns a pod's state without its labels, requests and annotations.
+func BriefPlacementToProto(pod *model.Pod) *pb.Placement {
+	return &pb.Placement{
+		Namespace:    pod.Namespace,
+		Name:         pod.Name,
+		Uid:          pod.UID,
+		State:        StateToProto(pod.State),
+		Node:         pod.Node,
+		AssignmentId: pod.Assignment,
+		Devices:      each(pod.Grants, grantToProto),
+		Ports:        each(pod.Spec.Ports, portToProto),
+		Version:      pod.Version,
+		Overdue:      pod.Overdue,
+		Rejections:   int32(len(pod.Rejections)),
+	}
+}
+
+// StateToProto returns the API's name for a state.
+func StateToProto(state model.State) pb.PodState {
+	return [...]pb.PodState{
+		model.Pending:  pb.PodState_POD_STATE_PENDING,
+		model.Assigned: pb.PodState_POD_STATE_ASSIGNED,
+		model.Running:  pb.PodState_POD_STATE_RUNNING,
+		model.Lost:     pb.PodState_POD_STATE_LOST,
+	}[state]
+}

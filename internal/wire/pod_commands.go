@@ -1,0 +1,103 @@
+package wire
+
+import (
+	"cmp"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+// PodRefFromProto converts a pod's name.
+func PodRefFromProto(ref *pb.PodRef) (core.PodRef, *core.Error) { return read(ref, readPodRef) }
+
+func readPodRef(r *reader, ref *pb.PodRef) core.PodRef {
+	return core.PodRef{Key: r.key(ref.GetNamespace(), ref.GetName()), UID: r.optionalName("uid", ref.GetUid())}
+}
+
+func (r *reader) podAtVersion(pod *pb.PodRef, version int64) core.PodRef {
+	ref := nested(r, "pod", pod, readPodRef)
+	ref.ExpectedVersion = notNegative(r, "expected_version", version)
+	return ref
+}
+
+// PodReleaseFromProto converts an item of ReleasePods.
+func PodReleaseFromProto(release *pb.PodRelease) (core.PodRef, *core.Error) {
+	return read(release, func(r *reader, release *pb.PodRelease) core.PodRef {
+		return r.podAtVersion(release.GetPod(), release.GetExpectedVersion())
+	})
+}
+
+// PodUpdateFromProto converts an item of UpdatePods.
+func PodUpdateFromProto(update *pb.PodUpdate) (core.PodUpdate, *core.Error) {
+	return read(update, func(r *reader, u *pb.PodUpdate) core.PodUpdate {
+		return core.PodUpdate{
+			PodRef:       r.podAtVersion(u.GetPod(), u.GetExpectedVersion()),
+			SetLabels:    r.labels("set_labels", u.GetSetLabels()),
+			RemoveLabels: list(r, "remove_labels", u.GetRemoveLabels(), MaxLabels, readName),
+		}
+	})
+}
+
+// ReportFromProto converts an item of ReportPods.
+func ReportFromProto(report *pb.PodReport) (core.Report, *core.Error) {
+	return read(report, readReport)
+}
+
+func readReport(r *reader, p *pb.PodReport) core.Report {
+	report := core.Report{PodRef: nested(r, "pod", p.GetPod(), readPodRef), Assignment: p.GetAssignmentId()}
+	if report.Assignment <= 0 {
+		r.fail("assignment_id", "%d names no assignment; give the assignment_id of the pod's placement", report.Assignment)
+	}
+	report.Outcome = core.Outcome(enum(r, "outcome", p.GetOutcome(), pb.Outcome_OUTCOME_RUNNING, pb.Outcome_OUTCOME_STOPPED,
+		"RUNNING, REJECTED or STOPPED"))
+	rejection := nested(r, "rejection", p.GetRejection(), readRejection)
+	if report.Outcome != core.Rejected && rejection != (model.Rejection{}) {
+		r.fail("rejection", "is set, but the outcome is not REJECTED; change the outcome, or remove the rejection")
+	}
+	report.Cause, report.Message = rejection.Cause, rejection.Message
+	return report
+}
+
+// readRejection mends the message instead of refusing it. It is often another program's output, and
+// a refused rejection would leave the pod holding its room.
+func readRejection(r *reader, rejection *pb.Rejection) model.Rejection {
+	const first, last = pb.RejectionCause_REJECTION_CAUSE_NODE_BUSY, pb.RejectionCause_REJECTION_CAUSE_POD_FAULT
+	cause := enum(r, "cause", cmp.Or(rejection.GetCause(), first), first, last, "NODE_BUSY, NODE_FAULT or POD_FAULT")
+	return model.Rejection{Cause: model.RejectionCause(cause - first), Message: oneLine(rejection.GetMessage())}
+}
+
+// WaitFromProto converts the `wait` of PlacePods. Nil gives zero.
+func WaitFromProto(wait *durationpb.Duration) (time.Duration, *core.Error) {
+	return read(wait, func(r *reader, wait *durationpb.Duration) time.Duration { return r.duration("wait", wait, 0, MaxWait) })
+}
+
+// PlaceRequestFromProto converts an item of PlacePods.
+func PlaceRequestFromProto(item *pb.PodToPlace, wait time.Duration) (core.PlaceRequest, *core.Error) {
+	return read(item, func(r *reader, item *pb.PodToPlace) core.PlaceRequest {
+		request := core.PlaceRequest{
+			Pod:    nested(r, "pod", item.GetPod(), readPodToPlace),
+			Wait:   between(r, "wait", wait, 0, MaxWait),
+			Reject: nested(r, "rejection", item.GetRejection(), readRejection),
+		}
+		if item.GetRejectedAssignmentId() == 0 && request.Reject != (model.Rejection{}) {
+			r.fail("rejected_assignment_id", "is not set, but there is a rejection; give the assignment that did not work")
+		}
+		request.Reject.Assignment = notNegative(r, "rejected_assignment_id", item.GetRejectedAssignmentId())
+		return request
+	})
+}
+
+func readPodToPlace(r *reader, p *pb.PodSpec) *model.Pod {
+	pod := readPod(r, p)
+	if pod.UID == "" {
+		r.fail("uid", "is empty; give a new one, so that the call can be retried or undone")
+	}
+	if p.GetRunning() != nil {
+		r.fail("running", "a pod that runs already needs no placing; send it to SubmitPods")
+	}
+	return pod
+}

@@ -1,0 +1,32 @@
+package document
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// ParseBool reads a truth value in any of the ways that YAML and spreadsheets write one.
+func ParseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "y", "on", "1":
+		return true, nil
+	case "false", "no", "n", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%.40q is not a truth value; write true or false", text)
+}
+
+// ParseInt reads a decimal whole number that fits in so many bits. Exports often write 3 as 3.0.
+func ParseInt(text string, bits int) (int64, error) {
+	digits, fraction, _ := strings.Cut(text, ".")
+	n, err := strconv.ParseInt(digits, 10, bits)
+	switch {
+	case errors.Is(err, strconv.ErrRange):
+		return 0, fmt.Errorf("%.40q is out of range; the limit is %d", text, n)
+	case err != nil || strings.Trim(fraction, "0") != "":
+		return 0, fmt.Errorf("%.40q is not a whole number; write one such as 3", text)
+	}
+	return n, nil
+}

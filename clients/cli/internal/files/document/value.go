@@ -1,0 +1,215 @@
+// Package document reads JSON and YAML as values that know their place in the file.
+//
+// There is one representation, JSON text. YAML is rewritten as JSON in which every value stays on the
+// line that it came from, so a line number means the same for both. The text is checked once, when it
+// is parsed; after that a Value is only a span of it, walking it cannot fail, and what nobody asks
+// for is never decoded.
+package document
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	// Past this column, a line number alone does not help to find a value.
+	longLine = 500
+	// Keys repeat from item to item, so a file keeps one copy of each of its first few thousand.
+	maxSharedKeys = 4096
+)
+
+type file struct {
+	name       string
+	text       []byte
+	fromYAML   bool
+	lineStarts []int // filled on first use
+	keys       map[string]string
+}
+
+func (f *file) place(offset int) string {
+	if f.lineStarts == nil {
+		start := 0
+		for line := range bytes.Lines(f.text) {
+			f.lineStarts = append(f.lineStarts, start)
+			start += len(line)
+		}
+	}
+	line, _ := slices.BinarySearch(f.lineStarts, offset+1)
+	place := f.name + ":" + strconv.Itoa(line)
+	if column := offset - f.lineStarts[line-1] + 1; column > longLine && !f.fromYAML {
+		place += ":" + strconv.Itoa(column)
+	}
+	return place
+}
+
+func (f *file) key(quoted []byte) string {
+	key, known := f.keys[string(quoted)]
+	if !known {
+		key = unquote(quoted)
+		if len(f.keys) < maxSharedKeys {
+			f.keys[string(quoted)] = key
+		}
+	}
+	return key
+}
+
+func unquote(quoted []byte) string {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return string(quoted[1 : len(quoted)-1])
+	}
+	text, _ := jsontext.AppendUnquote(nil, quoted) // checked by the parser
+	return string(text)
+}
+
+// Kind is the shape of a value.
+type Kind uint8
+
+// The kinds. Text, numbers and booleans are all scalars: the field that reads one decides its type.
+const (
+	Null Kind = iota
+	Scalar
+	List
+	Map
+)
+
+// String names the kind for a message.
+func (k Kind) String() string { return [...]string{"nothing", "a single value", "a list", "a map"}[k] }
+
+// Value is a part of a file. The zero Value is null, and has no place.
+type Value struct {
+	file       *file
+	start, end int
+}
+
+// Kind returns the value's shape.
+func (v Value) Kind() Kind {
+	if v.file == nil {
+		return Null
+	}
+	switch v.file.text[v.start] {
+	case 'n':
+		return Null
+	case '[':
+		return List
+	case '{':
+		return Map
+	}
+	return Scalar
+}
+
+// Place says where the value starts, as file:line, or as "" for the zero Value.
+func (v Value) Place() string {
+	if v.file == nil {
+		return ""
+	}
+	return v.file.place(v.start)
+}
+
+// Progress returns the share of its file that ends with the value.
+func (v Value) Progress() float64 { return float64(v.end) / float64(len(v.file.text)) }
+
+// JSON returns the value's text, which must not be changed.
+func (v Value) JSON() []byte {
+	if v.file == nil {
+		return nil
+	}
+	return v.file.text[v.start:v.end]
+}
+
+// Canonical returns the value's text in a form that does not depend on layout or the order of keys.
+func (v Value) Canonical() []byte {
+	text := jsontext.Value(bytes.Clone(v.JSON()))
+	if err := text.Canonicalize(trusting); err != nil {
+		return v.JSON()
+	}
+	return text
+}
+
+// Text returns a scalar as it was written, so that 1.10 stays 1.10. It is empty for other kinds.
+func (v Value) Text() string {
+	switch text := v.JSON(); {
+	case v.Kind() != Scalar:
+		return ""
+	case text[0] == '"':
+		return unquote(text)
+	default:
+		return string(text)
+	}
+}
+
+// Elements yields the elements of a list, and nothing for other kinds.
+func (v Value) Elements() iter.Seq2[int, Value] {
+	return func(yield func(int, Value) bool) {
+		if v.Kind() != List {
+			return
+		}
+		c := open(v)
+		defer cursors.Put(c)
+		for i := 0; c.decoder.PeekKind() != ']'; i++ {
+			if !yield(i, c.next()) {
+				return
+			}
+		}
+	}
+}
+
+// Members yields the entries of a map, repeated keys included, and nothing for other kinds.
+func (v Value) Members() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		if v.Kind() != Map {
+			return
+		}
+		c := open(v)
+		defer cursors.Put(c)
+		for c.decoder.PeekKind() != '}' {
+			key := v.file.key(c.next().JSON())
+			if !yield(key, c.next()) {
+				return
+			}
+		}
+	}
+}
+
+// Member returns the first entry of a map with this key, or the zero Value.
+func (v Value) Member(key string) Value {
+	for have, member := range v.Members() {
+		if have == key {
+			return member
+		}
+	}
+	return Value{}
+}
+
+// trusting leaves repeated keys to the readers, which can say more about them.
+var trusting = jsontext.AllowDuplicateNames(true)
+
+// A cursor steps through the children of one list or map.
+type cursor struct {
+	parent  Value
+	input   bytes.Buffer // the decoder reads a Buffer in place
+	decoder jsontext.Decoder
+}
+
+var cursors = sync.Pool{New: func() any { return new(cursor) }}
+
+func open(parent Value) *cursor {
+	c := cursors.Get().(*cursor)
+	c.parent, c.input = parent, *bytes.NewBuffer(parent.JSON())
+	c.decoder.Reset(&c.input, trusting)
+	_, _ = c.decoder.ReadToken() // the opening bracket
+	return c
+}
+
+func (c *cursor) next() Value {
+	text, err := c.decoder.ReadValue()
+	if err != nil {
+		panic("document: text that was checked does not parse: " + err.Error())
+	}
+	end := c.parent.start + int(c.decoder.InputOffset())
+	return Value{c.parent.file, end - len(text), end}
+}

@@ -1,0 +1,226 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// MaxYAMLBytes is lower than the limit for JSON, since the parser holds a whole document as a tree.
+	MaxYAMLBytes = 256 << 20
+	// MaxYAMLDepth is how deep lists, maps and aliases may nest.
+	MaxYAMLDepth = 500
+	// Aliases may make a file this many times its size, plus the allowance.
+	maxExpansion       = 32
+	expansionAllowance = 16 << 20
+)
+
+// ParseYAML returns the documents in text, without the empty ones.
+func ParseYAML(name string, text []byte) ([]Value, error) {
+	if len(text) > MaxYAMLBytes {
+		return nil, fmt.Errorf("%s: a YAML file may have at most %d MiB; split it, or use JSON or CSV", name, MaxYAMLBytes>>20)
+	}
+	w := rewriter{name: name, line: 1, budget: maxExpansion*int64(len(text)) + expansionAllowance}
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return split(&file{name: name, text: w.json, fromYAML: true})
+		} else if err != nil {
+			return nil, yamlError(name, text, err)
+		}
+		for _, root := range document.Content {
+			w.moveTo(root)
+			if err := w.write(root, 0); err != nil {
+				return nil, err
+			}
+			w.json = append(w.json, ' ')
+		}
+	}
+}
+
+const renderFirst = "if this is a Helm template, render it first with helm template"
+
+var yamlMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+
+func yamlError(name string, text []byte, err error) error {
+	parts := yamlMessage.FindStringSubmatch(err.Error())
+	place, remedy := name, "check the indentation and quotes on and just after that line"
+	if parts[1] == "" {
+		remedy = "check its quotes, brackets and aliases"
+	} else {
+		place += ":" + parts[1]
+	}
+	switch {
+	case bytes.Contains(text, []byte("{{ ")) || bytes.Contains(text, []byte("{{-")):
+		remedy = renderFirst
+	case bytes.Contains(text, []byte("\n\t")):
+		remedy = "indent with spaces, not tabs"
+	}
+	return fmt.Errorf("%s: not valid YAML: %s; %s", place, parts[2], remedy)
+}
+
+// A rewriter turns YAML into JSON, line for line. What an alias stands for lands on the alias's line.
+type rewriter struct {
+	name   string
+	json   []byte
+	line   int
+	budget int64 // the work left, roughly in bytes written
+}
+
+func (w *rewriter) errorf(format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %s", w.name, w.line, fmt.Sprintf(format, args...))
+}
+
+func (w *rewriter) moveTo(n *yaml.Node) {
+	for ; w.line < n.Line; w.line++ {
+		w.json = append(w.json, '\n')
+	}
+}
+
+func (w *rewriter) spend(n *yaml.Node, depth int) error {
+	if depth > MaxYAMLDepth {
+		return w.errorf("nested more than %d deep; flatten it, and check that no alias contains itself", MaxYAMLDepth)
+	}
+	if w.budget -= int64(len(n.Value)) + 4; w.budget < 0 {
+		return w.errorf("aliases make the file more than %d times its size; use replicas, or write the values out", maxExpansion)
+	}
+	return nil
+}
+
+func (w *rewriter) write(n *yaml.Node, depth int) error {
+	if err := w.spend(n, depth); err != nil {
+		return err
+	}
+	switch n.Kind {
+	case yaml.AliasNode:
+		return w.write(n.Alias, depth+1)
+	case yaml.SequenceNode:
+		return w.writeList(n, depth)
+	case yaml.MappingNode:
+		return w.writeMap(n, depth)
+	}
+	switch tag := n.ShortTag(); {
+	case tag == "!!null":
+		w.json = append(w.json, "null"...)
+	case tag != "!!str" && isLiteral(n.Value):
+		w.json = append(w.json, n.Value...)
+	default:
+		w.writeText(n.Value)
+	}
+	return nil
+}
+
+// isLiteral reports whether JSON would write the number or boolean in the same way.
+func isLiteral(text string) bool {
+	value := jsontext.Value(text)
+	return slices.Contains([]jsontext.Kind{'0', 't', 'f'}, value.Kind()) && value.IsValid()
+}
+
+func (w *rewriter) writeText(text string) {
+	w.json, _ = jsontext.AppendQuote(w.json, text) // fails only on invalid UTF-8, which it replaces
+}
+
+func (w *rewriter) writeList(n *yaml.Node, depth int) error {
+	w.json = append(w.json, '[')
+	for i, element := range n.Content {
+		if i > 0 {
+			w.json = append(w.json, ',')
+		}
+		w.moveTo(element)
+		if err := w.write(element, depth+1); err != nil {
+			return err
+		}
+	}
+	w.json = append(w.json, ']')
+	return nil
+}
+
+func (w *rewriter) writeMap(n *yaml.Node, depth int) error {
+	entries, err := w.entries(n, depth)
+	if err != nil {
+		return err
+	}
+	w.json = append(w.json, '{')
+	for i, e := range entries {
+		if i > 0 {
+			w.json = append(w.json, ',')
+		}
+		w.moveTo(e.key)
+		w.writeText(e.key.Value)
+		w.json = append(w.json, ':')
+		if err := w.write(e.value, depth+1); err != nil {
+			return err
+		}
+	}
+	w.json = append(w.json, '}')
+	return nil
+}
+
+type entry struct{ key, value *yaml.Node }
+
+// entries returns a map's own entries, and then those that it merges in with << and lacks.
+func (w *rewriter) entries(n *yaml.Node, depth int) ([]entry, error) {
+	var own []entry
+	var merged []*yaml.Node
+	for pair := range slices.Chunk(n.Content, 2) {
+		key, value := resolve(pair[0]), pair[1]
+		if err := w.spend(key, depth); err != nil {
+			return nil, err
+		}
+		switch {
+		case key.Kind != yaml.ScalarNode:
+			w.moveTo(key)
+			return nil, w.errorf("a key must be plain text; %s", renderFirst)
+		case key.Tag != "!!merge":
+			own = append(own, entry{key, value})
+		case resolve(value).Kind == yaml.SequenceNode:
+			merged = append(merged, resolve(value).Content...)
+		default:
+			merged = append(merged, value)
+		}
+	}
+	if len(merged) == 0 {
+		return own, nil
+	}
+	return w.merge(own, merged, depth)
+}
+
+func (w *rewriter) merge(entries []entry, sources []*yaml.Node, depth int) ([]entry, error) {
+	have := make(map[string]bool, len(entries))
+	for _, e := range entries {
+		have[e.key.Value] = true
+	}
+	for _, source := range sources {
+		if resolve(source).Kind != yaml.MappingNode {
+			w.moveTo(source)
+			return nil, w.errorf("only maps can be merged with <<")
+		}
+		inherited, err := w.entries(resolve(source), depth+1)
+		if err != nil {
+			return nil, err
+		}
+		// Merging writes nothing, but it takes time.
+		w.budget -= 16 * int64(1+len(inherited))
+		for _, e := range inherited {
+			if !have[e.key.Value] {
+				have[e.key.Value] = true
+				entries = append(entries, e)
+			}
+		}
+	}
+	return entries, nil
+}
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}

@@ -1,0 +1,127 @@
+// Package files reads nodes, pods, namespaces and settings from the files that people have: berth's
+// own short YAML or JSON, CSV, and Kubernetes manifests.
+//
+// Reading is all or nothing. Whatever it returns has passed the server's own validation, and whatever
+// it leaves out that could bear on a placement is named in a warning.
+//
+// This package finds the files and tells their format. The readers (short, table, kube) hand what
+// they find to an intake.Collector; document gives them YAML and JSON with line numbers.
+package files
+
+import (
+	"bytes"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/intake"
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/kube"
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/short"
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/table"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+// Item is a valid object with its place in a file, as the API and as the core take it.
+type Item[P, M any] = intake.Item[P, M]
+
+// Bundle is the content of some files.
+type Bundle = intake.Bundle
+
+// Options is what Read needs besides the files. Any field may be nil.
+type Options struct {
+	Stdin io.Reader
+	// OtherNodes lists the server's nodes. It is called only if there is a DaemonSet.
+	OtherNodes func() ([]*pb.Node, error)
+	// Progress is told how many bytes have been read.
+	Progress func(done, total int64)
+}
+
+// Read reads files, folders and, for "-", standard input. Its error has a line for each fault.
+func Read(paths []string, options Options) (*Bundle, error) {
+	out := intake.NewCollector()
+	manifests := kube.NewReader(out, options.OtherNodes)
+	sources := findSources(out, paths)
+	meter := newMeter(sources, options.Progress)
+	out.Progress = meter.advance
+	for _, s := range sources {
+		if out.Stopped() {
+			break
+		}
+		text, err := s.text(options.Stdin)
+		meter.begin(s, len(text))
+		if err == nil {
+			err = readText(out, manifests, s, text)
+		}
+		if err != nil {
+			out.Fail(err)
+		}
+		meter.advance(1)
+	}
+	manifests.Close()
+	return out.Finish()
+}
+
+type format uint8
+
+const (
+	unknownFormat format = iota
+	yamlFormat
+	jsonFormat
+	tableFormat
+)
+
+func formatNamed(path string) format {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".yaml", ".yml":
+		return yamlFormat
+	case ".json", ".jsonl", ".ndjson":
+		return jsonFormat
+	case ".csv", ".tsv":
+		return tableFormat
+	}
+	return unknownFormat
+}
+
+func readText(out *intake.Collector, manifests *kube.Reader, s source, text []byte) error {
+	start := bytes.TrimSpace(text)
+	if len(start) == 0 {
+		return s.empty(out)
+	}
+	named, bracketed := formatNamed(s.name), start[0] == '{' || start[0] == '['
+	if named == tableFormat || named == unknownFormat && !bracketed && table.Resembles(text) {
+		table.Read(out, s.name, text)
+		return nil
+	}
+	documents, err := parse(s.name, text, named, bracketed)
+	if err != nil {
+		return err
+	} else if len(documents) == 0 {
+		return s.empty(out)
+	}
+	for _, d := range documents {
+		switch {
+		case out.Stopped():
+		case kube.IsManifest(d):
+			manifests.Read(d)
+		default:
+			short.Read(out, d)
+		}
+	}
+	return nil
+}
+
+func parse(name string, text []byte, named format, bracketed bool) ([]document.Value, error) {
+	if named != jsonFormat && !bracketed {
+		return document.ParseYAML(name, text)
+	}
+	documents, err := document.ParseJSON(name, text)
+	if err == nil || named == jsonFormat {
+		return documents, err
+	}
+	// YAML may start with a bracket too.
+	if documents, yamlErr := document.ParseYAML(name, text); yamlErr == nil || named == yamlFormat {
+		return documents, yamlErr
+	}
+	return nil, err
+}

@@ -1,0 +1,201 @@
+// Package intake is where the readers of every format hand in what they find. It validates each item
+// as the server would, refuses duplicates, keeps to the limits, and gathers errors and warnings.
+package intake
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/wire"
+)
+
+// The most that one command reads, replicas included.
+const (
+	MaxNodes = 2_000_000
+	MaxPods  = 10_000_000
+)
+
+// Item is a valid object, as the API and as the core take it. Both pointers are the item's own, but
+// what they point to may share maps and slices with other items, and those must not be changed.
+type Item[P, M any] struct {
+	Place string // pods.yaml:14
+	Proto *P
+	Model *M
+}
+
+// Bundle is the content of some files.
+type Bundle struct {
+	Settings   *pb.ClusterSettings // nil if the files set none
+	Namespaces []Item[pb.Namespace, model.Namespace]
+	Nodes      []Item[pb.NodeSpec, model.NodeSpec]
+	Pods       []Item[pb.PodSpec, model.Pod] // in file order; running ones have Proto.Running
+	Warnings   []string                      // whole lines for stderr, bounded in number
+}
+
+// Collector builds a Bundle.
+type Collector struct {
+	report
+	// Progress is told what share of the present file has been read.
+	Progress func(share float64)
+
+	bundle        Bundle
+	settingsPlace string
+	namespaces    map[string]int // indexes into the bundle
+	nodePlaces    map[string]string
+	podPlaces     map[model.Key]string
+	postponed     []postponed
+	notes         []string
+}
+
+type postponed struct {
+	position int // how many pods came before
+	addPods  func()
+}
+
+// NewCollector returns an empty collector.
+func NewCollector() *Collector {
+	return &Collector{
+		Progress:   func(float64) {},
+		namespaces: map[string]int{},
+		nodePlaces: map[string]string{},
+		podPlaces:  map[model.Key]string{},
+	}
+}
+
+func (c *Collector) valid(o Origin, err *core.Error) bool {
+	if err != nil {
+		c.FailField(o, &document.Error{Path: err.Field, Message: err.Message})
+	}
+	return err == nil
+}
+
+// SetSettings records the cluster's settings.
+func (c *Collector) SetSettings(o Origin, settings *pb.ClusterSettings) {
+	switch _, err := wire.SettingsUpdateFromProto(settings); {
+	case !c.valid(o, err):
+	case c.bundle.Settings == nil:
+		c.bundle.Settings, c.settingsPlace = settings, o.Place
+	case !proto.Equal(c.bundle.Settings, settings):
+		c.Failf(o, "differ from those at %s; keep them in one place", c.settingsPlace)
+	}
+}
+
+// AddNamespace records a namespace. Charts that share one each declare it, so an equal repeat is fine.
+func (c *Collector) AddNamespace(o Origin, spec *pb.Namespace) {
+	namespace, err := wire.NamespaceFromProto(spec)
+	switch i, repeated := c.namespaces[spec.GetName()]; {
+	case !c.valid(o, err):
+	case !repeated:
+		c.namespaces[spec.GetName()] = len(c.bundle.Namespaces)
+		c.bundle.Namespaces = append(c.bundle.Namespaces, Item[pb.Namespace, model.Namespace]{o.Place, spec, namespace})
+	case !proto.Equal(c.bundle.Namespaces[i].Proto, spec):
+		c.Failf(o, "is also at %s, with other labels; remove one of the two", c.bundle.Namespaces[i].Place)
+	}
+}
+
+// AddNode records a node.
+func (c *Collector) AddNode(o Origin, spec *pb.NodeSpec) {
+	if node, err := wire.NodeSpecFromProto(spec); c.valid(o, err) && c.roomForNodes(o, 1) {
+		c.keepNode(o, spec, node)
+	}
+}
+
+func (c *Collector) keepNode(o Origin, spec *pb.NodeSpec, node *model.NodeSpec) bool {
+	if other, taken := c.nodePlaces[node.Name]; taken {
+		c.Failf(Origin{Place: o.Place, Kind: "node", Name: node.Name}, "is also at %s; remove or rename one of the two", other)
+		return false
+	}
+	c.nodePlaces[node.Name] = o.Place
+	c.bundle.Nodes = append(c.bundle.Nodes, Item[pb.NodeSpec, model.NodeSpec]{o.Place, spec, node})
+	return true
+}
+
+// Nodes returns the nodes so far.
+func (c *Collector) Nodes() []Item[pb.NodeSpec, model.NodeSpec] { return c.bundle.Nodes }
+
+// CheckPod returns the pod as the core takes it, or records why it is not valid and returns nil.
+func (c *Collector) CheckPod(o Origin, spec *pb.PodSpec) *model.Pod {
+	if pod, err := wire.PodFromProto(spec, true); c.valid(o, err) {
+		return pod
+	}
+	return nil
+}
+
+// AddPod records a pod, and reports whether it could.
+func (c *Collector) AddPod(o Origin, spec *pb.PodSpec) bool {
+	pod := c.CheckPod(o, spec)
+	return pod != nil && c.RoomForPods(o, 1) && c.keepPod(o, spec, pod)
+}
+
+func (c *Collector) keepPod(o Origin, spec *pb.PodSpec, pod *model.Pod) bool {
+	if other, taken := c.podPlaces[pod.Key]; taken {
+		c.Failf(Origin{Place: o.Place, Kind: "pod", Name: pod.Name}, "is also at %s; remove or rename one of the two", other)
+		return false
+	}
+	c.podPlaces[pod.Key] = o.Place
+	c.bundle.Pods = append(c.bundle.Pods, Item[pb.PodSpec, model.Pod]{o.Place, spec, pod})
+	return true
+}
+
+// HasPod reports whether a pod with this key has been recorded.
+func (c *Collector) HasPod(key model.Key) bool {
+	_, taken := c.podPlaces[key]
+	return taken
+}
+
+// RoomForPods reports whether so many more pods are within the limit, and ends the reading if not.
+func (c *Collector) RoomForPods(o Origin, count int) bool {
+	return c.withinLimit(o, "pods", count, len(c.podPlaces), MaxPods)
+}
+
+func (c *Collector) roomForNodes(o Origin, count int) bool {
+	return c.withinLimit(o, "nodes", count, len(c.nodePlaces), MaxNodes)
+}
+
+func (c *Collector) withinLimit(o Origin, what string, count, have, limit int) bool {
+	if count > limit-have {
+		c.Failf(o, "this makes more than %d %s, the most that one command reads; lower the replicas or split the input", limit, what)
+		c.stopped = true
+	}
+	return !c.stopped
+}
+
+// Postpone has Finish call addPods, whose pods then take this place in the order. It is for pods that
+// depend on objects which may come later.
+func (c *Collector) Postpone(addPods func()) {
+	c.postponed = append(c.postponed, postponed{len(c.bundle.Pods), addPods})
+}
+
+// Note adds a line about the input as a whole after the warnings.
+func (c *Collector) Note(line string) { c.notes = append(c.notes, printable(line)) }
+
+// Finish returns the bundle, or else the errors, one to a line.
+func (c *Collector) Finish() (*Bundle, error) {
+	// After an error, postponed pods could fail only for want of an object that was not read.
+	if len(c.postponed) > 0 && !c.Failed() {
+		c.addPostponed()
+	}
+	if err := c.err(); err != nil {
+		return nil, err
+	}
+	bundle := c.bundle
+	bundle.Warnings = append(c.warningLines(), c.notes...)
+	return &bundle, nil
+}
+
+func (c *Collector) addPostponed() {
+	ready, done := c.bundle.Pods, 0
+	c.bundle.Pods = make([]Item[pb.PodSpec, model.Pod], 0, len(ready)+len(c.postponed))
+	for i, p := range c.postponed {
+		if c.stopped {
+			return
+		}
+		c.bundle.Pods, done = append(c.bundle.Pods, ready[done:p.position]...), p.position
+		p.addPods()
+		c.postponed[i].addPods = nil
+	}
+	c.bundle.Pods = append(c.bundle.Pods, ready[done:]...)
+}

@@ -1,0 +1,112 @@
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/intake"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/wire"
+)
+
+// A fleetNode is what decides whether a node gets a DaemonSet's pod.
+type fleetNode struct {
+	name   string
+	labels model.Labels
+	taints []model.Taint
+}
+
+// daemonTolerations returns those that the DaemonSet controller adds, so that a node in trouble keeps
+// its daemons.
+func daemonTolerations(hostNetwork bool) []*pb.Toleration {
+	var tolerations []*pb.Toleration
+	add := func(effect pb.TaintEffect, conditions ...string) {
+		for _, condition := range conditions {
+			tolerations = append(tolerations, &pb.Toleration{Key: "node.kubernetes.io/" + condition, AnyValue: true, Effect: effect})
+		}
+	}
+	add(pb.TaintEffect_TAINT_EFFECT_NO_EXECUTE, "not-ready", "unreachable")
+	add(pb.TaintEffect_TAINT_EFFECT_NO_SCHEDULE, "disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")
+	if hostNetwork {
+		add(pb.TaintEffect_TAINT_EFFECT_NO_SCHEDULE, "network-unavailable")
+	}
+	return tolerations
+}
+
+func (r *Reader) expandDaemonSet(w *workload) {
+	if err := r.loadFleet(); err != nil {
+		r.out.Failf(w.origin, "cannot list the server's nodes, to give each a pod: %v", err)
+		return
+	}
+	sample := w.newPod(w.Name, map[string]string{labelRevisionHash: w.hash})
+	sample.Tolerations = slices.Concat(sample.Tolerations, daemonTolerations(w.template.hostNetwork))
+	only := sample.Running.GetNode()
+	sample.Running = nil
+	if !r.admit(w.origin, sample, w.template, nil) {
+		return
+	}
+	checked := r.out.CheckPod(w.origin, sample)
+	if checked == nil {
+		return
+	}
+	have, newPod, eligible := r.ownedBy(w.reference), intake.Copier(sample), 0
+	for _, node := range r.fleet {
+		_, blocked := checked.Spec.Tolerations.Blocker(node.taints)
+		if blocked || !checked.Spec.SelectsNode(node.name, node.labels) || only != "" && only != node.name {
+			continue
+		}
+		if eligible++; have.nodes[node.name] {
+			continue
+		}
+		pod := newPod()
+		pod.Name, pod.NodeName = w.Name+"-"+node.name, node.name
+		if r.isTaken(model.Key{Namespace: pod.Namespace, Name: pod.Name}) {
+			r.addReplicas(w.origin, pod, 1)
+		} else if !r.out.AddPod(w.origin, pod) {
+			return
+		}
+	}
+	if eligible == 0 {
+		r.out.Warn(w.origin, "no node is eligible, so it has no pods")
+	}
+}
+
+// loadFleet lists the nodes of the files, and then the server's others. What operators have set on a
+// node outlives its registration, so it also holds for a node that is in both.
+func (r *Reader) loadFleet() error {
+	if r.fleet != nil {
+		return nil
+	}
+	r.fleet = []fleetNode{}
+	var nodes []model.Node
+	positions := map[string]int{}
+	for i, item := range r.out.Nodes() {
+		nodes, positions[item.Model.Name] = append(nodes, model.Node{NodeSpec: *item.Model}), i
+	}
+	var others []*pb.Node
+	if r.otherNodes != nil {
+		var err error
+		if others, err = r.otherNodes(); err != nil {
+			return err
+		}
+	}
+	for _, other := range others {
+		name, overrides := other.GetSpec().GetName(), other.GetOverrides()
+		spec, specErr := wire.NodeSpecFromProto(other.GetSpec())
+		set, setErr := wire.NodeSpecFromProto(&pb.NodeSpec{Name: name, Labels: overrides.GetLabels(), Taints: overrides.GetTaints()})
+		if err := cmp.Or(specErr, setErr); err != nil {
+			return fmt.Errorf("node %q: %w", name, err)
+		}
+		i, inFiles := positions[name]
+		if !inFiles {
+			i, nodes = len(nodes), append(nodes, model.Node{NodeSpec: *spec})
+		}
+		nodes[i].Overrides = model.NodeOverrides{Labels: set.Labels, Taints: set.Taints}
+	}
+	for i := range nodes {
+		r.fleet = append(r.fleet, fleetNode{nodes[i].Name, nodes[i].AllLabels(), nodes[i].AllTaints()})
+	}
+	return nil
+}

@@ -1,0 +1,244 @@
+// Package kube reads Kubernetes manifests as the API server, the controllers and kube-scheduler
+// would see them together.
+//
+// A pod depends on objects that may come after it, or in another file: its PriorityClass, the Services
+// that select it, its owner. So reading an object only records it, and pods are made once all is read.
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/intake"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+const (
+	maxListDepth    = 8
+	maxSkippedKinds = 12 // the rest are counted together
+)
+
+// groups has the API groups of each kind that is read. Operators reuse these names in their own.
+var groups = map[string][]string{
+	"Namespace": {""}, "Node": {""}, "Pod": {""}, "Service": {""},
+	"Deployment": {"apps", "extensions"}, "ReplicaSet": {"apps", "extensions"}, "DaemonSet": {"apps", "extensions"},
+	"StatefulSet": {"apps"}, "Job": {"batch"}, "PriorityClass": {"scheduling.k8s.io"},
+}
+
+func isBuiltIn(apiVersion, kind string) bool {
+	group, _, named := strings.Cut(apiVersion, "/")
+	if !named {
+		return groups[kind] != nil
+	}
+	return slices.Contains(groups[kind], group)
+}
+
+// Reader reads manifests into a collector.
+type Reader struct {
+	out        *intake.Collector
+	otherNodes func() ([]*pb.Node, error)
+
+	templates   map[string]*template // by the text of the spec
+	cachedBytes int
+
+	priorities    priorities
+	services      services
+	workloads     map[reference]*workload
+	workloadOrder []*workload
+	owned         map[reference]*owned
+	podNames      map[model.Key]bool
+	fleet         []fleetNode // nil until a DaemonSet needs it
+	skipped       map[string]int
+}
+
+// NewReader returns a reader. If otherNodes is not nil, DaemonSets also get pods on the nodes it returns.
+func NewReader(out *intake.Collector, otherNodes func() ([]*pb.Node, error)) *Reader {
+	return &Reader{
+		out:        out,
+		otherNodes: otherNodes,
+		templates:  map[string]*template{},
+		priorities: priorities{},
+		services:   services{},
+		workloads:  map[reference]*workload{},
+		owned:      map[reference]*owned{},
+		podNames:   map[model.Key]bool{},
+		skipped:    map[string]int{},
+	}
+}
+
+// IsManifest reports whether a document is Kubernetes' rather than berth's own.
+func IsManifest(v document.Value) bool {
+	for key := range v.Members() {
+		if key == "apiVersion" || key == "kind" {
+			return true
+		}
+	}
+	return v.Kind() == document.List
+}
+
+// Read takes one document: an object, a List, or a plain list of objects.
+func (r *Reader) Read(v document.Value) {
+	if v.Kind() == document.List {
+		r.readItems(v, &object{}, 0)
+	} else {
+		r.read(v, &object{}, 0)
+	}
+}
+
+func (r *Reader) readItems(items document.Value, list *object, depth int) {
+	if err := items.Expect(document.List); err != nil {
+		r.out.FailField(intake.Origin{}, err.In("items"))
+	} else if depth > maxListDepth {
+		r.out.Failf(intake.Origin{Place: items.Place()}, "lists are nested more than %d deep; put the items in one list", maxListDepth)
+		return
+	}
+	for _, item := range items.Elements() {
+		if r.out.Stopped() {
+			return
+		}
+		if item.Kind() != document.Null {
+			r.read(item, list, depth+1)
+		}
+	}
+}
+
+func (r *Reader) read(v document.Value, list *object, depth int) {
+	var o object
+	origin := intake.Origin{Place: v.Place()}
+	if _, err := v.Bind(&o); err != nil {
+		r.out.FailField(origin, err)
+		return
+	}
+	if o.Kind == "" { // the items of a PodList are Pods
+		o.Kind, o.APIVersion = strings.TrimSuffix(list.Kind, "List"), list.APIVersion
+	}
+	switch {
+	case o.Kind == "":
+		r.out.Failf(origin, `there is no kind; a Kubernetes object needs one, such as "kind: Pod", and berth's own items go under "nodes:" or "pods:"`)
+	case o.Kind == "List" || strings.HasSuffix(o.Kind, "List") && o.Items.Kind() == document.List:
+		r.readItems(o.Items, &o, depth)
+	case !isBuiltIn(o.APIVersion, o.Kind):
+		r.skipKind(origin, &o)
+	default:
+		origin.Kind = o.Kind
+		e := entry{object: &o, origin: origin, out: r.out}
+		if err := r.readEntry(&e); err != nil {
+			r.out.FailField(e.origin, err)
+		}
+	}
+	r.out.Progress(v.Progress())
+}
+
+// An entry is an object of a kind that berth reads.
+type entry struct {
+	*object
+	meta   metadata
+	origin intake.Origin
+	out    *intake.Collector
+}
+
+// bind decodes one of the object's fields, and warns of the unknown ones in it.
+func (e *entry) bind(field string, v document.Value, target any) *document.Error {
+	unknown, err := v.Bind(target)
+	e.origin.Name = e.meta.Name
+	for _, u := range unknown {
+		e.out.Warn(e.origin.At(u.At), u.In(field).Error())
+	}
+	return err.In(field)
+}
+
+func (r *Reader) readEntry(e *entry) *document.Error {
+	if e.Kind == "Pod" || e.Kind == "Node" || e.Kind == "Namespace" {
+		e.origin.Kind = strings.ToLower(e.Kind) // berth has these too, and writes them so
+	}
+	if err := e.bind("metadata", e.Metadata, &e.meta); err != nil {
+		return err
+	}
+	if e.meta.Name == "" && e.meta.GenerateName == "" {
+		return e.Metadata.Errorf("is missing; every object needs a name").In("metadata.name")
+	}
+	switch e.Kind {
+	case "Namespace":
+		delete(e.meta.Labels, model.LabelNamespaceName) // berth adds it, as the API server does
+		r.out.AddNamespace(e.origin, &pb.Namespace{Name: e.meta.Name, Labels: e.meta.Labels})
+		return nil
+	case "Node":
+		return r.readNode(e)
+	case "Pod":
+		return r.readPod(e)
+	case "Service":
+		return r.services.read(e)
+	case "PriorityClass":
+		return r.priorities.read(e)
+	}
+	return r.readWorkload(e)
+}
+
+func (r *Reader) readNode(e *entry) *document.Error {
+	var spec nodeSpec
+	var status nodeStatus
+	if err := cmp.Or(e.bind("spec", e.Spec, &spec), e.bind("status", e.Status, &status)); err != nil {
+		return err
+	}
+	if status.Allocatable == nil {
+		status.Allocatable = status.Capacity
+	}
+	if len(status.Allocatable) == 0 {
+		r.out.Warn(e.origin, "has no status.allocatable or status.capacity, so only pods that request nothing fit")
+	}
+	node := &pb.NodeSpec{
+		Name:          e.meta.Name,
+		Uid:           e.meta.UID,
+		Labels:        e.meta.Labels,
+		Allocatable:   status.Allocatable.quantities(),
+		Unschedulable: spec.Unschedulable,
+	}
+	for _, taint := range spec.Taints {
+		node.Taints = append(node.Taints, &pb.Taint{Key: taint.Key, Value: taint.Value, Effect: pb.TaintEffect(taint.Effect)})
+	}
+	for _, image := range status.Images {
+		if len(image.Names) > 0 {
+			node.Images = append(node.Images, &pb.Image{Names: image.Names, SizeBytes: image.SizeBytes})
+		}
+	}
+	r.out.AddNode(e.origin, node)
+	return nil
+}
+
+func (r *Reader) skipKind(origin intake.Origin, o *object) {
+	kind := o.Kind
+	if groups[kind] != nil {
+		kind += " of " + o.APIVersion
+	}
+	for known := range groups {
+		if o.Kind != known && strings.EqualFold(strings.TrimSuffix(o.Kind, "s"), known) {
+			r.out.Warn(origin, fmt.Sprintf("kind %q is skipped; did you mean %q?", o.Kind, known))
+		}
+	}
+	r.skip(fmt.Sprintf("%.60s", kind))
+}
+
+func (r *Reader) skip(what string) {
+	if r.skipped[what] == 0 && len(r.skipped) >= maxSkippedKinds {
+		what = "of other kinds"
+	}
+	r.skipped[what]++
+}
+
+// Close is called after the last document, and before the collector finishes.
+func (r *Reader) Close() {
+	r.templates = nil
+	var counts []string
+	for _, what := range slices.Sorted(maps.Keys(r.skipped)) {
+		counts = append(counts, fmt.Sprint(r.skipped[what], " ", what))
+	}
+	if len(counts) > 0 {
+		r.out.Note("skipped " + strings.Join(counts, ", "))
+	}
+	r.settleOwners()
+}

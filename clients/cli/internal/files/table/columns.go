@@ -1,0 +1,126 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/short"
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+// A column is what a title means. The zero column is an unknown one.
+type column struct {
+	field string // no two columns of a table may give the same
+	of    kind
+	read  func(r *row, cell string) error
+}
+
+// columns is keyed by folded title.
+var columns = map[string]column{}
+
+// plainTitles has the first title of each column, for suggestions.
+var plainTitles []string
+
+func define(field, titles string, of kind, read func(r *row, cell string) error) {
+	plainTitles = append(plainTitles, strings.Fields(titles)[0])
+	for title := range strings.FieldsSeq(titles) {
+		columns[document.Fold(title)] = column{field, of, read}
+	}
+}
+
+func init() {
+	define("kind", "kind", either, nil)
+	define("name", "name", either, nil)
+	define("name", "sn hostname", nodes, nil)
+	define("name", "pod pod_name", pods, nil)
+	define("uid", "uid", either, text(func(r *row) *string { return &r.uid }))
+	define("replicas", "replicas", either, whole(func(r *row) *string { return &r.forms.Replicas }))
+	define("zone", "zone", either, text(func(r *row) *string { return &r.forms.Zone }))
+	define("region", "region", either, text(func(r *row) *string { return &r.forms.Region }))
+	define("os", "os", either, text(func(r *row) *string { return &r.os }))
+	define("arch", "arch", either, text(func(r *row) *string { return &r.arch }))
+	define("labels", "labels", either, pairs(func(r *row) *map[string]string { return &r.labels }))
+
+	cpu := func(r *row) *string { return &r.forms.CPU }
+	define("cpu", "cpu cpus cores cpu_cores vcpu vcpus", either, quantity(cpu, ""))
+	define("cpu", "cpu_milli millicores", either, quantity(cpu, "m"))
+	memory := func(r *row) *string { return &r.forms.Memory }
+	define("memory", "memory mem ram", either, quantity(memory, ""))
+	for _, unit := range []string{"Ki", "Mi", "Gi", "Ti", "k", "M", "G", "T"} {
+		titles := fmt.Sprintf("memory_%[1]sb mem_%[1]sb ram_%[1]sb memory_%[1]s", strings.ToLower(unit))
+		define("memory", titles, either, quantity(memory, unit))
+	}
+	define("gpu", "gpu gpus num_gpu gpu_count", either, quantity(func(r *row) *string { return &r.forms.GPU }, ""))
+	define("gpu_model", "gpu_model gpu_type model", either, readGPUModels)
+	define("gpu_model", "gpu_spec", pods, readGPUModels)
+	define("gpu_milli", "gpu_milli", pods, whole(func(r *row) *string { return &r.gpuMilli }))
+
+	define("pods", "pods max_pods", nodes, resource(model.Pods).read)
+	define("taints", "taints", nodes, func(r *row, cell string) error { return list(cell, &r.taints, short.ParseTaint) })
+	define("unschedulable", "unschedulable", nodes, func(r *row, cell string) (err error) {
+		r.unschedulable, err = document.ParseBool(cell)
+		return err
+	})
+
+	define("namespace", "namespace", pods, text(func(r *row) *string { return &r.namespace }))
+	define("node", "node node_name", pods, text(func(r *row) *string { return &r.forms.Node }))
+	define("profile", "profile", pods, text(func(r *row) *string { return &r.profile }))
+	define("priority", "priority", pods, whole(func(r *row) *string { return &r.priority }))
+	define("node_selector", "node_selector", pods, pairs(func(r *row) *map[string]string { return &r.nodeSelector }))
+	define("tolerations", "tolerations", pods, func(r *row, cell string) error { return list(cell, &r.tolerations, short.ParseToleration) })
+	define("ports", "ports", pods, func(r *row, cell string) error { return list(cell, &r.ports, short.ParsePort) })
+}
+
+func columnTitled(title string) column {
+	prefix, rest, _ := strings.Cut(title, ":")
+	domain, _, qualified := strings.Cut(title, "/")
+	switch prefix, rest = document.Fold(prefix), strings.TrimSpace(rest); {
+	case prefix == "label" && rest != "":
+		return label(rest)
+	case prefix == "resource" && rest != "":
+		return resource(rest)
+	case qualified && strings.HasSuffix(domain, "kubernetes.io"):
+		return label(title)
+	case qualified && strings.Contains(domain, ".") && !strings.ContainsAny(title, " ,;\t|"), strings.HasPrefix(title, "hugepages-"):
+		return resource(title)
+	case prefix == "ephemeralstorage":
+		return resource("ephemeral-storage")
+	}
+	return columns[document.Fold(title)]
+}
+
+// isTraceDetail is true for the columns of Alibaba's GPU traces that have no bearing on placement.
+func isTraceDetail(title string) bool {
+	return slices.Contains([]string{"qos", "podphase", "creationtime", "deletiontime", "scheduledtime"}, document.Fold(title))
+}
+
+func label(key string) column {
+	return column{"label " + key, either, func(r *row, cell string) error { return put(&r.labels, key, cell) }}
+}
+
+func resource(name string) column {
+	return column{name, either, func(r *row, cell string) error {
+		amount, err := r.quantity(cell, "")
+		if err != nil {
+			return err
+		}
+		if _, err := model.ParseAmount(name, amount); err != nil {
+			return fmt.Errorf("%w; if the column is a label, title it label:%s", err, name)
+		}
+		return put(&r.resources, name, amount)
+	}}
+}
+
+func readGPUModels(r *row, cell string) error {
+	for name := range strings.FieldsFuncSeq(cell, isListSeparator) {
+		if name = strings.TrimSpace(name); name != "" && !slices.Contains(r.forms.GPUModels, name) {
+			r.forms.GPUModels = append(r.forms.GPUModels, name)
+		}
+		if len(r.forms.GPUModels) > maxListLength {
+			return errLongList
+		}
+	}
+	return nil
+}

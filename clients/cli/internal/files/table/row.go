@@ -1,0 +1,68 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/intake"
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/short"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+// A row gathers the cells of one node or pod.
+type row struct {
+	decimalComma bool // the file is separated by semicolons, as where commas are decimal
+
+	name, uid, os, arch string
+	labels, resources   map[string]string
+	forms               short.Forms
+
+	taints        []*pb.Taint
+	unschedulable bool
+
+	namespace, profile string
+	priority, gpuMilli string // whole numbers, checked when read
+	nodeSelector       map[string]string
+	tolerations        []*pb.Toleration
+	ports              []*pb.HostPort
+}
+
+func (r *row) add(out *intake.Collector, origin intake.Origin, k kind) *document.Error {
+	if k == nodes {
+		return r.forms.AddNode(out, origin, &pb.NodeSpec{
+			Name: r.name, Uid: r.uid, Os: r.os, Arch: r.arch, Labels: r.labels, Allocatable: r.resources,
+			Taints: r.taints, Unschedulable: r.unschedulable,
+		})
+	}
+	if err := r.applyGPUMilli(); err != nil {
+		return &document.Error{Path: "gpu_milli", Message: err.Error()}
+	}
+	priority, _ := document.ParseInt(cmp.Or(r.priority, "0"), 32)
+	return r.forms.AddPod(out, origin, &pb.PodSpec{
+		Namespace: r.namespace, Name: r.name, Uid: r.uid, Os: r.os, Arch: r.arch, Labels: r.labels, Requests: r.resources,
+		Priority: int32(priority), Profile: r.profile, NodeSelector: r.nodeSelector, Tolerations: r.tolerations, Ports: r.ports,
+	})
+}
+
+// applyGPUMilli folds the traces' thousandths of each GPU into the gpu form.
+func (r *row) applyGPUMilli() error {
+	if r.gpuMilli == "" {
+		return nil
+	}
+	share, _ := document.ParseInt(r.gpuMilli, 32)
+	if r.forms.GPU == "" && share != 0 {
+		r.forms.GPU = "1"
+	}
+	switch count, err := document.ParseInt(cmp.Or(r.forms.GPU, "0"), 32); {
+	case share < 0 || share > model.WholeDevice:
+		return fmt.Errorf("%d is not from 0 to %d; it is the thousandths of each GPU", share, model.WholeDevice)
+	case err == nil && (count == 0 && share == 0 || count != 0 && share == model.WholeDevice):
+	case err == nil && count == 1 && share > 0:
+		r.forms.GPU = fmt.Sprint(share, "m")
+	default:
+		return fmt.Errorf("%d does not go with %.20s GPUs; write 1000 for whole GPUs, less for a share of one, and 0 for none", share, r.forms.GPU)
+	}
+	return nil
+}

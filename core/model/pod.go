@@ -121,6 +121,7 @@ type Rejection struct {
 	Node       string
 	Cause      RejectionCause
 	Message    string
+	At         Time
 }
 
 // Tombstone remembers a pod that is gone, so that a late submit cannot bring it back.

@@ -1,0 +1,99 @@
+package cluster
+
+import "github.com/berth-scheduler/berth/core/model"
+
+// What NodeResourcesFit's score counts for a pod that does not say.
+const (
+	defaultScoredCPU    = 100
+	defaultScoredMemory = 200 << 20
+)
+
+// Class is a namespace and a spec: all that the rules can tell of a pod. Twins share one.
+type Class struct {
+	Namespace string
+	Spec      *model.PodSpec
+	Need      Need
+	// Terms are its pod affinity and anti-affinity, required and preferred.
+	Terms []*Term
+	// Pods are those of the class that are counted on a node.
+	Pods []*Pod
+
+	key   string
+	users int
+}
+
+// Need is a pod's requests, in the form that searches read.
+type Need struct {
+	CPU, Memory             int64
+	ScoredCPU, ScoredMemory int64
+	Others                  model.Resources // without zeros
+}
+
+type classes struct {
+	byKey   map[string]*Class
+	byLabel map[model.Label]*bag[*Class]
+}
+
+// UseClass returns the class of a pod. Each call needs a ReleaseClass.
+func (c *Cluster) UseClass(namespace string, spec *model.PodSpec) *Class {
+	key := c.Key("class").Text(namespace).Spec(spec)
+	class := c.classes.byKey[string(key.bytes)]
+	if class == nil {
+		class = &Class{Namespace: namespace, Spec: spec, Need: needOf(spec), key: string(key.bytes)}
+		c.classes.byKey[class.key] = class
+		for _, label := range spec.Labels {
+			addTo(c.classes.byLabel, label, class)
+		}
+		c.useTerms(class)
+	}
+	class.users++
+	return class
+}
+
+// ReleaseClass undoes one UseClass.
+func (c *Cluster) ReleaseClass(class *Class) {
+	if class.users--; class.users > 0 {
+		return
+	}
+	delete(c.classes.byKey, class.key)
+	for _, label := range class.Spec.Labels {
+		removeFrom(c.classes.byLabel, label, class)
+	}
+	c.releaseTerms(class)
+}
+
+// mayMatch calls visit once for each class that the selector might pick, and for few others.
+func (cs *classes) mayMatch(selector *model.Selector, visit func(*Class)) {
+	anchors, ok := cheapestAnchors(selector, cs.byLabel)
+	if !ok {
+		for _, class := range cs.byKey {
+			visit(class)
+		}
+	}
+	for _, label := range anchors {
+		for _, class := range cs.byLabel[label].all() {
+			visit(class)
+		}
+	}
+}
+
+func needOf(spec *model.PodSpec) Need {
+	need := Need{ScoredCPU: defaultScoredCPU, ScoredMemory: defaultScoredMemory}
+	for _, r := range spec.Requests {
+		switch {
+		case r.Name == model.CPU:
+			need.CPU, need.ScoredCPU = r.Amount, r.Amount
+		case r.Name == model.Memory:
+			need.Memory, need.ScoredMemory = r.Amount, r.Amount
+		case r.Amount > 0:
+			need.Others = append(need.Others, r)
+		}
+	}
+	if amount, ok := spec.ScoringRequests.Get(model.CPU); ok {
+		need.ScoredCPU = amount
+	}
+	if amount, ok := spec.ScoringRequests.Get(model.Memory); ok {
+		need.ScoredMemory = amount
+	}
+	return need
+}

@@ -1,0 +1,181 @@
+package cluster
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+// Node is a machine as the rules see it, with what its pods hold.
+type Node struct {
+	Record   *model.Node
+	Name     string
+	Slot     int
+	Labels   model.Labels
+	Taints   []model.Taint
+	Cordoned bool
+	Images   map[string]int64 // sizes, by full name
+
+	Pods []*Pod
+	// Ports has an entry for each hold, since adopted pods may hold one port twice.
+	Ports []model.HostPort
+	// DeviceShares is how much is held of each of Record.Devices.
+	DeviceShares []int64
+
+	cpu, memory             stock
+	scoredCPU, scoredMemory sum
+	maxPods                 int64
+	others                  []namedStock
+}
+
+// Room is the part of a node that every search reads, kept in one array.
+type Room struct {
+	CPU, Memory Stock
+	FreePods    int64
+}
+
+// Stock is how much a node has of a resource, and how much its pods take.
+type Stock struct {
+	Capacity, Used int64
+	// Scored is Used as NodeResourcesFit's score counts it.
+	Scored int64
+}
+
+// Free returns what is left, which is negative on a node that is over-assigned.
+func (s Stock) Free() int64 { return s.Capacity - s.Used }
+
+// Stock returns the node's stock of any resource but pods.
+func (n *Node) Stock(resource string) Stock {
+	switch resource {
+	case model.CPU:
+		return Stock{n.cpu.capacity, n.cpu.used.amount(), n.scoredCPU.amount()}
+	case model.Memory:
+		return Stock{n.memory.capacity, n.memory.used.amount(), n.scoredMemory.amount()}
+	}
+	for i := range n.others {
+		if other := &n.others[i]; other.name == resource {
+			return Stock{other.capacity, other.used.amount(), other.used.amount()}
+		}
+	}
+	return Stock{}
+}
+
+// DeviceStock returns the node's devices of one kind as a stock of shares.
+func (n *Node) DeviceStock(kind string) (s Stock) {
+	for i := range n.Record.Devices {
+		if n.Record.Devices[i].Kind == kind {
+			s.Capacity += model.WholeDevice
+			s.Used += n.DeviceShares[i]
+		}
+	}
+	s.Scored = s.Used
+	return s
+}
+
+// MaxPods returns how many pods the node may have.
+func (n *Node) MaxPods() int64 { return n.maxPods }
+
+func (n *Node) room() Room {
+	return Room{n.Stock(model.CPU), n.Stock(model.Memory), n.maxPods - int64(len(n.Pods))}
+}
+
+// describe takes in the node's facts. Nothing may be accounted on it.
+func (n *Node) describe(record *model.Node) {
+	*n = Node{
+		Record: record, Name: record.Name, Slot: n.Slot, Pods: n.Pods,
+		Labels: record.AllLabels(), Taints: record.AllTaints(),
+		Cordoned:     record.Unschedulable || record.Overrides.Cordoned,
+		DeviceShares: make([]int64, len(record.Devices)),
+		maxPods:      math.MaxInt64,
+	}
+	for _, r := range record.Allocatable {
+		switch r.Name {
+		case model.CPU:
+			n.cpu.capacity = r.Amount
+		case model.Memory:
+			n.memory.capacity = r.Amount
+		case model.Pods:
+			n.maxPods = r.Amount
+		default:
+			n.others = append(n.others, namedStock{r.Name, stock{capacity: r.Amount}})
+		}
+	}
+	if len(record.Images) > 0 {
+		n.Images = map[string]int64{}
+	}
+	for _, image := range record.Images {
+		for _, name := range image.Names {
+			n.Images[FullImageName(name)] = image.Size
+		}
+	}
+}
+
+// account adds what a pod holds (+1), or takes it away (-1). Resources and devices that the node
+// does not list need no account: nothing can be placed on them.
+func (n *Node) account(p *Pod, sign int) {
+	need := &p.Class.Need
+	n.cpu.used.add(need.CPU, sign)
+	n.memory.used.add(need.Memory, sign)
+	n.scoredCPU.add(need.ScoredCPU, sign)
+	n.scoredMemory.add(need.ScoredMemory, sign)
+	for i := 0; i < len(n.others) && len(need.Others) > 0; i++ {
+		amount, _ := need.Others.Get(n.others[i].name)
+		n.others[i].used.add(amount, sign)
+	}
+	for _, port := range p.Class.Spec.Ports {
+		if sign > 0 {
+			n.Ports = append(n.Ports, port)
+		} else {
+			at := slices.Index(n.Ports, port)
+			n.Ports = slices.Delete(n.Ports, at, at+1)
+		}
+	}
+	for _, grant := range p.Grants {
+		if at := n.deviceIndex(grant.ID); at >= 0 {
+			n.DeviceShares[at] += int64(sign) * int64(grant.Share)
+		}
+	}
+}
+
+func (n *Node) deviceIndex(id string) int {
+	return slices.IndexFunc(n.Record.Devices, func(d model.Device) bool { return d.ID == id })
+}
+
+// FullImageName adds the tag "latest" to a name that has none.
+func FullImageName(name string) string {
+	if strings.Contains(name[strings.LastIndexByte(name, '/')+1:], ":") {
+		return name
+	}
+	return name + ":latest"
+}
+
+type stock struct {
+	capacity int64
+	used     sum
+}
+
+type namedStock struct {
+	name string
+	stock
+}
+
+// sum has 128 bits, because adopted pods are counted however many and however large they are.
+type sum struct{ high, low uint64 }
+
+func (s *sum) add(amount int64, sign int) {
+	signed := amount * int64(sign)
+	var carry uint64
+	s.low, carry = bits.Add64(s.low, uint64(signed), 0)
+	s.high += uint64(signed>>63) + carry
+}
+
+// amount returns the sum, or just more than any node has if it is greater.
+func (s *sum) amount() int64 {
+	if s.high != 0 || s.low > model.MaxAmount {
+		return model.MaxAmount + 1
+	}
+	return int64(s.low)
+}

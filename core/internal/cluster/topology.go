@@ -1,0 +1,128 @@
+package cluster
+
+import (
+	"github.com/berth-scheduler/berth/core/internal/nodeset"
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+// Grouping is a way to divide the nodes into domains.
+type Grouping struct {
+	kind groupingKind
+	key  string
+}
+
+type groupingKind uint8
+
+const (
+	labelled groupingKind = iota
+	labelledOrBlank
+	single
+	zoned
+)
+
+// ByLabel groups nodes by the value of a label. Those without it are in no domain.
+func ByLabel(key string) Grouping { return Grouping{labelled, key} }
+
+// ByLabelOrBlank groups nodes by the value of a label, taking a missing one as empty.
+func ByLabelOrBlank(key string) Grouping { return Grouping{labelledOrBlank, key} }
+
+// ByNode makes each node a domain.
+func ByNode() Grouping { return Grouping{kind: single} }
+
+var byZone = Grouping{kind: zoned}
+
+// DomainOf returns the name of the node's domain, and whether it has one.
+func (g Grouping) DomainOf(n *Node) (string, bool) {
+	switch g.kind {
+	case single:
+		return n.Name, true
+	case zoned:
+		zone := n.Zone()
+		return zone.Region + "\x00" + zone.Name, true
+	}
+	value, ok := n.Labels.Get(g.key)
+	return value, ok || g.kind == labelledOrBlank
+}
+
+// Zone returns where the node is.
+func (n *Node) Zone() (zone model.Zone) {
+	zone.Region, _ = n.Labels.Get(model.LabelRegion)
+	zone.Name, _ = n.Labels.Get(model.LabelZone)
+	return zone
+}
+
+// Topology is the domains of a grouping.
+type Topology struct {
+	grouping Grouping
+	byName   map[string]*domain
+	domains  bag[*domain]
+	bySlot   []*domain
+	tallies  bag[*Tally]
+}
+
+type domain struct {
+	name  string
+	nodes nodeset.Sparse
+}
+
+func newTopology(grouping Grouping) *Topology {
+	return &Topology{grouping: grouping, byName: map[string]*domain{}}
+}
+
+func (c *Cluster) topology(grouping Grouping) *Topology {
+	t := c.topologies[grouping]
+	if t == nil {
+		t = newTopology(grouping)
+		for n := range c.Nodes() {
+			t.put(n, true)
+		}
+		c.topologies[grouping] = t
+		c.Grew(t.bytes())
+	}
+	return t
+}
+
+// CountDomains returns how many domains have any of the nodes, but at most limit.
+func (t *Topology) CountDomains(nodes nodeset.Set, limit int) (n int) {
+	if t.grouping.kind == single {
+		return min(nodes.Count(), limit)
+	}
+	for _, d := range t.domains.items {
+		if _, ok := d.nodes.FirstIn(nodes); ok {
+			if n++; n >= limit {
+				break
+			}
+		}
+	}
+	return n
+}
+
+// put adds a node to its domain, or takes it out. None of its pods may be tallied.
+func (t *Topology) put(n *Node, member bool) {
+	if extra := n.Slot + 1 - len(t.bySlot); extra > 0 {
+		t.bySlot = append(t.bySlot, make([]*domain, extra)...)
+	}
+	name, ok := t.grouping.DomainOf(n)
+	if !ok {
+		return
+	}
+	d := t.byName[name]
+	if d == nil {
+		d = &domain{name: name}
+		t.byName[name] = d
+		t.domains.add(d)
+	}
+	d.nodes.Put(n.Slot, member)
+	for _, tally := range t.tallies.items {
+		tally.domainChanged(d, n.Slot, member)
+	}
+	if t.bySlot[n.Slot] = d; !member {
+		t.bySlot[n.Slot] = nil
+	}
+	if len(d.nodes) == 0 {
+		delete(t.byName, name)
+		t.domains.remove(d)
+	}
+}
+
+func (t *Topology) bytes() int { return 8*len(t.bySlot) + 160*len(t.byName) }

@@ -1,0 +1,81 @@
+package cluster
+
+import "github.com/berth-scheduler/berth/core/internal/nodeset"
+
+type view struct {
+	Entry
+	cluster *Cluster
+	on      Dependence
+	reader  Reader
+}
+
+// SetView is the nodes that pass a test.
+type SetView struct {
+	view
+	// Admits is the test itself.
+	Admits func(*Node) bool
+	nodes  nodeset.Set
+}
+
+// Where returns the view of the nodes that pass a test. The key must hold all that the test reads
+// besides the node.
+func (c *Cluster) Where(key *Key, on Dependence, test func(*Node) bool) *SetView {
+	return Cached(c, key, func() *SetView { return &SetView{view: view{cluster: c, on: on}, Admits: test} })
+}
+
+// Nodes returns the set, as long as Live. It must not be changed.
+func (v *SetView) Nodes() nodeset.Set {
+	c := v.cluster
+	if c.Touch(&v.Entry); v.nodes == nil {
+		v.nodes = make(nodeset.Set, c.Words())
+	}
+	v.reader.CatchUp(c, v.on, func(slot int, n *Node) { v.nodes.Put(slot, n != nil && v.Admits(n)) })
+	return v.nodes[:len(c.Live())]
+}
+
+// Bytes implements Cacheable.
+func (v *SetView) Bytes() int { return 8 * len(v.nodes) }
+
+// Discard implements Cacheable.
+func (v *SetView) Discard() { v.nodes, v.reader = nil, Reader{} }
+
+// LevelView is a number for each node, of which few are distinct.
+type LevelView struct {
+	view
+	// Of works out one node's number.
+	Of     func(*Node) int64
+	levels *nodeset.Levels
+}
+
+// Measure returns the view of a number that depends on each node's facts. The key must hold all that
+// the function reads besides the node.
+func (c *Cluster) Measure(key *Key, of func(*Node) int64) *LevelView {
+	return Cached(c, key, func() *LevelView { return &LevelView{view: view{cluster: c, on: OnFacts}, Of: of} })
+}
+
+// Values returns every node's number.
+func (v *LevelView) Values() *nodeset.Levels {
+	c := v.cluster
+	if c.Touch(&v.Entry); v.levels == nil {
+		v.levels = new(nodeset.NewLevels(c.Words()))
+	}
+	v.reader.CatchUp(c, v.on, func(slot int, n *Node) {
+		var value int64
+		if n != nil {
+			value = v.Of(n)
+		}
+		v.levels.Move(nodeset.Sparse{nodeset.WordOf(slot)}, v.levels.Get(slot), value)
+	})
+	return v.levels
+}
+
+// Bytes implements Cacheable.
+func (v *LevelView) Bytes() int {
+	if v.levels == nil {
+		return 0
+	}
+	return v.levels.Bytes()
+}
+
+// Discard implements Cacheable.
+func (v *LevelView) Discard() { v.levels, v.reader = nil, Reader{} }

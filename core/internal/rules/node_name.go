@@ -1,0 +1,36 @@
+package rules
+
+import (
+	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/internal/nodeset"
+)
+
+func addNodeName(p *Plan) {
+	if p.spec.NodeName != "" {
+		p.filter(&nodeNameFilter{p.cluster, p.spec.NodeName})
+	}
+}
+
+type nodeNameFilter struct {
+	cluster *cluster.Cluster
+	name    string
+}
+
+func (f *nodeNameFilter) Rule() string                  { return NodeName }
+func (f *nodeNameFilter) Admits(n *cluster.Node) bool   { return n.Name == f.name }
+func (f *nodeNameFilter) Possible(n *cluster.Node) bool { return f.Admits(n) }
+
+func (f *nodeNameFilter) Narrow(nodes nodeset.Set) {
+	n := f.cluster.Node(f.name)
+	candidate := n != nil && nodes.Has(n.Slot)
+	if clear(nodes); candidate {
+		nodes.Put(n.Slot, true)
+	}
+}
+
+func (f *nodeNameFilter) Explain(refused []*cluster.Node) []Complaint {
+	if f.cluster.Node(f.name) == nil {
+		return complain(refused, is, "not node %s, which is not registered", f.name)
+	}
+	return complain(refused, is, "not node %s", f.name)
+}

@@ -1,0 +1,171 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/internal/nodeset"
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+func addPodAffinity(p *Plan) {
+	c := p.cluster
+	others := &othersTerms{cluster: c, class: p.class, version: -1}
+	scorer := &podAffinityScorer{others: others}
+	var joined []*cluster.Term
+	var avoided []Filter
+	for _, term := range p.class.Terms {
+		switch term.Kind {
+		case cluster.MustJoin:
+			joined = append(joined, term)
+		case cluster.MustAvoid:
+			avoided = append(avoided, &antiAffinityFilter{peers: termPeers(c, term), key: term.TopologyKey})
+		case cluster.Prefers:
+			scorer.wishes = append(scorer.wishes, wish{termPeers(c, term), term.Weight})
+		}
+	}
+	if len(joined) > 0 {
+		p.filter(newAffinityFilter(c, p.class, joined))
+	}
+	p.Filters = append(p.Filters, avoided...)
+	p.filter(&shunnedFilter{othersTerms: others})
+	p.score(scorer)
+}
+
+func termPeers(c *cluster.Cluster, term *cluster.Term) peers {
+	return peersOf(c, []cluster.Matcher{term.Matcher}, cluster.ByLabel(term.TopologyKey), nil)
+}
+
+// affinityFilter keeps a pod near a partner, which is a pod that all of its required terms pick.
+type affinityFilter struct {
+	partners []peers // by the key of each term
+	keys     []string
+	labelled *cluster.SetView
+	// ownPartner lets the first of a set of pods that all need each other go anywhere.
+	ownPartner bool
+
+	surveyed []census
+	anywhere bool
+}
+
+func newAffinityFilter(c *cluster.Cluster, class *cluster.Class, terms []*cluster.Term) *affinityFilter {
+	f := &affinityFilter{}
+	var matchers []cluster.Matcher
+	for _, term := range terms {
+		matchers, f.keys = append(matchers, term.Matcher), append(f.keys, term.TopologyKey)
+	}
+	for _, key := range f.keys {
+		f.partners = append(f.partners, peersOf(c, matchers, cluster.ByLabel(key), nil))
+	}
+	f.labelled, f.ownPartner = labelledWith(c, f.keys), c.MatchesAll(matchers, class)
+	return f
+}
+
+func (*affinityFilter) Rule() string { return InterPodAffinity }
+
+func (f *affinityFilter) Survey() {
+	f.surveyed, f.anywhere = nil, f.ownPartner
+	for i := range f.partners {
+		f.surveyed = append(f.surveyed, f.partners[i].census())
+		for _, count := range f.surveyed[i].counts {
+			f.anywhere = f.anywhere && count == 0
+		}
+	}
+}
+
+func (f *affinityFilter) Admits(n *cluster.Node) bool {
+	return f.labelled.Admits(n) && (f.anywhere || !slices.ContainsFunc(f.surveyed, func(c census) bool { return c.at(n) == 0 }))
+}
+
+func (f *affinityFilter) Narrow(nodes nodeset.Set) {
+	if f.ownPartner && !slices.ContainsFunc(f.partners, func(p peers) bool { return len(p.tally.Counts().NonZero()) > 0 }) {
+		nodes.Keep(f.labelled.Nodes())
+		return
+	}
+	for i := range f.partners {
+		f.partners[i].tally.Counts().DropZero(nodes)
+	}
+}
+
+func (f *affinityFilter) Possible(n *cluster.Node) bool { return f.labelled.Admits(n) }
+
+// Interest includes departures, since after the last partner's the pod may be its own.
+func (f *affinityFilter) Interest() Interest {
+	selectors := []*model.Selector{f.partners[0].matchers[0].Selector}
+	return Interest{Arrivals: selectors, Departures: selectors}
+}
+
+func (f *affinityFilter) Explain(refused []*cluster.Node) []Complaint {
+	return complainByCause(refused, func(n *cluster.Node) int { return missingKey(n, f.keys) + 1 },
+		func(cause int, nodes []*cluster.Node) []Complaint {
+			if cause > 0 {
+				return complain(nodes, has, "no label %s for the pod's affinity", f.keys[cause-1])
+			}
+			return complain(nodes, does, "not share a %s with a pod that this one must be near", domainNoun(f.keys[0]))
+		})
+}
+
+// antiAffinityFilter keeps a pod from the domains of the pods that one of its required terms picks.
+type antiAffinityFilter struct {
+	peers
+	key      string
+	surveyed census
+}
+
+func (*antiAffinityFilter) Rule() string                  { return InterPodAffinity }
+func (f *antiAffinityFilter) Survey()                     { f.surveyed = f.census() }
+func (f *antiAffinityFilter) Admits(n *cluster.Node) bool { return f.surveyed.at(n) == 0 }
+func (f *antiAffinityFilter) Narrow(nodes nodeset.Set)    { f.tally.Counts().DropAbove(nodes, 0) }
+func (*antiAffinityFilter) Possible(*cluster.Node) bool   { return true }
+
+func (f *antiAffinityFilter) Interest() Interest {
+	return Interest{Departures: []*model.Selector{f.matchers[0].Selector}}
+}
+
+func (f *antiAffinityFilter) Explain(refused []*cluster.Node) []Complaint {
+	return complain(refused, verb{"shares", "share"}, "a %s with a pod that this one must keep away from", domainNoun(f.key))
+}
+
+// shunnedFilter keeps a pod from the domains of the pods whose required anti-affinity picks it.
+type shunnedFilter struct {
+	*othersTerms
+	surveyed []census
+}
+
+func (*shunnedFilter) Rule() string { return InterPodAffinity }
+
+func (f *shunnedFilter) Survey() {
+	f.surveyed = f.censuses(func(term *cluster.Term) int64 {
+		if term.Kind == cluster.MustAvoid {
+			return 1
+		}
+		return 0
+	})
+}
+
+func (f *shunnedFilter) Admits(n *cluster.Node) bool {
+	return !slices.ContainsFunc(f.surveyed, func(c census) bool { return c.at(n) > 0 })
+}
+
+func (f *shunnedFilter) Narrow(nodes nodeset.Set) {
+	for _, held := range f.held() {
+		if held.Kind == cluster.MustAvoid {
+			held.holders.Counts().DropAbove(nodes, 0)
+		}
+	}
+}
+
+func (*shunnedFilter) Possible(*cluster.Node) bool { return true }
+
+func (f *shunnedFilter) Interest() (interest Interest) {
+	for _, held := range f.held() {
+		if held.Kind == cluster.MustAvoid {
+			interest.Holders = append(interest.Holders, held.Term)
+		}
+	}
+	return interest
+}
+
+func (*shunnedFilter) Explain(refused []*cluster.Node) []Complaint {
+	return complain(refused, is, "too near a pod whose anti-affinity keeps this one away")
+}

@@ -1,0 +1,39 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/internal/nodeset"
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+func addPorts(p *Plan) {
+	c, ports := p.cluster, p.spec.Ports
+	if len(ports) == 0 {
+		return
+	}
+	free := c.Where(c.Key("ports").Ports(ports), cluster.OnUsage, func(n *cluster.Node) bool { return firstTaken(ports, n) < 0 })
+	p.filter(&portFilter{free, ports})
+}
+
+// firstTaken returns the index of the first of the ports that cannot be bound on the node, or -1.
+func firstTaken(ports []model.HostPort, n *cluster.Node) int {
+	return slices.IndexFunc(ports, func(port model.HostPort) bool { return slices.ContainsFunc(n.Ports, port.Conflicts) })
+}
+
+type portFilter struct {
+	free  *cluster.SetView
+	ports []model.HostPort
+}
+
+func (*portFilter) Rule() string                  { return NodePorts }
+func (f *portFilter) Admits(n *cluster.Node) bool { return f.free.Admits(n) }
+func (f *portFilter) Narrow(nodes nodeset.Set)    { nodes.Keep(f.free.Nodes()) }
+func (*portFilter) Possible(*cluster.Node) bool   { return true }
+
+func (f *portFilter) Explain(refused []*cluster.Node) []Complaint {
+	return complain(refused, has, "port %s in use", examples(refused, func(n *cluster.Node) model.HostPort {
+		return f.ports[firstTaken(f.ports, n)]
+	}))
+}

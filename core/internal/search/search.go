@@ -1,0 +1,137 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/internal/nodeset"
+	"github.com/berth-scheduler/berth/core/internal/rules"
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+// maxPlans bounds the plans that are kept. One is cheap to make again, as its indexes outlive it.
+const maxPlans = 1 << 14
+
+// Request is a pod to find a node for.
+type Request struct {
+	Class   *cluster.Class
+	Profile *rules.Profile
+	// Avoid, if not nil, is the nodes that this one pod must keep off.
+	Avoid *rules.Avoid
+	// The first of Preferred that is feasible wins.
+	Preferred []string
+	// LastResorts win only if no other node is feasible.
+	LastResorts []string
+	// Ties go to the next zone after LastZone.
+	LastZone model.Zone
+}
+
+// Searcher searches one cluster.
+type Searcher struct {
+	cluster    *cluster.Cluster
+	plans      map[planKey]*rules.Plan
+	generation int
+
+	// Scratch space, kept to spare each search its allocations.
+	feasible, before, tied nodeset.Set
+	cells                  nodeset.Cells
+}
+
+type planKey struct {
+	class   *cluster.Class
+	profile *rules.Profile
+}
+
+// New returns a searcher of the cluster.
+func New(c *cluster.Cluster) *Searcher {
+	return &Searcher{cluster: c, plans: map[planKey]*rules.Plan{}}
+}
+
+func (s *Searcher) plan(r *Request) *rules.Plan {
+	s.cluster.TrimCaches()
+	if generation := s.cluster.Generation(); generation != s.generation || len(s.plans) >= maxPlans {
+		s.generation = generation
+		clear(s.plans)
+	}
+	key := planKey{r.Class, r.Profile}
+	plan := s.plans[key]
+	if plan == nil {
+		plan = rules.NewPlan(s.cluster, r.Class, r.Profile)
+		s.plans[key] = plan
+	}
+	return plan
+}
+
+func (r *Request) filters(plan *rules.Plan) []rules.Filter {
+	if r.Avoid == nil {
+		return plan.Filters
+	}
+	return append(slices.Clip(plan.Filters), r.Avoid)
+}
+
+// Best returns the node that the pod should get, or nil if none is feasible.
+func (s *Searcher) Best(r *Request) *cluster.Node {
+	plan := s.plan(r)
+	s.feasible.Assign(s.cluster.Live())
+	for _, filter := range r.filters(plan) {
+		filter.Narrow(s.feasible)
+	}
+	if s.feasible.Empty() {
+		return nil
+	}
+	if n := s.shortlist(r, s.feasible); n != nil {
+		return n
+	}
+
+	s.cells.Reset(s.feasible)
+	for _, scorer := range plan.Scorers {
+		scorer.Split(&s.cells)
+		scorer.Normalize(s.cells.Raw)
+		s.cells.Bank(plan.Weight(scorer.Rule()))
+	}
+	return s.cluster.NextInTurn(s.topScorers(plan.Room), r.LastZone)
+}
+
+// shortlist takes the last resorts out of the feasible nodes, unless that would leave none. It returns
+// the preferred node that then wins without any scoring, or nil.
+func (s *Searcher) shortlist(r *Request, feasible nodeset.Set) *cluster.Node {
+	if len(r.LastResorts) > 0 {
+		s.before.Assign(feasible)
+		if (&rules.Avoid{Cluster: s.cluster, Named: r.LastResorts}).Narrow(feasible); feasible.Empty() {
+			copy(feasible, s.before)
+		}
+	}
+	for _, name := range r.Preferred {
+		if n := s.cluster.Node(name); n != nil && feasible.Has(n.Slot) {
+			return n
+		}
+	}
+	return nil
+}
+
+// topScorers returns the nodes of the cells with the highest sum of bonus and resource scores.
+func (s *Searcher) topScorers(room *rules.Room) nodeset.Set {
+	s.tied.Assign(s.feasible)
+	best := int64(-1)
+	visit := func(cell int) {
+		bonus := s.cells.Bonus[cell]
+		if bonus+room.Ceiling() < best {
+			return
+		}
+		score, winners := room.Best(s.cells.Cell(cell), max(best-bonus, 0))
+		if len(winners) > 0 && score+bonus > best {
+			best = score + bonus
+			clear(s.tied)
+		}
+		winners.AddTo(s.tied)
+	}
+	// The cell with the greatest bonus sets a bar that most of the others fail at once.
+	first := slices.Index(s.cells.Bonus, slices.Max(s.cells.Bonus))
+	visit(first)
+	for cell := range s.cells.Bonus {
+		if cell != first {
+			visit(cell)
+		}
+	}
+	return s.tied
+}

@@ -1,0 +1,111 @@
+package core
+
+import (
+	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/internal/heap"
+	"github.com/berth-scheduler/berth/core/internal/queue"
+	"github.com/berth-scheduler/berth/core/internal/search"
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+// Bounds on what a cluster holds.
+const (
+	maxNodes      = 4_000_000
+	maxPods       = 20_000_000
+	maxNamespaces = 100_000
+	// maxLabels and maxTaints bound what updates can heap on one object.
+	maxLabels  = 256
+	maxTaints  = 256
+	cacheBytes = 256 << 20
+)
+
+// Scheduler holds one cluster and decides for it. It is not safe for concurrent use.
+type Scheduler struct {
+	now        model.Time
+	head       Head // with the last committed revision
+	settings   model.Settings
+	namespaces map[string]*model.Namespace
+	pods       map[model.Key]*pod
+	inState    [model.Lost + 1]int
+	// homeless is, by node name, the pods that have a node but do not count on it: it has not
+	// registered, or another uid holds its name.
+	homeless   map[string]map[*pod]struct{}
+	tombstones tombstones
+
+	cluster  *cluster.Cluster
+	searcher *search.Searcher
+	queue    *queue.Queue[*pod]
+	timers   heap.Heap[*pod]
+	// outOfTime is pods that give up as soon as they have been tried.
+	outOfTime []*pod
+
+	// open is what has changed since the last commit, and edits a count that grows with each change.
+	open             Changes
+	edits, committed int64
+}
+
+// New returns an empty cluster. Its assignment ids start at epoch<<32, so a cluster that takes the
+// place of another must have a higher epoch.
+func New(epoch int32) *Scheduler { return newScheduler(Empty(epoch), cacheBytes) }
+
+// Empty returns the snapshot that New starts from.
+func Empty(epoch int32) Snapshot {
+	settings := model.DefaultSettings()
+	settings.Version = 1
+	return Snapshot{Head: Head{Revision: 1, LastAssignment: int64(epoch) << 32}, Settings: settings}
+}
+
+func newScheduler(from Snapshot, cacheBytes int) *Scheduler {
+	c := cluster.New(cacheBytes)
+	return &Scheduler{
+		head: from.Head, settings: from.Settings,
+		namespaces: map[string]*model.Namespace{},
+		pods:       make(map[model.Key]*pod, len(from.Pods)),
+		homeless:   map[string]map[*pod]struct{}{},
+		tombstones: tombstones{known: map[podID]struct{}{}},
+		cluster:    c, searcher: search.New(c), queue: queue.New[*pod](c),
+	}
+}
+
+// Revision returns the last committed revision.
+func (s *Scheduler) Revision() int64 { return s.head.Revision }
+
+// Commit closes the open revision and returns it, or nil if nothing has changed. Nothing that it
+// refers to is ever changed again.
+func (s *Scheduler) Commit() *Changes {
+	if s.edits == s.committed {
+		return nil
+	}
+	s.head.Revision++
+	changes := s.open
+	changes.Head = s.head
+	s.open, s.committed = Changes{}, s.edits
+	return &changes
+}
+
+// edit notes a change, and returns the version that it gives to what it changes.
+func (s *Scheduler) edit() (version int64) {
+	s.edits++
+	return s.head.Revision + 1
+}
+
+// Counts is how much a cluster holds.
+type Counts struct{ Nodes, Pending, Assigned, Running, Lost int }
+
+// Counts returns how much the cluster holds.
+func (s *Scheduler) Counts() Counts {
+	return Counts{
+		Nodes: s.cluster.Size(), Pending: s.inState[model.Pending], Assigned: s.inState[model.Assigned],
+		Running: s.inState[model.Running], Lost: s.inState[model.Lost],
+	}
+}
+
+func checkVersion(what string, expected, actual int64) *Error {
+	if expected != 0 && expected != actual {
+		return refuse(VersionMismatch, "%s is at version %d, not %d; read it again and decide afresh", what, actual, expected)
+	}
+	return nil
+}
+
+// sameHolder reports whether two uids can mean the same holder of a name. An empty one means any.
+func sameHolder(a, b string) bool { return a == "" || b == "" || a == b }

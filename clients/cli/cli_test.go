@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/spf13/cobra"
+)
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	var check func(*cobra.Command)
+	check = func(cmd *cobra.Command) {
+		if !cmd.Hidden && !strings.Contains(cmd.Example, "berth") {
+			t.Errorf("%s has no example", cmd.CommandPath())
+		}
+		for _, sub := range cmd.Commands() {
+			check(sub)
+		}
+	}
+	check(new(app).rootCommand())
+}
+
+type brokenWriter struct{ err error }
+
+func (w brokenWriter) Write([]byte) (int, error) { return 0, w.err }
+
+func TestOutputThatCannotBeWritten(t *testing.T) {
+	for _, test := range []struct {
+		err    error
+		status int
+		stderr string
+	}{
+		{syscall.EPIPE, exitClosedPipe, ""},
+		{syscall.ENOSPC, exitFailure, "berth: cannot write the output: no space left on device\n"},
+	} {
+		var stderr bytes.Buffer
+		status := run(t.Context(), []string{"version"}, nil, brokenWriter{test.err}, &stderr)
+		if status != test.status || stderr.String() != test.stderr {
+			t.Errorf("%v: got status %d and %q, want %d and %q", test.err, status, &stderr, test.status, test.stderr)
+		}
+	}
+}
+
+func TestInterruptWhileReading(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	stdin, feeder := io.Pipe()
+	defer feeder.Close()
+	go func() {
+		_, _ = io.WriteString(feeder, "nodes:\n") // returns once the command is reading
+		interrupt()
+	}()
+	var stdout, stderr bytes.Buffer
+	status := run(ctx, []string{"simulate", "-f", "-"}, stdin, &stdout, &stderr)
+	if status != exitInterrupted || stdout.Len() > 0 || stderr.String() != "berth: interrupted\n" {
+		t.Errorf("got status %d, output %q and errors %q", status, &stdout, &stderr)
+	}
+}

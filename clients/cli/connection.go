@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	berth "github.com/berth-scheduler/berth/clients/go"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+const (
+	defaultAddress = "127.0.0.1:7420"
+	// A refused connection fails at once; this is for an address that swallows packets.
+	connectTimeout = 5 * time.Second
+	callTimeout    = time.Minute
+)
+
+// connection is the way to a server.
+type connection struct {
+	server, cluster string
+	client          *berth.Client
+	// found is the cluster as it was on connecting.
+	found *pb.GetClusterResponse
+}
+
+// serverFlags adds the flags that say which server and cluster a command and those under it use.
+func (c *connection) serverFlags(cmd *cobra.Command) {
+	cmd.PersistentFlags().StringVarP(&c.server, "server", "s", "", "the server's `HOST:PORT` (default $BERTH_SERVER, or "+defaultAddress+")")
+	c.clusterFlag(cmd)
+}
+
+func (c *connection) clusterFlag(cmd *cobra.Command) {
+	cmd.PersistentFlags().StringVar(&c.cluster, "cluster", "", "the cluster's `NAME` (default $BERTH_CLUSTER, or \"default\")")
+}
+
+// connect sets c.client. It makes one call, so that a missing server or cluster is found out before
+// any work is done.
+func (c *connection) connect(ctx context.Context) error {
+	c.server = cmp.Or(c.server, os.Getenv("BERTH_SERVER"), defaultAddress)
+	if !isAddress(c.server) {
+		return usagef("%q is not a server's address; write HOST:PORT, such as %s", c.server, defaultAddress)
+	}
+	client, err := berth.Dial(c.server,
+		berth.WithCluster(cmp.Or(c.cluster, os.Getenv("BERTH_CLUSTER"))),
+		berth.WithDialOptions(grpc.WithChainUnaryInterceptor(limitCallTime)))
+	if err != nil {
+		return err
+	}
+	c.client = client
+
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	c.found, err = client.Clusters.GetCluster(ctx, &pb.GetClusterRequest{})
+	switch status.Code(err) {
+	case codes.Unavailable, codes.DeadlineExceeded, codes.Unimplemented:
+		return fmt.Errorf("no berth server answers at %s; start one with 'berth serve', or name another with --server", c.server)
+	default:
+		return err
+	}
+}
+
+func (c *connection) disconnect() {
+	if c.client != nil {
+		_ = c.client.Close()
+	}
+}
+
+func isAddress(text string) bool {
+	_, port, err := net.SplitHostPort(text)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	return err == nil
+}
+
+func limitCallTime(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn,
+	invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return invoke(ctx, method, request, reply, conn, options...)
+}

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/berth-scheduler/berth/clients/cli/internal/files"
+	"github.com/berth-scheduler/berth/clients/cli/internal/simulation"
+	"github.com/berth-scheduler/berth/clients/cli/internal/view"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/wire"
+)
+
+const (
+	shownVerdicts = 5
+	// The server judges every node for each page, so the fewer pages the better.
+	verdictsPerPage = 5000
+)
+
+type explainOptions struct {
+	paths                      []string
+	namespace, profile, format string
+	allNodes, live             bool
+}
+
+func (a *app) explainCommand() *cobra.Command {
+	var options explainOptions
+	cmd := &cobra.Command{
+		Use:   "explain [NAMESPACE/]POD",
+		Short: "Show why a pod waits, or which node it would get",
+		Long: `Judge a pod against every node: which rule rejects each node that does not fit, and
+how each rule scores those that do. Nothing is placed or changed.
+
+With -f there is no server: the pod, the nodes and the running pods come from the
+files. With --live as well, only the pod does.`,
+		Example: `  # Why does it wait?
+  berth explain shop/web-3
+
+  # Every node's verdict, from files
+  berth explain shop/web-3 -f cluster.yaml --all-nodes
+
+  # Where would a pod go that has not been submitted?
+  berth explain train -f train.yaml --live`,
+		ValidArgsFunction: a.complete(a.podNames),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if args = podKind.skip(args); len(args) != 1 {
+				return usagef("name one pod")
+			}
+			return a.explain(cmd.Context(), args[0], options)
+		},
+	}
+	a.serverFlags(cmd)
+	a.namespaceFlag(cmd, &options.namespace, "the `NAMESPACE` of a pod that is named without one")
+	fileFlag(cmd, &options.paths)
+	outputFlag(cmd, &options.format)
+	choiceFlag(cmd, &options.profile, "profile", "", "with -f, the `PROFILE` of a pod that names none", profiles...)
+	cmd.Flags().BoolVar(&options.allNodes, "all-nodes", false, "show every node, not only the best few")
+	cmd.Flags().BoolVar(&options.live, "live", false, "with -f, judge the files' pod against the server's nodes")
+	return cmd
+}
+
+func (a *app) explain(ctx context.Context, arg string, options explainOptions) error {
+	ref, err := parsePod(arg, options.namespace)
+	if err != nil {
+		return err
+	}
+	fromFiles := len(options.paths) > 0
+	var answer *pb.ExplainPodResponse
+	switch {
+	case !fromFiles && (options.live || options.profile != ""):
+		return usagef("--live and --profile need -f")
+	case fromFiles && !options.live:
+		answer, err = a.explainFromFiles(ctx, view.Key(ref), options)
+	default:
+		answer, err = a.explainOnServer(ctx, ref, options)
+	}
+	if err != nil {
+		return err
+	}
+	explanation := view.NewExplanation(view.Key(ref).String(), answer)
+	return a.print(options.format, explanation, func() { explanation.Print(a.out) })
+}
+
+func (a *app) explainFromFiles(ctx context.Context, key model.Key, options explainOptions) (*pb.ExplainPodResponse, error) {
+	bundle, item, err := a.readPod(ctx, options.paths, key)
+	if err != nil {
+		return nil, err
+	}
+	if len(bundle.Nodes) == 0 {
+		a.warnf("the files hold no nodes; add some with another -f, or use the server's with --live")
+	}
+	explanation, err := simulation.Explain(bundle, item.Model, options.profile)
+	if err != nil {
+		return nil, err
+	}
+	limit := shownVerdicts
+	if options.allNodes {
+		limit = len(explanation.Verdicts)
+	}
+	return wire.ExplanationToProto(explanation, 0, limit), nil
+}
+
+// readPod reads the files and finds one pod in them.
+func (a *app) readPod(ctx context.Context, paths []string, key model.Key) (*files.Bundle, *files.Item[pb.PodSpec, model.Pod], error) {
+	bundle, err := a.readFiles(ctx, paths)
+	if err != nil {
+		return nil, nil, err
+	}
+	hint := "'berth simulate' with the same files lists them"
+	for i, item := range bundle.Pods {
+		if item.Model.Key == key {
+			return bundle, &bundle.Pods[i], nil
+		}
+		if item.Model.Name == key.Name {
+			hint = fmt.Sprintf("did you mean %s?", item.Model.Key)
+		}
+	}
+	return nil, nil, fmt.Errorf("the files hold no pod %s; %s", key, hint)
+}
+
+func (a *app) explainOnServer(ctx context.Context, ref *pb.PodRef, options explainOptions) (*pb.ExplainPodResponse, error) {
+	if err := a.connect(ctx); err != nil {
+		return nil, err
+	}
+	request := &pb.ExplainPodRequest{Subject: &pb.ExplainPodRequest_Pod{Pod: ref}, PageSize: shownVerdicts}
+	if options.allNodes {
+		request.PageSize = verdictsPerPage
+	}
+	if options.live {
+		_, item, err := a.readPod(ctx, options.paths, view.Key(ref))
+		if err != nil {
+			return nil, err
+		}
+		item.Proto.Running = nil
+		if item.Proto.GetProfile() == "" {
+			item.Proto.Profile = options.profile
+		}
+		request.Subject = &pb.ExplainPodRequest_Spec{Spec: item.Proto}
+	}
+
+	answer, err := a.client.Placements.ExplainPod(ctx, request)
+	if status.Code(err) == codes.NotFound {
+		return nil, a.noSuchPod(ctx, view.Key(ref))
+	}
+	for page := answer; err == nil && options.allNodes && page.GetNextPageToken() != ""; {
+		request.PageToken = page.GetNextPageToken()
+		if page, err = a.client.Placements.ExplainPod(ctx, request); err != nil {
+			break
+		}
+		if page.GetRevision() != answer.GetRevision() {
+			a.warnf("the cluster changed between pages of the answer, so a node may be missing or listed twice")
+			answer.Revision = page.GetRevision()
+		}
+		answer.Nodes = append(answer.Nodes, page.GetNodes()...)
+	}
+	return answer, err
+}

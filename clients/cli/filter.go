@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+var operators = map[selection.Operator]pb.Operator{
+	selection.Equals:       pb.Operator_OPERATOR_IN,
+	selection.DoubleEquals: pb.Operator_OPERATOR_IN,
+	selection.In:           pb.Operator_OPERATOR_IN,
+	selection.NotEquals:    pb.Operator_OPERATOR_NOT_IN,
+	selection.NotIn:        pb.Operator_OPERATOR_NOT_IN,
+	selection.Exists:       pb.Operator_OPERATOR_EXISTS,
+	selection.DoesNotExist: pb.Operator_OPERATOR_DOES_NOT_EXIST,
+}
+
+func selectorFlag(cmd *cobra.Command, selector *string) {
+	cmd.Flags().StringVarP(selector, "selector", "l", "", "only those whose labels match the `SELECTOR`, such as app=web or 'tier in (a,b),!canary'")
+}
+
+// parseSelector reads kubectl's notation. It returns nil if the text asks for nothing.
+func parseSelector(text string) (*pb.LabelSelector, error) {
+	bad := usagef("%q is not a selector; write key=value, key!=value, 'key in (a,b)', key or '!key', with commas between", text)
+	requirements, err := labels.ParseToRequirements(text)
+	if err != nil {
+		return nil, bad
+	}
+	if len(requirements) == 0 {
+		return nil, nil
+	}
+	selector := &pb.LabelSelector{}
+	for _, requirement := range requirements {
+		operator, known := operators[requirement.Operator()]
+		if !known {
+			return nil, bad
+		}
+		selector.MatchExpressions = append(selector.MatchExpressions,
+			&pb.Requirement{Key: requirement.Key(), Operator: operator, Values: requirement.Values().List()})
+	}
+	return selector, nil
+}
+
+// podFilter is the flags that pick pods.
+type podFilter struct{ namespace, selector, node string }
+
+func (a *app) podFilterFlags(cmd *cobra.Command, filter *podFilter) {
+	a.namespaceFlag(cmd, &filter.namespace, "only pods in this `NAMESPACE` (default all of them)")
+	selectorFlag(cmd, &filter.selector)
+	cmd.Flags().StringVar(&filter.node, "node", "", "only pods on this `NODE`")
+	completeFlag(cmd, "node", a.complete(a.nodeNames))
+	// kubectl's users type it without thinking.
+	cmd.Flags().BoolP("all-namespaces", "A", false, "look in every namespace, which is the default")
+	cmd.Flags().Lookup("all-namespaces").Hidden = true
+}
+
+func (f podFilter) parse() (*pb.PodFilter, error) {
+	selector, err := parseSelector(f.selector)
+	return &pb.PodFilter{Namespace: f.namespace, Selector: selector, Node: f.node}, err
+}

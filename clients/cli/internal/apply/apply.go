@@ -1,0 +1,194 @@
+// Package apply writes the contents of files to a server.
+//
+// It sends pods exactly as the files have them. The client's helpers would give each a new uid, and
+// the same files applied again would then clash with their own pods.
+package apply
+
+import (
+	"context"
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/berth-scheduler/berth/clients/cli/internal/files"
+	"github.com/berth-scheduler/berth/clients/cli/internal/settle"
+	"github.com/berth-scheduler/berth/clients/cli/internal/view"
+	berth "github.com/berth-scheduler/berth/clients/go"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/wire"
+)
+
+type podItem = files.Item[pb.PodSpec, model.Pod]
+
+type writer struct {
+	client *berth.Client
+	bundle *files.Bundle
+	report Report
+	// queued is the pods that were pending when the server last spoke of them.
+	queued map[model.Key]bool
+	// renewed is the nodes that were created with a uid, and so may have replaced another.
+	renewed map[string]bool
+
+	done, total int
+	progress    func(done, total int64)
+}
+
+// Run writes the bundle, and waits until each of its pods is placed or fits nowhere. Items that the
+// server refuses are in the report; an error means that a whole call failed.
+func Run(ctx context.Context, client *berth.Client, bundle *files.Bundle, progress func(done, total int64)) (*Report, error) {
+	var running, pending []podItem
+	for _, pod := range bundle.Pods {
+		if pod.Proto.GetRunning() != nil {
+			running = append(running, pod)
+		} else {
+			pending = append(pending, pod)
+		}
+	}
+	w := &writer{
+		client:   client,
+		bundle:   bundle,
+		report:   Report{Failures: []Failure{}, Pending: []view.Waiting{}},
+		queued:   map[model.Key]bool{},
+		renewed:  map[string]bool{},
+		total:    len(bundle.Namespaces) + len(bundle.Nodes) + len(bundle.Pods) + len(pending),
+		progress: progress,
+	}
+	for _, step := range []func(context.Context) error{
+		w.settings,
+		w.namespaces,
+		// Running pods go before their nodes, or pods that wait on the server would take their room.
+		func(ctx context.Context) error { return w.pods(ctx, running) },
+		w.nodes,
+		func(ctx context.Context) error { return w.adoptAgain(ctx, running) },
+		func(ctx context.Context) error { return w.pods(ctx, pending) },
+		w.awaitPlacements,
+	} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return &w.report, nil
+}
+
+func (w *writer) advance() {
+	w.done++
+	w.progress(int64(w.done), int64(w.total))
+}
+
+func (w *writer) settings(ctx context.Context) error {
+	if w.bundle.Settings == nil {
+		return nil
+	}
+	before, err := w.client.Clusters.GetCluster(ctx, &pb.GetClusterRequest{})
+	if err != nil {
+		return err
+	}
+	after, err := w.client.Clusters.UpdateCluster(ctx, &pb.UpdateClusterRequest{Settings: w.bundle.Settings})
+	if err != nil {
+		return fmt.Errorf("settings: %w", err)
+	}
+	w.report.Settings = "changed"
+	if proto.Equal(before.GetCluster().GetSettings(), after.GetCluster().GetSettings()) {
+		w.report.Settings = "unchanged"
+	}
+	return nil
+}
+
+func (w *writer) namespaces(ctx context.Context) error {
+	items := w.bundle.Namespaces
+	for batch := range wire.Batches(Protos(items)) {
+		response, err := w.client.Clusters.SetNamespaces(ctx, &pb.SetNamespacesRequest{Namespaces: batch})
+		if err != nil {
+			return err
+		}
+		for i, result := range response.GetResults() {
+			item := Failure{Place: items[i].Place, Kind: "namespace", Name: items[i].Model.Name}
+			w.report.count(&w.report.Namespaces, item, result, false)
+			w.advance()
+		}
+		items = items[len(batch):]
+	}
+	return nil
+}
+
+func (w *writer) nodes(ctx context.Context) error {
+	items := w.bundle.Nodes
+	for batch := range wire.Batches(Protos(items)) {
+		response, err := w.client.Nodes.RegisterNodes(ctx, &pb.RegisterNodesRequest{Nodes: batch})
+		if err != nil {
+			return err
+		}
+		for i, result := range response.GetResults() {
+			node := items[i].Model
+			w.report.count(&w.report.Nodes, Failure{Place: items[i].Place, Kind: "node", Name: node.Name}, result, result.GetCreated())
+			w.renewed[node.Name] = result.GetCreated() && node.UID != ""
+			w.advance()
+		}
+		items = items[len(batch):]
+	}
+	return nil
+}
+
+func (w *writer) pods(ctx context.Context, items []podItem) error {
+	for batch := range wire.Batches(Protos(items)) {
+		response, err := w.client.Pods.SubmitPods(ctx, &pb.SubmitPodsRequest{Pods: batch})
+		if err != nil {
+			return err
+		}
+		for i, result := range response.GetResults() {
+			key := items[i].Model.Key
+			w.report.count(&w.report.Pods, Failure{Place: items[i].Place, Kind: "pod", Name: key.String()}, result, result.GetCreated())
+			switch state := result.GetPlacement().GetState(); {
+			case result.GetError() != nil:
+			case state == pb.PodState_POD_STATE_PENDING:
+				w.queued[key] = true
+			case state == pb.PodState_POD_STATE_LOST:
+				w.report.Lost++
+			default:
+				w.report.Placed++
+			}
+			w.advance()
+		}
+		items = items[len(batch):]
+	}
+	return nil
+}
+
+// adoptAgain repeats the running pods of nodes that may have replaced others. Those pods were adopted
+// onto the former holder of the name, and lost with it.
+func (w *writer) adoptAgain(ctx context.Context, running []podItem) error {
+	var again []*pb.PodSpec
+	for _, pod := range running {
+		if w.renewed[pod.Proto.GetRunning().GetNode()] {
+			again = append(again, pod.Proto)
+		}
+	}
+	for batch := range wire.Batches(again) {
+		if _, err := w.client.Pods.SubmitPods(ctx, &pb.SubmitPodsRequest{Pods: batch}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) awaitPlacements(ctx context.Context) error {
+	if len(w.queued) == 0 {
+		return nil
+	}
+	waiting, err := settle.Wait(ctx, w.client,
+		func(key model.Key) bool { return w.queued[key] },
+		func(pending int) { w.progress(int64(max(w.done, w.total-pending)), int64(w.total)) })
+	w.report.Placed += len(w.queued) - len(waiting)
+	w.report.Pending = append(w.report.Pending, waiting...)
+	return err
+}
+
+// Protos returns the items' messages.
+func Protos[P, M any](items []files.Item[P, M]) []*P {
+	protos := make([]*P, len(items))
+	for i := range items {
+		protos[i] = items[i].Proto
+	}
+	return protos
+}

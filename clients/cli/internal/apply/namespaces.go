@@ -1,0 +1,23 @@
+package apply
+
+import (
+	"context"
+
+	berth "github.com/berth-scheduler/berth/clients/go"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+// ListNamespaces returns the namespaces that were set, from every page.
+func ListNamespaces(ctx context.Context, client *berth.Client) ([]*pb.Namespace, error) {
+	var all []*pb.Namespace
+	for request := new(pb.ListNamespacesRequest); ; {
+		page, err := client.Clusters.ListNamespaces(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, page.GetNamespaces()...)
+		if request.PageToken = page.GetNextPageToken(); request.PageToken == "" {
+			return all, nil
+		}
+	}
+}

@@ -1,0 +1,86 @@
+// Package display writes lines, tables, JSON, YAML and progress bars. Whatever it is given stays
+// text: no character that a terminal would act on gets through.
+package display
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+)
+
+const columnGap = 3
+
+// Printer writes to a stream. It leaves failed writes for the stream's owner to notice.
+type Printer struct{ w io.Writer }
+
+// NewPrinter returns a printer that writes to w.
+func NewPrinter(w io.Writer) Printer { return Printer{w} }
+
+func (p Printer) write(data []byte) { _, _ = p.w.Write(data) }
+
+// Linef writes exactly one line, whatever its arguments hold.
+func (p Printer) Linef(format string, args ...any) {
+	p.write([]byte(Escape(fmt.Sprintf(format, args...)) + "\n"))
+}
+
+// Blank writes an empty line.
+func (p Printer) Blank() { p.write([]byte{'\n'}) }
+
+// Table is rows of cells. The header, if there is one, is the first row.
+type Table [][]string
+
+// Add appends a row.
+func (t *Table) Add(cells ...string) { *t = append(*t, cells) }
+
+// Table writes aligned columns.
+func (p Printer) Table(table Table) { p.IndentedTable("", table) }
+
+// IndentedTable writes aligned columns, each row after the indent.
+func (p Printer) IndentedTable(indent string, table Table) {
+	var text bytes.Buffer
+	columns := tabwriter.NewWriter(&text, 0, 0, columnGap, ' ', 0)
+	for _, row := range table {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = Escape(cell)
+		}
+		_, _ = io.WriteString(columns, indent+strings.Join(cells, "\t")+"\n")
+	}
+	_ = columns.Flush() // into memory, so it cannot fail
+	p.write(text.Bytes())
+}
+
+// JSON writes the value, indented.
+func (p Printer) JSON(value any) error {
+	data, err := marshal(value, "  ")
+	p.write(data)
+	return err
+}
+
+// JSONLine writes the value on one line.
+func (p Printer) JSONLine(value any) error {
+	data, err := marshal(value, "")
+	p.write(data)
+	return err
+}
+
+// YAML writes what JSON would, as YAML.
+func (p Printer) YAML(value any) error {
+	data, err := ToYAML(value)
+	p.write(data)
+	return err
+}
+
+func marshal(value any, indent string) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	return escapeQuoted(text.Bytes()), nil
+}

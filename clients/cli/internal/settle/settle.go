@@ -1,0 +1,83 @@
+// Package settle waits for a server to work through its queue.
+//
+// A submit is answered once the pod is stored, which may be before it has been tried. So a pending
+// pod either fits nowhere or has not had its turn, and only its reason tells which.
+package settle
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/berth-scheduler/berth/clients/cli/internal/view"
+	berth "github.com/berth-scheduler/berth/clients/go"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+const (
+	interval = 20 * time.Millisecond
+	// patience is how long pods that could be placed may stay pending before they count as waiting.
+	// Other callers can keep a queue busy for ever.
+	patience = 10 * time.Second
+)
+
+// Wait returns those of the caller's pods that are pending once each of them fits nowhere. Progress
+// hears how many pods are pending in all the cluster.
+func Wait(ctx context.Context, client *berth.Client, mine func(model.Key) bool, progress func(pending int)) ([]view.Waiting, error) {
+	before, lastGain := -1, time.Now()
+	for {
+		cluster, err := awaitLull(ctx, client, progress)
+		if err != nil || cluster.GetCluster().GetCounts().GetPendingPods() == 0 {
+			return nil, err
+		}
+		waiting, untried, err := look(ctx, client, mine)
+		if err != nil {
+			return nil, err
+		}
+		if len(waiting) != before {
+			lastGain = time.Now()
+		}
+		// One pod's placement can let in another that an earlier page listed, so look twice.
+		hopeless := untried == 0 || cluster.GetCluster().GetCounts().GetNodes() == 0
+		if len(waiting) == 0 || hopeless && len(waiting) == before || time.Since(lastGain) > patience {
+			return waiting, nil
+		}
+		before = len(waiting)
+	}
+}
+
+// awaitLull returns once the number of pending pods stops falling. Counting is cheap; listing is not.
+func awaitLull(ctx context.Context, client *berth.Client, progress func(pending int)) (*pb.GetClusterResponse, error) {
+	for before := -1; ; {
+		cluster, err := client.Clusters.GetCluster(ctx, &pb.GetClusterRequest{})
+		pending := int(cluster.GetCluster().GetCounts().GetPendingPods())
+		if err != nil || pending == 0 || before >= 0 && pending >= before {
+			return cluster, err
+		}
+		progress(pending)
+		before = pending
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func look(ctx context.Context, client *berth.Client, mine func(model.Key) bool) (waiting []view.Waiting, untried int, err error) {
+	for pod, err := range client.ListPods(ctx, nil, pb.PodState_POD_STATE_PENDING) {
+		if err != nil {
+			return nil, 0, err
+		}
+		key := view.Key(pod.GetPlacement())
+		if !mine(key) {
+			continue
+		}
+		waiting = append(waiting, view.Waiting{Pod: key.String(), Reason: pod.GetPendingReason()})
+		if !strings.HasPrefix(pod.GetPendingReason(), "0 of ") {
+			untried++
+		}
+	}
+	return waiting, untried, nil
+}

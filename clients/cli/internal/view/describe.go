@@ -1,0 +1,182 @@
+package view
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/berth-scheduler/berth/clients/cli/internal/display"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+const indent = "  "
+
+// fields is a list of titles with their values.
+type fields struct{ rows display.Table }
+
+// add gives each value a line. A title with no value is left out.
+func (f *fields) add(title string, values ...string) {
+	title += ":"
+	for _, value := range values {
+		if value != "" {
+			f.rows.Add(title, value)
+			title = ""
+		}
+	}
+}
+
+func section(out display.Printer, title string, table display.Table) {
+	if len(table) > 1 {
+		out.Blank()
+		out.Linef("%s:", title)
+		out.IndentedTable(indent, table)
+	}
+}
+
+func moment(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return fmt.Sprintf("%s (%s ago)", t.UTC().Format(time.RFC3339), display.Age(t))
+}
+
+func unlessZero(n int64) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.FormatInt(n, 10)
+}
+
+// DescribePod writes all that is known of a pod.
+func DescribePod(out display.Printer, whole *pb.Pod) error {
+	pod := NewPod(whole)
+	var f fields
+	f.add("Pod", pod.Pod)
+	f.add("UID", pod.UID)
+	f.add("State", pod.Status())
+	f.add("Reason", pod.Reason)
+	f.add("Node", pod.Node)
+	f.add("Last node", pod.LastNode)
+	f.add("Assignment", unlessZero(pod.AssignmentID))
+	f.add("Requests", strings.Join(display.Pairs(pod.Requests), ", "))
+	f.add("Devices", pod.Grants())
+	f.add("Ports", strings.Join(pod.Ports, ", "))
+	f.add("Priority", unlessZero(int64(pod.Priority)))
+	f.add("Rejections", unlessZero(int64(pod.Rejections)))
+	f.add("Last rejection", pod.LastRejection)
+	f.add("Submitted", moment(pod.SubmitTime))
+	f.add("Assigned", moment(pod.AssignTime))
+	f.add("Started", moment(pod.StartTime))
+	f.add("Labels", display.Pairs(pod.Labels)...)
+	f.add("Annotations", display.Pairs(pod.Annotations)...)
+	out.Table(f.rows)
+	return describeRestOfSpec(out, whole.GetSpec())
+}
+
+// describeRestOfSpec writes the fields that have no line of their own, in the API's terms. Going by
+// the message means that none can be forgotten.
+func describeRestOfSpec(out display.Printer, spec *pb.PodSpec) error {
+	rest := proto.CloneOf(spec)
+	rest.Namespace, rest.Name, rest.Uid, rest.Priority = "", "", "", 0
+	rest.Labels, rest.Annotations, rest.Requests, rest.Ports = nil, nil, nil, nil
+	if rest.GetRequeue() {
+		rest.Requeue = nil
+	}
+	if proto.Size(rest) == 0 {
+		return nil
+	}
+	asJSON, err := protojson.Marshal(rest)
+	if err != nil {
+		return err
+	}
+	asYAML, err := display.ToYAML(json.RawMessage(asJSON))
+	if err != nil {
+		return err
+	}
+	out.Blank()
+	out.Linef("Spec:")
+	for line := range strings.SplitSeq(strings.TrimSuffix(string(asYAML), "\n"), "\n") {
+		out.Linef("%s%s", indent, line)
+	}
+	return nil
+}
+
+// DescribeNode writes all that is known of a node, and lists its pods.
+func DescribeNode(out display.Printer, node Node, pods []Pod) {
+	const byOperator = " (set by an operator)"
+	var labels, taints []string
+	for _, label := range node.Model.AllLabels() {
+		text := label.Key + "=" + label.Value
+		if _, set := node.Model.Overrides.Labels.Get(label.Key); set {
+			text += byOperator
+		}
+		labels = append(labels, text)
+	}
+	all := node.Model.AllTaints() // the operators' come last
+	for i, taint := range all {
+		text := taint.String()
+		if i >= len(all)-len(node.Model.Overrides.Taints) {
+			text += byOperator
+		}
+		taints = append(taints, text)
+	}
+
+	var f fields
+	f.add("Node", node.Node)
+	f.add("UID", node.UID)
+	f.add("Status", node.Status())
+	f.add("Conflicts", node.Conflicts...)
+	f.add("Registered", moment(node.RegisterTime))
+	f.add("Labels", labels...)
+	f.add("Taints", taints...)
+	f.add("Images", unlessZero(int64(len(node.Model.Images))))
+	out.Table(f.rows)
+
+	devices := display.Table{{"ID", "KIND", "ALLOCATED", "ATTRIBUTES"}}
+	for _, d := range node.Devices {
+		share := fmt.Sprintf("%g%%", 100*float64(d.UsedMilli)/model.WholeDevice)
+		devices.Add(d.ID, d.Kind, share, display.Cell(strings.Join(display.Pairs(d.Attributes), ",")))
+	}
+	section(out, "Allocation", node.Allocation.Table())
+	section(out, "Devices", devices)
+	section(out, "Pods", PodTable(pods, false))
+}
+
+// DescribeCluster writes a cluster's settings, its size, and the allocation over its nodes.
+func DescribeCluster(out display.Printer, answer *pb.GetClusterResponse, nodes []Node) {
+	cluster := NewCluster(answer.GetCluster(), answer.GetRevision())
+	var tally Tally
+	var closed, overcommitted []string
+	for _, node := range nodes {
+		tally.Add(&node.Model.NodeSpec, node.Usage)
+		if node.Cordoned || node.Unschedulable {
+			closed = append(closed, node.Node)
+		}
+		if len(node.Conflicts) > 0 {
+			overcommitted = append(overcommitted, node.Node)
+		}
+	}
+	const few = 5
+	var f fields
+	f.add("Cluster", cluster.Cluster)
+	f.add("Revision", unlessZero(cluster.Revision))
+	f.add("Profile", cluster.Profile)
+	f.add("Auto-confirm", strconv.FormatBool(cluster.AutoConfirm))
+	f.add("Confirm timeout", cluster.ConfirmTimeout)
+	f.add("Max attempts", display.Number(cluster.MaxAttempts))
+	f.add("Release memory", fmt.Sprintf("%s, for at most %s", answer.GetCluster().GetReleaseMemoryAge().AsDuration(),
+		display.Count(answer.GetCluster().GetReleaseMemoryCount(), "uid")))
+	f.add("Nodes", display.Number(cluster.Nodes))
+	f.add("Taking no pods", display.Some(closed, few))
+	f.add("Overcommitted", display.Some(overcommitted, few))
+	f.add("Pods", fmt.Sprintf("%s pending, %s assigned, %s running, %s lost", display.Number(cluster.PendingPods),
+		display.Number(cluster.AssignedPods), display.Number(cluster.RunningPods), display.Number(cluster.LostPods)))
+	out.Table(f.rows)
+	section(out, "Allocation", tally.Allocations().Table())
+}

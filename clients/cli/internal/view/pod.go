@@ -1,0 +1,177 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/berth-scheduler/berth/clients/cli/internal/display"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+// Placement is a pod's present state.
+type Placement struct {
+	Pod       string `json:"pod"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	UID       string `json:"uid,omitempty"`
+	State     string `json:"state"`
+	// Node is set only while the pod is placed. A lost pod has LastNode instead.
+	Node         string            `json:"node,omitempty"`
+	LastNode     string            `json:"lastNode,omitempty"`
+	AssignmentID int64             `json:"assignmentId,omitempty"`
+	Overdue      bool              `json:"overdue,omitempty"`
+	Rejections   int32             `json:"rejections,omitempty"`
+	Devices      []string          `json:"devices"`
+	ShareMilli   map[string]int32  `json:"deviceShareMilli,omitempty"`
+	Ports        []string          `json:"ports"`
+	Requests     map[string]string `json:"requests"`
+	Labels       map[string]string `json:"labels"`
+	Annotations  map[string]string `json:"annotations,omitempty"`
+	Version      int64             `json:"version"`
+}
+
+// Pod is a placement with what only a read returns.
+type Pod struct {
+	Placement
+	Reason        string    `json:"reason,omitempty"`
+	Priority      int32     `json:"priority"`
+	LastRejection string    `json:"lastRejection,omitempty"`
+	SubmitTime    time.Time `json:"submitTime,omitzero"`
+	AssignTime    time.Time `json:"assignTime,omitzero"`
+	StartTime     time.Time `json:"startTime,omitzero"`
+}
+
+// Named is a pod's spec, its placement, or a reference to it.
+type Named interface {
+	GetNamespace() string
+	GetName() string
+}
+
+// Key returns the pod's identity.
+func Key(pod Named) model.Key {
+	return model.Key{Namespace: cmp.Or(pod.GetNamespace(), model.DefaultNamespace), Name: pod.GetName()}
+}
+
+// Words turns an enum's name, such as REMOVAL_REASON_MOVED_AWAY, into "moved away".
+func Words(value fmt.Stringer, prefix string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(value.String(), prefix), "_", " "))
+}
+
+// NewPlacement flattens a placement.
+func NewPlacement(p *pb.Placement) Placement {
+	entry := Placement{
+		Pod:          Key(p).String(),
+		Namespace:    p.GetNamespace(),
+		Name:         p.GetName(),
+		UID:          p.GetUid(),
+		State:        Words(p.GetState(), "POD_STATE_"),
+		Node:         p.GetNode(),
+		AssignmentID: p.GetAssignmentId(),
+		Overdue:      p.GetOverdue(),
+		Rejections:   p.GetRejections(),
+		Devices:      []string{},
+		Ports:        []string{},
+		Requests:     orEmpty(p.GetRequests()),
+		Labels:       orEmpty(p.GetLabels()),
+		Annotations:  p.GetAnnotations(),
+		Version:      p.GetVersion(),
+	}
+	if p.GetState() == pb.PodState_POD_STATE_LOST {
+		entry.Node, entry.LastNode = "", entry.Node
+	}
+	for _, grant := range p.GetDevices() {
+		entry.Devices = append(entry.Devices, grant.GetId())
+		entry.ShareMilli = orEmpty(entry.ShareMilli)
+		entry.ShareMilli[grant.GetId()] = grant.GetShareMilli()
+	}
+	for _, port := range p.GetPorts() {
+		entry.Ports = append(entry.Ports, portText(port))
+	}
+	return entry
+}
+
+// NewPod flattens a pod.
+func NewPod(pod *pb.Pod) Pod {
+	return Pod{
+		Placement:     NewPlacement(pod.GetPlacement()),
+		Reason:        pod.GetPendingReason(),
+		Priority:      pod.GetSpec().GetPriority(),
+		LastRejection: pod.GetLastRejection(),
+		SubmitTime:    instant(pod.GetSubmitTime()),
+		AssignTime:    instant(pod.GetAssignTime()),
+		StartTime:     instant(pod.GetStartTime()),
+	}
+}
+
+func instant(t *timestamppb.Timestamp) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return t.AsTime()
+}
+
+func portText(port *pb.HostPort) string {
+	text := strconv.Itoa(int(port.GetPort()))
+	if ip := port.GetIp(); ip != "" && ip != "0.0.0.0" {
+		text = net.JoinHostPort(ip, text)
+	}
+	return text + "/" + Words(cmp.Or(port.GetProtocol(), pb.Protocol_PROTOCOL_TCP), "PROTOCOL_")
+}
+
+// Grant writes a hold on a device: its id, and the share if that is not all of it.
+func Grant(id string, shareMilli int32) string {
+	if shareMilli == model.WholeDevice {
+		return id
+	}
+	return fmt.Sprintf("%s(%g%%)", id, float64(shareMilli)/10)
+}
+
+// Grants writes the devices that the pod holds.
+func (p *Placement) Grants() string {
+	grants := make([]string, len(p.Devices))
+	for i, id := range p.Devices {
+		grants[i] = Grant(id, p.ShareMilli[id])
+	}
+	return strings.Join(grants, ",")
+}
+
+// Status writes the state, and whether it is overdue.
+func (p *Placement) Status() string {
+	if p.Overdue {
+		return p.State + ",overdue"
+	}
+	return p.State
+}
+
+// Request writes the pod's request for a resource, rounded.
+func (p *Placement) Request(resource string) string {
+	amount, err := model.ParseAmount(resource, p.Requests[resource])
+	if err != nil || resource == model.CPU {
+		return p.Requests[resource]
+	}
+	return display.Amount(resource, float64(amount))
+}
+
+// PodTable has a row for each pod, and columns for devices and reasons if any pod has them.
+func PodTable(pods []Pod, wide bool) display.Table {
+	return table(pods, []column[Pod]{
+		{"POD", always, func(p *Pod) string { return p.Pod }},
+		{"STATE", always, func(p *Pod) string { return p.Status() }},
+		{"NODE", always, func(p *Pod) string { return cmp.Or(p.Node, p.LastNode) }},
+		{"CPU", always, func(p *Pod) string { return p.Request(model.CPU) }},
+		{"MEMORY", always, func(p *Pod) string { return p.Request(model.Memory) }},
+		{"DEVICES", ifAny, func(p *Pod) string { return p.Grants() }},
+		{"AGE", always, func(p *Pod) string { return display.Age(p.SubmitTime) }},
+		{"PRIORITY", when(wide), func(p *Pod) string { return strconv.Itoa(int(p.Priority)) }},
+		{"PORTS", when(wide), func(p *Pod) string { return strings.Join(p.Ports, ",") }},
+		{"LABELS", when(wide), func(p *Pod) string { return strings.Join(display.Pairs(p.Labels), ",") }},
+		{"REASON", ifAny, func(p *Pod) string { return p.Reason }},
+	})
+}

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/clients/cli/internal/display"
+	"github.com/berth-scheduler/berth/clients/cli/internal/view"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+// More released pods than this are counted, not listed.
+const shownReleases = 20
+
+type releaseOptions struct {
+	podFilter
+	paths []string
+	all   bool
+}
+
+func (a *app) releaseCommand() *cobra.Command {
+	var options releaseOptions
+	cmd := &cobra.Command{
+		Use:        "release ([NAMESPACE/]POD... | -l SELECTOR | --node NODE | -f FILE... | --all)",
+		SuggestFor: []string{"delete"},
+		Short:      "Forget pods that are finished or unwanted, and free their room",
+		Long: `Forget pods that are finished or unwanted, and free their room. berth stops nothing
+itself: release a running pod only once it has stopped.
+
+Without -n, the flags -l, --node and --all reach into every namespace.`,
+		Example: `  berth release web-1 shop/db-0
+  berth release -l job=nightly
+  berth release -f pods.yaml
+  berth release --all -n test`,
+		ValidArgsFunction: a.complete(a.podNames),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.release(cmd.Context(), podKind.skip(args), options)
+		},
+	}
+	a.serverFlags(cmd)
+	a.podFilterFlags(cmd, &options.podFilter)
+	fileFlag(cmd, &options.paths)
+	cmd.Flags().BoolVar(&options.all, "all", false, "release every pod")
+	return cmd
+}
+
+func (a *app) release(ctx context.Context, args []string, options releaseOptions) error {
+	refs, errRefs := parsePods(args, options.namespace)
+	filter, errFilter := options.parse()
+	if err := cmp.Or(errRefs, errFilter); err != nil {
+		return err
+	}
+	named, fromFiles := len(refs) > 0, len(options.paths) > 0
+	listed := options.all || filter.GetSelector() != nil || filter.GetNode() != ""
+	if !exactlyOne(named, fromFiles, listed) {
+		return usagef("say which pods in one way: by name, with -f, or with -l, --node or --all")
+	}
+	err := a.connect(ctx)
+	switch {
+	case err != nil:
+	case fromFiles:
+		refs, err = a.podsInFiles(ctx, options.paths, options.namespace)
+	case listed:
+		refs, err = a.podsMatching(ctx, filter)
+	}
+	if err != nil {
+		return err
+	}
+
+	results, err := a.client.Release(ctx, refs...)
+	if err != nil {
+		return err
+	}
+	var released []string
+	var failures []error
+	for i, result := range results {
+		key := view.Key(refs[i])
+		switch {
+		case result.GetError() != nil:
+			failures = append(failures, fmt.Errorf("pod %s: %s", key, view.Refusal(result.GetError())))
+		case result.GetChanged():
+			released = append(released, key.String())
+		case named:
+			failures = append(failures, a.noSuchPod(ctx, key))
+		}
+	}
+	switch {
+	case len(released) > shownReleases:
+		a.out.Linef("%s released", display.Count(len(released), "pod"))
+	case len(released) == 0 && len(failures) == 0:
+		a.notes.Linef("There are no such pods, so none was released.")
+	default:
+		for _, pod := range released {
+			a.out.Linef("pod %s released", pod)
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func exactlyOne(conditions ...bool) bool {
+	count := 0
+	for _, holds := range conditions {
+		if holds {
+			count++
+		}
+	}
+	return count == 1
+}
+
+func (a *app) podsInFiles(ctx context.Context, paths []string, namespace string) ([]*pb.PodRef, error) {
+	bundle, err := a.readFiles(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	var refs []*pb.PodRef
+	for _, item := range bundle.Pods {
+		if pod := item.Model; namespace == "" || pod.Namespace == namespace {
+			refs = append(refs, &pb.PodRef{Namespace: pod.Namespace, Name: pod.Name, Uid: pod.UID})
+		}
+	}
+	return refs, nil
+}
+
+// podsMatching puts pending pods first, or they would be placed in the room that the others leave.
+func (a *app) podsMatching(ctx context.Context, filter *pb.PodFilter) ([]*pb.PodRef, error) {
+	var pending, placed []*pb.PodRef
+	for pod, err := range a.client.ListPods(ctx, filter) {
+		if err != nil {
+			return nil, err
+		}
+		p := pod.GetPlacement()
+		ref := &pb.PodRef{Namespace: p.GetNamespace(), Name: p.GetName(), Uid: p.GetUid()}
+		if p.GetState() == pb.PodState_POD_STATE_PENDING {
+			pending = append(pending, ref)
+		} else {
+			placed = append(placed, ref)
+		}
+	}
+	return append(pending, placed...), nil
+}

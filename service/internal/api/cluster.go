@@ -1,0 +1,116 @@
+package api
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/wire"
+	"github.com/berth-scheduler/berth/service/internal/engine"
+	"github.com/berth-scheduler/berth/service/internal/token"
+)
+
+type clusterService struct {
+	pb.UnimplementedClusterServiceServer
+	clusters Clusters
+}
+
+func (h *clusterService) GetCluster(ctx context.Context, r *pb.GetClusterRequest) (*pb.GetClusterResponse, error) {
+	cluster, revision, err := h.describe(ctx, r, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &pb.GetClusterResponse{Revision: revision, Cluster: cluster}, nil
+}
+
+func (h *clusterService) UpdateCluster(ctx context.Context, r *pb.UpdateClusterRequest) (*pb.UpdateClusterResponse, error) {
+	update, refusal := wire.SettingsUpdateFromProto(r.GetSettings())
+	if refusal != nil {
+		return nil, refused("settings", refusal)
+	}
+	if update.ExpectedVersion = r.GetExpectedVersion(); update.ExpectedVersion < 0 {
+		return nil, invalid("expected_version", "%d is negative; give the cluster's version, or 0 for any", update.ExpectedVersion)
+	}
+	cluster, revision, err := h.describe(ctx, r, func(s *core.Scheduler) { refusal = s.UpdateSettings(update) })
+	if err != nil {
+		return nil, err
+	}
+	if refusal != nil {
+		return nil, refused("settings", refusal)
+	}
+	return &pb.UpdateClusterResponse{Revision: revision, Cluster: cluster}, nil
+}
+
+// describe returns the cluster as it is after apply, which may be nil.
+func (h *clusterService) describe(ctx context.Context, r request, apply func(*core.Scheduler)) (*pb.Cluster, int64, error) {
+	e, err := h.clusters.engineFor(r)
+	if err != nil {
+		return nil, 0, err
+	}
+	var settings model.Settings
+	var counts core.Counts
+	revision, err := e.Do(ctx, engine.Work{Apply: apply, Read: func(s *core.Scheduler) { settings, counts = s.Settings(), s.Counts() }})
+	if err != nil {
+		return nil, 0, unanswered(err)
+	}
+	return &pb.Cluster{
+		Name:     clusterName(r),
+		Settings: wire.SettingsToProto(settings),
+		Version:  settings.Version,
+		Counts: &pb.ClusterCounts{
+			Nodes:        int32(counts.Nodes),
+			PendingPods:  int32(counts.Pending),
+			AssignedPods: int32(counts.Assigned),
+			RunningPods:  int32(counts.Running),
+			LostPods:     int32(counts.Lost),
+		},
+		ReleaseMemoryAge:   durationpb.New(core.ReleaseMemoryAge),
+		ReleaseMemoryCount: int32(core.ReleaseMemoryCount),
+	}, revision, nil
+}
+
+var (
+	setNamespaces = write[*pb.Namespace, *model.Namespace, model.Namespace]{
+		"namespaces", wire.NamespaceFromProto, (*core.Scheduler).SetNamespace,
+	}
+	removeNamespaces = write[string, string, model.Namespace]{
+		"names", func(name string) (string, *core.Error) { return name, wire.CheckName("name", name) }, (*core.Scheduler).RemoveNamespace,
+	}
+)
+
+func (h *clusterService) SetNamespaces(ctx context.Context, r *pb.SetNamespacesRequest) (*pb.SetNamespacesResponse, error) {
+	results, revision, err := setNamespaces.run(ctx, h.clusters, r, r.GetNamespaces())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.SetNamespacesResponse{Revision: revision, Results: namespaceResults(results)}, nil
+}
+
+func (h *clusterService) RemoveNamespaces(ctx context.Context, r *pb.RemoveNamespacesRequest) (*pb.RemoveNamespacesResponse, error) {
+	results, revision, err := removeNamespaces.run(ctx, h.clusters, r, r.GetNames())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.RemoveNamespacesResponse{Revision: revision, Results: namespaceResults(results)}, nil
+}
+
+func (h *clusterService) ListNamespaces(_ context.Context, r *pb.ListNamespacesRequest) (*pb.ListNamespacesResponse, error) {
+	size, from, err := readPage(r, token.NamespacePage)
+	if err != nil {
+		return nil, err
+	}
+	_, view, err := h.clusters.viewFor(r)
+	if err != nil {
+		return nil, err
+	}
+	p := pickPage(view.Namespaces(from), size, func(*model.Namespace) bool { return true })
+	namespaces := render(&p, maxReplyBytes, wire.NamespaceToProto)
+	return &pb.ListNamespacesResponse{
+		Revision:      view.Revision(),
+		Namespaces:    namespaces,
+		NextPageToken: p.nextToken(token.NamespacePage, func(n *model.Namespace) string { return n.Name }),
+	}, nil
+}

@@ -1,0 +1,94 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/wire"
+)
+
+// PlacePods keeps a tenth of the time to its deadline, within these bounds, for the reply.
+const (
+	minReplyTime = 100 * time.Millisecond
+	maxReplyTime = time.Second
+)
+
+type podService struct {
+	pb.UnimplementedPodServiceServer
+	clusters Clusters
+}
+
+var (
+	submitPods = write[*pb.PodSpec, *model.Pod, model.Pod]{
+		"pods", func(spec *pb.PodSpec) (*model.Pod, *core.Error) { return wire.PodFromProto(spec, true) }, (*core.Scheduler).Submit,
+	}
+	updatePods  = write[*pb.PodUpdate, core.PodUpdate, model.Pod]{"updates", wire.PodUpdateFromProto, (*core.Scheduler).UpdatePod}
+	reportPods  = write[*pb.PodReport, core.Report, model.Pod]{"reports", wire.ReportFromProto, (*core.Scheduler).Report}
+	releasePods = write[*pb.PodRelease, core.PodRef, model.Pod]{"releases", wire.PodReleaseFromProto, (*core.Scheduler).Release}
+)
+
+func (h *podService) SubmitPods(ctx context.Context, r *pb.SubmitPodsRequest) (*pb.SubmitPodsResponse, error) {
+	results, revision, err := submitPods.run(ctx, h.clusters, r, r.GetPods())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.SubmitPodsResponse{Revision: revision, Results: podResults(results)}, nil
+}
+
+func (h *podService) UpdatePods(ctx context.Context, r *pb.UpdatePodsRequest) (*pb.UpdatePodsResponse, error) {
+	results, revision, err := updatePods.run(ctx, h.clusters, r, r.GetUpdates())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.UpdatePodsResponse{Revision: revision, Results: podResults(results)}, nil
+}
+
+func (h *podService) ReportPods(ctx context.Context, r *pb.ReportPodsRequest) (*pb.ReportPodsResponse, error) {
+	results, revision, err := reportPods.run(ctx, h.clusters, r, r.GetReports())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.ReportPodsResponse{Revision: revision, Results: podResults(results)}, nil
+}
+
+func (h *podService) ReleasePods(ctx context.Context, r *pb.ReleasePodsRequest) (*pb.ReleasePodsResponse, error) {
+	results, revision, err := releasePods.run(ctx, h.clusters, r, r.GetReleases())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.ReleasePodsResponse{Revision: revision, Results: podResults(results)}, nil
+}
+
+func (h *podService) PlacePods(ctx context.Context, r *pb.PlacePodsRequest) (*pb.PlacePodsResponse, error) {
+	e, err := h.clusters.engineFor(r)
+	if err != nil {
+		return nil, err
+	}
+	wait, refusal := wire.WaitFromProto(r.GetWait())
+	if refusal != nil {
+		return nil, refused("", refusal)
+	}
+	if deadline, ok := ctx.Deadline(); ok {
+		// Giving up a little early gets the caller the reason, and not DEADLINE_EXCEEDED.
+		left := time.Until(deadline)
+		wait = max(0, min(wait, left-min(max(left/10, minReplyTime), maxReplyTime)))
+	}
+	requests, results, err := write[*pb.PodToPlace, core.PlaceRequest, model.Pod]{
+		field: "items",
+		convert: func(item *pb.PodToPlace) (core.PlaceRequest, *core.Error) {
+			return wire.PlaceRequestFromProto(item, wait)
+		},
+	}.prepare(r.GetItems())
+	if err != nil {
+		return nil, err
+	}
+	placed, revision, err := e.Place(ctx, requests, costOf(r, len(requests)))
+	if err != nil {
+		return nil, unanswered(err)
+	}
+	fillGaps(results, func(i int) core.Result[model.Pod] { return placed[i] })
+	return &pb.PlacePodsResponse{Revision: revision, Results: podResults(results)}, nil
+}

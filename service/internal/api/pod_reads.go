@@ -1,0 +1,117 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/wire"
+	"github.com/berth-scheduler/berth/service/internal/engine"
+	"github.com/berth-scheduler/berth/service/internal/token"
+	"github.com/berth-scheduler/berth/service/internal/watch"
+)
+
+const (
+	// keySeparator parts namespace from name in a page token. No name can hold it.
+	keySeparator = "\x00"
+	// noLongerPending is the reason of a pod that moved on between a list's view and its reasons.
+	noLongerPending = "it stopped waiting while this page was being read"
+)
+
+func (h *podService) GetPod(ctx context.Context, r *pb.GetPodRequest) (*pb.GetPodResponse, error) {
+	ref, refusal := wire.PodRefFromProto(r.GetPod())
+	if refusal != nil {
+		return nil, refused("pod", refusal)
+	}
+	e, err := h.clusters.engineFor(r)
+	if err != nil {
+		return nil, err
+	}
+	var pod *model.Pod
+	var reason string
+	revision, err := e.Do(ctx, engine.Work{Cost: detailCost, Read: func(s *core.Scheduler) { pod, reason = s.Pod(ref.Key), s.WhyPending(ref.Key) }})
+	switch {
+	case err != nil:
+		return nil, unanswered(err)
+	case pod == nil:
+		return nil, refused("", &core.Error{Reason: core.PodNotFound, Message: fmt.Sprintf(
+			"there is no pod %s; check the namespace and the name, or submit it", ref.Key)})
+	case ref.UID != "" && ref.UID != pod.UID:
+		return nil, refused("", &core.Error{Reason: core.UIDMismatch, Message: fmt.Sprintf(
+			"pod %s now has uid %q, not %q; leave the uid empty to get the present holder", ref.Key, pod.UID, ref.UID)})
+	}
+	return &pb.GetPodResponse{Revision: revision, Pod: wire.PodToProto(pod, reason)}, nil
+}
+
+func (h *podService) ListPods(ctx context.Context, r *pb.ListPodsRequest) (*pb.ListPodsResponse, error) {
+	filter, err := readFilter(r.GetFilter())
+	if err != nil {
+		return nil, err
+	}
+	states, err := readStates(r.GetStates())
+	if err != nil {
+		return nil, err
+	}
+	size, from, err := readPage(r, token.PodPage)
+	if err != nil {
+		return nil, err
+	}
+	e, view, err := h.clusters.viewFor(r)
+	if err != nil {
+		return nil, err
+	}
+
+	namespace, name, _ := strings.Cut(from, keySeparator)
+	p := pickPage(view.Pods(filter.Namespace, model.Key{Namespace: namespace, Name: name}), size, func(pod *model.Pod) bool {
+		return (len(states) == 0 || states[wire.StateToProto(pod.State)]) && filter.Matches(pod)
+	})
+	pending := slices.DeleteFunc(slices.Clone(p.objects), func(pod *model.Pod) bool { return pod.State != model.Pending })
+	reasons, err := detailsOf(ctx, e, pending, func(s *core.Scheduler, pod *model.Pod) string {
+		return cmp.Or(s.WhyPending(pod.Key), noLongerPending)
+	})
+	if err != nil {
+		return nil, err
+	}
+	pods := render(&p, maxReplyBytes, func(pod *model.Pod) *pb.Pod { return wire.PodToProto(pod, reasons[pod]) })
+	return &pb.ListPodsResponse{
+		Revision:      view.Revision(),
+		Pods:          pods,
+		NextPageToken: p.nextToken(token.PodPage, func(pod *model.Pod) string { return pod.Namespace + keySeparator + pod.Name }),
+	}, nil
+}
+
+func readFilter(f *pb.PodFilter) (*watch.Filter, error) {
+	filter := &watch.Filter{Namespace: f.GetNamespace(), Node: f.GetNode()}
+	for _, part := range [...]struct{ field, name string }{{"namespace", filter.Namespace}, {"node", filter.Node}} {
+		if part.name == "" {
+			continue
+		}
+		if refusal := wire.CheckName(part.field, part.name); refusal != nil {
+			return nil, refused("filter", refusal)
+		}
+	}
+	selector, refusal := wire.SelectorFromProto(f.GetSelector())
+	if refusal != nil {
+		return nil, refused("filter.selector", refusal)
+	}
+	if selector != nil {
+		filter.Selector = *selector
+	}
+	return filter, nil
+}
+
+func readStates(list []pb.PodState) (map[pb.PodState]bool, error) {
+	states := map[pb.PodState]bool{}
+	for i, state := range list {
+		if _, known := pb.PodState_name[int32(state)]; !known || state == pb.PodState_POD_STATE_UNSPECIFIED {
+			return nil, invalid(fmt.Sprintf("states[%d]", i), "%d is not a state; give PENDING, ASSIGNED, RUNNING or LOST", state)
+		}
+		states[state] = true
+	}
+	return states, nil
+}

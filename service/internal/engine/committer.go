@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/service/internal/record"
+	"github.com/berth-scheduler/berth/service/internal/watch"
+)
+
+func (t *term) commitLoop() error {
+	for {
+		select {
+		case <-t.ctx.Done():
+			return nil
+		case first := <-t.batches:
+			group := []batch{first}
+			for range len(t.batches) {
+				group = append(group, <-t.batches)
+			}
+			if err := t.commit(group); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// commit stores a group of batches with one sync, publishes them, and answers their calls.
+func (t *term) commit(group []batch) error {
+	var revisions []*core.Changes
+	var records [][]byte
+	for _, b := range group {
+		if b.changes == nil {
+			continue
+		}
+		data, err := record.Encode(b.changes)
+		if err != nil {
+			return fmt.Errorf("encode revision %d: %w", b.changes.Head.Revision, err)
+		}
+		revisions, records = append(revisions, b.changes), append(records, data)
+	}
+	if len(records) > 0 {
+		first := revisions[0].Head.Revision
+		if err := t.log.Append(first, records); err != nil {
+			return fmt.Errorf("store revision %d: %w", first, err)
+		}
+		t.publish(revisions, records)
+	}
+	for _, b := range group {
+		for _, c := range b.calls {
+			close(c.done)
+		}
+	}
+	return nil
+}
+
+// publish makes durable revisions visible to readers and watchers.
+func (t *term) publish(revisions []*core.Changes, records [][]byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	entries := make([]watch.Entry, len(revisions))
+	for i, changes := range revisions {
+		t.state.apply(changes)
+		t.planner.grow(len(records[i]), t.state)
+		entries[i] = watch.Entry{Revision: changes.Head.Revision, Pods: changes.Pods, Bytes: len(records[i])}
+	}
+	t.frozen = nil
+	t.window.Append(entries...)
+	t.offerCheckpoint()
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/service/internal/store"
+	"github.com/berth-scheduler/berth/service/internal/watch"
+)
+
+// ErrUnavailable means that the cluster is reloading or stopping. A write may or may not have happened.
+var ErrUnavailable = errors.New("the cluster is reloading or stopping")
+
+const (
+	defaultMinLogBytes = 16 << 20
+
+	minReloadDelay = 50 * time.Millisecond
+	maxReloadDelay = 10 * time.Second
+)
+
+// Config is what an engine needs.
+type Config struct {
+	Cluster string
+	Store   store.Store
+	Logger  *slog.Logger
+	// Window bounds the watch log. Zero means watch.DefaultWindow.
+	Window watch.Window
+	// MinLogBytes is the least log that is worth a checkpoint. Zero means 16 MiB.
+	MinLogBytes int
+}
+
+// Engine runs one cluster. It is safe for concurrent use.
+type Engine struct {
+	config  Config
+	term    atomic.Pointer[term]
+	closing context.Context
+	close   context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Load reads a cluster from the store, and writes nothing.
+func Load(config Config) (*Engine, error) {
+	config.Window = cmp.Or(config.Window, watch.DefaultWindow)
+	config.MinLogBytes = cmp.Or(config.MinLogBytes, defaultMinLogBytes)
+	config.Logger = config.Logger.With("cluster", config.Cluster)
+	e := &Engine{config: config}
+	e.closing, e.close = context.WithCancel(context.Background())
+	if err := e.load(); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *Engine) load() error {
+	t, err := loadTerm(e.closing, e.config)
+	if err == nil {
+		e.term.Store(t)
+	}
+	return err
+}
+
+// Start stores the cluster if it is new, and begins to take calls.
+func (e *Engine) Start() error {
+	if t := e.term.Load(); t.isNew {
+		if _, err := t.writeCheckpoint(t.view()); err != nil {
+			return fmt.Errorf("create cluster %s: %w", e.config.Cluster, err)
+		}
+	}
+	e.running.Go(e.run)
+	return nil
+}
+
+// Close fails the calls that are unanswered, and waits until the store is no longer in use.
+func (e *Engine) Close() {
+	e.close()
+	e.running.Wait()
+}
+
+// run runs one term after another.
+func (e *Engine) run() {
+	delay := minReloadDelay
+	for {
+		began := time.Now()
+		err := e.term.Load().run()
+		if time.Since(began) > maxReloadDelay {
+			delay = minReloadDelay
+		}
+		for ; err != nil; err = e.load() {
+			if e.closing.Err() != nil {
+				return
+			}
+			e.config.Logger.Error("cluster unavailable; reloading it from the store", "error", err, "after", delay)
+			select {
+			case <-e.closing.Done():
+				return
+			case <-time.After(delay):
+			}
+			delay = min(2*delay, maxReloadDelay)
+		}
+		e.config.Logger.Info("cluster reloaded")
+	}
+}
+
+// Work is something to do with the scheduler. Its functions run on the writer, so they must be
+// quick, and must not keep the scheduler. Either may be nil.
+type Work struct {
+	// Cost is about how many plain commands it is worth, in time or in size.
+	Cost int
+	// Apply gives commands.
+	Apply func(*core.Scheduler)
+	// Read runs after the commit, when the scheduler's objects no longer change.
+	Read func(*core.Scheduler)
+}
+
+// Do does the work, and returns the revision that it saw once that is durable. After an error the
+// work may be done yet, so whatever it writes to must be left alone.
+func (e *Engine) Do(ctx context.Context, work Work) (revision int64, err error) {
+	return e.term.Load().do(ctx, work)
+}
+
+// View returns the latest durable state.
+func (e *Engine) View() (*View, error) {
+	t := e.term.Load()
+	if t.ctx.Err() != nil {
+		return nil, ErrUnavailable
+	}
+	return t.view(), nil
+}
+
+// Feed is what a watcher follows. All its parts belong to one term.
+type Feed struct {
+	LogID uint64
+	Log   *watch.Log
+	// View returns the latest durable state, whose revision Log then has.
+	View func() *View
+	// Ended is closed when the log will grow no more.
+	Ended <-chan struct{}
+}
+
+// Feed returns what a new watcher should follow.
+func (e *Engine) Feed() (Feed, error) {
+	t := e.term.Load()
+	if t.ctx.Err() != nil {
+		return Feed{}, ErrUnavailable
+	}
+	return Feed{LogID: t.log.ID(), Log: t.window, View: t.view, Ended: t.ctx.Done()}, nil
+}

@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/service/internal/record"
+	"github.com/berth-scheduler/berth/service/internal/watch"
+)
+
+// epochZero is when assignment epochs are counted from, in seconds. They last until 2088.
+var epochZero = time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+func loadTerm(ctx context.Context, config Config) (*term, error) {
+	t := &term{
+		config:      config,
+		calls:       make(chan *call, maxQueuedCalls),
+		batches:     make(chan batch, maxQueuedBatches),
+		checkpoints: make(chan *View, 1),
+		waiters:     waiters{},
+		state:       newView(),
+		planner:     checkpointPlanner{minLogBytes: config.MinLogBytes},
+	}
+	err := catchPanic(func() (err error) {
+		if t.log, err = config.Store.Load(config.Cluster, &loader{term: t}); err != nil {
+			return err
+		}
+		if t.isNew = t.state.Revision() == 0; t.isNew {
+			empty := core.Empty(int32(max(0, time.Since(epochZero)/time.Second)))
+			t.state.apply(&core.Changes{Head: empty.Head, Settings: &empty.Settings})
+		}
+		t.openWindow()
+		if t.scheduler, err = core.Restore(t.state.snapshot()); err != nil {
+			return fmt.Errorf("the stored state of cluster %s is damaged: %w; restore it from a copy", config.Cluster, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.ctx, t.end = context.WithCancelCause(ctx)
+	return t, nil
+}
+
+// openWindow starts the watch log at the checkpoint, once that is whole.
+func (t *term) openWindow() {
+	if t.window == nil {
+		t.window = watch.NewLog(t.state.Revision(), t.config.Window)
+	}
+}
+
+// loader is a store.Reader that fills a term.
+type loader struct {
+	term    *term
+	decoder record.Decoder
+}
+
+func (l *loader) ReadChunk(data []byte) error {
+	changes, err := l.decoder.Decode(data, l.term.state)
+	if err != nil {
+		return err
+	}
+	l.term.state.apply(changes)
+	l.term.planner.stateBytes += len(data)
+	return nil
+}
+
+// ReadRecord publishes the revision just as the committer once did. That rebuilds the watch window
+// and the plan for the next checkpoint.
+func (l *loader) ReadRecord(revision int64, data []byte) error {
+	t := l.term
+	changes, err := l.decoder.Decode(data, t.state)
+	switch {
+	case err != nil:
+		return err
+	case changes.Head.Revision != revision || t.state.Revision() != revision-1:
+		return fmt.Errorf("it calls itself revision %d, and follows revision %d", changes.Head.Revision, t.state.Revision())
+	case changes.ExpiredTombstones < 0 || changes.ExpiredTombstones > len(t.state.tombstones)+len(changes.Tombstones):
+		return fmt.Errorf("it forgets %d released pods, which were never remembered", changes.ExpiredTombstones)
+	}
+	t.openWindow()
+	t.publish([]*core.Changes{changes}, [][]byte{data})
+	return nil
+}

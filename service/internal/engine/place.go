@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+// answerGrace is how long past its wait a call leaves the answer to the scheduler.
+const answerGrace = 50 * time.Millisecond
+
+var errWaitOver = errors.New("the wait is over")
+
+// A placing is a call of Place. Until the call is done, only the writer touches it.
+type placing struct {
+	call
+	refs    []core.PodRef
+	results []core.Result[model.Pod]
+	open    int // how many results are still awaited
+}
+
+// A waiter is one item of a placing that has no answer yet.
+type waiter struct {
+	placing *placing
+	item    int
+}
+
+// waiters holds the waiters of each pod. A retry may overlap its first try, so there can be several.
+type waiters map[core.PodRef][]waiter
+
+// Place queues pods, and returns when each has a node or a reason, durably. All the requests must
+// have the same Wait. If ctx ends first, the pods that still wait are withdrawn.
+func (e *Engine) Place(ctx context.Context, requests []core.PlaceRequest, cost int) ([]core.Result[model.Pod], int64, error) {
+	t := e.term.Load()
+	p := &placing{refs: make([]core.PodRef, len(requests)), results: make([]core.Result[model.Pod], len(requests))}
+	p.call = call{Work: Work{Cost: cost, Apply: func(*core.Scheduler) { t.queue(p, requests) }}, done: make(chan struct{})}
+	var wait time.Duration
+	for i, request := range requests {
+		p.refs[i], wait = core.PodRef{Key: request.Pod.Key, UID: request.Pod.UID}, request.Wait
+	}
+	if err := t.send(ctx, &p.call); err != nil {
+		return nil, 0, err
+	}
+
+	patience, cancel := context.WithTimeoutCause(ctx, wait+answerGrace, errWaitOver)
+	defer cancel()
+	revision, err := t.await(patience, &p.call)
+	if errors.Is(err, errWaitOver) {
+		// The scheduler answers for a pod when the pod's own time is up. A retry can find one that
+		// an earlier call gave longer, or for ever, and this caller must not be kept for that.
+		if _, err = t.do(ctx, Work{Cost: len(requests), Apply: func(*core.Scheduler) { t.stopWaiting(p, false) }}); err == nil {
+			revision, err = t.await(ctx, &p.call)
+		}
+	}
+	if err != nil {
+		// If the term has ended, the pods expire by themselves in the next.
+		_, _ = t.do(context.WithoutCancel(ctx), Work{Cost: len(requests), Apply: func(*core.Scheduler) { t.stopWaiting(p, true) }})
+		return nil, 0, err
+	}
+	return p.results, revision, nil
+}
+
+func (t *term) queue(p *placing, requests []core.PlaceRequest) {
+	for i, request := range requests {
+		result := t.scheduler.Place(request)
+		if pod := result.Object; pod != nil && result.Err == nil {
+			if pod.State == model.Pending {
+				t.waiters[p.refs[i]] = append(t.waiters[p.refs[i]], waiter{p, i})
+				p.open++
+			} else {
+				// A later command of this batch could take the node away again, in place.
+				result.Object = new(*pod)
+			}
+		}
+		p.results[i] = result
+	}
+	p.held = p.open > 0
+}
+
+// answerWaiters answers for the pods that a revision has placed or dropped.
+func (t *term) answerWaiters(changes []core.PodChange) {
+	for i := 0; i < len(changes) && len(t.waiters) > 0; i++ {
+		change := &changes[i]
+		ref := core.PodRef{Key: change.After.Key, UID: change.After.UID}
+		waiting := t.waiters[ref]
+		if waiting == nil {
+			continue
+		}
+		pod, refusal := change.After, (*core.Error)(nil)
+		if change.Removal != 0 {
+			// A pod that one caller withdrew may have been queued again by another since.
+			if pod = t.scheduler.Pod(ref.Key); pod != nil && pod.UID == ref.UID {
+				continue
+			}
+			refusal = refusalFor(change)
+		} else if pod.State == model.Pending {
+			continue
+		}
+		delete(t.waiters, ref)
+		for _, w := range waiting {
+			t.answer(w, pod, refusal)
+		}
+	}
+}
+
+func refusalFor(change *core.PodChange) *core.Error {
+	switch change.Removal {
+	case core.RemovalNotPlaced:
+		return &core.Error{Reason: core.NoNodeFits, Message: change.Message}
+	case core.RemovalRejected:
+		return &core.Error{Reason: core.AttemptsExhausted, Message: change.Message}
+	default:
+		return &core.Error{Reason: core.PodReleased, Message: fmt.Sprintf(
+			"pod %s was released while it waited; place it again under a new uid", change.After.Key)}
+	}
+}
+
+func (t *term) answer(w waiter, pod *model.Pod, refusal *core.Error) {
+	p := w.placing
+	result := &p.results[w.item]
+	result.Object, result.Err = pod, refusal
+	if refusal != nil {
+		result.Changed, result.Created = false, false
+	}
+	if p.open--; p.open == 0 {
+		t.answered = append(t.answered, &p.call)
+	}
+}
+
+// stopWaiting answers a placing's open items, and withdraws the pods that nobody else waits for.
+// Unless the caller is gone, it leaves those that the scheduler is about to answer for.
+func (t *term) stopWaiting(p *placing, callerGone bool) {
+	s := t.scheduler
+	for i, ref := range p.refs {
+		w := waiter{p, i}
+		at := slices.Index(t.waiters[ref], w)
+		if at < 0 {
+			continue
+		}
+		refusal := &core.Error{Reason: core.NoNodeFits}
+		if !callerGone {
+			pod := s.Pod(ref.Key)
+			if pod == nil || pod.UID != ref.UID || pod.State != model.Pending || pod.GiveUpAt != 0 && pod.GiveUpAt <= now().Add(answerGrace) {
+				continue
+			}
+			refusal.Message = s.WhyPending(ref.Key)
+		}
+		if t.waiters[ref] = slices.Delete(t.waiters[ref], at, at+1); len(t.waiters[ref]) == 0 {
+			delete(t.waiters, ref)
+			s.Withdraw(ref)
+		}
+		t.answer(w, s.Pod(ref.Key), refusal)
+	}
+}

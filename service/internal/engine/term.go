@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"sync"
+
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/service/internal/store"
+	"github.com/berth-scheduler/berth/service/internal/watch"
+)
+
+const (
+	// maxQueuedCalls may wait for the writer. Further callers block.
+	maxQueuedCalls = 1024
+	// maxQueuedBatches is how far the writer may run ahead of the sync that is under way.
+	maxQueuedBatches = 4
+)
+
+// A term is a cluster's life in memory, from a load to a failure or the end.
+type term struct {
+	config Config
+	log    store.Log
+	isNew  bool // the store has nothing of the cluster yet
+	ctx    context.Context
+	end    context.CancelCauseFunc
+
+	calls       chan *call
+	batches     chan batch
+	checkpoints chan *View
+
+	// These are the writer's.
+	scheduler *core.Scheduler
+	waiters   waiters
+	answered  []*call // for the batch that is being made
+
+	// mu makes a revision appear in the state and in the window at one instant.
+	mu      sync.Mutex
+	state   *View // changed in place
+	frozen  *View // a copy of state, if one was asked for since it last changed
+	window  *watch.Log
+	planner checkpointPlanner
+}
+
+// A call is work on its way through the writer and the committer.
+type call struct {
+	Work
+	// held keeps the call out of its own batch, for a later one to answer.
+	held     bool
+	revision int64
+	done     chan struct{}
+}
+
+// A batch is one revision, or none, and the calls to answer once it and all before it are durable.
+type batch struct {
+	changes *core.Changes
+	calls   []*call
+}
+
+// run returns why the term ended, once nothing of it is running.
+func (t *term) run() error {
+	var running sync.WaitGroup
+	for _, loop := range []func() error{t.writeLoop, t.commitLoop, t.checkpointLoop} {
+		running.Go(func() { t.end(catchPanic(loop)) })
+	}
+	running.Wait()
+	return context.Cause(t.ctx)
+}
+
+func catchPanic(f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return f()
+}
+
+func (t *term) do(ctx context.Context, work Work) (int64, error) {
+	c := &call{Work: work, done: make(chan struct{})}
+	if err := t.send(ctx, c); err != nil {
+		return 0, err
+	}
+	return t.await(ctx, c)
+}
+
+func (t *term) send(ctx context.Context, c *call) error {
+	select {
+	case t.calls <- c:
+		return nil
+	case <-t.ctx.Done():
+		return ErrUnavailable
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (t *term) await(ctx context.Context, c *call) (int64, error) {
+	select {
+	case <-c.done:
+		return c.revision, nil
+	case <-t.ctx.Done():
+		return 0, ErrUnavailable
+	case <-ctx.Done():
+		return 0, context.Cause(ctx)
+	}
+}
+
+func (t *term) view() *View {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.frozen == nil {
+		t.frozen = t.state.clone()
+	}
+	return t.frozen
+}

@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/google/btree"
+
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+const treeDegree = 32
+
+// View is a cluster's state at a durable revision. One that the engine has handed out never
+// changes, and may be read at leisure from any goroutine: it shares the scheduler's immutable
+// objects, and its trees are copied on write.
+type View struct {
+	head       core.Head
+	settings   model.Settings
+	namespaces *btree.BTreeG[*model.Namespace]
+	nodes      *btree.BTreeG[*model.Node]
+	pods       *btree.BTreeG[*model.Pod]
+	// Only the original is appended to, beyond the end of any copy, so copies share the array.
+	tombstones []model.Tombstone
+}
+
+func newView() *View {
+	return &View{
+		namespaces: btree.NewG(treeDegree, func(a, b *model.Namespace) bool { return a.Name < b.Name }),
+		nodes:      btree.NewG(treeDegree, func(a, b *model.Node) bool { return a.Name < b.Name }),
+		pods: btree.NewG(treeDegree, func(a, b *model.Pod) bool {
+			if a.Namespace != b.Namespace {
+				return a.Namespace < b.Namespace
+			}
+			return a.Name < b.Name
+		}),
+	}
+}
+
+// Revision returns the revision that the view shows.
+func (v *View) Revision() int64 { return v.head.Revision }
+
+// Namespace returns nil if there is no such namespace.
+func (v *View) Namespace(name string) *model.Namespace {
+	namespace, _ := v.namespaces.Get(&model.Namespace{Name: name})
+	return namespace
+}
+
+// Node returns nil if there is no such node.
+func (v *View) Node(name string) *model.Node {
+	node, _ := v.nodes.Get(nodeNamed(name))
+	return node
+}
+
+// Pod returns nil if there is no such pod.
+func (v *View) Pod(key model.Key) *model.Pod {
+	pod, _ := v.pods.Get(&model.Pod{Key: key})
+	return pod
+}
+
+// Namespaces yields the namespaces in order, from a name on.
+func (v *View) Namespaces(from string) iter.Seq[*model.Namespace] {
+	return ascend(v.namespaces, &model.Namespace{Name: from})
+}
+
+// Nodes yields the nodes in order, from a name on.
+func (v *View) Nodes(from string) iter.Seq[*model.Node] { return ascend(v.nodes, nodeNamed(from)) }
+
+// Pods yields the pods in order, from a key on. A namespace, unless empty, confines it.
+func (v *View) Pods(namespace string, from model.Key) iter.Seq[*model.Pod] {
+	if from.Namespace < namespace {
+		from = model.Key{Namespace: namespace}
+	}
+	return func(yield func(*model.Pod) bool) {
+		v.pods.AscendGreaterOrEqual(&model.Pod{Key: from}, func(pod *model.Pod) bool {
+			return (namespace == "" || pod.Namespace == namespace) && yield(pod)
+		})
+	}
+}
+
+func nodeNamed(name string) *model.Node { return &model.Node{NodeSpec: model.NodeSpec{Name: name}} }
+
+func ascend[T any](tree *btree.BTreeG[T], from T) iter.Seq[T] {
+	return func(yield func(T) bool) { tree.AscendGreaterOrEqual(from, yield) }
+}
+
+func (v *View) clone() *View {
+	c := *v
+	c.namespaces, c.nodes, c.pods = v.namespaces.Clone(), v.nodes.Clone(), v.pods.Clone()
+	return &c
+}
+
+func (v *View) snapshot() core.Snapshot {
+	return core.Snapshot{
+		Head:       v.head,
+		Settings:   v.settings,
+		Namespaces: slices.Collect(v.Namespaces("")),
+		Nodes:      slices.Collect(v.Nodes("")),
+		Pods:       slices.AppendSeq(make([]*model.Pod, 0, v.pods.Len()), v.Pods("", model.Key{})),
+		Tombstones: slices.Clone(v.tombstones),
+	}
+}
+
+func (v *View) apply(changes *core.Changes) {
+	v.head = changes.Head
+	if changes.Settings != nil {
+		v.settings = *changes.Settings
+	}
+	applyAll(v.namespaces, changes.Namespaces)
+	applyAll(v.nodes, changes.Nodes)
+	for _, change := range changes.Pods {
+		if change.Removal == 0 {
+			v.pods.ReplaceOrInsert(change.After)
+		} else if change.Before != nil {
+			v.pods.Delete(change.Before)
+		}
+	}
+	v.tombstones = append(v.tombstones, changes.Tombstones...)[changes.ExpiredTombstones:]
+}
+
+func applyAll[T any](tree *btree.BTreeG[*T], changes []core.Change[T]) {
+	for _, change := range changes {
+		if change.After != nil {
+			tree.ReplaceOrInsert(change.After)
+		} else if change.Before != nil {
+			tree.Delete(change.Before)
+		}
+	}
+}

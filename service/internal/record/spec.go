@@ -1,0 +1,100 @@
+package record
+
+import (
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/service/internal/record/recordpb"
+)
+
+func encodeSpec(s *model.PodSpec) *pb.PodSpec {
+	return &pb.PodSpec{
+		Labels:                each(s.Labels, encodeLabel),
+		Requests:              each(s.Requests, encodeResource),
+		ScoringRequests:       each(s.ScoringRequests, encodeResource),
+		Devices:               each(s.Devices, encodeDeviceRequest),
+		Ports:                 each(s.Ports, encodePort),
+		Images:                s.Images,
+		Priority:              s.Priority,
+		Profile:               s.Profile,
+		NodeName:              s.NodeName,
+		NodeSelector:          each(s.NodeSelector, encodeLabel),
+		Os:                    s.OS,
+		Arch:                  s.Arch,
+		RequiredNodes:         each(s.NodeAffinity.Required, encodeNodeTerm),
+		PreferredNodes:        each(s.NodeAffinity.Preferred, encodePreferredNodeTerm),
+		Tolerations:           each(s.Tolerations, encodeToleration),
+		RequiredAffinity:      each(s.PodAffinity.Required, encodePodTerm),
+		PreferredAffinity:     each(s.PodAffinity.Preferred, encodePreferredPodTerm),
+		RequiredAntiAffinity:  each(s.PodAntiAffinity.Required, encodePodTerm),
+		PreferredAntiAffinity: each(s.PodAntiAffinity.Preferred, encodePreferredPodTerm),
+		Spread:                each(s.Spread, encodeSpread),
+		DefaultSpread:         encodeSelector(s.DefaultSpread),
+	}
+}
+
+func decodeSpec(s *pb.PodSpec) (*model.PodSpec, error) {
+	ports, err := decodePorts(s.Ports)
+	if err != nil {
+		return nil, err
+	}
+	return &model.PodSpec{
+		Labels:          each(s.Labels, decodeLabel),
+		Requests:        each(s.Requests, decodeResource),
+		ScoringRequests: each(s.ScoringRequests, decodeResource),
+		Devices:         each(s.Devices, decodeDeviceRequest),
+		Ports:           ports,
+		Images:          s.Images,
+		Priority:        s.Priority,
+		Profile:         s.Profile,
+		NodeName:        s.NodeName,
+		NodeSelector:    each(s.NodeSelector, decodeLabel),
+		OS:              s.Os,
+		Arch:            s.Arch,
+		NodeAffinity: model.NodeAffinity{
+			Required:  each(s.RequiredNodes, decodeNodeTerm),
+			Preferred: each(s.PreferredNodes, decodePreferredNodeTerm),
+		},
+		Tolerations: each(s.Tolerations, decodeToleration),
+		PodAffinity: model.PodAffinity{
+			Required:  each(s.RequiredAffinity, decodePodTerm),
+			Preferred: each(s.PreferredAffinity, decodePreferredPodTerm),
+		},
+		PodAntiAffinity: model.PodAffinity{
+			Required:  each(s.RequiredAntiAffinity, decodePodTerm),
+			Preferred: each(s.PreferredAntiAffinity, decodePreferredPodTerm),
+		},
+		Spread:        each(s.Spread, decodeSpread),
+		DefaultSpread: decodeSelector(s.DefaultSpread),
+	}, nil
+}
+
+func encodeDeviceRequest(r model.DeviceRequest) *pb.DeviceRequest {
+	return &pb.DeviceRequest{Kind: r.Kind, Count: r.Count, Share: r.Share, Selector: each(r.Selector, encodeRequirement)}
+}
+
+func decodeDeviceRequest(r *pb.DeviceRequest) model.DeviceRequest {
+	return model.DeviceRequest{Kind: r.Kind, Count: r.Count, Share: r.Share, Selector: each(r.Selector, decodeRequirement)}
+}
+
+func encodePort(p model.HostPort) *pb.HostPort {
+	ip, _ := p.IP.MarshalBinary() // it never fails
+	return &pb.HostPort{Ip: ip, Port: uint32(p.Port), Protocol: uint32(p.Protocol)}
+}
+
+func decodePorts(stored []*pb.HostPort) (ports []model.HostPort, err error) {
+	for _, p := range stored {
+		port := model.HostPort{Port: uint16(p.Port), Protocol: model.Protocol(p.Protocol)}
+		if err := port.IP.UnmarshalBinary(p.Ip); err != nil {
+			return nil, err
+		}
+		ports = append(ports, port)
+	}
+	return ports, nil
+}
+
+func encodeToleration(t model.Toleration) *pb.Toleration {
+	return &pb.Toleration{Key: t.Key, Value: t.Value, AnyValue: t.AnyValue, Effect: uint32(t.Effect)}
+}
+
+func decodeToleration(t *pb.Toleration) model.Toleration {
+	return model.Toleration{Key: t.Key, Value: t.Value, AnyValue: t.AnyValue, Effect: model.Effect(t.Effect)}
+}

@@ -78,7 +78,8 @@ which pods should run; berth decides, stores the decision and streams it back.`,
 		SuggestionsMinimumDistance: 2,
 	}
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
-	addGroup(root, "Try it out:", a.simulateCommand())
+	addGroup(root, "Try it out:", a.demoCommand(), a.simulateCommand(), a.benchCommand())
+	addGroup(root, "Run a server:", a.serveCommand())
 	addGroup(root, "Look at a cluster:", a.getCommand(), a.describeCommand(), a.explainCommand(), a.watchCommand())
 	addGroup(root, "Change a cluster:", a.applyCommand(), a.releaseCommand(), a.cordonCommand(), a.uncordonCommand(),
 		a.taintCommand(), a.labelCommand(), a.removeCommand(), a.setCommand())

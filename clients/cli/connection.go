@@ -20,6 +20,7 @@ import (
 
 const (
 	defaultAddress = "127.0.0.1:7420"
+	defaultCluster = "default"
 	// A refused connection fails at once; this is for an address that swallows packets.
 	connectTimeout = 5 * time.Second
 	callTimeout    = time.Minute
@@ -72,6 +73,7 @@ func (c *connection) connect(ctx context.Context) error {
 func (c *connection) disconnect() {
 	if c.client != nil {
 		_ = c.client.Close()
+		c.client = nil
 	}
 }
 

@@ -60,10 +60,11 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err, outputErr error
 	case !isFailure:
 		a.notes.Linef("berth: %v (see '%s --help')", err, cmd.CommandPath())
 		return exitUsage
+	case errors.Is(failed.error, errReported):
 	case ctx.Err() != nil:
 		a.notes.Linef("berth: interrupted")
 		return exitInterrupted
-	case !errors.Is(failed.error, errReported):
+	default:
 		a.complain(failed.error)
 	}
 	return exitFailure

@@ -21,6 +21,14 @@ func Cell(text string) string { return cmp.Or(text, "-") }
 // Number writes n with its thousands apart.
 func Number[N int | int32 | int64](n N) string { return humanize.Comma(int64(n)) }
 
+// Rate writes a measured rate, with a fraction only where that matters.
+func Rate(perSecond float64) string {
+	if perSecond < 100 {
+		return decimal(perSecond, 2)
+	}
+	return Number(int64(math.Round(perSecond)))
+}
+
 // Count writes "1 pod" or "8,152 pods".
 func Count[N int | int32 | int64](n N, noun string) string {
 	if n != 1 {

@@ -12,6 +12,7 @@ import (
 	"bytes"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
@@ -89,7 +90,7 @@ func readText(out *intake.Collector, manifests *kube.Reader, s source, text []by
 		return s.empty(out)
 	}
 	named, bracketed := formatNamed(s.name), start[0] == '{' || start[0] == '['
-	if named == tableFormat || named == unknownFormat && !bracketed && table.Resembles(text) {
+	if named == tableFormat || named == unknownFormat && !bracketed && !startsLikeYAML(text) && table.Resembles(text) {
 		table.Read(out, s.name, text)
 		return nil
 	}
@@ -109,6 +110,18 @@ func readText(out *intake.Collector, manifests *kube.Reader, s source, text []by
 		}
 	}
 	return nil
+}
+
+var yamlStart = regexp.MustCompile(`^(---|- |%YAML|[a-z][\w-]*:(\s|$))`)
+
+// startsLikeYAML keeps a table or a script inside a ConfigMap from being taken for the file's header.
+func startsLikeYAML(text []byte) bool {
+	for line := range bytes.Lines(text) {
+		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
+			return yamlStart.Match(line)
+		}
+	}
+	return false
 }
 
 func parse(name string, text []byte, named format, bracketed bool) ([]document.Value, error) {

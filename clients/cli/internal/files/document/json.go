@@ -37,7 +37,7 @@ func syntaxError(f *file, err error) error {
 		return fmt.Errorf("%s: the JSON stops in the middle; check that the file is complete", f.place(len(f.text)-1))
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return fmt.Errorf("%s: not valid JSON: %w", f.place(int(syntax.ByteOffset)), syntax.Err)
+		return fmt.Errorf("%s: not valid JSON: %w; check the quotes and brackets, and remove comments and trailing commas", f.place(int(syntax.ByteOffset)), syntax.Err)
 	}
 	return fmt.Errorf("%s: not valid JSON: %w", f.name, err)
 }

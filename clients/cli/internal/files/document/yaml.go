@@ -17,9 +17,10 @@ const (
 	MaxYAMLBytes = 256 << 20
 	// MaxYAMLDepth is how deep lists, maps and aliases may nest.
 	MaxYAMLDepth = 500
-	// Aliases may make a file this many times its size, plus the allowance.
+	// Aliases may make a file this many times its size, plus the allowance, up to a ceiling.
 	maxExpansion       = 32
 	expansionAllowance = 16 << 20
+	maxExpandedBytes   = 1 << 30
 )
 
 // ParseYAML returns the documents in text, without the empty ones.
@@ -27,7 +28,7 @@ func ParseYAML(name string, text []byte) ([]Value, error) {
 	if len(text) > MaxYAMLBytes {
 		return nil, fmt.Errorf("%s: a YAML file may have at most %d MiB; split it, or use JSON or CSV", name, MaxYAMLBytes>>20)
 	}
-	w := rewriter{name: name, line: 1, budget: maxExpansion*int64(len(text)) + expansionAllowance}
+	w := rewriter{name: name, line: 1, budget: min(maxExpansion*int64(len(text))+expansionAllowance, maxExpandedBytes)}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -60,6 +61,10 @@ func yamlError(name string, text []byte, err error) error {
 	switch {
 	case bytes.Contains(text, []byte("{{ ")) || bytes.Contains(text, []byte("{{-")):
 		remedy = renderFirst
+	case bytes.HasPrefix(text, []byte("```")):
+		remedy = "remove the ``` lines around it"
+	case bytes.ContainsRune(text, '\u00a0'):
+		remedy = "it has no-break spaces, as text from a web page does; replace them with plain ones"
 	case bytes.Contains(text, []byte("\n\t")):
 		remedy = "indent with spaces, not tabs"
 	}
@@ -89,7 +94,7 @@ func (w *rewriter) spend(n *yaml.Node, depth int) error {
 		return w.errorf("nested more than %d deep; flatten it, and check that no alias contains itself", MaxYAMLDepth)
 	}
 	if w.budget -= int64(len(n.Value)) + 4; w.budget < 0 {
-		return w.errorf("aliases make the file more than %d times its size; use replicas, or write the values out", maxExpansion)
+		return w.errorf("aliases make the file more than %d times its size, or larger than %d GiB; use replicas instead", maxExpansion, maxExpandedBytes>>30)
 	}
 	return nil
 }

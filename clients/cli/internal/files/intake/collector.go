@@ -3,6 +3,8 @@
 package intake
 
 import (
+	"maps"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
@@ -47,6 +49,7 @@ type Collector struct {
 	nodePlaces    map[string]string
 	podPlaces     map[model.Key]string
 	postponed     []postponed
+	expectedPods  int
 	notes         []string
 }
 
@@ -127,10 +130,13 @@ func (c *Collector) CheckPod(o Origin, spec *pb.PodSpec) *model.Pod {
 // AddPod records a pod, and reports whether it could.
 func (c *Collector) AddPod(o Origin, spec *pb.PodSpec) bool {
 	pod := c.CheckPod(o, spec)
-	return pod != nil && c.RoomForPods(o, 1) && c.keepPod(o, spec, pod)
+	return pod != nil && c.keepPod(o, spec, pod)
 }
 
 func (c *Collector) keepPod(o Origin, spec *pb.PodSpec, pod *model.Pod) bool {
+	if !c.roomForPods(o, 1) {
+		return false
+	}
 	if other, taken := c.podPlaces[pod.Key]; taken {
 		c.Failf(Origin{Place: o.Place, Kind: "pod", Name: pod.Name}, "is also at %s; remove or rename one of the two", other)
 		return false
@@ -146,9 +152,18 @@ func (c *Collector) HasPod(key model.Key) bool {
 	return taken
 }
 
-// RoomForPods reports whether so many more pods are within the limit, and ends the reading if not.
-func (c *Collector) RoomForPods(o Origin, count int) bool {
-	return c.withinLimit(o, "pods", count, len(c.podPlaces), MaxPods)
+// ExpectPods counts postponed pods against the limit. If they are past it, it ends the reading and
+// returns false.
+func (c *Collector) ExpectPods(o Origin, count int) bool {
+	if !c.roomForPods(o, count) {
+		return false
+	}
+	c.expectedPods += count
+	return true
+}
+
+func (c *Collector) roomForPods(o Origin, count int) bool {
+	return c.withinLimit(o, "pods", count, len(c.podPlaces)+c.expectedPods, MaxPods)
 }
 
 func (c *Collector) roomForNodes(o Origin, count int) bool {
@@ -156,7 +171,7 @@ func (c *Collector) roomForNodes(o Origin, count int) bool {
 }
 
 func (c *Collector) withinLimit(o Origin, what string, count, have, limit int) bool {
-	if count > limit-have {
+	if count > limit-have && !c.stopped {
 		c.Failf(o, "this makes more than %d %s, the most that one command reads; lower the replicas or split the input", limit, what)
 		c.stopped = true
 	}
@@ -188,7 +203,10 @@ func (c *Collector) Finish() (*Bundle, error) {
 
 func (c *Collector) addPostponed() {
 	ready, done := c.bundle.Pods, 0
-	c.bundle.Pods = make([]Item[pb.PodSpec, model.Pod], 0, len(ready)+len(c.postponed))
+	total := len(ready) + c.expectedPods
+	places := make(map[model.Key]string, total)
+	maps.Copy(places, c.podPlaces)
+	c.bundle.Pods, c.podPlaces, c.expectedPods = make([]Item[pb.PodSpec, model.Pod], 0, total), places, 0
 	for i, p := range c.postponed {
 		if c.stopped {
 			return

@@ -1,11 +1,10 @@
 package intake
 
 import (
+	"reflect"
 	"strconv"
 
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
-
+	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
 )
@@ -16,10 +15,9 @@ func (c *Collector) AddNodeReplicas(o Origin, spec *pb.NodeSpec, count int) {
 	if !c.valid(o, err) || !c.roomForNodes(o, count) {
 		return
 	}
-	duplicate := Copier(spec)
 	for i := range count {
-		replica, node := duplicate(), *first
-		node.Name, node.UID = numbered(first.Name, i), numbered(first.UID, i)
+		replica, node := ShallowCopy(spec), *first
+		node.Name, node.UID = Numbered(first.Name, i), Numbered(first.UID, i)
 		replica.Name, replica.Uid = node.Name, node.UID
 		if !c.valid(o, wire.CheckName("name", node.Name)) || !c.keepNode(o, replica, &node) {
 			return
@@ -27,54 +25,46 @@ func (c *Collector) AddNodeReplicas(o Origin, spec *pb.NodeSpec, count int) {
 	}
 }
 
-// AddPodReplicas records count pods that differ from spec only in name and uid. They are numbered
-// from 0, passing over the names for which taken, if not nil, is true.
-func (c *Collector) AddPodReplicas(o Origin, spec *pb.PodSpec, count int, taken func(name string) bool) {
-	first := c.CheckPod(o, spec)
-	if first == nil || !c.RoomForPods(o, count) {
-		return
-	}
-	duplicate := Copier(spec)
-	for i := 0; count > 0; i++ {
-		name := numbered(first.Name, i)
-		if taken != nil && taken(name) {
-			continue
-		}
-		replica, pod := duplicate(), *first
-		pod.Name, pod.UID = name, numbered(first.UID, i)
-		replica.Name, replica.Uid = pod.Name, pod.UID
-		if !c.valid(o, wire.CheckName("name", pod.Name)) || !c.keepPod(o, replica, &pod) {
-			return
-		}
-		count--
+// AddPodReplicas records count pods that differ from spec only in name and uid: name-0, name-1, ...
+// They are made last, so that too many are refused before any has cost time or memory.
+func (c *Collector) AddPodReplicas(o Origin, spec *pb.PodSpec, count int) {
+	if first := c.CheckPod(o, spec); first != nil && c.ExpectPods(o, count) {
+		c.Postpone(func() {
+			for i := range count {
+				if !c.AddPodReplica(o, spec, first, i) {
+					return
+				}
+			}
+		})
 	}
 }
 
-func numbered(name string, i int) string {
+// AddPodReplica records the copy with this number of a pod that CheckPod passed, and reports whether
+// it could.
+func (c *Collector) AddPodReplica(o Origin, spec *pb.PodSpec, checked *model.Pod, number int) bool {
+	replica, pod := ShallowCopy(spec), *checked
+	pod.Name, pod.UID = Numbered(pod.Name, number), Numbered(pod.UID, number)
+	replica.Name, replica.Uid = pod.Name, pod.UID
+	return c.valid(o, wire.CheckName("name", pod.Name)) && c.keepPod(o, replica, &pod)
+}
+
+// Numbered returns a replica's name or uid. An empty one stays empty.
+func Numbered(name string, number int) string {
 	if name == "" {
 		return ""
 	}
-	return name + "-" + strconv.Itoa(i)
+	return name + "-" + strconv.Itoa(number)
 }
 
-// Copier returns a function that makes shallow copies of a message as it is now: they share its maps,
-// lists and sub-messages.
-func Copier[M proto.Message](original M) func() M {
-	type field struct {
-		descriptor protoreflect.FieldDescriptor
-		value      protoreflect.Value
-	}
-	var fields []field
-	message := original.ProtoReflect()
-	message.Range(func(descriptor protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		fields = append(fields, field{descriptor, value})
-		return true
-	})
-	return func() M {
-		duplicate := message.New()
-		for _, f := range fields {
-			duplicate.Set(f.descriptor, f.value)
+// ShallowCopy returns a message that shares the original's maps, lists and sub-messages. It leaves out
+// the unexported fields, which are the protobuf runtime's and must not be copied.
+func ShallowCopy[M pb.NodeSpec | pb.PodSpec](original *M) *M {
+	duplicate := new(M)
+	from, to := reflect.ValueOf(original).Elem(), reflect.ValueOf(duplicate).Elem()
+	for i := range to.NumField() {
+		if field := to.Field(i); field.CanSet() {
+			field.Set(from.Field(i))
 		}
-		return duplicate.Interface().(M)
 	}
+	return duplicate
 }

@@ -51,7 +51,7 @@ func (r *Reader) expandDaemonSet(w *workload) {
 	if checked == nil {
 		return
 	}
-	have, newPod, eligible := r.ownedBy(w.reference), intake.Copier(sample), 0
+	have, eligible := r.ownedBy(w.reference), 0
 	for _, node := range r.fleet {
 		_, blocked := checked.Spec.Tolerations.Blocker(node.taints)
 		if blocked || !checked.Spec.SelectsNode(node.name, node.labels) || only != "" && only != node.name {
@@ -60,7 +60,7 @@ func (r *Reader) expandDaemonSet(w *workload) {
 		if eligible++; have.nodes[node.name] {
 			continue
 		}
-		pod := newPod()
+		pod := intake.ShallowCopy(sample)
 		pod.Name, pod.NodeName = w.Name+"-"+node.name, node.name
 		if r.isTaken(model.Key{Namespace: pod.Namespace, Name: pod.Name}) {
 			r.addReplicas(w.origin, pod, 1)

@@ -58,9 +58,8 @@ func (r *Reader) settleOwners() {
 			r.ownedBy(w.owner).addReplicaSet(r.ownedBy(w.reference).pods+r.missing(w), w.labels[labelTemplateHash])
 		}
 	}
-	total := len(r.podNames)
 	for _, w := range r.workloadOrder {
-		if total += r.missing(w); !r.out.RoomForPods(w.origin, total) {
+		if !r.out.ExpectPods(w.origin, r.missing(w)) {
 			return
 		}
 	}

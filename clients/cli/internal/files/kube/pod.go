@@ -25,7 +25,7 @@ func (r *Reader) readPod(e *entry) *document.Error {
 	if err != nil {
 		return err.In("spec")
 	}
-	pod := t.newPod()
+	pod := intake.ShallowCopy(t.pod)
 	pod.Namespace, pod.Name, pod.Uid, pod.Labels = e.meta.key().Namespace, e.meta.Name, e.meta.UID, e.meta.Labels
 	if pod.Running != nil && status.StartTime.Kind() != document.Null {
 		started, err := time.Parse(time.RFC3339, status.StartTime.Text())
@@ -53,6 +53,9 @@ func (r *Reader) readPod(e *entry) *document.Error {
 	r.podNames[e.meta.key()] = true
 	if owner != (reference{}) {
 		r.ownedBy(owner).addPod(pod, terminating)
+	}
+	if !r.out.ExpectPods(origin, 1) {
+		return nil
 	}
 	r.out.Postpone(func() {
 		switch {
@@ -83,9 +86,21 @@ func (r *Reader) admit(origin intake.Origin, pod *pb.PodSpec, t *template, owner
 
 // addReplicas adds count copies of a pod, under the first numbered names that no other pod has.
 func (r *Reader) addReplicas(origin intake.Origin, pod *pb.PodSpec, count int) {
-	r.out.AddPodReplicas(origin, pod, count, func(name string) bool {
-		return r.isTaken(model.Key{Namespace: pod.Namespace, Name: name})
-	})
+	checked := r.out.CheckPod(origin, pod)
+	if checked == nil {
+		return
+	}
+	number := r.nextNumbers[checked.Key]
+	for ; count > 0; number++ {
+		if r.isTaken(model.Key{Namespace: pod.Namespace, Name: intake.Numbered(pod.Name, number)}) {
+			continue
+		}
+		if !r.out.AddPodReplica(origin, pod, checked, number) {
+			return
+		}
+		count--
+	}
+	r.nextNumbers[checked.Key] = number
 }
 
 func (r *Reader) isTaken(key model.Key) bool {

@@ -52,22 +52,24 @@ type Reader struct {
 	workloadOrder []*workload
 	owned         map[reference]*owned
 	podNames      map[model.Key]bool
-	fleet         []fleetNode // nil until a DaemonSet needs it
+	nextNumbers   map[model.Key]int // of the replicas with each name
+	fleet         []fleetNode       // nil until a DaemonSet needs it
 	skipped       map[string]int
 }
 
 // NewReader returns a reader. If otherNodes is not nil, DaemonSets also get pods on the nodes it returns.
 func NewReader(out *intake.Collector, otherNodes func() ([]*pb.Node, error)) *Reader {
 	return &Reader{
-		out:        out,
-		otherNodes: otherNodes,
-		templates:  map[string]*template{},
-		priorities: priorities{},
-		services:   services{},
-		workloads:  map[reference]*workload{},
-		owned:      map[reference]*owned{},
-		podNames:   map[model.Key]bool{},
-		skipped:    map[string]int{},
+		out:         out,
+		otherNodes:  otherNodes,
+		templates:   map[string]*template{},
+		priorities:  priorities{},
+		services:    services{},
+		workloads:   map[reference]*workload{},
+		owned:       map[reference]*owned{},
+		podNames:    map[model.Key]bool{},
+		nextNumbers: map[model.Key]int{},
+		skipped:     map[string]int{},
 	}
 }
 
@@ -215,9 +217,9 @@ func (r *Reader) skipKind(origin intake.Origin, o *object) {
 	if groups[kind] != nil {
 		kind += " of " + o.APIVersion
 	}
-	for known := range groups {
-		if o.Kind != known && strings.EqualFold(strings.TrimSuffix(o.Kind, "s"), known) {
-			r.out.Warn(origin, fmt.Sprintf("kind %q is skipped; did you mean %q?", o.Kind, known))
+	if r.skipped[kind] == 0 && groups[o.Kind] == nil {
+		if meant := document.Closest(o.Kind, slices.Sorted(maps.Keys(groups))); meant != "" && isBuiltIn(o.APIVersion, meant) {
+			r.out.Warn(origin, fmt.Sprintf("kind %.60q is skipped; did you mean %q?", o.Kind, meant))
 		}
 	}
 	r.skip(fmt.Sprintf("%.60s", kind))

@@ -99,8 +99,7 @@ func (s *podSpec) podLevel() amounts {
 	}
 	ofContainers := s.peak((*container).requested)
 	maps.DeleteFunc(ofContainers, func(name string, _ int64) bool { return name != model.CPU && name != model.Memory })
-	whole := s.Resources.Requests.or(ofContainers.or(s.Resources.Limits))
-	whole = maps.Clone(whole)
+	whole := maps.Clone(s.Resources.Requests.or(ofContainers.or(s.Resources.Limits)))
 	maps.DeleteFunc(whole, func(name string, _ int64) bool {
 		return name != model.CPU && name != model.Memory && !strings.HasPrefix(name, "hugepages-")
 	})
@@ -132,10 +131,19 @@ func (s *podSpec) total(status *podStatus, assumed amounts) amounts {
 
 // requests returns the pod's requests, and those for scoring where berth would not derive the same.
 func (s *podSpec) requests(status *podStatus) (requests, scoring map[string]string) {
-	stated, scored := s.total(status, nil), s.total(status, unstated)
-	derived := stated.or(unstated)
+	stated := s.total(status, nil)
+	if len(s.InitContainers) == 0 && !status.reportsResources() && !slices.ContainsFunc(s.Containers, leavesUnstated) {
+		return stated.quantities(), nil
+	}
+	scored, derived := s.total(status, unstated), stated.or(unstated)
 	maps.DeleteFunc(scored, func(name string, amount int64) bool { return amount == derived[name] })
 	return stated.quantities(), scored.quantities()
+}
+
+func leavesUnstated(c container) bool {
+	_, cpu := c.Resources.Requests[model.CPU]
+	_, memory := c.Resources.Requests[model.Memory]
+	return !cpu || !memory
 }
 
 func (s *podStatus) reportsResources() bool {

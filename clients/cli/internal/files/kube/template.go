@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
-	"github.com/berth-scheduler/berth/clients/cli/internal/files/intake"
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
@@ -17,7 +16,7 @@ const (
 
 // A template is a Kubernetes pod spec in berth's terms, without what depends on other objects.
 type template struct {
-	newPod        func() *pb.PodSpec
+	pod           *pb.PodSpec // shared; take a shallow copy
 	priority      *int32
 	priorityClass string
 	hostNetwork   bool
@@ -41,7 +40,7 @@ func (r *Reader) template(v document.Value, status *podStatus) (*template, *docu
 		return nil, v.Errorf("a pod may have at most %d", maxContainers).In("containers")
 	}
 	t := &template{
-		newPod:        intake.Copier(spec.proto(status)),
+		pod:           spec.proto(status),
 		priority:      spec.Priority,
 		priorityClass: spec.PriorityClassName,
 		hostNetwork:   spec.HostNetwork,

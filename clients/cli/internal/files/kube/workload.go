@@ -107,7 +107,7 @@ func (r *Reader) missing(w *workload) int {
 
 // newPod returns a pod of the workload, with the labels that its controller adds.
 func (w *workload) newPod(name string, labels map[string]string) *pb.PodSpec {
-	pod := w.template.newPod()
+	pod := intake.ShallowCopy(w.template.pod)
 	pod.Namespace, pod.Name, pod.Labels = w.Namespace, name, merged(w.labels, labels)
 	return pod
 }

@@ -71,7 +71,7 @@ func (f *Forms) AddPod(out *intake.Collector, origin intake.Origin, pod *pb.PodS
 	case f.Replicas == "":
 		out.AddPod(origin, pod)
 	default:
-		out.AddPodReplicas(origin, pod, replicas, nil)
+		out.AddPodReplicas(origin, pod, replicas)
 	}
 	return err
 }

@@ -22,6 +22,9 @@ func Read(out *intake.Collector, v document.Value) {
 		return
 	}
 	for key, section := range v.Members() {
+		if strings.HasPrefix(key, "x-") { // a place for anchors, as in Compose files
+			continue
+		}
 		origin := intake.Origin{Place: section.Place()}
 		switch document.Fold(key) {
 		case "settings":
@@ -35,9 +38,6 @@ func Read(out *intake.Collector, v document.Value) {
 		default:
 			if meant := document.Closest(key, sections); meant != "" {
 				out.Failf(origin, "%.60q is not a section; did you mean %q?", key, meant)
-				continue
-			}
-			if strings.HasPrefix(key, "x-") { // a place for anchors, as in Compose files
 				continue
 			}
 			out.Failf(origin, "%.60q is not a section; a file has %s, or is a Kubernetes object with a kind", key, strings.Join(sections, ", "))

@@ -65,7 +65,8 @@ func init() {
 	})
 
 	define("namespace", "namespace", pods, text(func(r *row) *string { return &r.namespace }))
-	define("node", "node node_name", pods, text(func(r *row) *string { return &r.forms.Node }))
+	define("node", "node", pods, text(func(r *row) *string { return &r.forms.Node }))
+	define("node_name", "node_name", pods, text(func(r *row) *string { return &r.nodeName }))
 	define("profile", "profile", pods, text(func(r *row) *string { return &r.profile }))
 	define("priority", "priority", pods, whole(func(r *row) *string { return &r.priority }))
 	define("node_selector", "node_selector", pods, pairs(func(r *row) *map[string]string { return &r.nodeSelector }))

@@ -71,10 +71,13 @@ func parseHeader(line []byte, separator rune) (h *header, known int) {
 	}
 	h.kindAt = h.find("kind")
 	if h.nameAt = h.find("name"); h.nameAt < 0 {
-		if h.nameAt = h.find("node"); h.nameAt < 0 {
+		if h.nameAt = max(h.find("node"), h.find("node_name")); h.nameAt < 0 {
 			return nil, 0
 		}
 		h.columns[h.nameAt] = column{field: "name", of: nodes} // with no other name, it is the node's own
+		if slices.ContainsFunc(h.columns, func(c column) bool { return c.of == pods }) {
+			return nil, 0
+		}
 	}
 	return h, known
 }

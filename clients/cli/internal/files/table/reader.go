@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/intake"
+	"github.com/berth-scheduler/berth/core/model"
 )
 
 // Read takes one file, which is called name.
@@ -102,6 +103,8 @@ func (t *table) readRow(origin intake.Origin, cells []string) {
 	}
 	for i, cell := range cells[:min(len(cells), len(t.columns))] {
 		switch c := t.columns[i]; {
+		case cell == "" && (c.field == model.CPU || c.field == model.Memory):
+			t.out.Warn(origin, c.field+" is empty, and is taken as none; write 0 if that is meant")
 		case cell == "" || c.read == nil:
 		case c.of&k == 0:
 			t.out.Failf(origin, "%s: a %s has no such field; leave the cell empty, or remove the column", t.titles[i], k)

@@ -24,6 +24,7 @@ type row struct {
 
 	namespace, profile string
 	priority, gpuMilli string // whole numbers, checked when read
+	nodeName           string
 	nodeSelector       map[string]string
 	tolerations        []*pb.Toleration
 	ports              []*pb.HostPort
@@ -42,7 +43,8 @@ func (r *row) add(out *intake.Collector, origin intake.Origin, k kind) *document
 	priority, _ := document.ParseInt(cmp.Or(r.priority, "0"), 32)
 	return r.forms.AddPod(out, origin, &pb.PodSpec{
 		Namespace: r.namespace, Name: r.name, Uid: r.uid, Os: r.os, Arch: r.arch, Labels: r.labels, Requests: r.resources,
-		Priority: int32(priority), Profile: r.profile, NodeSelector: r.nodeSelector, Tolerations: r.tolerations, Ports: r.ports,
+		Priority: int32(priority), Profile: r.profile, NodeName: r.nodeName, NodeSelector: r.nodeSelector,
+		Tolerations: r.tolerations, Ports: r.ports,
 	})
 }
 

@@ -1,0 +1,104 @@
+// Package berth is the Go client of the berth scheduler.
+//
+// A Client's methods split writes into calls of a size that the server takes, send again what a
+// restart or a broken connection cut off, and follow pages and cursors. They never alter the messages
+// that they are given.
+//
+// A write returns one result for each item, in order. An item that was refused has its error in its
+// result; see ResultError. If a call itself fails, the write returns that error with the results of
+// the items before it.
+package berth
+
+import (
+	"fmt"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+const (
+	// The windows let a snapshot or a batch's results arrive without a round trip.
+	streamWindowBytes     = 4 << 20
+	connectionWindowBytes = 16 << 20
+
+	// Pings find a server that vanished without closing the connection.
+	pingInterval = 30 * time.Second
+	pingTimeout  = 20 * time.Second
+
+	connectTimeout   = 20 * time.Second
+	defaultRetryTime = 30 * time.Second
+)
+
+// Client is a connection to one cluster of a server. It is safe for concurrent use.
+type Client struct {
+	// These are the whole API. They fill in the client's cluster where a request names none, and
+	// neither batch nor retry.
+	Nodes      pb.NodeServiceClient
+	Pods       pb.PodServiceClient
+	Placements pb.PlacementServiceClient
+	Clusters   pb.ClusterServiceClient
+
+	conn      *grpc.ClientConn
+	retryTime time.Duration
+}
+
+// Option changes how Dial sets a client up.
+type Option func(*config)
+
+type config struct {
+	cluster   string
+	retryTime time.Duration
+	dial      []grpc.DialOption
+}
+
+// WithCluster names the cluster to work on. Empty means "default".
+func WithCluster(name string) Option { return func(c *config) { c.cluster = name } }
+
+// WithRetryTime says how long a call is sent again while the server is unavailable. The default is
+// 30 seconds, and zero means never. A watch is not bound by it.
+func WithRetryTime(limit time.Duration) Option { return func(c *config) { c.retryTime = limit } }
+
+// WithDialOptions adds gRPC options, such as credentials. They win over the client's own.
+func WithDialOptions(options ...grpc.DialOption) Option {
+	return func(c *config) { c.dial = append(c.dial, options...) }
+}
+
+// Dial returns a client of the server at address, which is HOST:PORT or any other gRPC target. It
+// connects on first use, without encryption unless WithDialOptions gives credentials.
+func Dial(address string, options ...Option) (*Client, error) {
+	c := config{retryTime: defaultRetryTime, dial: []grpc.DialOption{
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithInitialWindowSize(streamWindowBytes),
+		grpc.WithInitialConnWindowSize(connectionWindowBytes),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout}),
+		// gRPC's own pauses grow to two minutes, by when a watch's cursor may be too old.
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           backoff.Config{BaseDelay: firstPause, Multiplier: 1.6, Jitter: 0.2, MaxDelay: longestPause},
+			MinConnectTimeout: connectTimeout,
+		}),
+	}}
+	for _, option := range options {
+		option(&c)
+	}
+	conn, err := grpc.NewClient(address, c.dial...)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the server address %q: %w", address, err)
+	}
+	calls := inCluster(conn, c.cluster)
+	return &Client{
+		Nodes:      pb.NewNodeServiceClient(calls),
+		Pods:       pb.NewPodServiceClient(calls),
+		Placements: pb.NewPlacementServiceClient(calls),
+		Clusters:   pb.NewClusterServiceClient(calls),
+		conn:       conn,
+		retryTime:  c.retryTime,
+	}, nil
+}
+
+// Close ends the client's calls and watches.
+func (c *Client) Close() error { return c.conn.Close() }

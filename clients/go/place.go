@@ -1,0 +1,89 @@
+package berth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+// abandonTime bounds the release after a failed Place, which outlives the caller's context.
+const abandonTime = 5 * time.Second
+
+// Place queues pods, and returns when each has a node or a reason. A pod that fits nowhere waits up
+// to wait for room, and then fails with NO_NODE_FITS and leaves nothing behind.
+//
+// A pod without a uid is given one. If a call fails for good, its pods may have been placed all the
+// same, so Place releases those whose uids it made, taking up to five seconds past the end of ctx.
+// Pods that came with a uid are the caller's to place again or release.
+func (c *Client) Place(ctx context.Context, wait time.Duration, pods ...*pb.PodSpec) ([]*pb.PodResult, error) {
+	items := make([]*pb.PodToPlace, len(pods))
+	for i, pod := range pods {
+		items[i] = &pb.PodToPlace{Pod: withUID(pod)}
+	}
+	until, sent := time.Now().Add(wait), 0
+	return inBatches(items, func(batch []*pb.PodToPlace) ([]*pb.PodResult, error) {
+		given := pods[sent:]
+		sent += len(batch)
+		results, err := c.place(ctx, until, batch)
+		if err == nil || refusedWhole(err) {
+			return results, err
+		}
+		var made []*pb.PodRef
+		for i, item := range batch {
+			if item.GetPod() != given[i] {
+				made = append(made, Ref(item.GetPod()))
+			}
+		}
+		return nil, errors.Join(err, c.abandon(ctx, made))
+	})
+}
+
+// PlaceAgain rejects a placement that did not work, and returns the pod's next as Place would. The
+// pod is the one that was given to Place. After an error, call it again or release the pod.
+func (c *Client) PlaceAgain(ctx context.Context, wait time.Duration, pod *pb.PodSpec, failed *pb.Placement, why *pb.Rejection) (*pb.PodResult, error) {
+	pod = shallowCopy(pod)
+	pod.Uid = failed.GetUid()
+	item := &pb.PodToPlace{Pod: pod, RejectedAssignmentId: failed.GetAssignmentId(), Rejection: why}
+	results, err := c.place(ctx, time.Now().Add(wait), []*pb.PodToPlace{item})
+	if err != nil {
+		return nil, err
+	}
+	return results[0], nil
+}
+
+func (c *Client) place(ctx context.Context, until time.Time, items []*pb.PodToPlace) ([]*pb.PodResult, error) {
+	response, err := retry(ctx, c.retryTime, func() (*pb.PlacePodsResponse, error) {
+		return c.Pods.PlacePods(ctx, &pb.PlacePodsRequest{Items: items, Wait: durationpb.New(max(time.Until(until), 0))})
+	})
+	if err != nil {
+		return nil, err
+	}
+	results := response.GetResults()
+	if len(results) != len(items) {
+		return nil, status.Errorf(codes.Internal, "the server gave %d results for %d pods", len(results), len(items))
+	}
+	return results, nil
+}
+
+// refusedWhole reports whether the server turned a call down before it looked at any pod.
+func refusedWhole(err error) bool {
+	return status.Code(err) == codes.InvalidArgument || status.Code(err) == codes.NotFound
+}
+
+// abandon releases pods that nobody will hear of. The server remembers their uids, so a call that is
+// still on its way cannot place them afterwards.
+func (c *Client) abandon(ctx context.Context, pods []*pb.PodRef) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonTime)
+	defer cancel()
+	if _, err := c.Release(ctx, pods...); err != nil {
+		return fmt.Errorf("the pods could not be released either, and may hold room until released by name: %s", status.Convert(err).Message())
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+BERTH         := bin/berth
+REFEREE       ?= bin/referee
+BUF           ?= npx --yes @bufbuild/buf@1.75.0
+GOLANGCI_LINT ?= go tool -modfile=tools/lint/go.mod golangci-lint
+RUFF          ?= ruff
+
+SEED    ?= 1
+CASES   ?= 5000
+PROFILE ?= pack
+LISTS   ?= default
+
+GENERATED := gen service/internal/record/recordpb
+CHECKS    := $(addprefix tools/checks/,conform packing speed throughput)
+
+.PHONY: help build demo test lint lint-python generate check-generated conformance bench packing
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/berth
+	go build -o $(BERTH) ./cmd/berth
+
+demo: build ## Watch a real server place pods on a hollow fleet
+	$(BERTH) demo
+
+test: ## Run the tests; RACE=1 turns on the race detector
+	go test $(if $(filter 1,$(RACE)),-race) ./...
+
+lint: ## Lint the Go code and the API (needs Node.js)
+	$(GOLANGCI_LINT) run ./...
+	$(BUF) lint
+	$(BUF) format --diff --exit-code
+
+lint-python: ## Lint the scripts in tools/checks (needs ruff)
+	$(RUFF) check --no-cache $(CHECKS)
+
+generate: ## Generate Go code from the .proto files (needs Node.js)
+	$(BUF) generate
+
+check-generated: ## Fail unless the generated code is current (needs Node.js)
+	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
+	$(BUF) generate --output "$$fresh" && \
+	for folder in $(GENERATED); do \
+		diff -ru $$folder "$$fresh/$$folder" || { echo "$$folder is out of date; run make generate"; exit 1; }; \
+	done
+
+conformance: build $(REFEREE) ## Compare decisions with kube-scheduler's on 5,000 cases (needs Python)
+	$(REFEREE) cases -seed $(SEED) -n $(CASES) > bin/cases.jsonl
+	tools/checks/conform $(BERTH) bin/cases.jsonl
+
+bench: build $(REFEREE) ## Measure speed beside kube-scheduler, and a server's throughput (needs Python)
+	tools/checks/speed $(BERTH) $(REFEREE) --seed $(SEED)
+	tools/checks/throughput $(BERTH) $(REFEREE) --seed $(SEED)
+
+packing: build ## Measure GPU packing on the traces in TRACES=dir (needs Python)
+	$(if $(TRACES),,$(error name the traces' folder with TRACES=dir; tools/README.md says where to get them))
+	for list in $(LISTS); do \
+		tools/checks/packing $(BERTH) "$(TRACES)/openb_pod_list_$$list.csv" --profile $(PROFILE) --first-seed $(SEED) || exit; \
+	done
+
+bin/referee: $(wildcard tools/referee/*.go tools/referee/go.*)
+	go build -C tools/referee -o ../../$@ .

@@ -102,7 +102,7 @@ func readText(out *intake.Collector, manifests *kube.Reader, s source, text []by
 	}
 	for _, d := range documents {
 		switch {
-		case out.Stopped():
+		case out.Stopped(), isHelmNotice(d):
 		case kube.IsManifest(d):
 			manifests.Read(d)
 		default:
@@ -112,7 +112,17 @@ func readText(out *intake.Collector, manifests *kube.Reader, s source, text []by
 	return nil
 }
 
-var yamlStart = regexp.MustCompile(`^(---|- |%YAML|[a-z][\w-]*:(\s|$))`)
+// isHelmNotice recognizes the lines that Helm prints above a chart that it pulled from a registry.
+func isHelmNotice(d document.Value) bool {
+	for key := range d.Members() {
+		if key != "Pulled" && key != "Digest" {
+			return false
+		}
+	}
+	return d.Member("Pulled").Kind() == document.Scalar
+}
+
+var yamlStart = regexp.MustCompile(`^(---|- |%YAML|Pulled: |[a-z][\w-]*:(\s|$))`)
 
 // startsLikeYAML keeps a table or a script inside a ConfigMap from being taken for the file's header.
 func startsLikeYAML(text []byte) bool {

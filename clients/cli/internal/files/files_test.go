@@ -53,6 +53,7 @@ func TestFormatByContent(t *testing.T) {
 		"{pods: [{name: a}]}",
 		`{"pods": [{"name": "a"}]}`,
 		"\ufeff" + `[{"kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": [{}]}}]`,
+		"Pulled: example.com/chart:1\nDigest: sha256:ab\n" + pod("a", ""),
 		"kind: ConfigMap\ndata:\n  x: |\n    name,cpu\n---\npods: [{name: a}]\n",
 	} {
 		b := readPaths(t, files.Options{Stdin: strings.NewReader(content)}, "-")
@@ -81,6 +82,32 @@ func TestFolders(t *testing.T) {
 	}
 }
 
+func TestUnrenderedFolders(t *testing.T) {
+	write(t,
+		"chart/Chart.yaml", "apiVersion: v2\nname: web\n",
+		"base/kustomization.yaml", "resources: [a.yaml]\n",
+		"base/a.yaml", pod("a", ""),
+		"prod/kustomization.yaml", "resources: [../base]\n",
+	)
+	equal(t, readError(t, "chart"), "chart: this is a Helm chart; render it first, as in helm template chart | berth simulate -f -")
+	equal(t, readError(t, "prod"), "prod: the folder has only a kustomization; render it first, as in kubectl kustomize prod | berth simulate -f -")
+	b := readPaths(t, files.Options{}, "base")
+	equal(t, podNames(b), "a")
+	equal(t, b.Warnings, []string{"base/kustomization.yaml: the kustomization is not applied; for that, pipe kubectl kustomize into -f -"})
+}
+
+func TestGPUsCountedInTwoWays(t *testing.T) {
+	const devices, named = "name,gpu\na,1\n", "name,nvidia.com/gpu\na,1\n"
+	equal(t, read(t, "nodes.csv", devices, "pods.csv", devices).Warnings, nil)
+	equal(t, read(t, "nodes.csv", named, "pods.csv", named).Warnings, nil)
+	equal(t, read(t, "nodes.csv", devices, "pods.csv", named).Warnings, []string{
+		`pods.csv:2: pod "a": asks for the resource nvidia.com/gpu, but the nodes' GPUs are devices; give the nodes that resource, in allocatable or as a column`,
+	})
+	equal(t, read(t, "nodes.csv", named, "pods.csv", devices).Warnings, []string{
+		`pods.csv:2: pod "a": asks for devices, but the nodes' GPUs are the resource nvidia.com/gpu; ask for that, in requests or as a column`,
+	})
+}
+
 func TestUnreadableInput(t *testing.T) {
 	write(t, "docs/README.md", "")
 	equal(t, readError(t, "gone.yaml"), "gone.yaml: there is no such file or folder; check the path")
@@ -97,6 +124,13 @@ func TestUnreadableInput(t *testing.T) {
 		"pods:\n- name: a\n\tcpu: 1\n", "f:2: not valid YAML",
 		"kind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n", "f:3: a key must be plain text; if this is a Helm template",
 	)
+	checkErrors(t, "f.yaml",
+		"{{- if .Values.on }}\nkind: Pod\n", "f.yaml:1: not valid YAML: did not find expected node content; if this is a Helm template",
+		"pods:\n- name: a\n  labels: *x\n", "f.yaml:3: not valid YAML: unknown anchor 'x' referenced; define the anchor",
+		"pods:\n- name: \x1b[32ma\n", "f.yaml:2: not valid YAML: control characters are not allowed; remove them",
+		"NAME   STATUS\nn      Ready\n", `f.yaml:1: this is not a file that berth reads; write "nodes:" and "pods:", Kubernetes manifests (from kubectl, with -o yaml)`,
+	)
+	checkErrors(t, "f.json", "```json\n{}\n```", "f.json:1: not valid JSON: invalid character '`' at start of value; remove the ``` lines")
 	checkErrors(t, "f.json", "{\"pods\": [\n{\"name\": \"a\"},\n]}", "f.json:3: not valid JSON: invalid character ']' at start of value; check the quotes and brackets, and remove comments and trailing commas")
 }
 

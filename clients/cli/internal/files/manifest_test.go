@@ -151,13 +151,13 @@ func TestPriorities(t *testing.T) {
 	b := read(t,
 		"pods.yaml", pod("a", "priorityClassName: high,")+pod("b", "")+pod("c", "priorityClassName: system-node-critical,")+
 			pod("d", "priorityClassName: elsewhere, priority: 3,"),
-		"classes.yaml", "{kind: PriorityClass, metadata: {name: high}, value: 1000}\n---\n"+
+		"classes.yaml", "{kind: PriorityClass, metadata: {name: high}, value: 1e+06}\n---\n"+
 			"{kind: PriorityClass, metadata: {name: usual}, value: 10, globalDefault: true}\n")
 	var got []int32
 	for _, p := range b.Pods {
 		got = append(got, p.Model.Spec.Priority)
 	}
-	equal(t, got, []int32{1000, 10, 2_000_001_000, 3})
+	equal(t, got, []int32{1_000_000, 10, 2_000_001_000, 3})
 }
 
 func TestNothingIsDroppedSilently(t *testing.T) {
@@ -192,6 +192,32 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 		`f.yaml:2013: kind "Deploymnet" is skipped; did you mean "Deployment"?`,
 		`skipped 2 ConfigMap, 1 Deploymnet, 1 Job of batch.volcano.sh/v1alpha1, 1 PodDisruptionBudget, 1 Role, 1 finished Pod`,
 	})
+}
+
+func TestMisplacedFieldsAreNamed(t *testing.T) {
+	for _, test := range [][2]string{
+		{"kind: Pod\nmetadata: {generateName: p-}\nspec: {containers: [{}]}\nnodeSelector: {a: b}\n",
+			`f.yaml:4: pod "p-": nodeSelector: unknown field, ignored; check its spelling and indentation`},
+		{workload("Job", "j", "replicas: 4,"), `f.yaml:2: Job "j": spec.replicas is ignored: a Job has no such field; write parallelism`},
+		{workload("Deployment", "d", "parallelism: 4,"), `f.yaml:2: Deployment "d": spec.parallelism is ignored: a Deployment has no such field; remove it`},
+		{"{kind: PriorityClass, metadata: {name: c}, description: d}", `f.yaml:1: PriorityClass "c": has no value, so its pods have priority 0`},
+		{"{kind: PriorityClass, metadata: {name: c}, value: 1, preemptionPolicy: PreemptLowerPriority}",
+			`f.yaml:1: PriorityClass "c": preemptionPolicy is ignored: berth evicts no pod to make room`},
+	} {
+		equal(t, read(t, "f.yaml", test[0]).Warnings, []string{test[1]})
+	}
+}
+
+func TestInvalidFieldsAreFoundInManifests(t *testing.T) {
+	const start = "kind: Pod\nmetadata: {name: p}\nspec:\n  containers: [{}]\n"
+	checkErrors(t, "f.yaml",
+		start+"  topologySpreadConstraints:\n  - topologyKey: z\n    maxSkew: -1\n", `f.yaml:7: pod "p": spread[0].max_skew: `,
+		start+"  affinity:\n    nodeAffinity:\n      preferredDuringSchedulingIgnoredDuringExecution:\n      - weight: 1\n      - weight: 101\n",
+		`f.yaml:9: pod "p": node_affinity.preferred[1].weight: `,
+		"kind: Job\nmetadata: {name: j}\nspec:\n  template:\n    spec:\n      containers: [{}]\n      tolerations:\n      - key: a b\n",
+		`f.yaml:8: Job "j": tolerations[0].key: `,
+		"kind: Node\nmetadata: {name: n}\nspec:\n  taints:\n  - {key: a, effect: NoSchedule}\n  - {key: b}\n", `f.yaml:6: node "n": taints[1].effect: `,
+	)
 }
 
 func TestManifestErrors(t *testing.T) {

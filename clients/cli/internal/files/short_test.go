@@ -128,6 +128,8 @@ func TestShortErrors(t *testing.T) {
 		web+"gpu: 1.5", `f.yaml:3: pod "web": gpu: "1.5" is neither whole GPUs nor a share of one`,
 		web+"gpu_model: T4", `f.yaml:3: pod "web": gpu_model: has no count beside it`,
 		web+"priority: 3000000000", `f.yaml:3: pod "web": priority: "3000000000" is out of range`,
+		web+"priority: 3e+09", `f.yaml:3: pod "web": priority: "3e+09" is out of range`,
+		web+"priority: 1e-400", `f.yaml:3: pod "web": priority: "1e-400" is not a whole number`,
 		web+"ports: http", `f.yaml:3: pod "web": ports: "http" is not a port`,
 		web+"replicas: -1", `f.yaml:3: pod "web": replicas: -1 is negative`,
 		node+"gpu: 0.5", `f.yaml:3: node "n": gpu: "0.5" is not a whole number`,

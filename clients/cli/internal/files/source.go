@@ -51,7 +51,7 @@ func findSources(out *intake.Collector, paths []string) []source {
 		case err != nil:
 			out.Fail(pathError(path, err))
 		case info.IsDir():
-			found, err := walk(path)
+			found, err := walk(out, path)
 			if sources = append(sources, found...); err != nil {
 				out.Fail(err)
 			}
@@ -64,8 +64,9 @@ func findSources(out *intake.Collector, paths []string) []source {
 
 // walk lists the files of known formats under a folder, in name order and without hidden ones. It
 // follows links to files, but not to folders, which could lead in a circle.
-func walk(folder string) ([]source, error) {
+func walk(out *intake.Collector, folder string) ([]source, error) {
 	var found []source
+	kustomized := false
 	root := folder + string(filepath.Separator) // which makes WalkDir enter a folder that is itself a link
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch hidden := path != root && strings.HasPrefix(filepath.Base(path), "."); {
@@ -74,6 +75,12 @@ func walk(folder string) ([]source, error) {
 		case hidden && entry.IsDir():
 			return fs.SkipDir
 		case hidden || entry.IsDir() || formatNamed(path) == unknownFormat:
+			return nil
+		case entry.Name() == "Chart.yaml":
+			return fmt.Errorf("%s: this is a Helm chart; render it first, as in helm template %[1]s | berth simulate -f -", filepath.Dir(path))
+		case entry.Name() == "kustomization.yaml" || entry.Name() == "kustomization.yml":
+			kustomized = true
+			out.Warn(intake.Origin{Place: path}, "the kustomization is not applied; for that, pipe kubectl kustomize into -f -")
 			return nil
 		case len(found) == maxFiles:
 			return fmt.Errorf("%s: the folder has more than %d files to read; name a smaller one", folder, maxFiles)
@@ -87,9 +94,12 @@ func walk(folder string) ([]source, error) {
 		}
 		return nil
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if len(found) == 0 {
+	case len(found) == 0 && kustomized:
+		return nil, fmt.Errorf("%s: the folder has only a kustomization; render it first, as in kubectl kustomize %[1]s | berth simulate -f -", folder)
+	case len(found) == 0:
 		return nil, fmt.Errorf("%s: the folder has no .yaml, .yml, .json, .csv or .tsv files; name a file to read it whatever its extension", folder)
 	}
 	return found, nil

@@ -55,6 +55,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"header case":     " Name , CPU ,Memory (MiB)\n a , 1.5 ,\"1,048,576\"\nb,2.0,5.12E+02",
 		"blank rows":      "\nname,cpu,memory_mib,\n\na,1.5,1 048 576,\n,,,\n# a remark\n  \nb,2,512,\n\n",
 		"two joined":      "name,cpu,memory_mib\na,1.5,1048576\nname,cpu,memory_mib\nb,2,512\n",
+		"row numbers":     "#,name,cpu,memory_mib\n1,a,1.5,1048576\n2,b,2,512\n",
 		"index column":    ",name,cpu,memory\n0,a,1500m,1 TiB\n1,b,2,512Mi\n",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -70,6 +71,11 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestTableNumbers(t *testing.T) {
+	got := read(t, "pods.csv", "name,cpu_milli,memory_gib,priority\na,\"104,000\",1.500,\u221210\n").Pods[0].Proto
+	is(t, got, `name: "a" requests [{key: "cpu" value: "104000m"}, {key: "memory" value: "1.500Gi"}] priority: -10`)
 }
 
 func TestNodesOrPods(t *testing.T) {
@@ -95,9 +101,10 @@ func TestNodesOrPods(t *testing.T) {
 }
 
 func TestTableWarnings(t *testing.T) {
-	b := read(t, "pods.csv", "name,cpu,model,memory\na,,bert,1Gi\nb,,bert,1Gi\nc,1\n")
+	b := read(t, "pods.csv", "name,cpu,model,memory\na,,bert,1Gi\nb,,bert,1Gi\nc,1\n#N/A,1,bert,1Gi\n")
 	equal(t, b.Warnings, []string{
 		`pods.csv:1: unknown columns are ignored: "model" (did you mean "node"?); to read one, title it label:KEY or resource:NAME`,
+		`pods.csv:5: the row starts with #, so it is skipped as a remark; to have it read, put its first cell in quotes`,
 		`pods.csv:2: pod "a" and 1 more: cpu is empty, and is taken as none; write 0 if that is meant`,
 		`pods.csv:4: pod "c": the row has fewer cells than the header, and the last are taken as empty; check that the file is complete`,
 	})
@@ -109,6 +116,8 @@ func TestTableErrors(t *testing.T) {
 		"name,memory\na,2GB\n", `pods.csv:2: pod "a": requests.memory: "2GB" is not a quantity; write 2G or 2Gi`,
 		"name,memory_gib\na,2Mi\n", `pods.csv:2: pod "a": memory_gib: "2Mi" has a unit, but so has the column's title`,
 		"name,cpu_milli\na,32.000\n", `pods.csv:2: pod "a": cpu_milli: "32.000" could be thousands or a fraction; write 32000`,
+		"name,cpu\na,\"1,500\"\n", `pods.csv:2: pod "a": cpu: "1,500" could be thousands or a fraction`,
+		"name;cpu_milli\na;1,500\n", `pods.csv:2: pod "a": cpu_milli: "1,500" could be thousands or a fraction`,
 		"name;cpu\na;1,500\n", `pods.csv:2: pod "a": cpu: "1,500" could be thousands or a fraction`,
 		"name,cpu_milli\na,n/a\n", `pods.csv:2: pod "a": cpu_milli: "n/a" is not a number`,
 		"name,memory_mib\na,99999999999999999999\n", `pods.csv:2: pod "a": requests.memory: "99999999999999999999Mi" is too large`,

@@ -3,6 +3,7 @@ package document
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -18,9 +19,10 @@ func ParseBool(text string) (bool, error) {
 	return false, fmt.Errorf("%.40q is not a truth value; write true or false", text)
 }
 
-// ParseInt reads a decimal whole number that fits in so many bits. Exports often write 3 as 3.0.
+// ParseInt reads a decimal whole number that fits in so many bits. Exports often write 3 as 3.0, and
+// Helm writes a million as 1e+06.
 func ParseInt(text string, bits int) (int64, error) {
-	digits, fraction, _ := strings.Cut(text, ".")
+	digits, fraction, _ := strings.Cut(WithoutExponent(text), ".")
 	n, err := strconv.ParseInt(digits, 10, bits)
 	switch {
 	case errors.Is(err, strconv.ErrRange):
@@ -29,4 +31,16 @@ func ParseInt(text string, bits int) (int64, error) {
 		return 0, fmt.Errorf("%.40q is not a whole number; write one such as 3", text)
 	}
 	return n, nil
+}
+
+// WithoutExponent writes 5.00E+02 as 500. It leaves alone what is too large or small to come out exact.
+func WithoutExponent(number string) string {
+	if !strings.ContainsAny(number, "eE") {
+		return number
+	}
+	x, err := strconv.ParseFloat(number, 64)
+	if err != nil || math.Abs(x) > 1e15 || math.Abs(x) < 1e-9 {
+		return number
+	}
+	return strconv.FormatFloat(x, 'f', -1, 64)
 }

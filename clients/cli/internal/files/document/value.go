@@ -11,6 +11,7 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -180,6 +181,33 @@ func (v Value) Member(key string) Value {
 	for have, member := range v.Members() {
 		if have == key {
 			return member
+		}
+	}
+	return Value{}
+}
+
+// Find follows a path such as spread[0].max_skew, whatever the keys' case and punctuation. It returns
+// the last value that it reached, and whether that is the path's end.
+func (v Value) Find(path string) (Value, bool) {
+	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
+		next := v.child(step)
+		if next.file == nil {
+			return v, false
+		}
+		v = next
+	}
+	return v, true
+}
+
+func (v Value) child(step string) Value {
+	for key, member := range v.Members() {
+		if Fold(key) == Fold(step) {
+			return member
+		}
+	}
+	for i, element := range v.Elements() {
+		if strconv.Itoa(i) == step {
+			return element
 		}
 	}
 	return Value{}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -34,7 +33,7 @@ func ParseYAML(name string, text []byte) ([]Value, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return split(&file{name: name, text: w.json, fromYAML: true})
 		} else if err != nil {
-			return nil, yamlError(name, text, err)
+			return nil, yamlError(&file{name: name, text: text, fromYAML: true}, err)
 		}
 		for _, root := range document.Content {
 			w.moveTo(root)
@@ -44,31 +43,6 @@ func ParseYAML(name string, text []byte) ([]Value, error) {
 			w.json = append(w.json, ' ')
 		}
 	}
-}
-
-const renderFirst = "if this is a Helm template, render it first with helm template"
-
-var yamlMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-
-func yamlError(name string, text []byte, err error) error {
-	parts := yamlMessage.FindStringSubmatch(err.Error())
-	place, remedy := name, "check the indentation and quotes on and just after that line"
-	if parts[1] == "" {
-		remedy = "check its quotes, brackets and aliases"
-	} else {
-		place += ":" + parts[1]
-	}
-	switch {
-	case bytes.Contains(text, []byte("{{ ")) || bytes.Contains(text, []byte("{{-")):
-		remedy = renderFirst
-	case bytes.HasPrefix(text, []byte("```")):
-		remedy = "remove the ``` lines around it"
-	case bytes.ContainsRune(text, '\u00a0'):
-		remedy = "it has no-break spaces, as text from a web page does; replace them with plain ones"
-	case bytes.Contains(text, []byte("\n\t")):
-		remedy = "indent with spaces, not tabs"
-	}
-	return fmt.Errorf("%s: not valid YAML: %s; %s", place, parts[2], remedy)
 }
 
 // A rewriter turns YAML into JSON, line for line. What an alias stands for lands on the alias's line.

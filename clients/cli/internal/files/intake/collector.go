@@ -196,6 +196,7 @@ func (c *Collector) Finish() (*Bundle, error) {
 	if err := c.err(); err != nil {
 		return nil, err
 	}
+	c.warnOfUnmatchedGPUs()
 	bundle := c.bundle
 	bundle.Warnings = append(c.warningLines(), c.notes...)
 	return &bundle, nil

@@ -11,15 +11,15 @@ import (
 
 // An object is what all kinds share. The rest is decoded once the kind is known.
 type object struct {
-	_             struct{} `ignore:"*"`
-	APIVersion    string   `key:"apiVersion"`
-	Kind          string
-	Metadata      document.Value
-	Spec          document.Value
-	Status        document.Value
-	Items         document.Value // of a list
-	Value         document.Value // of a PriorityClass
-	GlobalDefault document.Value // of a PriorityClass
+	_          struct{} `ignore:"description"`
+	APIVersion string   `key:"apiVersion"`
+	Kind       string
+	Metadata   document.Value
+	Spec       document.Value
+	Status     document.Value
+	Items      document.Value // of a list
+
+	Value, GlobalDefault, PreemptionPolicy document.Value // of a PriorityClass
 }
 
 type metadata struct {

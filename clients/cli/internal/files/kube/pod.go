@@ -49,6 +49,7 @@ func (r *Reader) readPod(e *entry) *document.Error {
 		r.out.Warn(e.origin, warning)
 	}
 
+	e.origin.Locate = locator(e.Spec, podPaths)
 	origin, owner, prefix := e.origin, e.meta.controller(), strings.TrimSuffix(e.meta.GenerateName, "-")
 	r.podNames[e.meta.key()] = true
 	if owner != (reference{}) {

@@ -22,6 +22,12 @@ func (p priorities) read(e *entry) *document.Error {
 	if err := cmp.Or(e.bind("value", e.Value, &class.value), e.bind("globalDefault", e.GlobalDefault, &isDefault)); err != nil {
 		return err
 	}
+	if e.Value.Kind() == document.Null {
+		e.out.Warn(e.origin, "has no value, so its pods have priority 0")
+	}
+	if _, system := systemClasses[e.meta.Name]; !system && e.PreemptionPolicy.Text() == preemptLower {
+		e.out.Warn(e.origin, noPreemption)
+	}
 	if other, repeated := p[e.meta.Name]; repeated && other.value != class.value {
 		return e.Value.Errorf("is also at %s, with another value; remove one of the two", other.place)
 	}

@@ -112,7 +112,8 @@ func (r *Reader) readItems(items document.Value, list *object, depth int) {
 func (r *Reader) read(v document.Value, list *object, depth int) {
 	var o object
 	origin := intake.Origin{Place: v.Place()}
-	if _, err := v.Bind(&o); err != nil {
+	unknown, err := v.Bind(&o)
+	if err != nil {
 		r.out.FailField(origin, err)
 		return
 	}
@@ -128,10 +129,11 @@ func (r *Reader) read(v document.Value, list *object, depth int) {
 		r.skipKind(origin, &o)
 	default:
 		origin.Kind = o.Kind
-		e := entry{object: &o, origin: origin, out: r.out}
+		e := entry{object: &o, whole: v, origin: origin, out: r.out}
 		if err := r.readEntry(&e); err != nil {
 			r.out.FailField(e.origin, err)
 		}
+		e.warnOfUnknown(unknown)
 	}
 	r.out.Progress(v.Progress())
 }
@@ -139,6 +141,7 @@ func (r *Reader) read(v document.Value, list *object, depth int) {
 // An entry is an object of a kind that berth reads.
 type entry struct {
 	*object
+	whole  document.Value
 	meta   metadata
 	origin intake.Origin
 	out    *intake.Collector
@@ -147,11 +150,18 @@ type entry struct {
 // bind decodes one of the object's fields, and warns of the unknown ones in it.
 func (e *entry) bind(field string, v document.Value, target any) *document.Error {
 	unknown, err := v.Bind(target)
-	e.origin.Name = e.meta.Name
+	e.origin.Name = cmp.Or(e.meta.Name, e.meta.GenerateName)
 	for _, u := range unknown {
-		e.out.Warn(e.origin.At(u.At), u.In(field).Error())
+		u.In(field)
 	}
+	e.warnOfUnknown(unknown)
 	return err.In(field)
+}
+
+func (e *entry) warnOfUnknown(fields []*document.Error) {
+	for _, field := range fields {
+		e.out.Warn(e.origin.At(field.At), field.Error())
+	}
 }
 
 func (r *Reader) readEntry(e *entry) *document.Error {
@@ -208,6 +218,7 @@ func (r *Reader) readNode(e *entry) *document.Error {
 			node.Images = append(node.Images, &pb.Image{Names: image.Names, SizeBytes: image.SizeBytes})
 		}
 	}
+	e.origin.Locate = locator(e.whole, nodePaths)
 	r.out.AddNode(e.origin, node)
 	return nil
 }

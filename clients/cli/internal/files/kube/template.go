@@ -113,8 +113,11 @@ var attachedVolumes = []string{
 }
 
 const (
-	noVolumes = " is ignored: berth does not place by volumes"
-	noGroups  = " is ignored: berth places pods one by one"
+	noVolumes    = " is ignored: berth does not place by volumes"
+	noGroups     = " is ignored: berth places pods one by one"
+	noPreemption = "preemptionPolicy is ignored: berth evicts no pod to make room"
+
+	preemptLower = "PreemptLowerPriority"
 )
 
 // unhonoured returns a warning for each scheduling field of the pod that berth has no rule for.
@@ -129,7 +132,7 @@ func (s *podSpec) unhonoured() []string {
 	warn(len(s.ResourceClaims) > 0, "resourceClaims is ignored: the pod is placed without the claimed devices")
 	warn(s.RuntimeClassName != "", "runtimeClassName is ignored: the class's overhead, node selector and tolerations are not added")
 	warn(s.SchedulerName != "" && s.SchedulerName != "default-scheduler", "schedulerName is ignored: the pod is placed by kube-scheduler's rules")
-	warn(s.PreemptionPolicy == "PreemptLowerPriority" && s.NodeName == "", "preemptionPolicy is ignored: berth evicts no pod to make room")
+	warn(s.PreemptionPolicy == preemptLower && s.NodeName == "", noPreemption)
 	warn(s.SchedulingGroup.Kind() != document.Null, "schedulingGroup"+noGroups)
 	warn(s.WorkloadRef.Kind() != document.Null, "workloadRef"+noGroups)
 	for _, t := range s.Tolerations {

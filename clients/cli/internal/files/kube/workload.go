@@ -59,11 +59,15 @@ func (r *Reader) readWorkload(e *entry) *document.Error {
 	if w.template, err = r.template(parts.Spec, nil); err != nil {
 		return err.In("spec.template.spec")
 	}
+	w.origin.Locate = locator(parts.Spec, podPaths)
 	sum := sha256.Sum256(w.spec.Template.Canonical())
 	w.labels, w.hash = parts.Metadata.Labels, hex.EncodeToString(sum[:5])
 
 	for _, warning := range w.template.warnings {
 		r.out.Warn(w.origin, warning)
+	}
+	if field, remedy := w.misplacedCount(); field != "" {
+		r.out.Warn(w.origin, "spec."+field+" is ignored: a "+w.kind+" has no such field; "+remedy)
 	}
 	if len(w.spec.VolumeClaimTemplates) > 0 {
 		r.out.Warn(w.origin, "volumeClaimTemplates"+noVolumes)
@@ -75,6 +79,19 @@ func (r *Reader) readWorkload(e *entry) *document.Error {
 	r.workloadOrder = append(r.workloadOrder, w)
 	r.out.Postpone(func() { r.expand(w) })
 	return nil
+}
+
+// misplacedCount returns a field that sets the number of pods of another kind of workload, or "".
+func (w *workload) misplacedCount() (field, remedy string) {
+	switch {
+	case w.spec.Replicas != nil && w.kind == "Job":
+		return "replicas", "write parallelism"
+	case w.spec.Replicas != nil && w.kind == "DaemonSet":
+		return "replicas", "it gets a pod on each eligible node"
+	case w.spec.Parallelism != nil && w.kind != "Job":
+		return "parallelism", "remove it"
+	}
+	return "", ""
 }
 
 // wanted returns how many pods the workload's controller keeps going. It is not for DaemonSets.

@@ -3,7 +3,6 @@
 package short
 
 import (
-	"strconv"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -18,7 +17,7 @@ var sections = []string{"settings", "namespaces", "nodes", "pods"}
 // Read takes one document.
 func Read(out *intake.Collector, v document.Value) {
 	if v.Kind() != document.Map {
-		out.Failf(intake.Origin{Place: v.Place()}, `this is not a file that berth reads; write "nodes:" and "pods:", Kubernetes manifests, or CSV under a header such as name,cpu,memory`)
+		out.Failf(intake.Origin{Place: v.Place()}, `this is not a file that berth reads; write "nodes:" and "pods:", Kubernetes manifests (from kubectl, with -o yaml), or CSV under a header such as name,cpu,memory`)
 		return
 	}
 	for key, section := range v.Members() {
@@ -40,7 +39,7 @@ func Read(out *intake.Collector, v document.Value) {
 				out.Failf(origin, "%.60q is not a section; did you mean %q?", key, meant)
 				continue
 			}
-			out.Failf(origin, "%.60q is not a section; a file has %s, or is a Kubernetes object with a kind", key, strings.Join(sections, ", "))
+			out.Failf(origin, "%.60q is not a section; a file has %s, or is a Kubernetes object with a kind, as kubectl get -o yaml and helm template print", key, strings.Join(sections, ", "))
 			return
 		}
 	}
@@ -99,35 +98,15 @@ func readPod(out *intake.Collector, origin intake.Origin, v document.Value) *doc
 	return forms.AddPod(out, origin, pod)
 }
 
-// locator finds the line of a field that validation names by its path in the API, such as
-// spread[0].max_skew. It goes as far down as the file follows that path.
+// locator finds the line of a field that validation names by its path in the API.
 func locator(item document.Value) func(path string) string {
 	return func(path string) string {
-		steps := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) })
-		at := item
-		for _, step := range steps {
-			if next, found := child(at, step); found {
-				at = next
-			} else if form, found := child(item, steps[len(steps)-1]); found && len(steps) == 2 {
-				return form.Place() // requests.memory was written as memory
-			} else {
-				break
+		at, found := item.Find(path)
+		if _, key, _ := strings.Cut(path, "."); !found && key != "" {
+			if form, found := item.Find(key); found { // requests.memory was written as memory
+				at = form
 			}
 		}
 		return at.Place()
 	}
-}
-
-func child(parent document.Value, step string) (document.Value, bool) {
-	for key, member := range parent.Members() {
-		if document.Fold(key) == document.Fold(step) {
-			return member, true
-		}
-	}
-	for i, element := range parent.Elements() {
-		if strconv.Itoa(i) == step {
-			return element, true
-		}
-	}
-	return document.Value{}, false
 }

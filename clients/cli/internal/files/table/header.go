@@ -52,6 +52,9 @@ func findHeader(text []byte) *header {
 }
 
 func parseHeader(line []byte, separator rune) (h *header, known int) {
+	if bytes.HasPrefix(line, []byte{'#', byte(separator)}) { // a column of row numbers, not a remark
+		line = line[1:]
+	}
 	titles, err := newRecords(line, separator).Read()
 	// Fold drops punctuation, so YAML's "- name:" would pass for a header of one column.
 	if err != nil || len(titles) == 1 && strings.ContainsAny(titles[0], ":-") {

@@ -2,11 +2,11 @@ package table
 
 import (
 	"fmt"
-	"math"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 )
 
 // quantity returns a cell in Kubernetes' notation. The unit is the one that the column's title states.
@@ -35,19 +35,14 @@ var (
 	spaceGroups = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}(['’\p{Zs}]\d{3})+([.,]\d+)?$`)
 )
 
-// number removes thousands separators and writes a decimal comma as a point. 1,024 and 1.024 can be
-// either, so they are refused, except that a point is decimal where fractions are usual and the file
-// shows no sign of decimal commas.
+// number removes thousands separators and writes a decimal comma as a point.
 func (r *row) number(cell string, usuallyWhole bool) (string, error) {
 	if strings.Trim(cell, "0123456789") == "" {
 		return cell, nil
 	}
-	switch {
+	switch cell = strings.Replace(cell, "\u2212", "-", 1); { // a typeset minus
 	case oneGroup.MatchString(cell):
-		if usuallyWhole || r.decimalComma || strings.Contains(cell, ",") {
-			return "", fmt.Errorf("%q could be thousands or a fraction; write %s, or a fraction with a point and other than three decimals",
-				cell, strings.NewReplacer(",", "", ".", "").Replace(cell))
-		}
+		return r.oneGroup(cell, usuallyWhole)
 	case commaGroups.MatchString(cell):
 		cell = strings.ReplaceAll(cell, ",", "")
 	case pointGroups.MatchString(cell):
@@ -55,14 +50,19 @@ func (r *row) number(cell string, usuallyWhole bool) (string, error) {
 	case spaceGroups.MatchString(cell):
 		cell = strings.Join(strings.FieldsFunc(cell, func(r rune) bool { return r == '\'' || r == '’' || unicode.IsSpace(r) }), "")
 	}
-	return withoutExponent(strings.Replace(cell, ",", ".", 1)), nil
+	// A quantity has an exponent or a unit, and the unit may be in the title.
+	return document.WithoutExponent(strings.Replace(cell, ",", ".", 1)), nil
 }
 
-// withoutExponent writes a spreadsheet's 5.00E+02 as 500, since a quantity has an exponent or a unit.
-func withoutExponent(number string) string {
-	x, err := strconv.ParseFloat(number, 64)
-	if err != nil || !strings.ContainsAny(number, "eE") || math.Abs(x) > 1e15 || math.Abs(x) < 1e-9 {
-		return number
+// oneGroup reads 1,024 or 1.024, each of which can be thousands or a fraction. It takes the English
+// reading only where both the column and the file's separator point to it.
+func (r *row) oneGroup(cell string, usuallyWhole bool) (string, error) {
+	thousands := strings.NewReplacer(",", "", ".", "").Replace(cell)
+	switch hasComma := strings.Contains(cell, ","); {
+	case hasComma && usuallyWhole && r.separator == ',':
+		return thousands, nil
+	case !hasComma && !usuallyWhole && r.separator != ';':
+		return cell, nil
 	}
-	return strconv.FormatFloat(x, 'f', -1, 64)
+	return "", fmt.Errorf("%q could be thousands or a fraction; write %s, or a fraction with a point and other than three decimals", cell, thousands)
 }

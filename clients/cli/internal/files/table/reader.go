@@ -30,6 +30,7 @@ func Read(out *intake.Collector, name string, text []byte) {
 		return
 	}
 	body := text[h.end:]
+	t.warnOfHiddenRows(body)
 	records, rows := newRecords(body, h.separator), 0
 	for !out.Stopped() {
 		cells, err := records.Read()
@@ -78,6 +79,16 @@ func (t *table) origin(below int) intake.Origin {
 	return intake.Origin{Place: t.name + ":" + strconv.Itoa(t.line+below)}
 }
 
+// warnOfHiddenRows names the remarks that have the shape of a row, since a name may be #1 or #N/A.
+func (t *table) warnOfHiddenRows(body []byte) {
+	below := 0
+	for line := range bytes.Lines(body) {
+		if below++; line[0] == '#' && t.width > 1 && bytes.Count(line, []byte{byte(t.separator)}) >= t.width-1 {
+			t.out.Warn(t.origin(below), "the row starts with #, so it is skipped as a remark; to have it read, put its first cell in quotes")
+		}
+	}
+}
+
 // isRow trims the cells. It is false for a blank row, and for the header of a file that was appended.
 func (t *table) isRow(cells []string) bool {
 	for i := range cells {
@@ -87,7 +98,7 @@ func (t *table) isRow(cells []string) bool {
 }
 
 func (t *table) readRow(origin intake.Origin, cells []string) {
-	r := row{decimalComma: t.separator == ';'}
+	r := row{separator: t.separator}
 	if t.nameAt < len(cells) {
 		r.name = cells[t.nameAt]
 	}

@@ -13,7 +13,7 @@ import (
 
 // A row gathers the cells of one node or pod.
 type row struct {
-	decimalComma bool // the file is separated by semicolons, as where commas are decimal
+	separator rune // the file's, which hints at how it writes numbers
 
 	name, uid, os, arch string
 	labels, resources   map[string]string

@@ -39,7 +39,7 @@ func (h *clusterService) UpdateCluster(ctx context.Context, r *pb.UpdateClusterR
 		return nil, err
 	}
 	if refusal != nil {
-		return nil, refused("settings", refusal)
+		return nil, refused("", refusal)
 	}
 	return &pb.UpdateClusterResponse{Revision: revision, Cluster: cluster}, nil
 }

@@ -56,15 +56,15 @@ func (w *watcher) begin(text string) error {
 		return w.snapshot(pb.ResetReason_RESET_REASON_UNSPECIFIED)
 	}
 	cursor, ok := watch.ParseCursor(text)
-	floor, latest := w.feed.Log.Bounds()
 	switch {
 	case !ok:
 		return invalid("cursor", "is not one that a watch gave; send it unchanged, or send none to get a snapshot")
 	case cursor.Filter != w.at.Filter:
 		return invalid("cursor", "is from a watch with another filter; use that filter, or send no cursor to get a snapshot")
-	case cursor.Log != w.at.Log || cursor.Revision > latest:
+	case cursor.Log != w.at.Log || w.feed.Log.Diverges(cursor.Revision, cursor.Epoch):
 		return w.snapshot(pb.ResetReason_RESET_REASON_OTHER_LOG)
-	case cursor.Revision < floor:
+	}
+	if cursor.Revision < w.feed.Log.Floor() {
 		return w.snapshot(pb.ResetReason_RESET_REASON_CURSOR_TOO_OLD)
 	}
 	w.at = cursor
@@ -82,7 +82,7 @@ func (w *watcher) snapshot(reason pb.ResetReason) error {
 			return err
 		}
 	}
-	w.at.Revision = view.Revision()
+	w.at.Revision, w.at.Epoch = view.Revision(), view.Epoch()
 	return w.endUnit()
 }
 
@@ -144,7 +144,7 @@ func (w *watcher) send(entries []watch.Entry) error {
 				return err
 			}
 		}
-		w.at.Revision = entry.Revision
+		w.at.Revision, w.at.Epoch = entry.Revision, entry.Epoch
 		w.unsaid.Changes += entry.Weight()
 		w.unsaid.Bytes += entry.Bytes
 	}

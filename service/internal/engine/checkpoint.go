@@ -36,7 +36,7 @@ func (p *checkpointPlanner) grow(bytes int, state *View) {
 // offerCheckpoint hands over the candidate if its time has come. The caller holds t.mu.
 func (t *term) offerCheckpoint() {
 	p := &t.planner
-	if floor, _ := t.window.Bounds(); !p.writing && p.candidate != nil && p.candidate.Revision() <= floor {
+	if !p.writing && p.candidate != nil && p.candidate.Revision() <= t.window.Floor() {
 		t.checkpoints <- p.candidate
 		p.candidate, p.writing = nil, true
 	}

@@ -13,6 +13,13 @@ import (
 // epochZero is when assignment epochs are counted from, in seconds. They last until 2088.
 var epochZero = time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
 
+// epochShift is where an assignment id holds its epoch.
+const epochShift = 32
+
+// nextEpoch returns the epoch of a new term. The store may be an old copy, and cannot know what was
+// handed out since it was made, so the clock keeps ids growing and tells the two histories apart.
+func nextEpoch(stored int32) int32 { return max(stored+1, int32(time.Since(epochZero)/time.Second)) }
+
 func loadTerm(ctx context.Context, config Config) (*term, error) {
 	t := &term{
 		config:      config,
@@ -28,11 +35,13 @@ func loadTerm(ctx context.Context, config Config) (*term, error) {
 			return err
 		}
 		if t.isNew = t.state.Revision() == 0; t.isNew {
-			empty := core.Empty(int32(max(0, time.Since(epochZero)/time.Second)))
+			empty := core.Empty(0)
 			t.state.apply(&core.Changes{Head: empty.Head, Settings: &empty.Settings})
 		}
 		t.openWindow()
-		if t.scheduler, err = core.Restore(t.state.snapshot()); err != nil {
+		snapshot := t.state.snapshot()
+		snapshot.Head.LastAssignment = int64(nextEpoch(t.state.Epoch())) << epochShift
+		if t.scheduler, err = core.Restore(snapshot); err != nil {
 			return fmt.Errorf("the stored state of cluster %s is damaged: %w; restore it from a copy", config.Cluster, err)
 		}
 		return nil
@@ -47,7 +56,7 @@ func loadTerm(ctx context.Context, config Config) (*term, error) {
 // openWindow starts the watch log at the checkpoint, once that is whole.
 func (t *term) openWindow() {
 	if t.window == nil {
-		t.window = watch.NewLog(t.state.Revision(), t.config.Window)
+		t.window = watch.NewLog(t.state.Revision(), t.state.Epoch(), t.config.Window)
 	}
 }
 

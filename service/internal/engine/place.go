@@ -11,8 +11,12 @@ import (
 	"github.com/berth-scheduler/berth/core/model"
 )
 
-// answerGrace is how long past its wait a call leaves the answer to the scheduler.
-const answerGrace = 50 * time.Millisecond
+// A call whose wait is over leaves the answer to the scheduler for answerGrace. Then it asks the
+// writer to end the wait, at intervals that double up to maxAnswerGrace.
+const (
+	answerGrace    = 50 * time.Millisecond
+	maxAnswerGrace = time.Second
+)
 
 var errWaitOver = errors.New("the wait is over")
 
@@ -22,6 +26,9 @@ type placing struct {
 	refs    []core.PodRef
 	results []core.Result[model.Pod]
 	open    int // how many results are still awaited
+	wait    time.Duration
+	// giveUpAt counts the wait from when the writer took the call, as the scheduler does.
+	giveUpAt model.Time
 }
 
 // A waiter is one item of a placing that has no answer yet.
@@ -39,24 +46,13 @@ func (e *Engine) Place(ctx context.Context, requests []core.PlaceRequest, cost i
 	t := e.term.Load()
 	p := &placing{refs: make([]core.PodRef, len(requests)), results: make([]core.Result[model.Pod], len(requests))}
 	p.call = call{Work: Work{Cost: cost, Apply: func(*core.Scheduler) { t.queue(p, requests) }}, done: make(chan struct{})}
-	var wait time.Duration
 	for i, request := range requests {
-		p.refs[i], wait = core.PodRef{Key: request.Pod.Key, UID: request.Pod.UID}, request.Wait
+		p.refs[i], p.wait = core.PodRef{Key: request.Pod.Key, UID: request.Pod.UID}, request.Wait
 	}
 	if err := t.send(ctx, &p.call); err != nil {
 		return nil, 0, err
 	}
-
-	patience, cancel := context.WithTimeoutCause(ctx, wait+answerGrace, errWaitOver)
-	defer cancel()
-	revision, err := t.await(patience, &p.call)
-	if errors.Is(err, errWaitOver) {
-		// The scheduler answers for a pod when the pod's own time is up. A retry can find one that
-		// an earlier call gave longer, or for ever, and this caller must not be kept for that.
-		if _, err = t.do(ctx, Work{Cost: len(requests), Apply: func(*core.Scheduler) { t.stopWaiting(p, false) }}); err == nil {
-			revision, err = t.await(ctx, &p.call)
-		}
-	}
+	revision, err := t.awaitPlacing(ctx, p)
 	if err != nil {
 		// If the term has ended, the pods expire by themselves in the next.
 		_, _ = t.do(context.WithoutCancel(ctx), Work{Cost: len(requests), Apply: func(*core.Scheduler) { t.stopWaiting(p, true) }})
@@ -65,7 +61,24 @@ func (e *Engine) Place(ctx context.Context, requests []core.PlaceRequest, cost i
 	return p.results, revision, nil
 }
 
+// awaitPlacing keeps a caller for its own wait only. The scheduler answers for a pod when the pod's
+// time is up, and another call for the same pod may have given it longer.
+func (t *term) awaitPlacing(ctx context.Context, p *placing) (int64, error) {
+	for wait, grace := p.wait, answerGrace; ; wait, grace = 0, min(2*grace, maxAnswerGrace) {
+		patience, cancel := context.WithTimeoutCause(ctx, wait+grace, errWaitOver)
+		revision, err := t.await(patience, &p.call)
+		cancel()
+		if !errors.Is(err, errWaitOver) {
+			return revision, err
+		}
+		if _, err := t.do(ctx, Work{Cost: len(p.refs), Apply: func(*core.Scheduler) { t.stopWaiting(p, false) }}); err != nil {
+			return 0, err
+		}
+	}
+}
+
 func (t *term) queue(p *placing, requests []core.PlaceRequest) {
+	p.giveUpAt = now().Add(p.wait)
 	for i, request := range requests {
 		result := t.scheduler.Place(request)
 		if pod := result.Object; pod != nil && result.Err == nil {
@@ -135,6 +148,9 @@ func (t *term) answer(w waiter, pod *model.Pod, refusal *core.Error) {
 // stopWaiting answers a placing's open items, and withdraws the pods that nobody else waits for.
 // Unless the caller is gone, it leaves those that the scheduler is about to answer for.
 func (t *term) stopWaiting(p *placing, callerGone bool) {
+	if !callerGone && now() < p.giveUpAt.Add(answerGrace) {
+		return // the writer was late to take the call, and may not have tried its pods yet
+	}
 	s := t.scheduler
 	for i, ref := range p.refs {
 		w := waiter{p, i}
@@ -145,7 +161,7 @@ func (t *term) stopWaiting(p *placing, callerGone bool) {
 		refusal := &core.Error{Reason: core.NoNodeFits}
 		if !callerGone {
 			pod := s.Pod(ref.Key)
-			if pod == nil || pod.UID != ref.UID || pod.State != model.Pending || pod.GiveUpAt != 0 && pod.GiveUpAt <= now().Add(answerGrace) {
+			if pod == nil || pod.UID != ref.UID || pod.State != model.Pending || pod.GiveUpAt != 0 && pod.GiveUpAt <= now() {
 				continue
 			}
 			refusal.Message = s.WhyPending(ref.Key)

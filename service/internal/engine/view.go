@@ -41,6 +41,9 @@ func newView() *View {
 // Revision returns the revision that the view shows.
 func (v *View) Revision() int64 { return v.head.Revision }
 
+// Epoch returns the epoch of the term that made that revision.
+func (v *View) Epoch() int32 { return int32(v.head.LastAssignment >> epochShift) }
+
 // Namespace returns nil if there is no such namespace.
 func (v *View) Namespace(name string) *model.Namespace {
 	namespace, _ := v.namespaces.Get(&model.Namespace{Name: name})

@@ -61,12 +61,8 @@ func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
 		Tombstones:        each(r.Tombstones, decodeTombstone),
 		ExpiredTombstones: int(r.ExpiredTombstones),
 	}
-	changes.Namespaces = each(r.Namespaces, func(n *pb.NamespaceChange) core.Change[model.Namespace] {
-		return core.Change[model.Namespace]{Before: before.Namespace(n.Name), After: decodeNamespace(n)}
-	})
-	changes.Nodes = each(r.Nodes, func(n *pb.NodeChange) core.Change[model.Node] {
-		return core.Change[model.Node]{Before: before.Node(n.Name), After: decodeNode(n.Name, n.Node)}
-	})
+	changes.Namespaces = decodeChanges(r.Namespaces, before.Namespace, decodeNamespace)
+	changes.Nodes = decodeChanges(r.Nodes, before.Node, func(n *pb.NodeChange) *model.Node { return decodeNode(n.Name, n.Node) })
 	for _, pod := range r.Pods {
 		change, err := d.decodePodChange(pod, r.Specs, before)
 		if err != nil {
@@ -75,6 +71,21 @@ func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
 		changes.Pods = append(changes.Pods, change)
 	}
 	return changes, nil
+}
+
+// decodeChanges gives each change its Before. A revision may change one object several times, and
+// each of those starts where the last ended.
+func decodeChanges[Stored interface{ GetName() string }, T any](list []Stored, before func(string) *T, decode func(Stored) *T) []core.Change[T] {
+	changed := map[string]*T{}
+	return each(list, func(stored Stored) core.Change[T] {
+		name := stored.GetName()
+		object, again := changed[name]
+		if !again {
+			object = before(name)
+		}
+		changed[name] = decode(stored)
+		return core.Change[T]{Before: object, After: changed[name]}
+	})
 }
 
 // each converts a list. An empty one becomes nil, which is the model's normal form.

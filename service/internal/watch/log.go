@@ -23,6 +23,7 @@ const readChanges = 2000
 // Entry is one revision.
 type Entry struct {
 	Revision int64
+	Epoch    int32
 	Pods     []core.PodChange
 	Bytes    int
 }
@@ -34,16 +35,17 @@ func (e Entry) Weight() int { return max(1, len(e.Pods)) }
 type Log struct {
 	window Window
 
-	mu      sync.RWMutex
-	floor   int64 // the revision before the first entry
-	entries []Entry
-	held    Window
-	grown   chan struct{}
+	mu         sync.RWMutex
+	floor      int64 // the revision before the first entry
+	floorEpoch int32
+	entries    []Entry
+	held       Window
+	grown      chan struct{}
 }
 
 // NewLog returns an empty log whose first entry will follow the given revision.
-func NewLog(revision int64, window Window) *Log {
-	return &Log{window: window, floor: revision, grown: make(chan struct{})}
+func NewLog(revision int64, epoch int32, window Window) *Log {
+	return &Log{window: window, floor: revision, floorEpoch: epoch, grown: make(chan struct{})}
 }
 
 // Append adds the next revisions, drops what no longer fits, and wakes the watchers.
@@ -59,7 +61,7 @@ func (l *Log) Append(entries ...Entry) {
 		oldest := l.entries[0]
 		l.held.Changes -= oldest.Weight()
 		l.held.Bytes -= oldest.Bytes
-		l.floor = oldest.Revision
+		l.floor, l.floorEpoch = oldest.Revision, oldest.Epoch
 		l.entries[0] = Entry{}
 		l.entries = l.entries[1:]
 	}
@@ -67,11 +69,26 @@ func (l *Log) Append(entries ...Entry) {
 	l.grown = make(chan struct{})
 }
 
-// Bounds returns the oldest and the latest revision that a watcher can read on from.
-func (l *Log) Bounds() (floor, latest int64) {
+// Floor returns the oldest revision that a watcher can read on from.
+func (l *Log) Floor() int64 {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	return l.floor, l.floor + int64(len(l.entries))
+	return l.floor
+}
+
+// Diverges reports whether a revision, as made in some epoch, is known to be no part of this log's
+// history. That happens when a cluster is restored from a copy, and makes the same revisions anew.
+func (l *Log) Diverges(revision int64, epoch int32) bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	switch at := revision - l.floor; {
+	case at < 0:
+		return false
+	case at == 0:
+		return epoch != l.floorEpoch
+	default:
+		return at > int64(len(l.entries)) || epoch != l.entries[at-1].Epoch
+	}
 }
 
 // Window returns the log's limits.

@@ -96,6 +96,14 @@ func TestUnrenderedFolders(t *testing.T) {
 	equal(t, b.Warnings, []string{"base/kustomization.yaml: the kustomization is not applied; for that, pipe kubectl kustomize into -f -"})
 }
 
+func TestZoneWrittenInTwoWays(t *testing.T) {
+	for _, zone := range []string{"West", " west ", "west.", "\uff57est"} {
+		b := read(t, "f.yaml", fmt.Sprintf("nodes:\n- {name: a, zone: west}\n- {name: b, zone: west-2}\n- {name: c, zone: %q}", zone))
+		equal(t, b.Warnings, []string{fmt.Sprintf(`f.yaml:4: node "c": topology.kubernetes.io/zone is %+q here and "west" on another node, `+
+			"which count as two; write them alike if they are one", zone)})
+	}
+}
+
 func TestGPUsCountedInTwoWays(t *testing.T) {
 	const devices, named = "name,gpu\na,1\n", "name,nvidia.com/gpu\na,1\n"
 	equal(t, read(t, "nodes.csv", devices, "pods.csv", devices).Warnings, nil)
@@ -174,6 +182,12 @@ func TestOversizedFileIsRefusedUnread(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, readError(t, paths...), "big.json: a file may have at most 4 GiB; split it")
+
+	paths = write(t, "big.yaml", "pods:\n"+strings.Repeat("- name: a\n", 100))
+	if err := os.Truncate(paths[0], 256<<20+1); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, readError(t, paths...), "big.yaml: a YAML file may have at most 256 MiB; split it, or use JSON or CSV")
 }
 
 func TestMessagesAreBoundedAndPrintable(t *testing.T) {

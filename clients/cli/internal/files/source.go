@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/intake"
 )
 
@@ -134,8 +135,13 @@ func (s source) text(stdin io.Reader) ([]byte, error) {
 	}
 	decoded := bufio.NewReader(transform.NewReader(bufio.NewReaderSize(input, 64<<10), unicode.BOMOverride(transform.Nop)))
 	// Looking at the start first refuses a disk image without reading it all.
-	if start, _ := decoded.Peek(512); bytes.IndexByte(start, 0) >= 0 {
+	switch start, _ := decoded.Peek(512); {
+	case bytes.IndexByte(start, 0) >= 0:
 		return nil, s.notText()
+	case formatNamed(s.name) == yamlFormat && startsLikeYAML(start):
+		if err := document.CheckYAMLSize(s.name, s.size); err != nil {
+			return nil, err
+		}
 	}
 	text := bytes.NewBuffer(make([]byte, 0, s.size+bytes.MinRead))
 	if size, err := text.ReadFrom(io.LimitReader(decoded, maxFileBytes+1)); err != nil {

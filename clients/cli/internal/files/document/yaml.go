@@ -12,20 +12,28 @@ import (
 )
 
 const (
-	// MaxYAMLBytes is lower than the limit for JSON, since the parser holds a whole document as a tree.
-	MaxYAMLBytes = 256 << 20
-	// MaxYAMLDepth is how deep lists, maps and aliases may nest.
-	MaxYAMLDepth = 500
+	// maxYAMLBytes is lower than the limit for JSON, since the parser holds a whole document as a tree.
+	maxYAMLBytes = 256 << 20
+	// maxYAMLDepth is how deep lists, maps and aliases may nest.
+	maxYAMLDepth = 500
 	// Aliases may make a file this many times its size, plus the allowance, up to a ceiling.
 	maxExpansion       = 32
 	expansionAllowance = 16 << 20
 	maxExpandedBytes   = 1 << 30
 )
 
+// CheckYAMLSize refuses a file of more bytes than ParseYAML takes.
+func CheckYAMLSize(name string, size int64) error {
+	if size > maxYAMLBytes {
+		return fmt.Errorf("%s: a YAML file may have at most %d MiB; split it, or use JSON or CSV", name, maxYAMLBytes>>20)
+	}
+	return nil
+}
+
 // ParseYAML returns the documents in text, without the empty ones.
 func ParseYAML(name string, text []byte) ([]Value, error) {
-	if len(text) > MaxYAMLBytes {
-		return nil, fmt.Errorf("%s: a YAML file may have at most %d MiB; split it, or use JSON or CSV", name, MaxYAMLBytes>>20)
+	if err := CheckYAMLSize(name, int64(len(text))); err != nil {
+		return nil, err
 	}
 	w := rewriter{name: name, line: 1, budget: min(maxExpansion*int64(len(text))+expansionAllowance, maxExpandedBytes)}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -64,8 +72,8 @@ func (w *rewriter) moveTo(n *yaml.Node) {
 }
 
 func (w *rewriter) spend(n *yaml.Node, depth int) error {
-	if depth > MaxYAMLDepth {
-		return w.errorf("nested more than %d deep; flatten it, and check that no alias contains itself", MaxYAMLDepth)
+	if depth > maxYAMLDepth {
+		return w.errorf("nested more than %d deep; flatten it, and check that no alias contains itself", maxYAMLDepth)
 	}
 	if w.budget -= int64(len(n.Value)) + 4; w.budget < 0 {
 		return w.errorf("aliases make the file more than %d times its size, or larger than %d GiB; use replicas instead", maxExpansion, maxExpandedBytes>>30)

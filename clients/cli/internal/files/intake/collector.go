@@ -196,6 +196,8 @@ func (c *Collector) Finish() (*Bundle, error) {
 	if err := c.err(); err != nil {
 		return nil, err
 	}
+	c.warnOfRespelling(model.LabelRegion)
+	c.warnOfRespelling(model.LabelZone)
 	c.warnOfUnmatchedGPUs()
 	bundle := c.bundle
 	bundle.Warnings = append(c.warningLines(), c.notes...)

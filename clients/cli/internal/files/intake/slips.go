@@ -4,9 +4,31 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
+
+// warnOfRespelling catches a value of a node label, such as a zone, that is written in two ways. Labels
+// are compared exactly, so each way is a place of its own to spread over.
+func (c *Collector) warnOfRespelling(label string) {
+	seen, spellings := map[string]bool{}, map[string]string{}
+	for _, node := range c.bundle.Nodes {
+		value := node.Proto.GetLabels()[label]
+		if value == "" || seen[value] {
+			continue
+		}
+		seen[value] = true
+		plain := strings.ToLower(strings.Trim(norm.NFKC.String(value), " ."))
+		if first, respelt := spellings[plain]; respelt {
+			c.Warn(Origin{Place: node.Place, Kind: "node", Name: node.Model.Name},
+				fmt.Sprintf("%s is %+q here and %+q on another node, which count as two; write them alike if they are one", label, value, first))
+		} else {
+			spellings[plain] = value
+		}
+	}
+}
 
 // warnOfUnmatchedGPUs catches files that count GPUs in two ways: as berth's devices, and as a named
 // resource such as nvidia.com/gpu. The pods would wait beside idle GPUs.

@@ -102,6 +102,9 @@ func (a *app) printApplied(report *apply.Report) {
 		lost = fmt.Sprintf(", %s lost", display.Number(report.Lost))
 	}
 	a.out.Linef("%s placed, %s waiting%s.", display.Count(report.Placed, "pod"), display.Number(len(report.Pending)), lost)
+	if report.Lost > 0 {
+		a.notes.Linef("A lost pod may still be running, so it is not placed again. Once it has stopped, release it and apply it again.")
+	}
 }
 
 func tallyWords(tally apply.Tally) string {

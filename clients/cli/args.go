@@ -24,6 +24,8 @@ var (
 	clusterKind   = kind{"cluster", "clusters"}
 )
 
+const nodeName = "the node's name"
+
 // aliases returns the words other than the one that a command goes by.
 func (k kind) aliases(name string) []string {
 	return slices.DeleteFunc(slices.Clone(k), func(word string) bool { return word == name })
@@ -91,6 +93,16 @@ func filesOnly(cmd *cobra.Command, args []string) error {
 	}
 	if !cmd.Flags().Changed("file") {
 		return errors.New("name a file or folder with -f")
+	}
+	return nil
+}
+
+// checkNames refuses what cannot be a name in the user's terms; the server would use the API's.
+func checkNames(what string, names ...string) error {
+	for _, name := range names {
+		if refusal := wire.CheckName(what, name); refusal != nil {
+			return usageError{refusal}
+		}
 	}
 	return nil
 }

@@ -15,6 +15,11 @@ import (
 	"github.com/berth-scheduler/berth/internal/wire"
 )
 
+const (
+	defaultBatch        = 100
+	pacedCallsPerSecond = 100
+)
+
 type benchOptions struct {
 	bench.Options
 	paths  []string
@@ -39,6 +44,10 @@ and removes what it added.`,
 		Args: filesOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options.OwnServer = !cmd.Flags().Changed("server")
+			if options.Rate > 0 && !cmd.Flags().Changed("batch") {
+				// Large batches at a low rate would be bursts, not a steady flow.
+				options.Batch = max(int(min(options.Rate/pacedCallsPerSecond, defaultBatch)), 1)
+			}
 			return a.bench(cmd.Context(), options)
 		},
 	}
@@ -47,7 +56,7 @@ and removes what it added.`,
 	fileFlag(cmd, &options.paths)
 	outputFlag(cmd, &options.format)
 	cmd.Flags().Float64Var(&options.Rate, "rate", 0, "submit `R` pods a second (default as fast as they are taken)")
-	cmd.Flags().IntVar(&options.Batch, "batch", 100, "submit `N` pods in each call")
+	cmd.Flags().IntVar(&options.Batch, "batch", defaultBatch, "submit `N` pods in each call; a low --rate lowers the default")
 	cmd.Flags().IntVar(&options.InFlight, "in-flight", 0, "have at most `N` calls under way (default 4 to 64, to suit --batch)")
 	cmd.Flags().BoolVar(&options.Keep, "keep", false, "with --server, leave the nodes and pods there")
 	return cmd
@@ -105,7 +114,7 @@ func (a *app) printBench(result *bench.Result) {
 	table := display.Table{{"placed:", fmt.Sprintf("%s on %s in %s",
 		display.Count(result.Placed, "pod"), display.Count(result.Nodes, "node"), ms(1000*result.Seconds))}}
 	if result.Pending > 0 {
-		table.Add("pending:", display.Count(result.Pending, "pod")+", for which there is no room")
+		table.Add("pending:", display.Count(result.Pending, "pod")+", which no node can take")
 	}
 	if result.Placed > 0 {
 		table.Add("rate:", display.Rate(result.PodsPerSecond)+" pods/s")

@@ -18,7 +18,11 @@ import (
 
 // Main runs the command that the process was started with, and returns its exit status.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // so that a second Ctrl-C does not wait for a clean end
 	// A closed pipe must fail the write, not kill the process: there may be cleaning up to do.
@@ -49,6 +53,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetErr(stderr)
 	root.InitDefaultCompletionCmd()
 	finishCompletionCommand(root)
+	finishHelpCommand(root)
 	markFailures(root)
 	cmd, err := root.ExecuteContextC(ctx)
 	return a.exit(ctx, cmd, err, output.err)
@@ -85,6 +90,19 @@ which pods should run; berth decides, stores the decision and streams it back.`,
 		a.taintCommand(), a.labelCommand(), a.removeCommand(), a.setCommand())
 	root.AddCommand(a.versionCommand())
 	return root
+}
+
+// finishHelpCommand makes help on a command that does not exist the mistake that it is.
+func finishHelpCommand(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, args []string) error {
+		found, rest, _ := root.Find(args)
+		if !found.HasSubCommands() {
+			return nil
+		}
+		return subcommandOnly(found, rest)
+	}
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {

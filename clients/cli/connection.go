@@ -51,8 +51,12 @@ func (c *connection) connect(ctx context.Context) error {
 	if !isAddress(c.server) {
 		return usagef("%q is not a server's address; write HOST:PORT, such as %s", c.server, defaultAddress)
 	}
+	c.cluster = cmp.Or(c.cluster, os.Getenv("BERTH_CLUSTER"), defaultCluster)
+	if err := checkNames("the cluster's name", c.cluster); err != nil {
+		return err
+	}
 	client, err := berth.Dial(c.server,
-		berth.WithCluster(cmp.Or(c.cluster, os.Getenv("BERTH_CLUSTER"))),
+		berth.WithCluster(c.cluster),
 		berth.WithDialOptions(grpc.WithChainUnaryInterceptor(limitCallTime)))
 	if err != nil {
 		return err

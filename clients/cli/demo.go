@@ -45,12 +45,12 @@ func (a *app) demo(ctx context.Context, listen string, options demo.Options) err
 	if err := checkListen(listen); err != nil {
 		return err
 	}
-	if options.Pause < 0 {
-		return usagef("--pause cannot be negative")
+	if options.Pause < 0 || options.Pause > demo.MaxPause {
+		return usagef("--pause must be from 0s to %s", demo.MaxPause)
 	}
 	return a.withOwnServer(ctx, listen, func() error {
 		options.Address = a.server
-		return demo.Run(ctx, a.client, a.out, options)
+		return demo.Run(ctx, a.client, a.out.StyledFor(a.output.w), options)
 	})
 }
 

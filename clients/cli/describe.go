@@ -68,6 +68,9 @@ func (a *app) describePods(ctx context.Context, args []string, namespace string)
 }
 
 func (a *app) describeNodes(ctx context.Context, names []string) error {
+	if err := checkNames(nodeName, names...); err != nil {
+		return err
+	}
 	if err := a.connect(ctx); err != nil {
 		return err
 	}

@@ -72,9 +72,22 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err, outputErr error
 
 // complain prints an error, or several that were joined, a line each.
 func (a *app) complain(err error) {
-	for line := range strings.SplitSeq(a.inPlainWords(err), "\n") {
-		a.notes.Linef("berth: %s", line)
+	parts := unjoin(err)
+	if parts == nil {
+		a.notes.Linef("berth: %s", a.inPlainWords(err))
 	}
+	for _, part := range parts {
+		a.complain(part)
+	}
+}
+
+// unjoin undoes errors.Join. Splitting the text would also split at a line break in a user's path.
+func unjoin(err error) []error {
+	// An error that wraps several others within a sentence has this method too.
+	if many, ok := err.(interface{ Unwrap() []error }); ok && errors.Join(many.Unwrap()...).Error() == err.Error() {
+		return many.Unwrap()
+	}
+	return nil
 }
 
 func (a *app) warnf(format string, args ...any) { a.notes.Linef("warning: "+format, args...) }

@@ -34,7 +34,8 @@ func (a *app) explainCommand() *cobra.Command {
 		Use:   "explain [NAMESPACE/]POD",
 		Short: "Show why a pod waits, or which node it would get",
 		Long: `Judge a pod against every node: which rule rejects each node that does not fit, and
-how each rule scores those that do. Nothing is placed or changed.
+how each rule scores those that do. Nothing is placed or changed. A pod that has a
+node is judged as if it were to be placed again.
 
 With -f there is no server: the pod, the nodes and the running pods come from the
 files. With --live as well, only the pod does.`,

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
@@ -59,5 +61,14 @@ func (a *app) podFilterFlags(cmd *cobra.Command, filter *podFilter) {
 
 func (f podFilter) parse() (*pb.PodFilter, error) {
 	selector, err := parseSelector(f.selector)
+	err = cmp.Or(err, checkFlagName("--namespace", f.namespace), checkFlagName("--node", f.node))
 	return &pb.PodFilter{Namespace: f.namespace, Selector: selector, Node: f.node}, err
+}
+
+// checkFlagName checks a name that may be left out.
+func checkFlagName(flag, name string) error {
+	if name == "" {
+		return nil
+	}
+	return checkNames(flag, name)
 }

@@ -122,7 +122,7 @@ func (a *app) getNodesCommand() *cobra.Command {
 
 func (a *app) getNodes(ctx context.Context, names []string, selectorText, format string) error {
 	selector, err := parseSelector(selectorText)
-	if err != nil {
+	if err := cmp.Or(err, checkNames(nodeName, names...)); err != nil {
 		return err
 	}
 	if len(names) > 0 && selector != nil {

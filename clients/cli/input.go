@@ -2,8 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files"
@@ -24,12 +26,21 @@ func (a *app) readFiles(ctx context.Context, paths []string) (*files.Bundle, err
 	bundle, err := interruptibly(ctx, func() (*files.Bundle, error) { return files.Read(paths, options) })
 	progress.Close()
 	if err != nil {
-		return nil, err
+		return nil, faultsOf(err)
 	}
 	for _, warning := range bundle.Warnings {
 		a.warnf("%s", warning)
 	}
 	return bundle, checkProfiles(bundle)
+}
+
+// faultsOf makes an error of each line of the reader's, which has spelt out the line breaks of users.
+func faultsOf(err error) error {
+	var faults []error
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		faults = append(faults, errors.New(line))
+	}
+	return errors.Join(faults...)
 }
 
 // interruptibly returns when the work is done or ctx ends. A read from a pipe or a terminal cannot be

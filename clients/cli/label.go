@@ -38,6 +38,10 @@ func parseLabelEdit(args []string) (labelEdit, error) {
 			return edit, usagef("%q is not a label; write KEY=VALUE to set one, or KEY- to remove it", arg)
 		}
 	}
+	// Labels obey the same rules on every kind of object.
+	if _, refusal := wire.NodeUpdateFromProto(&pb.NodeUpdate{Node: anyNode, SetLabels: edit.set, RemoveLabels: edit.remove}); refusal != nil {
+		return edit, usagef("%s", refusal.Message)
+	}
 	return edit, nil
 }
 
@@ -146,13 +150,9 @@ func (a *app) labelNamespaces(ctx context.Context, edit labelEdit) error {
 	if err := a.connect(ctx); err != nil {
 		return err
 	}
-	existing, err := apply.ListNamespaces(ctx, a.client)
+	labels, err := apply.NamespaceLabels(ctx, a.client)
 	if err != nil {
 		return err
-	}
-	labels := map[string]map[string]string{}
-	for _, namespace := range existing {
-		labels[namespace.GetName()] = namespace.GetLabels()
 	}
 	request := &pb.SetNamespacesRequest{}
 	for _, name := range edit.names {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,9 +24,12 @@ type nodeUpdate struct {
 	check func(node view.Node) error
 }
 
+// anyNode completes a change that is only to be checked.
+var anyNode = &pb.NodeRef{Name: "any"}
+
 func (a *app) updateNodes(ctx context.Context, u nodeUpdate) error {
 	probe := proto.CloneOf(u.change)
-	probe.Node = &pb.NodeRef{Name: "any"}
+	probe.Node = anyNode
 	if _, err := wire.NodeUpdateFromProto(probe); err != nil {
 		return usagef("%s", err.Message)
 	}
@@ -73,7 +77,7 @@ func (a *app) sayNodeUpdated(u nodeUpdate, node view.Node, result *pb.NodeResult
 // do not stop the others from being worked on.
 func (a *app) pickNodes(ctx context.Context, names []string, selectorText string) (nodes []view.Node, missing, err error) {
 	selector, err := parseSelector(selectorText)
-	if err != nil {
+	if err := cmp.Or(err, checkNames(nodeName, names...)); err != nil {
 		return nil, nil, err
 	}
 	if !exactlyOne(len(names) > 0, selector != nil) {

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
+	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
@@ -66,6 +68,9 @@ func (a *app) release(ctx context.Context, args []string, options releaseOptions
 		refs, err = a.podsInFiles(ctx, options.paths, options.namespace)
 	case listed:
 		refs, err = a.podsMatching(ctx, filter)
+	}
+	if err == nil && len(refs) > 1 {
+		err = a.putPendingFirst(ctx, refs)
 	}
 	if err != nil {
 		return err
@@ -125,20 +130,27 @@ func (a *app) podsInFiles(ctx context.Context, paths []string, namespace string)
 	return refs, nil
 }
 
-// podsMatching puts pending pods first, or they would be placed in the room that the others leave.
 func (a *app) podsMatching(ctx context.Context, filter *pb.PodFilter) ([]*pb.PodRef, error) {
-	var pending, placed []*pb.PodRef
+	var refs []*pb.PodRef
 	for pod, err := range a.client.ListPods(ctx, filter) {
 		if err != nil {
 			return nil, err
 		}
 		p := pod.GetPlacement()
-		ref := &pb.PodRef{Namespace: p.GetNamespace(), Name: p.GetName(), Uid: p.GetUid()}
-		if p.GetState() == pb.PodState_POD_STATE_PENDING {
-			pending = append(pending, ref)
-		} else {
-			placed = append(placed, ref)
-		}
+		refs = append(refs, &pb.PodRef{Namespace: p.GetNamespace(), Name: p.GetName(), Uid: p.GetUid()})
 	}
-	return append(pending, placed...), nil
+	return refs, nil
+}
+
+// putPendingFirst keeps pending pods from being placed, and started, in the room that the others leave.
+func (a *app) putPendingFirst(ctx context.Context, refs []*pb.PodRef) error {
+	rank := map[model.Key]int{}
+	for pod, err := range a.client.ListPods(ctx, nil, pb.PodState_POD_STATE_PENDING) {
+		if err != nil {
+			return err
+		}
+		rank[view.Key(pod.GetPlacement())] = -1
+	}
+	slices.SortStableFunc(refs, func(a, b *pb.PodRef) int { return rank[view.Key(a)] - rank[view.Key(b)] })
+	return nil
 }

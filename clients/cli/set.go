@@ -2,6 +2,7 @@ package cli
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,8 +38,8 @@ func (a *app) setCommand() *cobra.Command {
 			if strayArgs || proto.Size(settings) == 0 {
 				return usagef("give settings as flags, such as --profile pack or --auto-confirm=false")
 			}
-			if _, err := wire.SettingsUpdateFromProto(settings); err != nil {
-				return usageError{err}
+			if _, refusal := wire.SettingsUpdateFromProto(settings); refusal != nil {
+				return usagef("--%s: %s", strings.ReplaceAll(refusal.Field, "_", "-"), refusal.Message)
 			}
 			if err := a.connect(cmd.Context()); err != nil {
 				return err

@@ -97,6 +97,13 @@ func (w *writer) settings(ctx context.Context) error {
 
 func (w *writer) namespaces(ctx context.Context) error {
 	items := w.bundle.Namespaces
+	if len(items) == 0 {
+		return nil
+	}
+	before, err := NamespaceLabels(ctx, w.client)
+	if err != nil {
+		return err
+	}
 	for batch := range wire.Batches(Protos(items)) {
 		response, err := w.client.Clusters.SetNamespaces(ctx, &pb.SetNamespacesRequest{Namespaces: batch})
 		if err != nil {
@@ -104,7 +111,8 @@ func (w *writer) namespaces(ctx context.Context) error {
 		}
 		for i, result := range response.GetResults() {
 			item := Failure{Place: items[i].Place, Kind: "namespace", Name: items[i].Model.Name}
-			w.report.count(&w.report.Namespaces, item, result, false)
+			_, existed := before[item.Name]
+			w.report.count(&w.report.Namespaces, item, result, !existed && result.GetChanged())
 			w.advance()
 		}
 		items = items[len(batch):]

@@ -21,3 +21,13 @@ func ListNamespaces(ctx context.Context, client *berth.Client) ([]*pb.Namespace,
 		}
 	}
 }
+
+// NamespaceLabels returns the labels of each namespace that was set, by its name.
+func NamespaceLabels(ctx context.Context, client *berth.Client) (map[string]map[string]string, error) {
+	all, err := ListNamespaces(ctx, client)
+	labels := make(map[string]map[string]string, len(all))
+	for _, namespace := range all {
+		labels[namespace.GetName()] = namespace.GetLabels()
+	}
+	return labels, err
+}

@@ -77,13 +77,9 @@ func sparePods(ctx context.Context, client *berth.Client, bundle *files.Bundle, 
 }
 
 func spareNamespaces(ctx context.Context, client *berth.Client, setUp *files.Bundle) error {
-	existing, err := apply.ListNamespaces(ctx, client)
+	labels, err := apply.NamespaceLabels(ctx, client)
 	if err != nil {
 		return err
-	}
-	labels := map[string]map[string]string{}
-	for _, namespace := range existing {
-		labels[namespace.GetName()] = namespace.GetLabels()
 	}
 	wanted := setUp.Namespaces
 	setUp.Namespaces = nil

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ import (
 const (
 	confirmers      = 2
 	confirmsPerCall = 1000
+	lull            = 250 * time.Millisecond
 	// stallTimeout is how long a pod that is no longer pending may take to be seen and confirmed.
 	stallTimeout = 30 * time.Second
 )
@@ -222,26 +224,41 @@ func (r *run) record(confirmed int) {
 
 // awaitEnd returns errDone once every pod is confirmed or fits nowhere.
 func (r *run) awaitEnd(ctx context.Context) error {
+	// Asking which pods wait is work for the server, so it is put off until placements stop coming.
+	for r.unconfirmed() > 0 {
+		if !r.advances(ctx, lull) {
+			break
+		}
+	}
 	mine := func(key model.Key) bool { _, found := r.index[key]; return found }
 	waiting, err := settle.Wait(ctx, r.client, mine, func(int) {})
 	if err != nil {
 		return err
 	}
-	for {
-		r.mu.Lock()
-		missing := len(r.pods) - len(waiting) - r.confirmed
-		r.mu.Unlock()
-		if missing <= 0 {
-			return errDone
-		}
-		select {
-		case <-r.advanced:
-		case <-time.After(stallTimeout):
-			return fmt.Errorf("%d placements did not arrive within %s; see the server's log", missing, stallTimeout)
-		case <-ctx.Done():
-			return ctx.Err()
+	for r.unconfirmed() > len(waiting) {
+		if !r.advances(ctx, stallTimeout) {
+			return cmp.Or(ctx.Err(), fmt.Errorf("%d placements did not arrive within %s; see the server's log",
+				r.unconfirmed()-len(waiting), stallTimeout))
 		}
 	}
+	return errDone
+}
+
+func (r *run) unconfirmed() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.pods) - r.confirmed
+}
+
+// advances reports whether another call is answered in time.
+func (r *run) advances(ctx context.Context, limit time.Duration) bool {
+	select {
+	case <-r.advanced:
+		return true
+	case <-time.After(limit):
+	case <-ctx.Done():
+	}
+	return false
 }
 
 func firstRefusal[T any](items []T, results []*pb.PodResult, pod func(T) view.Named) error {

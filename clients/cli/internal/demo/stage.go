@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -25,15 +26,22 @@ type stage struct {
 	zones map[string]string // by node
 }
 
+// heading leaves time to read what came before it, and then to read the heading itself.
 func (s *stage) heading(ctx context.Context, text string) error {
+	if err := wait(ctx, s.pause); err != nil {
+		return err
+	}
+	s.out.Heading(text)
+	return wait(ctx, s.pause/2)
+}
+
+func wait(ctx context.Context, pause time.Duration) error {
 	select {
-	case <-time.After(s.pause):
+	case <-time.After(pause):
+		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	s.out.Blank()
-	s.out.Linef("%s", text)
-	return nil
 }
 
 func (s *stage) register(ctx context.Context, specs ...*pb.NodeSpec) error {
@@ -103,9 +111,20 @@ func (s *stage) follow(ctx context.Context, keys []model.Key) (running, waiting 
 	}
 	s.out.IndentedTable(indent, table)
 	for _, pod := range pending {
-		s.out.Linef("%s%s   waits: %s", indent, strings.TrimPrefix(pod.Pod, model.DefaultNamespace+"/"), pod.Reason)
+		s.showWaiting(pod)
 	}
 	return running, waiting, nil
+}
+
+// clauseEnd is where a reason may be broken, to fit a narrow terminal.
+var clauseEnd = regexp.MustCompile(`([:,;]) (\d+ |it )`)
+
+func (s *stage) showWaiting(pod view.Waiting) {
+	lead := strings.TrimPrefix(pod.Pod, model.DefaultNamespace+"/") + "   waits: "
+	for clause := range strings.SplitSeq(clauseEnd.ReplaceAllString(pod.Reason, "$1\n$2"), "\n") {
+		s.out.Linef("%s%s%s", indent, lead, clause)
+		lead = indent + indent
+	}
 }
 
 func (s *stage) release(ctx context.Context, keys []model.Key) error {

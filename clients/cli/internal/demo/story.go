@@ -15,8 +15,14 @@ import (
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
-// storyTimeout ends a story that another user of the server has thrown off its course.
-const storyTimeout = 2 * time.Minute
+const (
+	// storyTimeout ends a story that another user of the server has thrown off its course.
+	storyTimeout = 2 * time.Minute
+	// mostPauses is how many pauses the timeout allows for besides.
+	mostPauses = 20
+	// MaxPause is the longest Pause.
+	MaxPause = time.Minute
+)
 
 // Options is how to tell the story.
 type Options struct {
@@ -29,7 +35,7 @@ type Options struct {
 func Run(ctx context.Context, client *berth.Client, out display.Printer, options Options) error {
 	watchCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	timeout := time.AfterFunc(storyTimeout, func() { cancel(errors.New("the demo took too long; run it again undisturbed")) })
+	timeout := time.AfterFunc(storyTimeout+mostPauses*options.Pause, func() { cancel(errors.New("the demo took too long; run it again undisturbed")) })
 	defer timeout.Stop()
 	next, stop := iter.Pull2(client.Watch(watchCtx, nil, ""))
 	defer stop()
@@ -40,7 +46,8 @@ func Run(ctx context.Context, client *berth.Client, out display.Printer, options
 		pause: options.Pause,
 		zones: map[string]string{},
 	}
-	out.Linef("A berth server is listening on %s. A hollow fleet talks to it over gRPC.", options.Address)
+	out.Linef("A real berth server is listening on %s.", options.Address)
+	out.Linef("A hollow fleet talks to it over gRPC, and confirms each placement it is sent.")
 	for _, scene := range []func(context.Context) error{s.fleetJoins, s.services, s.jobs, s.training, s.finale} {
 		if err := scene(watchCtx); err != nil {
 			return err
@@ -57,8 +64,9 @@ func Run(ctx context.Context, client *berth.Client, out display.Printer, options
 }
 
 func (s *stage) fleetJoins(ctx context.Context) error {
-	s.out.Blank()
-	s.out.Linef("Twelve nodes register, in three zones. Those with GPUs are kept for pods that need one.")
+	if err := s.heading(ctx, "Twelve nodes register, in three zones. A taint keeps the GPU nodes for GPU work."); err != nil {
+		return err
+	}
 	return s.register(ctx, nodes()...)
 }
 
@@ -83,7 +91,7 @@ func (s *stage) jobs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.heading(ctx, "The running jobs finish and are released. Those that waited take their room at once."); err != nil {
+	if err := s.heading(ctx, "The running jobs finish. Those that waited take their room at once."); err != nil {
 		return err
 	}
 	if err := s.release(ctx, running); err != nil {
@@ -120,9 +128,8 @@ func (s *stage) finale(ctx context.Context) error {
 }
 
 func suggest(out display.Printer, options Options) {
-	out.Blank()
 	if options.Keep {
-		out.Linef("The server and the fleet stay up until Ctrl-C. In another terminal, try:")
+		out.Heading("The server and the fleet stay up until Ctrl-C. In another terminal, try:")
 		out.Linef("%sexport BERTH_SERVER=%s", indent, options.Address)
 		out.IndentedTable(indent, display.Table{
 			{"berth get pods", "# every pod, and where it is"},
@@ -132,10 +139,10 @@ func suggest(out display.Printer, options Options) {
 		})
 		return
 	}
-	out.Linef("What to try next:")
+	out.Heading("What to try next:")
 	out.IndentedTable(indent, display.Table{
-		{"berth demo --keep", "# the same, staying up for 'berth get pods' and the rest"},
-		{"berth simulate -f FILE", "# place your own manifests or CSV files, with no server"},
+		{"berth demo --keep", "# the same, staying up for the other commands"},
+		{"berth simulate -f FILE", "# place your own manifests or CSV, with no server"},
 		{"berth serve", "# run a server that keeps its state"},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"text/tabwriter"
 )
@@ -14,16 +15,34 @@ import (
 const columnGap = 3
 
 // Printer writes to a stream. It leaves failed writes for the stream's owner to notice.
-type Printer struct{ w io.Writer }
+type Printer struct {
+	w    io.Writer
+	bold bool
+}
 
 // NewPrinter returns a printer that writes to w.
-func NewPrinter(w io.Writer) Printer { return Printer{w} }
+func NewPrinter(w io.Writer) Printer { return Printer{w: w} }
+
+// StyledFor returns a printer whose headings are bold, if the stream behind it is a terminal that
+// allows that.
+func (p Printer) StyledFor(stream any) Printer {
+	p.bold = Terminal(stream) != nil && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return p
+}
 
 func (p Printer) write(data []byte) { _, _ = p.w.Write(data) }
 
 // Linef writes exactly one line, whatever its arguments hold.
 func (p Printer) Linef(format string, args ...any) {
 	p.write([]byte(Escape(fmt.Sprintf(format, args...)) + "\n"))
+}
+
+// Heading writes a line that stands out, after an empty one.
+func (p Printer) Heading(text string) {
+	if text = Escape(text); p.bold {
+		text = "\x1b[1m" + text + "\x1b[0m"
+	}
+	p.write([]byte("\n" + text + "\n"))
 }
 
 // Blank writes an empty line.

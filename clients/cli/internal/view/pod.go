@@ -23,9 +23,10 @@ type Placement struct {
 	UID       string `json:"uid,omitempty"`
 	State     string `json:"state"`
 	// Node is set only while the pod is placed. A lost pod has LastNode instead.
-	Node         string            `json:"node,omitempty"`
-	LastNode     string            `json:"lastNode,omitempty"`
-	AssignmentID int64             `json:"assignmentId,omitempty"`
+	Node     string `json:"node,omitempty"`
+	LastNode string `json:"lastNode,omitempty"`
+	// AssignmentID is written as a string: it is past 2^53, so jq and JavaScript would round a number.
+	AssignmentID int64             `json:"assignmentId,omitempty,string"`
 	Overdue      bool              `json:"overdue,omitempty"`
 	Rejections   int32             `json:"rejections,omitempty"`
 	Devices      []string          `json:"devices"`

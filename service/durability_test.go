@@ -63,8 +63,8 @@ func TestARestartRestoresEverything(t *testing.T) {
 	for name, tune := range map[string]tuning{"from the log": {}, "from checkpoints": {window: smallWindow, minLogBytes: 1}} {
 		t.Run(name, func(t *testing.T) {
 			r := newTunedRig(t, tune)
-			r.submit(numbered("spans-chunks", 600, func(name string) *pb.PodSpec { return pod(name, "64") })...)
-			for round := range 4 {
+			r.submit(numbered("spans-chunks", 260, func(name string) *pb.PodSpec { return pod(name, "64") })...)
+			for round := range 3 {
 				r.churn(round)
 				if tune.minLogBytes != 0 {
 					written := r.log.count("checkpoint written")

@@ -72,9 +72,7 @@ func (h *podService) PlacePods(ctx context.Context, r *pb.PlacePodsRequest) (*pb
 		return nil, refused("", refusal)
 	}
 	if deadline, ok := ctx.Deadline(); ok {
-		// Giving up a little early gets the caller the reason, and not DEADLINE_EXCEEDED.
-		left := time.Until(deadline)
-		wait = max(0, min(wait, left-min(max(left/10, minReplyTime), maxReplyTime)))
+		wait = waitWithin(wait, time.Until(deadline))
 	}
 	requests, results, err := write[*pb.PodToPlace, core.PlaceRequest, model.Pod]{
 		field: "items",
@@ -91,4 +89,10 @@ func (h *podService) PlacePods(ctx context.Context, r *pb.PlacePodsRequest) (*pb
 	}
 	fillGaps(results, func(i int) core.Result[model.Pod] { return placed[i] })
 	return &pb.PlacePodsResponse{Revision: revision, Results: podResults(results)}, nil
+}
+
+// waitWithin shortens a wait to suit the time that is left. Giving up a little early gets the
+// caller the reason, and not DEADLINE_EXCEEDED.
+func waitWithin(wait, left time.Duration) time.Duration {
+	return max(0, min(wait, left-min(max(left/10, minReplyTime), maxReplyTime)))
 }

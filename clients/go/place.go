@@ -65,11 +65,11 @@ func (c *Client) place(ctx context.Context, until time.Time, items []*pb.PodToPl
 	if err != nil {
 		return nil, err
 	}
-	results := response.GetResults()
-	if len(results) != len(items) {
-		return nil, status.Errorf(codes.Internal, "the server gave %d results for %d pods", len(results), len(items))
+	pods := make([]*pb.PodSpec, len(items))
+	for i, item := range items {
+		pods[i] = item.GetPod()
 	}
-	return results, nil
+	return response.GetResults(), c.complete(ctx, pods, response.GetResults())
 }
 
 // refusedWhole reports whether the server turned a call down before it looked at any pod.

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"slices"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
@@ -33,7 +35,10 @@ func (c *Client) Submit(ctx context.Context, pods ...*pb.PodSpec) ([]*pb.PodResu
 		response, err := retry(ctx, c.retryTime, func() (*pb.SubmitPodsResponse, error) {
 			return c.Pods.SubmitPods(ctx, &pb.SubmitPodsRequest{Pods: batch})
 		})
-		return response.GetResults(), err
+		if err != nil {
+			return nil, err
+		}
+		return response.GetResults(), c.complete(ctx, batch, response.GetResults())
 	})
 }
 
@@ -66,14 +71,50 @@ func (c *Client) Release(ctx context.Context, pods ...*pb.PodRef) ([]*pb.PodResu
 	})
 }
 
-// Ref names the pod of a placement or a spec, for Release or a report.
-func Ref(pod interface {
+// NamedPod is a placement or a pod's spec.
+type NamedPod interface {
 	GetNamespace() string
 	GetName() string
 	GetUid() string
-},
-) *pb.PodRef {
+}
+
+// Ref names a pod, for Release or a report.
+func Ref(pod NamedPod) *pb.PodRef {
 	return &pb.PodRef{Namespace: pod.GetNamespace(), Name: pod.GetName(), Uid: pod.GetUid()}
+}
+
+// complete fills in the placements that the server abridged to fit a reply in one message. They
+// would lack their devices, and the uid that only the client knows.
+func (c *Client) complete(ctx context.Context, pods []*pb.PodSpec, results []*pb.PodResult) error {
+	if len(results) != len(pods) {
+		return status.Errorf(codes.Internal, "the server gave %d results for %d pods", len(results), len(pods))
+	}
+	for i, result := range results {
+		placement := result.GetPlacement()
+		if placement == nil || result.GetError() != nil {
+			continue
+		}
+		if placement.GetName() != "" && len(placement.GetPorts()) == len(pods[i].GetPorts()) {
+			continue
+		}
+		response, err := retry(ctx, c.retryTime, func() (*pb.GetPodResponse, error) {
+			return c.Pods.GetPod(ctx, &pb.GetPodRequest{Pod: Ref(pods[i])})
+		})
+		switch reason := Reason(err); {
+		case err == nil:
+			now := response.GetPod().GetPlacement()
+			placement.Namespace, placement.Name, placement.Uid, placement.Ports = now.GetNamespace(), now.GetName(), now.GetUid(), now.GetPorts()
+			if now.GetAssignmentId() == placement.GetAssignmentId() {
+				placement.Devices = now.GetDevices()
+			}
+		case reason == pb.ErrorReason_ERROR_REASON_POD_NOT_FOUND || reason == pb.ErrorReason_ERROR_REASON_UID_MISMATCH:
+			// Someone has released it since.
+			placement.Namespace, placement.Name, placement.Uid = pods[i].GetNamespace(), pods[i].GetName(), pods[i].GetUid()
+		default:
+			return err
+		}
+	}
+	return nil
 }
 
 // withUID returns a copy of a new pod with a uid, and any other pod as it is.

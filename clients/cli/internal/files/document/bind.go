@@ -98,8 +98,8 @@ func (b *binder) bindSlice(v Value, target reflect.Value) *Error {
 		if err := b.bind(element, target.Index(i)); err != nil {
 			return err.InElement(i)
 		}
-		for _, unknown := range b.unknown[before:] {
-			unknown.InElement(i)
+		for j := before; j < len(b.unknown); j++ {
+			b.unknown[j] = b.unknown[j].InElement(i)
 		}
 	}
 	return v.Expect(List)
@@ -124,8 +124,8 @@ func (b *binder) bindStruct(v Value, target reflect.Value) *Error {
 		if err := b.bind(member, target.Field(field)); err != nil {
 			return err.In(key)
 		}
-		for _, unknown := range b.unknown[before:] {
-			unknown.In(key)
+		for j := before; j < len(b.unknown); j++ {
+			b.unknown[j] = b.unknown[j].In(key)
 		}
 	}
 	return v.Expect(Map)

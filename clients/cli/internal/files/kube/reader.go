@@ -151,8 +151,8 @@ type entry struct {
 func (e *entry) bind(field string, v document.Value, target any) *document.Error {
 	unknown, err := v.Bind(target)
 	e.origin.Name = cmp.Or(e.meta.Name, e.meta.GenerateName)
-	for _, u := range unknown {
-		u.In(field)
+	for i, u := range unknown {
+		unknown[i] = u.In(field)
 	}
 	e.warnOfUnknown(unknown)
 	return err.In(field)

@@ -66,9 +66,10 @@ func ParseTaint(text string, taint *pb.Taint) error {
 func ParseToleration(text string, toleration *pb.Toleration) error {
 	pair, effect, _ := strings.Cut(text, ":")
 	key, value, hasValue := strings.Cut(pair, "=")
-	if key == "" {
+	switch key {
+	case "":
 		return fmt.Errorf(`%.60q has no key; write key=value:Effect, or "*" for every taint`, text)
-	} else if key == "*" {
+	case "*":
 		key = ""
 	}
 	toleration.Key, toleration.Value, toleration.AnyValue = key, value, !hasValue

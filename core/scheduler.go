@@ -13,9 +13,9 @@ const (
 	maxNodes      = 4_000_000
 	maxPods       = 20_000_000
 	maxNamespaces = 100_000
-	// maxLabels and maxTaints bound what updates can heap on one object.
-	maxLabels  = 256
-	maxTaints  = 256
+	// maxLabels and maxTaints hold what updates heap on one object to what the API lets one item bring.
+	maxLabels  = 512
+	maxTaints  = 128
 	cacheBytes = 256 << 20
 )
 

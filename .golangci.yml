@@ -64,6 +64,9 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    staticcheck:
+      # QF1008 would drop the name of an embedded field even where it tells the reader what is meant.
+      checks: [all, -QF1008, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022]
   exclusions:
     presets: [std-error-handling]
     rules:

@@ -1,0 +1,167 @@
+package wire_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/wire"
+)
+
+var seed = flag.Uint64("seed", 1, "the seed of the random messages")
+
+// dice makes valid messages in normal form. It fills them by reflection, so a field that is added to
+// the API is in them before any test or conversion has heard of it.
+type dice struct {
+	*rand.Rand
+	words int
+}
+
+func newDice(t *testing.T) *dice {
+	t.Logf("seed %d; choose another with -seed", *seed)
+	return &dice{Rand: rand.New(rand.NewPCG(*seed, 0))}
+}
+
+func roll[M proto.Message](d *dice) M {
+	var none M
+	m := none.ProtoReflect().New()
+	d.fill(m)
+	return m.Interface().(M)
+}
+
+// word never repeats, so two fields that are mixed up cannot agree by chance.
+func (d *dice) word() string {
+	d.words++
+	return fmt.Sprint([]string{"w", "é", "a.b_"}[d.IntN(3)], d.words)
+}
+
+func (d *dice) fill(m protoreflect.Message) {
+	fields := m.Descriptor().Fields()
+	for i := range fields.Len() {
+		switch field := fields.Get(i); {
+		case field.IsMap():
+			for entries, n := m.Mutable(field).Map(), d.IntN(3); n > 0; n-- {
+				entries.Set(protoreflect.ValueOfString(d.word()).MapKey(), d.value(field.MapValue(), entries.NewValue()))
+			}
+		case field.IsList():
+			for entries, n := m.Mutable(field).List(), d.IntN(3); n > 0; n-- {
+				entries.Append(d.value(field, entries.NewElement()))
+			}
+		case field.ContainingOneof() != nil && m.WhichOneof(field.ContainingOneof()) != nil && d.IntN(2) == 0:
+			// An earlier choice stands.
+		case field.Message() != nil && !required[field.Name()] && d.IntN(4) == 0:
+			// It stays unset.
+		default:
+			m.Set(field, d.value(field, m.NewField(field)))
+		}
+	}
+	d.mend(m.Interface())
+}
+
+var required = map[protoreflect.Name]bool{"pod": true, "node": true, "term": true}
+
+func (d *dice) value(field protoreflect.FieldDescriptor, empty protoreflect.Value) protoreflect.Value {
+	switch field.Kind() {
+	case protoreflect.MessageKind:
+		d.fill(empty.Message())
+		return empty
+	case protoreflect.StringKind:
+		return protoreflect.ValueOfString(d.word())
+	case protoreflect.BoolKind:
+		return protoreflect.ValueOfBool(d.IntN(2) == 0)
+	case protoreflect.Int32Kind:
+		return protoreflect.ValueOfInt32(1 + d.Int32N(100))
+	case protoreflect.Int64Kind:
+		return protoreflect.ValueOfInt64(1 + d.Int64N(1<<40))
+	case protoreflect.EnumKind:
+		values := field.Enum().Values()
+		return protoreflect.ValueOfEnum(values.Get(1 + d.IntN(values.Len()-1)).Number())
+	default:
+		panic(fmt.Sprintf("teach the dice to make the %v in %s", field.Kind(), field.FullName()))
+	}
+}
+
+// mend applies the API's rules to a message whose inner messages are mended already.
+func (d *dice) mend(m proto.Message) {
+	switch m := m.(type) {
+	case *pb.PodSpec:
+		m.Requests, m.ScoringRequests = d.resources(model.CPU, model.Memory, d.word()), d.resources(model.CPU, model.Memory)
+		m.NodeAffinity, m.PodAffinity, m.PodAntiAffinity = nilIfEmpty(m.NodeAffinity), nilIfEmpty(m.PodAffinity), nilIfEmpty(m.PodAntiAffinity)
+		for i, port := range m.Ports {
+			port.Port += int32(i) << 15
+		}
+	case *pb.NodeSpec:
+		m.Allocatable = d.resources(model.CPU, model.Memory, model.Pods, d.word())
+	case *pb.HostPort:
+		m.Ip = []string{"", "192.0.2.1", "2001:db8::1"}[d.IntN(3)]
+	case *pb.Toleration:
+		if m.AnyValue {
+			m.Value = ""
+		}
+	case *pb.Attribute:
+		switch value := m.Value.(type) {
+		case *pb.Attribute_Quantity:
+			value.Quantity = fmt.Sprint(d.IntN(100), "Gi")
+		case *pb.Attribute_Version:
+			value.Version = fmt.Sprint(d.IntN(100), ".6")
+		}
+	case *pb.Requirement:
+		switch m.Operator {
+		case pb.Operator_OPERATOR_IN, pb.Operator_OPERATOR_NOT_IN:
+			m.Values = append(m.Values, d.word())
+		case pb.Operator_OPERATOR_EXISTS, pb.Operator_OPERATOR_DOES_NOT_EXIST:
+			m.Values = nil
+		default:
+			m.Values = []string{fmt.Sprint(d.IntN(100))}
+		}
+	case *pb.LabelSelector:
+		for _, q := range m.MatchExpressions {
+			if q.Operator >= pb.Operator_OPERATOR_GT {
+				q.Operator = pb.Operator_OPERATOR_IN
+			}
+		}
+	case *pb.NodeSelectorTerm:
+		for _, q := range m.MatchFields {
+			q.Key, q.Operator, q.Values = "name", pb.Operator_OPERATOR_IN+pb.Operator(d.IntN(2)), []string{d.word()}
+		}
+	case *pb.SpreadConstraint:
+		if m.Preferred {
+			m.MinDomains = 0
+		}
+	case *pb.PodReport:
+		if m.Outcome != pb.Outcome_OUTCOME_REJECTED {
+			m.Rejection = nil
+		}
+	case *pb.PodToPlace:
+		m.Pod.Running = nil
+	case *timestamppb.Timestamp:
+		m.Seconds = 1 + d.Int64N(1<<32)
+	case *durationpb.Duration:
+		m.Seconds = 1 + d.Int64N(int64(wire.MaxConfirmTimeout.Seconds())-1)
+	}
+}
+
+func (d *dice) resources(names ...string) map[string]string {
+	resources := map[string]string{}
+	for _, name := range names {
+		if d.IntN(4) > 0 {
+			resources[name] = model.FormatAmount(name, d.Int64N(1<<16)<<d.IntN(41))
+		}
+	}
+	return resources
+}
+
+func nilIfEmpty[M proto.Message](m M) (none M) {
+	if proto.Size(m) == 0 {
+		return none
+	}
+	return m
+}

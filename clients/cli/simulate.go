@@ -110,10 +110,10 @@ func (a *app) simulate(ctx context.Context, options simulateOptions) error {
 		for j, grant := range pod.Grants {
 			devices[j] = grant.ID
 		}
-		report.Placements[i] = simulatedPlacement{pod.Key.String(), pod.Node, devices}
+		report.Placements[i] = simulatedPlacement{pod.String(), pod.Node, devices}
 	}
 	for i, waiting := range result.Pending {
-		report.Pending[i] = view.Waiting{Pod: waiting.Pod.Key.String(), Reason: waiting.Reason}
+		report.Pending[i] = view.Waiting{Pod: waiting.Pod.String(), Reason: waiting.Reason}
 	}
 	return a.print(options.format, report, func() { a.printSimulation(result, report, options.all) })
 }
@@ -159,7 +159,7 @@ func placementTable(pods []*model.Pod) display.Table {
 		for i, grant := range pod.Grants {
 			grants[i] = view.Grant(grant.ID, grant.Share)
 		}
-		table.Add(pod.Key.String(), pod.Node, display.Cell(strings.Join(grants, ",")))
+		table.Add(pod.String(), pod.Node, display.Cell(strings.Join(grants, ",")))
 	}
 	if !slices.ContainsFunc(pods, func(pod *model.Pod) bool { return len(pod.Grants) > 0 }) {
 		for i := range table {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
@@ -34,6 +35,7 @@ func (r *rig) wantRefusal(words ...string) {
 		r.t.Fatal("the folder was accepted")
 	}
 	contains(r.t, err, append(words, r.dir)...)
+	equal(r.t, "line breaks", strings.Count(err.Error(), "\n"), 0)
 	equal(r.t, "files", digests(r.t, r.dir), before)
 }
 

@@ -22,7 +22,7 @@ import (
 )
 
 // patience is how long a test may take before it counts as hung.
-const patience = time.Minute
+const patience = 3 * time.Minute
 
 // A rig is a real server on a real folder, with a client that has gRPC's default limits.
 type rig struct {

@@ -76,29 +76,27 @@ func start(config Config, tune tuning) (_ *Server, err error) {
 		return nil, errors.New("no data folder is named; give one for berth to keep its state in")
 	}
 	s := &Server{logger: cmp.Or(config.Logger, slog.Default()), served: make(chan struct{}), closing: make(chan struct{})}
-	if s.store, err = pebble.Open(config.DataDir, tune.files, s.logger); err != nil {
-		return nil, err
+	// The address comes first, so that a bad one leaves no new folder behind.
+	if s.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", cmp.Or(config.Listen, defaultListen)); err != nil {
+		return nil, fmt.Errorf("%w; give a free address of this machine, as HOST:PORT", err)
 	}
-	if err := s.open(cmp.Or(config.Listen, defaultListen), tune); err != nil {
-		if s.listener != nil {
-			_ = s.listener.Close()
-		}
-		return nil, errors.Join(err, s.closeClusters())
+	if s.store, err = pebble.Open(config.DataDir, tune.files, s.logger); err != nil {
+		return nil, errors.Join(err, s.listener.Close())
+	}
+	if err := s.open(tune); err != nil {
+		return nil, errors.Join(err, s.listener.Close(), s.closeClusters())
 	}
 	s.serve(tune)
 	return s, nil
 }
 
 // open does everything that can be refused before it lets the store write.
-func (s *Server) open(address string, tune tuning) (err error) {
+func (s *Server) open(tune tuning) (err error) {
 	s.engine, err = engine.Load(engine.Config{
 		Cluster: api.DefaultCluster, Store: s.store, Logger: s.logger, Window: tune.window, MinLogBytes: tune.minLogBytes,
 	})
 	if err != nil {
 		return err
-	}
-	if s.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", address); err != nil {
-		return fmt.Errorf("%w; give a free address of this machine, as HOST:PORT", err)
 	}
 	if err := s.store.AllowWrites(); err != nil {
 		return err

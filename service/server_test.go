@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"net"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -96,15 +97,12 @@ func TestShutdownDoesNotWaitForEverOnAStalledWatcher(t *testing.T) {
 	equal(t, "code", status.Code(w.end()), codes.Unavailable)
 }
 
-func TestAStartThatFailsLeavesTheFolderFree(t *testing.T) {
-	r, other := newRig(t), newRig(t)
-	r.stop()
-	config := r.config()
-	config.Listen = other.server.Addr()
-	_, err := Start(config)
-	contains(t, err, config.Listen, "give a free address")
-	r.start()
+func TestABadConfigIsRefusedAndMakesNoFolder(t *testing.T) {
+	taken, parent := newRig(t).server.Addr(), t.TempDir()
+	_, err := Start(Config{Listen: taken, DataDir: filepath.Join(parent, "data")})
+	contains(t, err, taken, "give a free address")
+	equal(t, "files, with the parent", len(digests(t, parent)), 1)
 
-	_, err = Start(Config{})
+	_, err = Start(Config{Listen: "127.0.0.1:0"})
 	contains(t, err, "no data folder")
 }

@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -159,6 +160,8 @@ func (s *Store) catchPanic(err *error) {
 }
 
 func (s *Store) damaged(cause error) error {
-	return fmt.Errorf("data folder %s is %w: %w; restore it from a copy, or name a new folder and register the fleet again",
-		s.dir, store.ErrDamaged, cause)
+	// Pebble adds lines that are meant for its own tools.
+	detail, _, _ := strings.Cut(cause.Error(), "\n")
+	return fmt.Errorf("data folder %s is %w: %s; restore it from a copy, or name a new folder and register the fleet again",
+		s.dir, store.ErrDamaged, detail)
 }

@@ -497,6 +497,70 @@ func (x *SpreadConstraint) GetHonorNodeTaints() bool {
 	return false
 }
 
+// PodLimit caps how many pods of the same namespace are in one domain.
+type PodLimit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The label whose values are the domains. Nodes without it are ruled out. Empty means each node.
+	TopologyKey string `protobuf:"bytes,1,opt,name=topology_key,json=topologyKey,proto3" json:"topology_key,omitempty"`
+	// The pods to count. Required.
+	Selector *LabelSelector `protobuf:"bytes,2,opt,name=selector,proto3" json:"selector,omitempty"`
+	// The most that the domain may have, with this pod among them if it matches. At least 1.
+	MaxPods       int32 `protobuf:"varint,3,opt,name=max_pods,json=maxPods,proto3" json:"max_pods,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PodLimit) Reset() {
+	*x = PodLimit{}
+	mi := &file_berth_v1_affinity_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PodLimit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PodLimit) ProtoMessage() {}
+
+func (x *PodLimit) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_affinity_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PodLimit.ProtoReflect.Descriptor instead.
+func (*PodLimit) Descriptor() ([]byte, []int) {
+	return file_berth_v1_affinity_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *PodLimit) GetTopologyKey() string {
+	if x != nil {
+		return x.TopologyKey
+	}
+	return ""
+}
+
+func (x *PodLimit) GetSelector() *LabelSelector {
+	if x != nil {
+		return x.Selector
+	}
+	return nil
+}
+
+func (x *PodLimit) GetMaxPods() int32 {
+	if x != nil {
+		return x.MaxPods
+	}
+	return 0
+}
+
 var File_berth_v1_affinity_proto protoreflect.FileDescriptor
 
 const file_berth_v1_affinity_proto_rawDesc = "" +
@@ -535,7 +599,11 @@ const file_berth_v1_affinity_proto_rawDesc = "" +
 	"minDomains\x12(\n" +
 	"\x10match_label_keys\x18\x06 \x03(\tR\x0ematchLabelKeys\x120\n" +
 	"\x14ignore_node_affinity\x18\a \x01(\bR\x12ignoreNodeAffinity\x12*\n" +
-	"\x11honor_node_taints\x18\b \x01(\bR\x0fhonorNodeTaintsB7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\x11honor_node_taints\x18\b \x01(\bR\x0fhonorNodeTaints\"}\n" +
+	"\bPodLimit\x12!\n" +
+	"\ftopology_key\x18\x01 \x01(\tR\vtopologyKey\x123\n" +
+	"\bselector\x18\x02 \x01(\v2\x17.berth.v1.LabelSelectorR\bselector\x12\x19\n" +
+	"\bmax_pods\x18\x03 \x01(\x05R\amaxPodsB7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_affinity_proto_rawDescOnce sync.Once
@@ -549,7 +617,7 @@ func file_berth_v1_affinity_proto_rawDescGZIP() []byte {
 	return file_berth_v1_affinity_proto_rawDescData
 }
 
-var file_berth_v1_affinity_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_berth_v1_affinity_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_berth_v1_affinity_proto_goTypes = []any{
 	(*NodeAffinity)(nil),      // 0: berth.v1.NodeAffinity
 	(*NodeSelectorTerm)(nil),  // 1: berth.v1.NodeSelectorTerm
@@ -558,26 +626,28 @@ var file_berth_v1_affinity_proto_goTypes = []any{
 	(*PodAffinityTerm)(nil),   // 4: berth.v1.PodAffinityTerm
 	(*PreferredPodTerm)(nil),  // 5: berth.v1.PreferredPodTerm
 	(*SpreadConstraint)(nil),  // 6: berth.v1.SpreadConstraint
-	(*Requirement)(nil),       // 7: berth.v1.Requirement
-	(*LabelSelector)(nil),     // 8: berth.v1.LabelSelector
+	(*PodLimit)(nil),          // 7: berth.v1.PodLimit
+	(*Requirement)(nil),       // 8: berth.v1.Requirement
+	(*LabelSelector)(nil),     // 9: berth.v1.LabelSelector
 }
 var file_berth_v1_affinity_proto_depIdxs = []int32{
 	1,  // 0: berth.v1.NodeAffinity.required:type_name -> berth.v1.NodeSelectorTerm
 	2,  // 1: berth.v1.NodeAffinity.preferred:type_name -> berth.v1.PreferredNodeTerm
-	7,  // 2: berth.v1.NodeSelectorTerm.match_expressions:type_name -> berth.v1.Requirement
-	7,  // 3: berth.v1.NodeSelectorTerm.match_fields:type_name -> berth.v1.Requirement
+	8,  // 2: berth.v1.NodeSelectorTerm.match_expressions:type_name -> berth.v1.Requirement
+	8,  // 3: berth.v1.NodeSelectorTerm.match_fields:type_name -> berth.v1.Requirement
 	1,  // 4: berth.v1.PreferredNodeTerm.term:type_name -> berth.v1.NodeSelectorTerm
 	4,  // 5: berth.v1.PodAffinity.required:type_name -> berth.v1.PodAffinityTerm
 	5,  // 6: berth.v1.PodAffinity.preferred:type_name -> berth.v1.PreferredPodTerm
-	8,  // 7: berth.v1.PodAffinityTerm.selector:type_name -> berth.v1.LabelSelector
-	8,  // 8: berth.v1.PodAffinityTerm.namespace_selector:type_name -> berth.v1.LabelSelector
+	9,  // 7: berth.v1.PodAffinityTerm.selector:type_name -> berth.v1.LabelSelector
+	9,  // 8: berth.v1.PodAffinityTerm.namespace_selector:type_name -> berth.v1.LabelSelector
 	4,  // 9: berth.v1.PreferredPodTerm.term:type_name -> berth.v1.PodAffinityTerm
-	8,  // 10: berth.v1.SpreadConstraint.selector:type_name -> berth.v1.LabelSelector
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	9,  // 10: berth.v1.SpreadConstraint.selector:type_name -> berth.v1.LabelSelector
+	9,  // 11: berth.v1.PodLimit.selector:type_name -> berth.v1.LabelSelector
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_affinity_proto_init() }
@@ -592,7 +662,7 @@ func file_berth_v1_affinity_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_affinity_proto_rawDesc), len(file_berth_v1_affinity_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

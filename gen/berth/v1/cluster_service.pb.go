@@ -25,14 +25,33 @@ const (
 // ClusterSettings is how a cluster behaves. Replies have every field set.
 type ClusterSettings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The profile of pods that name none: `spread` (the default) or `pack`.
+	// The profile of pods that name none: `spread` (the default), `pack` or one of its own.
 	Profile *string `protobuf:"bytes,1,opt,name=profile,proto3,oneof" json:"profile,omitempty"`
 	// New assignments are RUNNING at once, for an orchestrator that never reports.
 	AutoConfirm *bool `protobuf:"varint,2,opt,name=auto_confirm,json=autoConfirm,proto3,oneof" json:"auto_confirm,omitempty"`
 	// How long an assignment may go unconfirmed before it is flagged overdue. The default is 5 minutes.
 	ConfirmTimeout *durationpb.Duration `protobuf:"bytes,3,opt,name=confirm_timeout,json=confirmTimeout,proto3" json:"confirm_timeout,omitempty"`
 	// How many rejected assignments in a row end a pod. The default is 5.
-	MaxAttempts   *int32 `protobuf:"varint,4,opt,name=max_attempts,json=maxAttempts,proto3,oneof" json:"max_attempts,omitempty"`
+	MaxAttempts *int32 `protobuf:"varint,4,opt,name=max_attempts,json=maxAttempts,proto3,oneof" json:"max_attempts,omitempty"`
+	// No pod is placed, and none preempts.
+	PausePlacements *bool `protobuf:"varint,5,opt,name=pause_placements,json=pausePlacements,proto3,oneof" json:"pause_placements,omitempty"`
+	// No pod is asked to stop, for any reason.
+	PauseEvictions *bool `protobuf:"varint,6,opt,name=pause_evictions,json=pauseEvictions,proto3,oneof" json:"pause_evictions,omitempty"`
+	// A node with this many ASSIGNED pods gets no more until one is reported. Zero means no limit.
+	MaxUnconfirmed *int32 `protobuf:"varint,7,opt,name=max_unconfirmed,json=maxUnconfirmed,proto3,oneof" json:"max_unconfirmed,omitempty"`
+	// How long after its last heartbeat a node is silent. The default is 50 seconds.
+	HeartbeatTimeout *durationpb.Duration `protobuf:"bytes,8,opt,name=heartbeat_timeout,json=heartbeatTimeout,proto3" json:"heartbeat_timeout,omitempty"`
+	// How long pods stay on an unreachable node, unless they have a toleration of their own for
+	// `node.kubernetes.io/unreachable`. The default is 300 seconds.
+	SilenceToleration *durationpb.Duration `protobuf:"bytes,9,opt,name=silence_toleration,json=silenceToleration,proto3" json:"silence_toleration,omitempty"`
+	// Nothing is placed until each of these sources has resynced.
+	RequireSync *SourceList `protobuf:"bytes,10,opt,name=require_sync,json=requireSync,proto3" json:"require_sync,omitempty"`
+	// The share of the nodes or pods that it covers which a resync may remove unforced. The default is 25.
+	MaxRemovalPercent *int32 `protobuf:"varint,11,opt,name=max_removal_percent,json=maxRemovalPercent,proto3,oneof" json:"max_removal_percent,omitempty"`
+	// How far resources may be overcommitted.
+	Overcommit *Overcommit `protobuf:"bytes,12,opt,name=overcommit,proto3" json:"overcommit,omitempty"`
+	// The addresses from which each node gets its pod CIDRs.
+	PodRanges     *PodRanges `protobuf:"bytes,13,opt,name=pod_ranges,json=podRanges,proto3" json:"pod_ranges,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -95,6 +114,263 @@ func (x *ClusterSettings) GetMaxAttempts() int32 {
 	return 0
 }
 
+func (x *ClusterSettings) GetPausePlacements() bool {
+	if x != nil && x.PausePlacements != nil {
+		return *x.PausePlacements
+	}
+	return false
+}
+
+func (x *ClusterSettings) GetPauseEvictions() bool {
+	if x != nil && x.PauseEvictions != nil {
+		return *x.PauseEvictions
+	}
+	return false
+}
+
+func (x *ClusterSettings) GetMaxUnconfirmed() int32 {
+	if x != nil && x.MaxUnconfirmed != nil {
+		return *x.MaxUnconfirmed
+	}
+	return 0
+}
+
+func (x *ClusterSettings) GetHeartbeatTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.HeartbeatTimeout
+	}
+	return nil
+}
+
+func (x *ClusterSettings) GetSilenceToleration() *durationpb.Duration {
+	if x != nil {
+		return x.SilenceToleration
+	}
+	return nil
+}
+
+func (x *ClusterSettings) GetRequireSync() *SourceList {
+	if x != nil {
+		return x.RequireSync
+	}
+	return nil
+}
+
+func (x *ClusterSettings) GetMaxRemovalPercent() int32 {
+	if x != nil && x.MaxRemovalPercent != nil {
+		return *x.MaxRemovalPercent
+	}
+	return 0
+}
+
+func (x *ClusterSettings) GetOvercommit() *Overcommit {
+	if x != nil {
+		return x.Overcommit
+	}
+	return nil
+}
+
+func (x *ClusterSettings) GetPodRanges() *PodRanges {
+	if x != nil {
+		return x.PodRanges
+	}
+	return nil
+}
+
+// SourceList is some sources. In an update it replaces the whole list.
+type SourceList struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Their names.
+	Sources       []string `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SourceList) Reset() {
+	*x = SourceList{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SourceList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SourceList) ProtoMessage() {}
+
+func (x *SourceList) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SourceList.ProtoReflect.Descriptor instead.
+func (*SourceList) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SourceList) GetSources() []string {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+// Overcommit scales what nodes have. In an update it replaces all the ratios.
+type Overcommit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By resource: what each node's allocatable is multiplied by, from 0.001 to 1000, to three places.
+	Ratios        map[string]float64 `protobuf:"bytes,1,rep,name=ratios,proto3" json:"ratios,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Overcommit) Reset() {
+	*x = Overcommit{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Overcommit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Overcommit) ProtoMessage() {}
+
+func (x *Overcommit) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Overcommit.ProtoReflect.Descriptor instead.
+func (*Overcommit) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Overcommit) GetRatios() map[string]float64 {
+	if x != nil {
+		return x.Ratios
+	}
+	return nil
+}
+
+// PodRanges is the addresses for pods. In an update it replaces both ranges. One that is in use can
+// be widened or removed, but not otherwise changed.
+type PodRanges struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// At most one of IPv4 and one of IPv6.
+	Ranges        []*PodRange `protobuf:"bytes,1,rep,name=ranges,proto3" json:"ranges,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PodRanges) Reset() {
+	*x = PodRanges{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PodRanges) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PodRanges) ProtoMessage() {}
+
+func (x *PodRanges) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PodRanges.ProtoReflect.Descriptor instead.
+func (*PodRanges) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *PodRanges) GetRanges() []*PodRange {
+	if x != nil {
+		return x.Ranges
+	}
+	return nil
+}
+
+// PodRange is a block of addresses that is cut into one part for each node.
+type PodRange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as `10.244.0.0/16`. Required.
+	Cidr string `protobuf:"bytes,1,opt,name=cidr,proto3" json:"cidr,omitempty"`
+	// The prefix length of a node's part. Zero means 24 for IPv4 and 64 for IPv6.
+	NodePrefixLength int32 `protobuf:"varint,2,opt,name=node_prefix_length,json=nodePrefixLength,proto3" json:"node_prefix_length,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *PodRange) Reset() {
+	*x = PodRange{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PodRange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PodRange) ProtoMessage() {}
+
+func (x *PodRange) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PodRange.ProtoReflect.Descriptor instead.
+func (*PodRange) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *PodRange) GetCidr() string {
+	if x != nil {
+		return x.Cidr
+	}
+	return ""
+}
+
+func (x *PodRange) GetNodePrefixLength() int32 {
+	if x != nil {
+		return x.NodePrefixLength
+	}
+	return 0
+}
+
 // Cluster is an isolated set of nodes and pods.
 type Cluster struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -110,13 +386,15 @@ type Cluster struct {
 	ReleaseMemoryAge *durationpb.Duration `protobuf:"bytes,5,opt,name=release_memory_age,json=releaseMemoryAge,proto3" json:"release_memory_age,omitempty"`
 	// How many released uids are remembered at most.
 	ReleaseMemoryCount int32 `protobuf:"varint,6,opt,name=release_memory_count,json=releaseMemoryCount,proto3" json:"release_memory_count,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// The sources of `require_sync` that have yet to resync.
+	AwaitedSources []string `protobuf:"bytes,7,rep,name=awaited_sources,json=awaitedSources,proto3" json:"awaited_sources,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Cluster) Reset() {
 	*x = Cluster{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[1]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -128,7 +406,7 @@ func (x *Cluster) String() string {
 func (*Cluster) ProtoMessage() {}
 
 func (x *Cluster) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[1]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -141,7 +419,7 @@ func (x *Cluster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
 func (*Cluster) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{1}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Cluster) GetName() string {
@@ -186,6 +464,13 @@ func (x *Cluster) GetReleaseMemoryCount() int32 {
 	return 0
 }
 
+func (x *Cluster) GetAwaitedSources() []string {
+	if x != nil {
+		return x.AwaitedSources
+	}
+	return nil
+}
+
 // ClusterCounts is how much a cluster holds.
 type ClusterCounts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -198,14 +483,18 @@ type ClusterCounts struct {
 	// RUNNING pods.
 	RunningPods int32 `protobuf:"varint,4,opt,name=running_pods,json=runningPods,proto3" json:"running_pods,omitempty"`
 	// LOST pods.
-	LostPods      int32 `protobuf:"varint,5,opt,name=lost_pods,json=lostPods,proto3" json:"lost_pods,omitempty"`
+	LostPods int32 `protobuf:"varint,5,opt,name=lost_pods,json=lostPods,proto3" json:"lost_pods,omitempty"`
+	// EVICTING pods.
+	EvictingPods int32 `protobuf:"varint,6,opt,name=evicting_pods,json=evictingPods,proto3" json:"evicting_pods,omitempty"`
+	// Nodes whose heartbeats are missing.
+	SilentNodes   int32 `protobuf:"varint,7,opt,name=silent_nodes,json=silentNodes,proto3" json:"silent_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ClusterCounts) Reset() {
 	*x = ClusterCounts{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[2]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -217,7 +506,7 @@ func (x *ClusterCounts) String() string {
 func (*ClusterCounts) ProtoMessage() {}
 
 func (x *ClusterCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[2]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -230,7 +519,7 @@ func (x *ClusterCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterCounts.ProtoReflect.Descriptor instead.
 func (*ClusterCounts) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{2}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ClusterCounts) GetNodes() int32 {
@@ -268,6 +557,20 @@ func (x *ClusterCounts) GetLostPods() int32 {
 	return 0
 }
 
+func (x *ClusterCounts) GetEvictingPods() int32 {
+	if x != nil {
+		return x.EvictingPods
+	}
+	return 0
+}
+
+func (x *ClusterCounts) GetSilentNodes() int32 {
+	if x != nil {
+		return x.SilentNodes
+	}
+	return 0
+}
+
 // The request of GetCluster.
 type GetClusterRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -279,7 +582,7 @@ type GetClusterRequest struct {
 
 func (x *GetClusterRequest) Reset() {
 	*x = GetClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[3]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -291,7 +594,7 @@ func (x *GetClusterRequest) String() string {
 func (*GetClusterRequest) ProtoMessage() {}
 
 func (x *GetClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[3]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -304,7 +607,7 @@ func (x *GetClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterRequest.ProtoReflect.Descriptor instead.
 func (*GetClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{3}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetClusterRequest) GetCluster() string {
@@ -327,7 +630,7 @@ type GetClusterResponse struct {
 
 func (x *GetClusterResponse) Reset() {
 	*x = GetClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[4]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -339,7 +642,7 @@ func (x *GetClusterResponse) String() string {
 func (*GetClusterResponse) ProtoMessage() {}
 
 func (x *GetClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[4]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -352,7 +655,7 @@ func (x *GetClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterResponse.ProtoReflect.Descriptor instead.
 func (*GetClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetClusterResponse) GetRevision() int64 {
@@ -384,7 +687,7 @@ type UpdateClusterRequest struct {
 
 func (x *UpdateClusterRequest) Reset() {
 	*x = UpdateClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[5]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -396,7 +699,7 @@ func (x *UpdateClusterRequest) String() string {
 func (*UpdateClusterRequest) ProtoMessage() {}
 
 func (x *UpdateClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[5]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -409,7 +712,7 @@ func (x *UpdateClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateClusterRequest.ProtoReflect.Descriptor instead.
 func (*UpdateClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *UpdateClusterRequest) GetCluster() string {
@@ -446,7 +749,7 @@ type UpdateClusterResponse struct {
 
 func (x *UpdateClusterResponse) Reset() {
 	*x = UpdateClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[6]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -458,7 +761,7 @@ func (x *UpdateClusterResponse) String() string {
 func (*UpdateClusterResponse) ProtoMessage() {}
 
 func (x *UpdateClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[6]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -471,7 +774,7 @@ func (x *UpdateClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateClusterResponse.ProtoReflect.Descriptor instead.
 func (*UpdateClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UpdateClusterResponse) GetRevision() int64 {
@@ -502,7 +805,7 @@ type Namespace struct {
 
 func (x *Namespace) Reset() {
 	*x = Namespace{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -514,7 +817,7 @@ func (x *Namespace) String() string {
 func (*Namespace) ProtoMessage() {}
 
 func (x *Namespace) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -527,7 +830,7 @@ func (x *Namespace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Namespace.ProtoReflect.Descriptor instead.
 func (*Namespace) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Namespace) GetName() string {
@@ -557,7 +860,7 @@ type NamespaceResult struct {
 
 func (x *NamespaceResult) Reset() {
 	*x = NamespaceResult{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -569,7 +872,7 @@ func (x *NamespaceResult) String() string {
 func (*NamespaceResult) ProtoMessage() {}
 
 func (x *NamespaceResult) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -582,7 +885,7 @@ func (x *NamespaceResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NamespaceResult.ProtoReflect.Descriptor instead.
 func (*NamespaceResult) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *NamespaceResult) GetError() *ItemError {
@@ -612,7 +915,7 @@ type SetNamespacesRequest struct {
 
 func (x *SetNamespacesRequest) Reset() {
 	*x = SetNamespacesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -624,7 +927,7 @@ func (x *SetNamespacesRequest) String() string {
 func (*SetNamespacesRequest) ProtoMessage() {}
 
 func (x *SetNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -637,7 +940,7 @@ func (x *SetNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*SetNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SetNamespacesRequest) GetCluster() string {
@@ -667,7 +970,7 @@ type SetNamespacesResponse struct {
 
 func (x *SetNamespacesResponse) Reset() {
 	*x = SetNamespacesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +982,7 @@ func (x *SetNamespacesResponse) String() string {
 func (*SetNamespacesResponse) ProtoMessage() {}
 
 func (x *SetNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +995,7 @@ func (x *SetNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*SetNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SetNamespacesResponse) GetRevision() int64 {
@@ -722,7 +1025,7 @@ type RemoveNamespacesRequest struct {
 
 func (x *RemoveNamespacesRequest) Reset() {
 	*x = RemoveNamespacesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -734,7 +1037,7 @@ func (x *RemoveNamespacesRequest) String() string {
 func (*RemoveNamespacesRequest) ProtoMessage() {}
 
 func (x *RemoveNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -747,7 +1050,7 @@ func (x *RemoveNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RemoveNamespacesRequest) GetCluster() string {
@@ -777,7 +1080,7 @@ type RemoveNamespacesResponse struct {
 
 func (x *RemoveNamespacesResponse) Reset() {
 	*x = RemoveNamespacesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -789,7 +1092,7 @@ func (x *RemoveNamespacesResponse) String() string {
 func (*RemoveNamespacesResponse) ProtoMessage() {}
 
 func (x *RemoveNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -802,7 +1105,7 @@ func (x *RemoveNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*RemoveNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RemoveNamespacesResponse) GetRevision() int64 {
@@ -834,7 +1137,7 @@ type ListNamespacesRequest struct {
 
 func (x *ListNamespacesRequest) Reset() {
 	*x = ListNamespacesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -846,7 +1149,7 @@ func (x *ListNamespacesRequest) String() string {
 func (*ListNamespacesRequest) ProtoMessage() {}
 
 func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -859,7 +1162,7 @@ func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*ListNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListNamespacesRequest) GetCluster() string {
@@ -898,7 +1201,7 @@ type ListNamespacesResponse struct {
 
 func (x *ListNamespacesResponse) Reset() {
 	*x = ListNamespacesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -910,7 +1213,7 @@ func (x *ListNamespacesResponse) String() string {
 func (*ListNamespacesResponse) ProtoMessage() {}
 
 func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -923,7 +1226,7 @@ func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*ListNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListNamespacesResponse) GetRevision() int64 {
@@ -947,33 +1250,855 @@ func (x *ListNamespacesResponse) GetNextPageToken() string {
 	return ""
 }
 
+// BudgetResult is the outcome of one item of a write to budgets.
+type BudgetResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set if the item failed, and so changed nothing.
+	Error *ItemError `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	// The item changed something. A repeat does not.
+	Changed       bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BudgetResult) Reset() {
+	*x = BudgetResult{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BudgetResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BudgetResult) ProtoMessage() {}
+
+func (x *BudgetResult) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BudgetResult.ProtoReflect.Descriptor instead.
+func (*BudgetResult) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *BudgetResult) GetError() *ItemError {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *BudgetResult) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
+// The request of SetBudgets.
+type SetBudgetsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The budgets, whole.
+	Budgets       []*BudgetSpec `protobuf:"bytes,2,rep,name=budgets,proto3" json:"budgets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetBudgetsRequest) Reset() {
+	*x = SetBudgetsRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetBudgetsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetBudgetsRequest) ProtoMessage() {}
+
+func (x *SetBudgetsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetBudgetsRequest.ProtoReflect.Descriptor instead.
+func (*SetBudgetsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *SetBudgetsRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *SetBudgetsRequest) GetBudgets() []*BudgetSpec {
+	if x != nil {
+		return x.Budgets
+	}
+	return nil
+}
+
+// The response of SetBudgets.
+type SetBudgetsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the results describe.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each item, in order.
+	Results       []*BudgetResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetBudgetsResponse) Reset() {
+	*x = SetBudgetsResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetBudgetsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetBudgetsResponse) ProtoMessage() {}
+
+func (x *SetBudgetsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetBudgetsResponse.ProtoReflect.Descriptor instead.
+func (*SetBudgetsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *SetBudgetsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *SetBudgetsResponse) GetResults() []*BudgetResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// The request of RemoveBudgets.
+type RemoveBudgetsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The budgets.
+	Budgets       []*BudgetRef `protobuf:"bytes,2,rep,name=budgets,proto3" json:"budgets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveBudgetsRequest) Reset() {
+	*x = RemoveBudgetsRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveBudgetsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveBudgetsRequest) ProtoMessage() {}
+
+func (x *RemoveBudgetsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveBudgetsRequest.ProtoReflect.Descriptor instead.
+func (*RemoveBudgetsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *RemoveBudgetsRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *RemoveBudgetsRequest) GetBudgets() []*BudgetRef {
+	if x != nil {
+		return x.Budgets
+	}
+	return nil
+}
+
+// The response of RemoveBudgets.
+type RemoveBudgetsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the results describe.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each item, in order.
+	Results       []*BudgetResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveBudgetsResponse) Reset() {
+	*x = RemoveBudgetsResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveBudgetsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveBudgetsResponse) ProtoMessage() {}
+
+func (x *RemoveBudgetsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveBudgetsResponse.ProtoReflect.Descriptor instead.
+func (*RemoveBudgetsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *RemoveBudgetsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *RemoveBudgetsResponse) GetResults() []*BudgetResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// The request of ListBudgets.
+type ListBudgetsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Only this namespace. Empty means all of them.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The most budgets to return. Zero means 500.
+	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The `next_page_token` of the page before.
+	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListBudgetsRequest) Reset() {
+	*x = ListBudgetsRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListBudgetsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListBudgetsRequest) ProtoMessage() {}
+
+func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListBudgetsRequest.ProtoReflect.Descriptor instead.
+func (*ListBudgetsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *ListBudgetsRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ListBudgetsRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ListBudgetsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListBudgetsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The response of ListBudgets.
+type ListBudgetsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that this page was read at.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The budgets.
+	Budgets []*Budget `protobuf:"bytes,2,rep,name=budgets,proto3" json:"budgets,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListBudgetsResponse) Reset() {
+	*x = ListBudgetsResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListBudgetsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListBudgetsResponse) ProtoMessage() {}
+
+func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListBudgetsResponse.ProtoReflect.Descriptor instead.
+func (*ListBudgetsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *ListBudgetsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *ListBudgetsResponse) GetBudgets() []*Budget {
+	if x != nil {
+		return x.Budgets
+	}
+	return nil
+}
+
+func (x *ListBudgetsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// ProfileResult is the outcome of one item of a write to profiles.
+type ProfileResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set if the item failed, and so changed nothing.
+	Error *ItemError `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	// The item changed something. A repeat does not.
+	Changed       bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProfileResult) Reset() {
+	*x = ProfileResult{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProfileResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProfileResult) ProtoMessage() {}
+
+func (x *ProfileResult) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProfileResult.ProtoReflect.Descriptor instead.
+func (*ProfileResult) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *ProfileResult) GetError() *ItemError {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *ProfileResult) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
+// The request of SetProfiles.
+type SetProfilesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The profiles, whole.
+	Profiles      []*Profile `protobuf:"bytes,2,rep,name=profiles,proto3" json:"profiles,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetProfilesRequest) Reset() {
+	*x = SetProfilesRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetProfilesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetProfilesRequest) ProtoMessage() {}
+
+func (x *SetProfilesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetProfilesRequest.ProtoReflect.Descriptor instead.
+func (*SetProfilesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *SetProfilesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *SetProfilesRequest) GetProfiles() []*Profile {
+	if x != nil {
+		return x.Profiles
+	}
+	return nil
+}
+
+// The response of SetProfiles.
+type SetProfilesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the results describe.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each item, in order.
+	Results       []*ProfileResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetProfilesResponse) Reset() {
+	*x = SetProfilesResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetProfilesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetProfilesResponse) ProtoMessage() {}
+
+func (x *SetProfilesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetProfilesResponse.ProtoReflect.Descriptor instead.
+func (*SetProfilesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *SetProfilesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *SetProfilesResponse) GetResults() []*ProfileResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// The request of RemoveProfiles.
+type RemoveProfilesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The profiles.
+	Names         []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveProfilesRequest) Reset() {
+	*x = RemoveProfilesRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveProfilesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveProfilesRequest) ProtoMessage() {}
+
+func (x *RemoveProfilesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveProfilesRequest.ProtoReflect.Descriptor instead.
+func (*RemoveProfilesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *RemoveProfilesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *RemoveProfilesRequest) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+// The response of RemoveProfiles.
+type RemoveProfilesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the results describe.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each item, in order.
+	Results       []*ProfileResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveProfilesResponse) Reset() {
+	*x = RemoveProfilesResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveProfilesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveProfilesResponse) ProtoMessage() {}
+
+func (x *RemoveProfilesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveProfilesResponse.ProtoReflect.Descriptor instead.
+func (*RemoveProfilesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *RemoveProfilesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *RemoveProfilesResponse) GetResults() []*ProfileResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// The request of ListProfiles.
+type ListProfilesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster       string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListProfilesRequest) Reset() {
+	*x = ListProfilesRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListProfilesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListProfilesRequest) ProtoMessage() {}
+
+func (x *ListProfilesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListProfilesRequest.ProtoReflect.Descriptor instead.
+func (*ListProfilesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *ListProfilesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+// The response of ListProfiles. A cluster has few enough for one reply.
+type ListProfilesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that was read.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The profiles, each with the weight of every rule.
+	Profiles      []*Profile `protobuf:"bytes,2,rep,name=profiles,proto3" json:"profiles,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListProfilesResponse) Reset() {
+	*x = ListProfilesResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListProfilesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListProfilesResponse) ProtoMessage() {}
+
+func (x *ListProfilesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListProfilesResponse.ProtoReflect.Descriptor instead.
+func (*ListProfilesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *ListProfilesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *ListProfilesResponse) GetProfiles() []*Profile {
+	if x != nil {
+		return x.Profiles
+	}
+	return nil
+}
+
 var File_berth_v1_cluster_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1eberth/v1/cluster_service.proto\x12\bberth.v1\x1a\x14berth/v1/error.proto\x1a\x1egoogle/protobuf/duration.proto\"\xf2\x01\n" +
+	"\x1eberth/v1/cluster_service.proto\x12\bberth.v1\x1a\x15berth/v1/budget.proto\x1a\x14berth/v1/error.proto\x1a\x16berth/v1/profile.proto\x1a\x1egoogle/protobuf/duration.proto\"\xbd\x06\n" +
 	"\x0fClusterSettings\x12\x1d\n" +
 	"\aprofile\x18\x01 \x01(\tH\x00R\aprofile\x88\x01\x01\x12&\n" +
 	"\fauto_confirm\x18\x02 \x01(\bH\x01R\vautoConfirm\x88\x01\x01\x12B\n" +
 	"\x0fconfirm_timeout\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x0econfirmTimeout\x12&\n" +
-	"\fmax_attempts\x18\x04 \x01(\x05H\x02R\vmaxAttempts\x88\x01\x01B\n" +
+	"\fmax_attempts\x18\x04 \x01(\x05H\x02R\vmaxAttempts\x88\x01\x01\x12.\n" +
+	"\x10pause_placements\x18\x05 \x01(\bH\x03R\x0fpausePlacements\x88\x01\x01\x12,\n" +
+	"\x0fpause_evictions\x18\x06 \x01(\bH\x04R\x0epauseEvictions\x88\x01\x01\x12,\n" +
+	"\x0fmax_unconfirmed\x18\a \x01(\x05H\x05R\x0emaxUnconfirmed\x88\x01\x01\x12F\n" +
+	"\x11heartbeat_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationR\x10heartbeatTimeout\x12H\n" +
+	"\x12silence_toleration\x18\t \x01(\v2\x19.google.protobuf.DurationR\x11silenceToleration\x127\n" +
+	"\frequire_sync\x18\n" +
+	" \x01(\v2\x14.berth.v1.SourceListR\vrequireSync\x123\n" +
+	"\x13max_removal_percent\x18\v \x01(\x05H\x06R\x11maxRemovalPercent\x88\x01\x01\x124\n" +
+	"\n" +
+	"overcommit\x18\f \x01(\v2\x14.berth.v1.OvercommitR\n" +
+	"overcommit\x122\n" +
+	"\n" +
+	"pod_ranges\x18\r \x01(\v2\x13.berth.v1.PodRangesR\tpodRangesB\n" +
 	"\n" +
 	"\b_profileB\x0f\n" +
 	"\r_auto_confirmB\x0f\n" +
-	"\r_max_attempts\"\x9a\x02\n" +
+	"\r_max_attemptsB\x13\n" +
+	"\x11_pause_placementsB\x12\n" +
+	"\x10_pause_evictionsB\x12\n" +
+	"\x10_max_unconfirmedB\x16\n" +
+	"\x14_max_removal_percent\"&\n" +
+	"\n" +
+	"SourceList\x12\x18\n" +
+	"\asources\x18\x01 \x03(\tR\asources\"\x81\x01\n" +
+	"\n" +
+	"Overcommit\x128\n" +
+	"\x06ratios\x18\x01 \x03(\v2 .berth.v1.Overcommit.RatiosEntryR\x06ratios\x1a9\n" +
+	"\vRatiosEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"7\n" +
+	"\tPodRanges\x12*\n" +
+	"\x06ranges\x18\x01 \x03(\v2\x12.berth.v1.PodRangeR\x06ranges\"L\n" +
+	"\bPodRange\x12\x12\n" +
+	"\x04cidr\x18\x01 \x01(\tR\x04cidr\x12,\n" +
+	"\x12node_prefix_length\x18\x02 \x01(\x05R\x10nodePrefixLength\"\xc3\x02\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x125\n" +
 	"\bsettings\x18\x02 \x01(\v2\x19.berth.v1.ClusterSettingsR\bsettings\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\x03R\aversion\x12/\n" +
 	"\x06counts\x18\x04 \x01(\v2\x17.berth.v1.ClusterCountsR\x06counts\x12G\n" +
 	"\x12release_memory_age\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x10releaseMemoryAge\x120\n" +
-	"\x14release_memory_count\x18\x06 \x01(\x05R\x12releaseMemoryCount\"\xad\x01\n" +
+	"\x14release_memory_count\x18\x06 \x01(\x05R\x12releaseMemoryCount\x12'\n" +
+	"\x0fawaited_sources\x18\a \x03(\tR\x0eawaitedSources\"\xf5\x01\n" +
 	"\rClusterCounts\x12\x14\n" +
 	"\x05nodes\x18\x01 \x01(\x05R\x05nodes\x12!\n" +
 	"\fpending_pods\x18\x02 \x01(\x05R\vpendingPods\x12#\n" +
 	"\rassigned_pods\x18\x03 \x01(\x05R\fassignedPods\x12!\n" +
 	"\frunning_pods\x18\x04 \x01(\x05R\vrunningPods\x12\x1b\n" +
-	"\tlost_pods\x18\x05 \x01(\x05R\blostPods\"-\n" +
+	"\tlost_pods\x18\x05 \x01(\x05R\blostPods\x12#\n" +
+	"\revicting_pods\x18\x06 \x01(\x05R\fevictingPods\x12!\n" +
+	"\fsilent_nodes\x18\a \x01(\x05R\vsilentNodes\"-\n" +
 	"\x11GetClusterRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\"]\n" +
 	"\x12GetClusterResponse\x12\x1a\n" +
@@ -1019,14 +2144,66 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\n" +
 	"namespaces\x18\x02 \x03(\v2\x13.berth.v1.NamespaceR\n" +
 	"namespaces\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken2\xb7\x03\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"S\n" +
+	"\fBudgetResult\x12)\n" +
+	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x12\x18\n" +
+	"\achanged\x18\x02 \x01(\bR\achanged\"]\n" +
+	"\x11SetBudgetsRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12.\n" +
+	"\abudgets\x18\x02 \x03(\v2\x14.berth.v1.BudgetSpecR\abudgets\"b\n" +
+	"\x12SetBudgetsResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x120\n" +
+	"\aresults\x18\x02 \x03(\v2\x16.berth.v1.BudgetResultR\aresults\"_\n" +
+	"\x14RemoveBudgetsRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12-\n" +
+	"\abudgets\x18\x02 \x03(\v2\x13.berth.v1.BudgetRefR\abudgets\"e\n" +
+	"\x15RemoveBudgetsResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x120\n" +
+	"\aresults\x18\x02 \x03(\v2\x16.berth.v1.BudgetResultR\aresults\"\x88\x01\n" +
+	"\x12ListBudgetsRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\"\x85\x01\n" +
+	"\x13ListBudgetsResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12*\n" +
+	"\abudgets\x18\x02 \x03(\v2\x10.berth.v1.BudgetR\abudgets\x12&\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"T\n" +
+	"\rProfileResult\x12)\n" +
+	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x12\x18\n" +
+	"\achanged\x18\x02 \x01(\bR\achanged\"]\n" +
+	"\x12SetProfilesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12-\n" +
+	"\bprofiles\x18\x02 \x03(\v2\x11.berth.v1.ProfileR\bprofiles\"d\n" +
+	"\x13SetProfilesResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x121\n" +
+	"\aresults\x18\x02 \x03(\v2\x17.berth.v1.ProfileResultR\aresults\"G\n" +
+	"\x15RemoveProfilesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"g\n" +
+	"\x16RemoveProfilesResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x121\n" +
+	"\aresults\x18\x02 \x03(\v2\x17.berth.v1.ProfileResultR\aresults\"/\n" +
+	"\x13ListProfilesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\"a\n" +
+	"\x14ListProfilesResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
+	"\bprofiles\x18\x02 \x03(\v2\x11.berth.v1.ProfileR\bprofiles2\x98\a\n" +
 	"\x0eClusterService\x12L\n" +
 	"\n" +
 	"GetCluster\x12\x1b.berth.v1.GetClusterRequest\x1a\x1c.berth.v1.GetClusterResponse\"\x03\x90\x02\x01\x12P\n" +
 	"\rUpdateCluster\x12\x1e.berth.v1.UpdateClusterRequest\x1a\x1f.berth.v1.UpdateClusterResponse\x12P\n" +
 	"\rSetNamespaces\x12\x1e.berth.v1.SetNamespacesRequest\x1a\x1f.berth.v1.SetNamespacesResponse\x12Y\n" +
 	"\x10RemoveNamespaces\x12!.berth.v1.RemoveNamespacesRequest\x1a\".berth.v1.RemoveNamespacesResponse\x12X\n" +
-	"\x0eListNamespaces\x12\x1f.berth.v1.ListNamespacesRequest\x1a .berth.v1.ListNamespacesResponse\"\x03\x90\x02\x01B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\x0eListNamespaces\x12\x1f.berth.v1.ListNamespacesRequest\x1a .berth.v1.ListNamespacesResponse\"\x03\x90\x02\x01\x12G\n" +
+	"\n" +
+	"SetBudgets\x12\x1b.berth.v1.SetBudgetsRequest\x1a\x1c.berth.v1.SetBudgetsResponse\x12P\n" +
+	"\rRemoveBudgets\x12\x1e.berth.v1.RemoveBudgetsRequest\x1a\x1f.berth.v1.RemoveBudgetsResponse\x12O\n" +
+	"\vListBudgets\x12\x1c.berth.v1.ListBudgetsRequest\x1a\x1d.berth.v1.ListBudgetsResponse\"\x03\x90\x02\x01\x12J\n" +
+	"\vSetProfiles\x12\x1c.berth.v1.SetProfilesRequest\x1a\x1d.berth.v1.SetProfilesResponse\x12S\n" +
+	"\x0eRemoveProfiles\x12\x1f.berth.v1.RemoveProfilesRequest\x1a .berth.v1.RemoveProfilesResponse\x12R\n" +
+	"\fListProfiles\x12\x1d.berth.v1.ListProfilesRequest\x1a\x1e.berth.v1.ListProfilesResponse\"\x03\x90\x02\x01B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_cluster_service_proto_rawDescOnce sync.Once
@@ -1040,56 +2217,109 @@ func file_berth_v1_cluster_service_proto_rawDescGZIP() []byte {
 	return file_berth_v1_cluster_service_proto_rawDescData
 }
 
-var file_berth_v1_cluster_service_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_berth_v1_cluster_service_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_berth_v1_cluster_service_proto_goTypes = []any{
 	(*ClusterSettings)(nil),          // 0: berth.v1.ClusterSettings
-	(*Cluster)(nil),                  // 1: berth.v1.Cluster
-	(*ClusterCounts)(nil),            // 2: berth.v1.ClusterCounts
-	(*GetClusterRequest)(nil),        // 3: berth.v1.GetClusterRequest
-	(*GetClusterResponse)(nil),       // 4: berth.v1.GetClusterResponse
-	(*UpdateClusterRequest)(nil),     // 5: berth.v1.UpdateClusterRequest
-	(*UpdateClusterResponse)(nil),    // 6: berth.v1.UpdateClusterResponse
-	(*Namespace)(nil),                // 7: berth.v1.Namespace
-	(*NamespaceResult)(nil),          // 8: berth.v1.NamespaceResult
-	(*SetNamespacesRequest)(nil),     // 9: berth.v1.SetNamespacesRequest
-	(*SetNamespacesResponse)(nil),    // 10: berth.v1.SetNamespacesResponse
-	(*RemoveNamespacesRequest)(nil),  // 11: berth.v1.RemoveNamespacesRequest
-	(*RemoveNamespacesResponse)(nil), // 12: berth.v1.RemoveNamespacesResponse
-	(*ListNamespacesRequest)(nil),    // 13: berth.v1.ListNamespacesRequest
-	(*ListNamespacesResponse)(nil),   // 14: berth.v1.ListNamespacesResponse
-	nil,                              // 15: berth.v1.Namespace.LabelsEntry
-	(*durationpb.Duration)(nil),      // 16: google.protobuf.Duration
-	(*ItemError)(nil),                // 17: berth.v1.ItemError
+	(*SourceList)(nil),               // 1: berth.v1.SourceList
+	(*Overcommit)(nil),               // 2: berth.v1.Overcommit
+	(*PodRanges)(nil),                // 3: berth.v1.PodRanges
+	(*PodRange)(nil),                 // 4: berth.v1.PodRange
+	(*Cluster)(nil),                  // 5: berth.v1.Cluster
+	(*ClusterCounts)(nil),            // 6: berth.v1.ClusterCounts
+	(*GetClusterRequest)(nil),        // 7: berth.v1.GetClusterRequest
+	(*GetClusterResponse)(nil),       // 8: berth.v1.GetClusterResponse
+	(*UpdateClusterRequest)(nil),     // 9: berth.v1.UpdateClusterRequest
+	(*UpdateClusterResponse)(nil),    // 10: berth.v1.UpdateClusterResponse
+	(*Namespace)(nil),                // 11: berth.v1.Namespace
+	(*NamespaceResult)(nil),          // 12: berth.v1.NamespaceResult
+	(*SetNamespacesRequest)(nil),     // 13: berth.v1.SetNamespacesRequest
+	(*SetNamespacesResponse)(nil),    // 14: berth.v1.SetNamespacesResponse
+	(*RemoveNamespacesRequest)(nil),  // 15: berth.v1.RemoveNamespacesRequest
+	(*RemoveNamespacesResponse)(nil), // 16: berth.v1.RemoveNamespacesResponse
+	(*ListNamespacesRequest)(nil),    // 17: berth.v1.ListNamespacesRequest
+	(*ListNamespacesResponse)(nil),   // 18: berth.v1.ListNamespacesResponse
+	(*BudgetResult)(nil),             // 19: berth.v1.BudgetResult
+	(*SetBudgetsRequest)(nil),        // 20: berth.v1.SetBudgetsRequest
+	(*SetBudgetsResponse)(nil),       // 21: berth.v1.SetBudgetsResponse
+	(*RemoveBudgetsRequest)(nil),     // 22: berth.v1.RemoveBudgetsRequest
+	(*RemoveBudgetsResponse)(nil),    // 23: berth.v1.RemoveBudgetsResponse
+	(*ListBudgetsRequest)(nil),       // 24: berth.v1.ListBudgetsRequest
+	(*ListBudgetsResponse)(nil),      // 25: berth.v1.ListBudgetsResponse
+	(*ProfileResult)(nil),            // 26: berth.v1.ProfileResult
+	(*SetProfilesRequest)(nil),       // 27: berth.v1.SetProfilesRequest
+	(*SetProfilesResponse)(nil),      // 28: berth.v1.SetProfilesResponse
+	(*RemoveProfilesRequest)(nil),    // 29: berth.v1.RemoveProfilesRequest
+	(*RemoveProfilesResponse)(nil),   // 30: berth.v1.RemoveProfilesResponse
+	(*ListProfilesRequest)(nil),      // 31: berth.v1.ListProfilesRequest
+	(*ListProfilesResponse)(nil),     // 32: berth.v1.ListProfilesResponse
+	nil,                              // 33: berth.v1.Overcommit.RatiosEntry
+	nil,                              // 34: berth.v1.Namespace.LabelsEntry
+	(*durationpb.Duration)(nil),      // 35: google.protobuf.Duration
+	(*ItemError)(nil),                // 36: berth.v1.ItemError
+	(*BudgetSpec)(nil),               // 37: berth.v1.BudgetSpec
+	(*BudgetRef)(nil),                // 38: berth.v1.BudgetRef
+	(*Budget)(nil),                   // 39: berth.v1.Budget
+	(*Profile)(nil),                  // 40: berth.v1.Profile
 }
 var file_berth_v1_cluster_service_proto_depIdxs = []int32{
-	16, // 0: berth.v1.ClusterSettings.confirm_timeout:type_name -> google.protobuf.Duration
-	0,  // 1: berth.v1.Cluster.settings:type_name -> berth.v1.ClusterSettings
-	2,  // 2: berth.v1.Cluster.counts:type_name -> berth.v1.ClusterCounts
-	16, // 3: berth.v1.Cluster.release_memory_age:type_name -> google.protobuf.Duration
-	1,  // 4: berth.v1.GetClusterResponse.cluster:type_name -> berth.v1.Cluster
-	0,  // 5: berth.v1.UpdateClusterRequest.settings:type_name -> berth.v1.ClusterSettings
-	1,  // 6: berth.v1.UpdateClusterResponse.cluster:type_name -> berth.v1.Cluster
-	15, // 7: berth.v1.Namespace.labels:type_name -> berth.v1.Namespace.LabelsEntry
-	17, // 8: berth.v1.NamespaceResult.error:type_name -> berth.v1.ItemError
-	7,  // 9: berth.v1.SetNamespacesRequest.namespaces:type_name -> berth.v1.Namespace
-	8,  // 10: berth.v1.SetNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
-	8,  // 11: berth.v1.RemoveNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
-	7,  // 12: berth.v1.ListNamespacesResponse.namespaces:type_name -> berth.v1.Namespace
-	3,  // 13: berth.v1.ClusterService.GetCluster:input_type -> berth.v1.GetClusterRequest
-	5,  // 14: berth.v1.ClusterService.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
-	9,  // 15: berth.v1.ClusterService.SetNamespaces:input_type -> berth.v1.SetNamespacesRequest
-	11, // 16: berth.v1.ClusterService.RemoveNamespaces:input_type -> berth.v1.RemoveNamespacesRequest
-	13, // 17: berth.v1.ClusterService.ListNamespaces:input_type -> berth.v1.ListNamespacesRequest
-	4,  // 18: berth.v1.ClusterService.GetCluster:output_type -> berth.v1.GetClusterResponse
-	6,  // 19: berth.v1.ClusterService.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
-	10, // 20: berth.v1.ClusterService.SetNamespaces:output_type -> berth.v1.SetNamespacesResponse
-	12, // 21: berth.v1.ClusterService.RemoveNamespaces:output_type -> berth.v1.RemoveNamespacesResponse
-	14, // 22: berth.v1.ClusterService.ListNamespaces:output_type -> berth.v1.ListNamespacesResponse
-	18, // [18:23] is the sub-list for method output_type
-	13, // [13:18] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	35, // 0: berth.v1.ClusterSettings.confirm_timeout:type_name -> google.protobuf.Duration
+	35, // 1: berth.v1.ClusterSettings.heartbeat_timeout:type_name -> google.protobuf.Duration
+	35, // 2: berth.v1.ClusterSettings.silence_toleration:type_name -> google.protobuf.Duration
+	1,  // 3: berth.v1.ClusterSettings.require_sync:type_name -> berth.v1.SourceList
+	2,  // 4: berth.v1.ClusterSettings.overcommit:type_name -> berth.v1.Overcommit
+	3,  // 5: berth.v1.ClusterSettings.pod_ranges:type_name -> berth.v1.PodRanges
+	33, // 6: berth.v1.Overcommit.ratios:type_name -> berth.v1.Overcommit.RatiosEntry
+	4,  // 7: berth.v1.PodRanges.ranges:type_name -> berth.v1.PodRange
+	0,  // 8: berth.v1.Cluster.settings:type_name -> berth.v1.ClusterSettings
+	6,  // 9: berth.v1.Cluster.counts:type_name -> berth.v1.ClusterCounts
+	35, // 10: berth.v1.Cluster.release_memory_age:type_name -> google.protobuf.Duration
+	5,  // 11: berth.v1.GetClusterResponse.cluster:type_name -> berth.v1.Cluster
+	0,  // 12: berth.v1.UpdateClusterRequest.settings:type_name -> berth.v1.ClusterSettings
+	5,  // 13: berth.v1.UpdateClusterResponse.cluster:type_name -> berth.v1.Cluster
+	34, // 14: berth.v1.Namespace.labels:type_name -> berth.v1.Namespace.LabelsEntry
+	36, // 15: berth.v1.NamespaceResult.error:type_name -> berth.v1.ItemError
+	11, // 16: berth.v1.SetNamespacesRequest.namespaces:type_name -> berth.v1.Namespace
+	12, // 17: berth.v1.SetNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
+	12, // 18: berth.v1.RemoveNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
+	11, // 19: berth.v1.ListNamespacesResponse.namespaces:type_name -> berth.v1.Namespace
+	36, // 20: berth.v1.BudgetResult.error:type_name -> berth.v1.ItemError
+	37, // 21: berth.v1.SetBudgetsRequest.budgets:type_name -> berth.v1.BudgetSpec
+	19, // 22: berth.v1.SetBudgetsResponse.results:type_name -> berth.v1.BudgetResult
+	38, // 23: berth.v1.RemoveBudgetsRequest.budgets:type_name -> berth.v1.BudgetRef
+	19, // 24: berth.v1.RemoveBudgetsResponse.results:type_name -> berth.v1.BudgetResult
+	39, // 25: berth.v1.ListBudgetsResponse.budgets:type_name -> berth.v1.Budget
+	36, // 26: berth.v1.ProfileResult.error:type_name -> berth.v1.ItemError
+	40, // 27: berth.v1.SetProfilesRequest.profiles:type_name -> berth.v1.Profile
+	26, // 28: berth.v1.SetProfilesResponse.results:type_name -> berth.v1.ProfileResult
+	26, // 29: berth.v1.RemoveProfilesResponse.results:type_name -> berth.v1.ProfileResult
+	40, // 30: berth.v1.ListProfilesResponse.profiles:type_name -> berth.v1.Profile
+	7,  // 31: berth.v1.ClusterService.GetCluster:input_type -> berth.v1.GetClusterRequest
+	9,  // 32: berth.v1.ClusterService.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
+	13, // 33: berth.v1.ClusterService.SetNamespaces:input_type -> berth.v1.SetNamespacesRequest
+	15, // 34: berth.v1.ClusterService.RemoveNamespaces:input_type -> berth.v1.RemoveNamespacesRequest
+	17, // 35: berth.v1.ClusterService.ListNamespaces:input_type -> berth.v1.ListNamespacesRequest
+	20, // 36: berth.v1.ClusterService.SetBudgets:input_type -> berth.v1.SetBudgetsRequest
+	22, // 37: berth.v1.ClusterService.RemoveBudgets:input_type -> berth.v1.RemoveBudgetsRequest
+	24, // 38: berth.v1.ClusterService.ListBudgets:input_type -> berth.v1.ListBudgetsRequest
+	27, // 39: berth.v1.ClusterService.SetProfiles:input_type -> berth.v1.SetProfilesRequest
+	29, // 40: berth.v1.ClusterService.RemoveProfiles:input_type -> berth.v1.RemoveProfilesRequest
+	31, // 41: berth.v1.ClusterService.ListProfiles:input_type -> berth.v1.ListProfilesRequest
+	8,  // 42: berth.v1.ClusterService.GetCluster:output_type -> berth.v1.GetClusterResponse
+	10, // 43: berth.v1.ClusterService.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
+	14, // 44: berth.v1.ClusterService.SetNamespaces:output_type -> berth.v1.SetNamespacesResponse
+	16, // 45: berth.v1.ClusterService.RemoveNamespaces:output_type -> berth.v1.RemoveNamespacesResponse
+	18, // 46: berth.v1.ClusterService.ListNamespaces:output_type -> berth.v1.ListNamespacesResponse
+	21, // 47: berth.v1.ClusterService.SetBudgets:output_type -> berth.v1.SetBudgetsResponse
+	23, // 48: berth.v1.ClusterService.RemoveBudgets:output_type -> berth.v1.RemoveBudgetsResponse
+	25, // 49: berth.v1.ClusterService.ListBudgets:output_type -> berth.v1.ListBudgetsResponse
+	28, // 50: berth.v1.ClusterService.SetProfiles:output_type -> berth.v1.SetProfilesResponse
+	30, // 51: berth.v1.ClusterService.RemoveProfiles:output_type -> berth.v1.RemoveProfilesResponse
+	32, // 52: berth.v1.ClusterService.ListProfiles:output_type -> berth.v1.ListProfilesResponse
+	42, // [42:53] is the sub-list for method output_type
+	31, // [31:42] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_cluster_service_proto_init() }
@@ -1097,7 +2327,9 @@ func file_berth_v1_cluster_service_proto_init() {
 	if File_berth_v1_cluster_service_proto != nil {
 		return
 	}
+	file_berth_v1_budget_proto_init()
 	file_berth_v1_error_proto_init()
+	file_berth_v1_profile_proto_init()
 	file_berth_v1_cluster_service_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1105,7 +2337,7 @@ func file_berth_v1_cluster_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_cluster_service_proto_rawDesc), len(file_berth_v1_cluster_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

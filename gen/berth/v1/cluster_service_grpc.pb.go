@@ -24,6 +24,12 @@ const (
 	ClusterService_SetNamespaces_FullMethodName    = "/berth.v1.ClusterService/SetNamespaces"
 	ClusterService_RemoveNamespaces_FullMethodName = "/berth.v1.ClusterService/RemoveNamespaces"
 	ClusterService_ListNamespaces_FullMethodName   = "/berth.v1.ClusterService/ListNamespaces"
+	ClusterService_SetBudgets_FullMethodName       = "/berth.v1.ClusterService/SetBudgets"
+	ClusterService_RemoveBudgets_FullMethodName    = "/berth.v1.ClusterService/RemoveBudgets"
+	ClusterService_ListBudgets_FullMethodName      = "/berth.v1.ClusterService/ListBudgets"
+	ClusterService_SetProfiles_FullMethodName      = "/berth.v1.ClusterService/SetProfiles"
+	ClusterService_RemoveProfiles_FullMethodName   = "/berth.v1.ClusterService/RemoveProfiles"
+	ClusterService_ListProfiles_FullMethodName     = "/berth.v1.ClusterService/ListProfiles"
 )
 
 // ClusterServiceClient is the client API for ClusterService service.
@@ -42,6 +48,18 @@ type ClusterServiceClient interface {
 	RemoveNamespaces(ctx context.Context, in *RemoveNamespacesRequest, opts ...grpc.CallOption) (*RemoveNamespacesResponse, error)
 	// Lists the namespaces that were set, by name.
 	ListNamespaces(ctx context.Context, in *ListNamespacesRequest, opts ...grpc.CallOption) (*ListNamespacesResponse, error)
+	// Adds or replaces disruption budgets.
+	SetBudgets(ctx context.Context, in *SetBudgetsRequest, opts ...grpc.CallOption) (*SetBudgetsResponse, error)
+	// Removes budgets.
+	RemoveBudgets(ctx context.Context, in *RemoveBudgetsRequest, opts ...grpc.CallOption) (*RemoveBudgetsResponse, error)
+	// Lists budgets by namespace and name.
+	ListBudgets(ctx context.Context, in *ListBudgetsRequest, opts ...grpc.CallOption) (*ListBudgetsResponse, error)
+	// Adds or replaces the cluster's own profiles. Placements that were made stand.
+	SetProfiles(ctx context.Context, in *SetProfilesRequest, opts ...grpc.CallOption) (*SetProfilesResponse, error)
+	// Removes profiles that neither the cluster's settings nor any pod names.
+	RemoveProfiles(ctx context.Context, in *RemoveProfilesRequest, opts ...grpc.CallOption) (*RemoveProfilesResponse, error)
+	// Lists all profiles by name, the built-in ones too.
+	ListProfiles(ctx context.Context, in *ListProfilesRequest, opts ...grpc.CallOption) (*ListProfilesResponse, error)
 }
 
 type clusterServiceClient struct {
@@ -102,6 +120,66 @@ func (c *clusterServiceClient) ListNamespaces(ctx context.Context, in *ListNames
 	return out, nil
 }
 
+func (c *clusterServiceClient) SetBudgets(ctx context.Context, in *SetBudgetsRequest, opts ...grpc.CallOption) (*SetBudgetsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetBudgetsResponse)
+	err := c.cc.Invoke(ctx, ClusterService_SetBudgets_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterServiceClient) RemoveBudgets(ctx context.Context, in *RemoveBudgetsRequest, opts ...grpc.CallOption) (*RemoveBudgetsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveBudgetsResponse)
+	err := c.cc.Invoke(ctx, ClusterService_RemoveBudgets_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterServiceClient) ListBudgets(ctx context.Context, in *ListBudgetsRequest, opts ...grpc.CallOption) (*ListBudgetsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListBudgetsResponse)
+	err := c.cc.Invoke(ctx, ClusterService_ListBudgets_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterServiceClient) SetProfiles(ctx context.Context, in *SetProfilesRequest, opts ...grpc.CallOption) (*SetProfilesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetProfilesResponse)
+	err := c.cc.Invoke(ctx, ClusterService_SetProfiles_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterServiceClient) RemoveProfiles(ctx context.Context, in *RemoveProfilesRequest, opts ...grpc.CallOption) (*RemoveProfilesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveProfilesResponse)
+	err := c.cc.Invoke(ctx, ClusterService_RemoveProfiles_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterServiceClient) ListProfiles(ctx context.Context, in *ListProfilesRequest, opts ...grpc.CallOption) (*ListProfilesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListProfilesResponse)
+	err := c.cc.Invoke(ctx, ClusterService_ListProfiles_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ClusterServiceServer is the server API for ClusterService service.
 // All implementations must embed UnimplementedClusterServiceServer
 // for forward compatibility.
@@ -118,6 +196,18 @@ type ClusterServiceServer interface {
 	RemoveNamespaces(context.Context, *RemoveNamespacesRequest) (*RemoveNamespacesResponse, error)
 	// Lists the namespaces that were set, by name.
 	ListNamespaces(context.Context, *ListNamespacesRequest) (*ListNamespacesResponse, error)
+	// Adds or replaces disruption budgets.
+	SetBudgets(context.Context, *SetBudgetsRequest) (*SetBudgetsResponse, error)
+	// Removes budgets.
+	RemoveBudgets(context.Context, *RemoveBudgetsRequest) (*RemoveBudgetsResponse, error)
+	// Lists budgets by namespace and name.
+	ListBudgets(context.Context, *ListBudgetsRequest) (*ListBudgetsResponse, error)
+	// Adds or replaces the cluster's own profiles. Placements that were made stand.
+	SetProfiles(context.Context, *SetProfilesRequest) (*SetProfilesResponse, error)
+	// Removes profiles that neither the cluster's settings nor any pod names.
+	RemoveProfiles(context.Context, *RemoveProfilesRequest) (*RemoveProfilesResponse, error)
+	// Lists all profiles by name, the built-in ones too.
+	ListProfiles(context.Context, *ListProfilesRequest) (*ListProfilesResponse, error)
 	mustEmbedUnimplementedClusterServiceServer()
 }
 
@@ -142,6 +232,24 @@ func (UnimplementedClusterServiceServer) RemoveNamespaces(context.Context, *Remo
 }
 func (UnimplementedClusterServiceServer) ListNamespaces(context.Context, *ListNamespacesRequest) (*ListNamespacesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListNamespaces not implemented")
+}
+func (UnimplementedClusterServiceServer) SetBudgets(context.Context, *SetBudgetsRequest) (*SetBudgetsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetBudgets not implemented")
+}
+func (UnimplementedClusterServiceServer) RemoveBudgets(context.Context, *RemoveBudgetsRequest) (*RemoveBudgetsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveBudgets not implemented")
+}
+func (UnimplementedClusterServiceServer) ListBudgets(context.Context, *ListBudgetsRequest) (*ListBudgetsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListBudgets not implemented")
+}
+func (UnimplementedClusterServiceServer) SetProfiles(context.Context, *SetProfilesRequest) (*SetProfilesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetProfiles not implemented")
+}
+func (UnimplementedClusterServiceServer) RemoveProfiles(context.Context, *RemoveProfilesRequest) (*RemoveProfilesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveProfiles not implemented")
+}
+func (UnimplementedClusterServiceServer) ListProfiles(context.Context, *ListProfilesRequest) (*ListProfilesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListProfiles not implemented")
 }
 func (UnimplementedClusterServiceServer) mustEmbedUnimplementedClusterServiceServer() {}
 func (UnimplementedClusterServiceServer) testEmbeddedByValue()                        {}
@@ -254,6 +362,114 @@ func _ClusterService_ListNamespaces_Handler(srv interface{}, ctx context.Context
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ClusterService_SetBudgets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetBudgetsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).SetBudgets(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_SetBudgets_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).SetBudgets(ctx, req.(*SetBudgetsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ClusterService_RemoveBudgets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveBudgetsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).RemoveBudgets(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_RemoveBudgets_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).RemoveBudgets(ctx, req.(*RemoveBudgetsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ClusterService_ListBudgets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListBudgetsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).ListBudgets(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_ListBudgets_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).ListBudgets(ctx, req.(*ListBudgetsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ClusterService_SetProfiles_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetProfilesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).SetProfiles(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_SetProfiles_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).SetProfiles(ctx, req.(*SetProfilesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ClusterService_RemoveProfiles_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveProfilesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).RemoveProfiles(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_RemoveProfiles_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).RemoveProfiles(ctx, req.(*RemoveProfilesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ClusterService_ListProfiles_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListProfilesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).ListProfiles(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_ListProfiles_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).ListProfiles(ctx, req.(*ListProfilesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // ClusterService_ServiceDesc is the grpc.ServiceDesc for ClusterService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -280,6 +496,30 @@ var ClusterService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListNamespaces",
 			Handler:    _ClusterService_ListNamespaces_Handler,
+		},
+		{
+			MethodName: "SetBudgets",
+			Handler:    _ClusterService_SetBudgets_Handler,
+		},
+		{
+			MethodName: "RemoveBudgets",
+			Handler:    _ClusterService_RemoveBudgets_Handler,
+		},
+		{
+			MethodName: "ListBudgets",
+			Handler:    _ClusterService_ListBudgets_Handler,
+		},
+		{
+			MethodName: "SetProfiles",
+			Handler:    _ClusterService_SetProfiles_Handler,
+		},
+		{
+			MethodName: "RemoveProfiles",
+			Handler:    _ClusterService_RemoveProfiles_Handler,
+		},
+		{
+			MethodName: "ListProfiles",
+			Handler:    _ClusterService_ListProfiles_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -58,6 +58,16 @@ const (
 	ErrorReason_ERROR_REASON_LIMIT_REACHED ErrorReason = 14
 	// The server is stopping or reloading. A write may or may not have happened; retry it.
 	ErrorReason_ERROR_REASON_UNAVAILABLE ErrorReason = 15
+	// The pod's node has no room for its new size.
+	ErrorReason_ERROR_REASON_NO_ROOM ErrorReason = 16
+	// It cannot be removed or changed while something uses it.
+	ErrorReason_ERROR_REASON_IN_USE ErrorReason = 17
+	// The resync names a revision that is too old to judge by. Take the listing again.
+	ErrorReason_ERROR_REASON_REVISION_TOO_OLD ErrorReason = 18
+	// The resync would remove more than it may unforced.
+	ErrorReason_ERROR_REASON_TOO_MANY_REMOVALS ErrorReason = 19
+	// A newer stream has been opened for this source. Do not reconnect.
+	ErrorReason_ERROR_REASON_STREAM_REPLACED ErrorReason = 20
 )
 
 // Enum value maps for ErrorReason.
@@ -79,6 +89,11 @@ var (
 		13: "ERROR_REASON_ATTEMPTS_EXHAUSTED",
 		14: "ERROR_REASON_LIMIT_REACHED",
 		15: "ERROR_REASON_UNAVAILABLE",
+		16: "ERROR_REASON_NO_ROOM",
+		17: "ERROR_REASON_IN_USE",
+		18: "ERROR_REASON_REVISION_TOO_OLD",
+		19: "ERROR_REASON_TOO_MANY_REMOVALS",
+		20: "ERROR_REASON_STREAM_REPLACED",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":        0,
@@ -97,6 +112,11 @@ var (
 		"ERROR_REASON_ATTEMPTS_EXHAUSTED": 13,
 		"ERROR_REASON_LIMIT_REACHED":      14,
 		"ERROR_REASON_UNAVAILABLE":        15,
+		"ERROR_REASON_NO_ROOM":            16,
+		"ERROR_REASON_IN_USE":             17,
+		"ERROR_REASON_REVISION_TOO_OLD":   18,
+		"ERROR_REASON_TOO_MANY_REMOVALS":  19,
+		"ERROR_REASON_STREAM_REPLACED":    20,
 	}
 )
 
@@ -209,7 +229,7 @@ const file_berth_v1_error_proto_rawDesc = "" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12-\n" +
 	"\x06reason\x18\x02 \x01(\x0e2\x15.berth.v1.ErrorReasonR\x06reason\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x14\n" +
-	"\x05field\x18\x04 \x01(\tR\x05field*\x91\x04\n" +
+	"\x05field\x18\x04 \x01(\tR\x05field*\xad\x05\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12\x1e\n" +
 	"\x1aERROR_REASON_INVALID_FIELD\x10\x01\x12\"\n" +
@@ -227,7 +247,12 @@ const file_berth_v1_error_proto_rawDesc = "" +
 	"\x19ERROR_REASON_NO_NODE_FITS\x10\f\x12#\n" +
 	"\x1fERROR_REASON_ATTEMPTS_EXHAUSTED\x10\r\x12\x1e\n" +
 	"\x1aERROR_REASON_LIMIT_REACHED\x10\x0e\x12\x1c\n" +
-	"\x18ERROR_REASON_UNAVAILABLE\x10\x0fB7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\x18ERROR_REASON_UNAVAILABLE\x10\x0f\x12\x18\n" +
+	"\x14ERROR_REASON_NO_ROOM\x10\x10\x12\x17\n" +
+	"\x13ERROR_REASON_IN_USE\x10\x11\x12!\n" +
+	"\x1dERROR_REASON_REVISION_TOO_OLD\x10\x12\x12\"\n" +
+	"\x1eERROR_REASON_TOO_MANY_REMOVALS\x10\x13\x12 \n" +
+	"\x1cERROR_REASON_STREAM_REPLACED\x10\x14B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_error_proto_rawDescOnce sync.Once

@@ -22,6 +22,63 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// PressureKind is something that a node can run short of.
+type PressureKind int32
+
+const (
+	// Not allowed.
+	PressureKind_PRESSURE_KIND_UNSPECIFIED PressureKind = 0
+	// Memory. Pods' use is compared with their `memory` requests.
+	PressureKind_PRESSURE_KIND_MEMORY PressureKind = 1
+	// Disk. Pods' use is compared with their `ephemeral-storage` requests.
+	PressureKind_PRESSURE_KIND_DISK PressureKind = 2
+	// Process ids.
+	PressureKind_PRESSURE_KIND_PID PressureKind = 3
+)
+
+// Enum value maps for PressureKind.
+var (
+	PressureKind_name = map[int32]string{
+		0: "PRESSURE_KIND_UNSPECIFIED",
+		1: "PRESSURE_KIND_MEMORY",
+		2: "PRESSURE_KIND_DISK",
+		3: "PRESSURE_KIND_PID",
+	}
+	PressureKind_value = map[string]int32{
+		"PRESSURE_KIND_UNSPECIFIED": 0,
+		"PRESSURE_KIND_MEMORY":      1,
+		"PRESSURE_KIND_DISK":        2,
+		"PRESSURE_KIND_PID":         3,
+	}
+)
+
+func (x PressureKind) Enum() *PressureKind {
+	p := new(PressureKind)
+	*p = x
+	return p
+}
+
+func (x PressureKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (PressureKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_berth_v1_node_proto_enumTypes[0].Descriptor()
+}
+
+func (PressureKind) Type() protoreflect.EnumType {
+	return &file_berth_v1_node_proto_enumTypes[0]
+}
+
+func (x PressureKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use PressureKind.Descriptor instead.
+func (PressureKind) EnumDescriptor() ([]byte, []int) {
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{0}
+}
+
 // NodeSpec is what a machine reports about itself.
 type NodeSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -46,7 +103,17 @@ type NodeSpec struct {
 	// Sets the label `kubernetes.io/os`.
 	Os string `protobuf:"bytes,9,opt,name=os,proto3" json:"os,omitempty"`
 	// Sets the label `kubernetes.io/arch`.
-	Arch          string `protobuf:"bytes,10,opt,name=arch,proto3" json:"arch,omitempty"`
+	Arch string `protobuf:"bytes,10,opt,name=arch,proto3" json:"arch,omitempty"`
+	// It will send heartbeats, and is taken to be silent when they stop.
+	Heartbeats bool `protobuf:"varint,11,opt,name=heartbeats,proto3" json:"heartbeats,omitempty"`
+	// Numbers that profiles can weigh, such as a price.
+	Numbers map[string]float64 `protobuf:"bytes,12,rep,name=numbers,proto3" json:"numbers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	// IP addresses or host names at which its pods' ports can be reached.
+	Addresses []string `protobuf:"bytes,13,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	// Where dynamic ports come from. Without it the node has none.
+	PortRange *PortRange `protobuf:"bytes,14,opt,name=port_range,json=portRange,proto3" json:"port_range,omitempty"`
+	// How many volumes can be attached, by driver. A driver that is not listed has no limit.
+	VolumeLimits  map[string]int32 `protobuf:"bytes,15,rep,name=volume_limits,json=volumeLimits,proto3" json:"volume_limits,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -151,6 +218,187 @@ func (x *NodeSpec) GetArch() string {
 	return ""
 }
 
+func (x *NodeSpec) GetHeartbeats() bool {
+	if x != nil {
+		return x.Heartbeats
+	}
+	return false
+}
+
+func (x *NodeSpec) GetNumbers() map[string]float64 {
+	if x != nil {
+		return x.Numbers
+	}
+	return nil
+}
+
+func (x *NodeSpec) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+func (x *NodeSpec) GetPortRange() *PortRange {
+	if x != nil {
+		return x.PortRange
+	}
+	return nil
+}
+
+func (x *NodeSpec) GetVolumeLimits() map[string]int32 {
+	if x != nil {
+		return x.VolumeLimits
+	}
+	return nil
+}
+
+// PortRange is a run of port numbers.
+type PortRange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The lowest, from 1.
+	First int32 `protobuf:"varint,1,opt,name=first,proto3" json:"first,omitempty"`
+	// The highest, up to 65535.
+	Last          int32 `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PortRange) Reset() {
+	*x = PortRange{}
+	mi := &file_berth_v1_node_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PortRange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PortRange) ProtoMessage() {}
+
+func (x *PortRange) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PortRange.ProtoReflect.Descriptor instead.
+func (*PortRange) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *PortRange) GetFirst() int32 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *PortRange) GetLast() int32 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+// NodeHealth is what berth has concluded about a node.
+type NodeHealth struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set while its heartbeats are missing: when that was noticed. It gets no new pods.
+	SilentTime *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=silent_time,json=silentTime,proto3" json:"silent_time,omitempty"`
+	// Set once a silent node's turn has come: when its pods' tolerations began to run.
+	UnreachableTime *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=unreachable_time,json=unreachableTime,proto3" json:"unreachable_time,omitempty"`
+	// What it is short of. Each acts as Kubernetes' NO_SCHEDULE taint for it.
+	Pressures []PressureKind `protobuf:"varint,3,rep,packed,name=pressures,proto3,enum=berth.v1.PressureKind" json:"pressures,omitempty"`
+	// Set while it gets no new pods because it kept rejecting them: when that ends.
+	SetAsideUntil *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=set_aside_until,json=setAsideUntil,proto3" json:"set_aside_until,omitempty"`
+	// How many pods in a row it has rejected through its own fault.
+	Faults int32 `protobuf:"varint,5,opt,name=faults,proto3" json:"faults,omitempty"`
+	// What was said with the latest of those.
+	LastFault     string `protobuf:"bytes,6,opt,name=last_fault,json=lastFault,proto3" json:"last_fault,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeHealth) Reset() {
+	*x = NodeHealth{}
+	mi := &file_berth_v1_node_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeHealth) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeHealth) ProtoMessage() {}
+
+func (x *NodeHealth) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeHealth.ProtoReflect.Descriptor instead.
+func (*NodeHealth) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *NodeHealth) GetSilentTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.SilentTime
+	}
+	return nil
+}
+
+func (x *NodeHealth) GetUnreachableTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.UnreachableTime
+	}
+	return nil
+}
+
+func (x *NodeHealth) GetPressures() []PressureKind {
+	if x != nil {
+		return x.Pressures
+	}
+	return nil
+}
+
+func (x *NodeHealth) GetSetAsideUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.SetAsideUntil
+	}
+	return nil
+}
+
+func (x *NodeHealth) GetFaults() int32 {
+	if x != nil {
+		return x.Faults
+	}
+	return 0
+}
+
+func (x *NodeHealth) GetLastFault() string {
+	if x != nil {
+		return x.LastFault
+	}
+	return ""
+}
+
 // Image is a container or machine image on a node.
 type Image struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -164,7 +412,7 @@ type Image struct {
 
 func (x *Image) Reset() {
 	*x = Image{}
-	mi := &file_berth_v1_node_proto_msgTypes[1]
+	mi := &file_berth_v1_node_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -176,7 +424,7 @@ func (x *Image) String() string {
 func (*Image) ProtoMessage() {}
 
 func (x *Image) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[1]
+	mi := &file_berth_v1_node_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -189,7 +437,7 @@ func (x *Image) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Image.ProtoReflect.Descriptor instead.
 func (*Image) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_proto_rawDescGZIP(), []int{1}
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Image) GetNames() []string {
@@ -214,14 +462,16 @@ type NodeOverrides struct {
 	// Added to the node's own labels, and winning over them.
 	Labels map[string]string `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Added to the node's own taints, and winning over those of the same key and effect.
-	Taints        []*Taint `protobuf:"bytes,3,rep,name=taints,proto3" json:"taints,omitempty"`
+	Taints []*Taint `protobuf:"bytes,3,rep,name=taints,proto3" json:"taints,omitempty"`
+	// Set from when a drain begins until the node is uncordoned.
+	Drain         *Drain `protobuf:"bytes,4,opt,name=drain,proto3" json:"drain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeOverrides) Reset() {
 	*x = NodeOverrides{}
-	mi := &file_berth_v1_node_proto_msgTypes[2]
+	mi := &file_berth_v1_node_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -233,7 +483,7 @@ func (x *NodeOverrides) String() string {
 func (*NodeOverrides) ProtoMessage() {}
 
 func (x *NodeOverrides) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[2]
+	mi := &file_berth_v1_node_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -246,7 +496,7 @@ func (x *NodeOverrides) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeOverrides.ProtoReflect.Descriptor instead.
 func (*NodeOverrides) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_proto_rawDescGZIP(), []int{2}
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *NodeOverrides) GetCordoned() bool {
@@ -270,6 +520,68 @@ func (x *NodeOverrides) GetTaints() []*Taint {
 	return nil
 }
 
+func (x *NodeOverrides) GetDrain() *Drain {
+	if x != nil {
+		return x.Drain
+	}
+	return nil
+}
+
+// Drain is an order to empty a node.
+type Drain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When it was given.
+	StartTime *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	// Pods are evicted even if no other node has room for them.
+	Force         bool `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Drain) Reset() {
+	*x = Drain{}
+	mi := &file_berth_v1_node_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Drain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Drain) ProtoMessage() {}
+
+func (x *Drain) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Drain.ProtoReflect.Descriptor instead.
+func (*Drain) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Drain) GetStartTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartTime
+	}
+	return nil
+}
+
+func (x *Drain) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
 // NodeUsage is what the pods on a node hold.
 type NodeUsage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -281,14 +593,16 @@ type NodeUsage struct {
 	DeviceShareMilli map[string]int64 `protobuf:"bytes,3,rep,name=device_share_milli,json=deviceShareMilli,proto3" json:"device_share_milli,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// Whatever is held beyond what the node has, in sentences. Only adopted pods, a node that shrank
 	// or one that came back can cause this.
-	Conflicts     []string `protobuf:"bytes,4,rep,name=conflicts,proto3" json:"conflicts,omitempty"`
+	Conflicts []string `protobuf:"bytes,4,rep,name=conflicts,proto3" json:"conflicts,omitempty"`
+	// The node's allocatable, where the cluster's overcommit ratios make it differ.
+	Overcommitted map[string]string `protobuf:"bytes,5,rep,name=overcommitted,proto3" json:"overcommitted,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeUsage) Reset() {
 	*x = NodeUsage{}
-	mi := &file_berth_v1_node_proto_msgTypes[3]
+	mi := &file_berth_v1_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -300,7 +614,7 @@ func (x *NodeUsage) String() string {
 func (*NodeUsage) ProtoMessage() {}
 
 func (x *NodeUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[3]
+	mi := &file_berth_v1_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -313,7 +627,7 @@ func (x *NodeUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeUsage.ProtoReflect.Descriptor instead.
 func (*NodeUsage) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_proto_rawDescGZIP(), []int{3}
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *NodeUsage) GetPods() int32 {
@@ -344,6 +658,13 @@ func (x *NodeUsage) GetConflicts() []string {
 	return nil
 }
 
+func (x *NodeUsage) GetOvercommitted() map[string]string {
+	if x != nil {
+		return x.Overcommitted
+	}
+	return nil
+}
+
 // Node is a machine as berth sees it.
 type Node struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -353,17 +674,25 @@ type Node struct {
 	Overrides *NodeOverrides `protobuf:"bytes,2,opt,name=overrides,proto3" json:"overrides,omitempty"`
 	// What its pods hold. Set by reads, not by writes.
 	Usage *NodeUsage `protobuf:"bytes,3,opt,name=usage,proto3" json:"usage,omitempty"`
-	// The revision at which the spec or the overrides last changed.
+	// The revision at which the spec or the overrides last changed. Its health does not count.
 	Version int64 `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
 	// When this holder of the name first registered.
-	RegisterTime  *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=register_time,json=registerTime,proto3" json:"register_time,omitempty"`
+	RegisterTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=register_time,json=registerTime,proto3" json:"register_time,omitempty"`
+	// What berth has concluded about it.
+	Health *NodeHealth `protobuf:"bytes,6,opt,name=health,proto3" json:"health,omitempty"`
+	// Its own part of each of the cluster's `pod_ranges`, such as `10.244.3.0/24`.
+	PodCidrs []string `protobuf:"bytes,7,rep,name=pod_cidrs,json=podCidrs,proto3" json:"pod_cidrs,omitempty"`
+	// The source that created it.
+	Source string `protobuf:"bytes,8,opt,name=source,proto3" json:"source,omitempty"`
+	// The numbers in its latest heartbeats. Set by GetNode and ListNodes; they are not stored.
+	LiveNumbers   map[string]float64 `protobuf:"bytes,9,rep,name=live_numbers,json=liveNumbers,proto3" json:"live_numbers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_berth_v1_node_proto_msgTypes[4]
+	mi := &file_berth_v1_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -375,7 +704,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[4]
+	mi := &file_berth_v1_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -388,7 +717,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Node) GetSpec() *NodeSpec {
@@ -426,6 +755,34 @@ func (x *Node) GetRegisterTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Node) GetHealth() *NodeHealth {
+	if x != nil {
+		return x.Health
+	}
+	return nil
+}
+
+func (x *Node) GetPodCidrs() []string {
+	if x != nil {
+		return x.PodCidrs
+	}
+	return nil
+}
+
+func (x *Node) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *Node) GetLiveNumbers() map[string]float64 {
+	if x != nil {
+		return x.LiveNumbers
+	}
+	return nil
+}
+
 // NodeRef names a node.
 type NodeRef struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -439,7 +796,7 @@ type NodeRef struct {
 
 func (x *NodeRef) Reset() {
 	*x = NodeRef{}
-	mi := &file_berth_v1_node_proto_msgTypes[5]
+	mi := &file_berth_v1_node_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -451,7 +808,7 @@ func (x *NodeRef) String() string {
 func (*NodeRef) ProtoMessage() {}
 
 func (x *NodeRef) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_proto_msgTypes[5]
+	mi := &file_berth_v1_node_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -464,7 +821,7 @@ func (x *NodeRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeRef.ProtoReflect.Descriptor instead.
 func (*NodeRef) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_node_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *NodeRef) GetName() string {
@@ -485,7 +842,7 @@ var File_berth_v1_node_proto protoreflect.FileDescriptor
 
 const file_berth_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x15berth/v1/device.proto\x1a\x14berth/v1/taint.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf2\x03\n" +
+	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x15berth/v1/device.proto\x1a\x14berth/v1/taint.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe7\x06\n" +
 	"\bNodeSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x126\n" +
@@ -497,44 +854,92 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\adevices\x18\b \x03(\v2\x10.berth.v1.DeviceR\adevices\x12\x0e\n" +
 	"\x02os\x18\t \x01(\tR\x02os\x12\x12\n" +
 	"\x04arch\x18\n" +
-	" \x01(\tR\x04arch\x1a9\n" +
+	" \x01(\tR\x04arch\x12\x1e\n" +
+	"\n" +
+	"heartbeats\x18\v \x01(\bR\n" +
+	"heartbeats\x129\n" +
+	"\anumbers\x18\f \x03(\v2\x1f.berth.v1.NodeSpec.NumbersEntryR\anumbers\x12\x1c\n" +
+	"\taddresses\x18\r \x03(\tR\taddresses\x122\n" +
+	"\n" +
+	"port_range\x18\x0e \x01(\v2\x13.berth.v1.PortRangeR\tportRange\x12I\n" +
+	"\rvolume_limits\x18\x0f \x03(\v2$.berth.v1.NodeSpec.VolumeLimitsEntryR\fvolumeLimits\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
 	"\x10AllocatableEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"<\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
+	"\fNumbersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\x1a?\n" +
+	"\x11VolumeLimitsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"5\n" +
+	"\tPortRange\x12\x14\n" +
+	"\x05first\x18\x01 \x01(\x05R\x05first\x12\x12\n" +
+	"\x04last\x18\x02 \x01(\x05R\x04last\"\xc1\x02\n" +
+	"\n" +
+	"NodeHealth\x12;\n" +
+	"\vsilent_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"silentTime\x12E\n" +
+	"\x10unreachable_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x0funreachableTime\x124\n" +
+	"\tpressures\x18\x03 \x03(\x0e2\x16.berth.v1.PressureKindR\tpressures\x12B\n" +
+	"\x0fset_aside_until\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\rsetAsideUntil\x12\x16\n" +
+	"\x06faults\x18\x05 \x01(\x05R\x06faults\x12\x1d\n" +
+	"\n" +
+	"last_fault\x18\x06 \x01(\tR\tlastFault\"<\n" +
 	"\x05Image\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12\x1d\n" +
 	"\n" +
-	"size_bytes\x18\x02 \x01(\x03R\tsizeBytes\"\xcc\x01\n" +
+	"size_bytes\x18\x02 \x01(\x03R\tsizeBytes\"\xf3\x01\n" +
 	"\rNodeOverrides\x12\x1a\n" +
 	"\bcordoned\x18\x01 \x01(\bR\bcordoned\x12;\n" +
 	"\x06labels\x18\x02 \x03(\v2#.berth.v1.NodeOverrides.LabelsEntryR\x06labels\x12'\n" +
-	"\x06taints\x18\x03 \x03(\v2\x0f.berth.v1.TaintR\x06taints\x1a9\n" +
+	"\x06taints\x18\x03 \x03(\v2\x0f.berth.v1.TaintR\x06taints\x12%\n" +
+	"\x05drain\x18\x04 \x01(\v2\x0f.berth.v1.DrainR\x05drain\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdb\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"X\n" +
+	"\x05Drain\x129\n" +
+	"\n" +
+	"start_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x12\x14\n" +
+	"\x05force\x18\x02 \x01(\bR\x05force\"\xeb\x03\n" +
 	"\tNodeUsage\x12\x12\n" +
 	"\x04pods\x18\x01 \x01(\x05R\x04pods\x12@\n" +
 	"\trequested\x18\x02 \x03(\v2\".berth.v1.NodeUsage.RequestedEntryR\trequested\x12W\n" +
 	"\x12device_share_milli\x18\x03 \x03(\v2).berth.v1.NodeUsage.DeviceShareMilliEntryR\x10deviceShareMilli\x12\x1c\n" +
-	"\tconflicts\x18\x04 \x03(\tR\tconflicts\x1a<\n" +
+	"\tconflicts\x18\x04 \x03(\tR\tconflicts\x12L\n" +
+	"\rovercommitted\x18\x05 \x03(\v2&.berth.v1.NodeUsage.OvercommittedEntryR\rovercommitted\x1a<\n" +
 	"\x0eRequestedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aC\n" +
 	"\x15DeviceShareMilliEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xeb\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a@\n" +
+	"\x12OvercommittedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd2\x03\n" +
 	"\x04Node\x12&\n" +
 	"\x04spec\x18\x01 \x01(\v2\x12.berth.v1.NodeSpecR\x04spec\x125\n" +
 	"\toverrides\x18\x02 \x01(\v2\x17.berth.v1.NodeOverridesR\toverrides\x12)\n" +
 	"\x05usage\x18\x03 \x01(\v2\x13.berth.v1.NodeUsageR\x05usage\x12\x18\n" +
 	"\aversion\x18\x04 \x01(\x03R\aversion\x12?\n" +
-	"\rregister_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\fregisterTime\"/\n" +
+	"\rregister_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\fregisterTime\x12,\n" +
+	"\x06health\x18\x06 \x01(\v2\x14.berth.v1.NodeHealthR\x06health\x12\x1b\n" +
+	"\tpod_cidrs\x18\a \x03(\tR\bpodCidrs\x12\x16\n" +
+	"\x06source\x18\b \x01(\tR\x06source\x12B\n" +
+	"\flive_numbers\x18\t \x03(\v2\x1f.berth.v1.Node.LiveNumbersEntryR\vliveNumbers\x1a>\n" +
+	"\x10LiveNumbersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"/\n" +
 	"\aNodeRef\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
-	"\x03uid\x18\x02 \x01(\tR\x03uidB7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\x03uid\x18\x02 \x01(\tR\x03uid*v\n" +
+	"\fPressureKind\x12\x1d\n" +
+	"\x19PRESSURE_KIND_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14PRESSURE_KIND_MEMORY\x10\x01\x12\x16\n" +
+	"\x12PRESSURE_KIND_DISK\x10\x02\x12\x15\n" +
+	"\x11PRESSURE_KIND_PID\x10\x03B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_node_proto_rawDescOnce sync.Once
@@ -548,42 +953,63 @@ func file_berth_v1_node_proto_rawDescGZIP() []byte {
 	return file_berth_v1_node_proto_rawDescData
 }
 
-var file_berth_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_berth_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_berth_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_berth_v1_node_proto_goTypes = []any{
-	(*NodeSpec)(nil),              // 0: berth.v1.NodeSpec
-	(*Image)(nil),                 // 1: berth.v1.Image
-	(*NodeOverrides)(nil),         // 2: berth.v1.NodeOverrides
-	(*NodeUsage)(nil),             // 3: berth.v1.NodeUsage
-	(*Node)(nil),                  // 4: berth.v1.Node
-	(*NodeRef)(nil),               // 5: berth.v1.NodeRef
-	nil,                           // 6: berth.v1.NodeSpec.LabelsEntry
-	nil,                           // 7: berth.v1.NodeSpec.AllocatableEntry
-	nil,                           // 8: berth.v1.NodeOverrides.LabelsEntry
-	nil,                           // 9: berth.v1.NodeUsage.RequestedEntry
-	nil,                           // 10: berth.v1.NodeUsage.DeviceShareMilliEntry
-	(*Taint)(nil),                 // 11: berth.v1.Taint
-	(*Device)(nil),                // 12: berth.v1.Device
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(PressureKind)(0),             // 0: berth.v1.PressureKind
+	(*NodeSpec)(nil),              // 1: berth.v1.NodeSpec
+	(*PortRange)(nil),             // 2: berth.v1.PortRange
+	(*NodeHealth)(nil),            // 3: berth.v1.NodeHealth
+	(*Image)(nil),                 // 4: berth.v1.Image
+	(*NodeOverrides)(nil),         // 5: berth.v1.NodeOverrides
+	(*Drain)(nil),                 // 6: berth.v1.Drain
+	(*NodeUsage)(nil),             // 7: berth.v1.NodeUsage
+	(*Node)(nil),                  // 8: berth.v1.Node
+	(*NodeRef)(nil),               // 9: berth.v1.NodeRef
+	nil,                           // 10: berth.v1.NodeSpec.LabelsEntry
+	nil,                           // 11: berth.v1.NodeSpec.AllocatableEntry
+	nil,                           // 12: berth.v1.NodeSpec.NumbersEntry
+	nil,                           // 13: berth.v1.NodeSpec.VolumeLimitsEntry
+	nil,                           // 14: berth.v1.NodeOverrides.LabelsEntry
+	nil,                           // 15: berth.v1.NodeUsage.RequestedEntry
+	nil,                           // 16: berth.v1.NodeUsage.DeviceShareMilliEntry
+	nil,                           // 17: berth.v1.NodeUsage.OvercommittedEntry
+	nil,                           // 18: berth.v1.Node.LiveNumbersEntry
+	(*Taint)(nil),                 // 19: berth.v1.Taint
+	(*Device)(nil),                // 20: berth.v1.Device
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
 }
 var file_berth_v1_node_proto_depIdxs = []int32{
-	6,  // 0: berth.v1.NodeSpec.labels:type_name -> berth.v1.NodeSpec.LabelsEntry
-	7,  // 1: berth.v1.NodeSpec.allocatable:type_name -> berth.v1.NodeSpec.AllocatableEntry
-	11, // 2: berth.v1.NodeSpec.taints:type_name -> berth.v1.Taint
-	1,  // 3: berth.v1.NodeSpec.images:type_name -> berth.v1.Image
-	12, // 4: berth.v1.NodeSpec.devices:type_name -> berth.v1.Device
-	8,  // 5: berth.v1.NodeOverrides.labels:type_name -> berth.v1.NodeOverrides.LabelsEntry
-	11, // 6: berth.v1.NodeOverrides.taints:type_name -> berth.v1.Taint
-	9,  // 7: berth.v1.NodeUsage.requested:type_name -> berth.v1.NodeUsage.RequestedEntry
-	10, // 8: berth.v1.NodeUsage.device_share_milli:type_name -> berth.v1.NodeUsage.DeviceShareMilliEntry
-	0,  // 9: berth.v1.Node.spec:type_name -> berth.v1.NodeSpec
-	2,  // 10: berth.v1.Node.overrides:type_name -> berth.v1.NodeOverrides
-	3,  // 11: berth.v1.Node.usage:type_name -> berth.v1.NodeUsage
-	13, // 12: berth.v1.Node.register_time:type_name -> google.protobuf.Timestamp
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	10, // 0: berth.v1.NodeSpec.labels:type_name -> berth.v1.NodeSpec.LabelsEntry
+	11, // 1: berth.v1.NodeSpec.allocatable:type_name -> berth.v1.NodeSpec.AllocatableEntry
+	19, // 2: berth.v1.NodeSpec.taints:type_name -> berth.v1.Taint
+	4,  // 3: berth.v1.NodeSpec.images:type_name -> berth.v1.Image
+	20, // 4: berth.v1.NodeSpec.devices:type_name -> berth.v1.Device
+	12, // 5: berth.v1.NodeSpec.numbers:type_name -> berth.v1.NodeSpec.NumbersEntry
+	2,  // 6: berth.v1.NodeSpec.port_range:type_name -> berth.v1.PortRange
+	13, // 7: berth.v1.NodeSpec.volume_limits:type_name -> berth.v1.NodeSpec.VolumeLimitsEntry
+	21, // 8: berth.v1.NodeHealth.silent_time:type_name -> google.protobuf.Timestamp
+	21, // 9: berth.v1.NodeHealth.unreachable_time:type_name -> google.protobuf.Timestamp
+	0,  // 10: berth.v1.NodeHealth.pressures:type_name -> berth.v1.PressureKind
+	21, // 11: berth.v1.NodeHealth.set_aside_until:type_name -> google.protobuf.Timestamp
+	14, // 12: berth.v1.NodeOverrides.labels:type_name -> berth.v1.NodeOverrides.LabelsEntry
+	19, // 13: berth.v1.NodeOverrides.taints:type_name -> berth.v1.Taint
+	6,  // 14: berth.v1.NodeOverrides.drain:type_name -> berth.v1.Drain
+	21, // 15: berth.v1.Drain.start_time:type_name -> google.protobuf.Timestamp
+	15, // 16: berth.v1.NodeUsage.requested:type_name -> berth.v1.NodeUsage.RequestedEntry
+	16, // 17: berth.v1.NodeUsage.device_share_milli:type_name -> berth.v1.NodeUsage.DeviceShareMilliEntry
+	17, // 18: berth.v1.NodeUsage.overcommitted:type_name -> berth.v1.NodeUsage.OvercommittedEntry
+	1,  // 19: berth.v1.Node.spec:type_name -> berth.v1.NodeSpec
+	5,  // 20: berth.v1.Node.overrides:type_name -> berth.v1.NodeOverrides
+	7,  // 21: berth.v1.Node.usage:type_name -> berth.v1.NodeUsage
+	21, // 22: berth.v1.Node.register_time:type_name -> google.protobuf.Timestamp
+	3,  // 23: berth.v1.Node.health:type_name -> berth.v1.NodeHealth
+	18, // 24: berth.v1.Node.live_numbers:type_name -> berth.v1.Node.LiveNumbersEntry
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_node_proto_init() }
@@ -598,13 +1024,14 @@ func file_berth_v1_node_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_node_proto_rawDesc), len(file_berth_v1_node_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   11,
+			NumEnums:      1,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_berth_v1_node_proto_goTypes,
 		DependencyIndexes: file_berth_v1_node_proto_depIdxs,
+		EnumInfos:         file_berth_v1_node_proto_enumTypes,
 		MessageInfos:      file_berth_v1_node_proto_msgTypes,
 	}.Build()
 	File_berth_v1_node_proto = out.File

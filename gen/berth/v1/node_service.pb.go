@@ -21,6 +21,67 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// MoveState is how a pod on a draining node stands.
+type MoveState int32
+
+const (
+	// Never sent.
+	MoveState_MOVE_STATE_UNSPECIFIED MoveState = 0
+	// It will be evicted when its wave comes.
+	MoveState_MOVE_STATE_PLANNED MoveState = 1
+	// It has been asked to stop.
+	MoveState_MOVE_STATE_EVICTING MoveState = 2
+	// It cannot move as things stand.
+	MoveState_MOVE_STATE_BLOCKED MoveState = 3
+	// It belongs to the node, as a DaemonSet's pod does, and does not hold up the drain.
+	MoveState_MOVE_STATE_STAYS MoveState = 4
+)
+
+// Enum value maps for MoveState.
+var (
+	MoveState_name = map[int32]string{
+		0: "MOVE_STATE_UNSPECIFIED",
+		1: "MOVE_STATE_PLANNED",
+		2: "MOVE_STATE_EVICTING",
+		3: "MOVE_STATE_BLOCKED",
+		4: "MOVE_STATE_STAYS",
+	}
+	MoveState_value = map[string]int32{
+		"MOVE_STATE_UNSPECIFIED": 0,
+		"MOVE_STATE_PLANNED":     1,
+		"MOVE_STATE_EVICTING":    2,
+		"MOVE_STATE_BLOCKED":     3,
+		"MOVE_STATE_STAYS":       4,
+	}
+)
+
+func (x MoveState) Enum() *MoveState {
+	p := new(MoveState)
+	*p = x
+	return p
+}
+
+func (x MoveState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (MoveState) Descriptor() protoreflect.EnumDescriptor {
+	return file_berth_v1_node_service_proto_enumTypes[0].Descriptor()
+}
+
+func (MoveState) Type() protoreflect.EnumType {
+	return &file_berth_v1_node_service_proto_enumTypes[0]
+}
+
+func (x MoveState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use MoveState.Descriptor instead.
+func (MoveState) EnumDescriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{0}
+}
+
 // NodeResult is the outcome of one item of a write to nodes.
 type NodeResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -31,7 +92,9 @@ type NodeResult struct {
 	// The item changed something. A repeat does not.
 	Changed bool `protobuf:"varint,3,opt,name=changed,proto3" json:"changed,omitempty"`
 	// The item made a new node.
-	Created       bool `protobuf:"varint,4,opt,name=created,proto3" json:"created,omitempty"`
+	Created bool `protobuf:"varint,4,opt,name=created,proto3" json:"created,omitempty"`
+	// That node's pod CIDRs.
+	PodCidrs      []string `protobuf:"bytes,5,rep,name=pod_cidrs,json=podCidrs,proto3" json:"pod_cidrs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -94,13 +157,22 @@ func (x *NodeResult) GetCreated() bool {
 	return false
 }
 
+func (x *NodeResult) GetPodCidrs() []string {
+	if x != nil {
+		return x.PodCidrs
+	}
+	return nil
+}
+
 // The request of RegisterNodes.
 type RegisterNodesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty means `default`.
 	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// The nodes, whole.
-	Nodes         []*NodeSpec `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Nodes []*NodeSpec `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// The source that new nodes belong to, and whose resyncs cover them. May be empty.
+	Source        string `protobuf:"bytes,3,opt,name=source,proto3" json:"source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -147,6 +219,13 @@ func (x *RegisterNodesRequest) GetNodes() []*NodeSpec {
 		return x.Nodes
 	}
 	return nil
+}
+
+func (x *RegisterNodesRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
 }
 
 // The response of RegisterNodes.
@@ -211,7 +290,7 @@ type NodeUpdate struct {
 	Node *NodeRef `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	// If not zero, the update fails unless the node has this version.
 	ExpectedVersion int64 `protobuf:"varint,2,opt,name=expected_version,json=expectedVersion,proto3" json:"expected_version,omitempty"`
-	// Cordons or uncordons it.
+	// Cordons or uncordons it. Uncordoning ends a drain.
 	Cordoned *bool `protobuf:"varint,3,opt,name=cordoned,proto3,oneof" json:"cordoned,omitempty"`
 	// Labels to add or change.
 	SetLabels map[string]string `protobuf:"bytes,4,rep,name=set_labels,json=setLabels,proto3" json:"set_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -579,6 +658,656 @@ func (x *RemoveNodesResponse) GetResults() []*NodeResult {
 	return nil
 }
 
+// NodeHeartbeat says that one node is alive. The node must have registered with `heartbeats`.
+type NodeHeartbeat struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node.
+	Node *NodeRef `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// Live numbers that profiles can weigh, such as CPU use. They replace those of the heartbeat
+	// before, and win over those that the node registered with.
+	Numbers map[string]float64 `protobuf:"bytes,2,rep,name=numbers,proto3" json:"numbers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	// All that it is short of now.
+	Pressures     []*Pressure `protobuf:"bytes,3,rep,name=pressures,proto3" json:"pressures,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeHeartbeat) Reset() {
+	*x = NodeHeartbeat{}
+	mi := &file_berth_v1_node_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeHeartbeat) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeHeartbeat) ProtoMessage() {}
+
+func (x *NodeHeartbeat) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeHeartbeat.ProtoReflect.Descriptor instead.
+func (*NodeHeartbeat) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *NodeHeartbeat) GetNode() *NodeRef {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *NodeHeartbeat) GetNumbers() map[string]float64 {
+	if x != nil {
+		return x.Numbers
+	}
+	return nil
+}
+
+func (x *NodeHeartbeat) GetPressures() []*Pressure {
+	if x != nil {
+		return x.Pressures
+	}
+	return nil
+}
+
+// Pressure says that a node is short of something.
+type Pressure struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Of what. Required.
+	Kind PressureKind `protobuf:"varint,1,opt,name=kind,proto3,enum=berth.v1.PressureKind" json:"kind,omitempty"`
+	// What each pod uses of it. If given, berth evicts pods, in the kubelet's order.
+	Usage []*PodUsage `protobuf:"bytes,2,rep,name=usage,proto3" json:"usage,omitempty"`
+	// How much must be freed, as a quantity. Empty means one pod at a time, until the pressure ends.
+	Excess        string `protobuf:"bytes,3,opt,name=excess,proto3" json:"excess,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pressure) Reset() {
+	*x = Pressure{}
+	mi := &file_berth_v1_node_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pressure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pressure) ProtoMessage() {}
+
+func (x *Pressure) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pressure.ProtoReflect.Descriptor instead.
+func (*Pressure) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Pressure) GetKind() PressureKind {
+	if x != nil {
+		return x.Kind
+	}
+	return PressureKind_PRESSURE_KIND_UNSPECIFIED
+}
+
+func (x *Pressure) GetUsage() []*PodUsage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+func (x *Pressure) GetExcess() string {
+	if x != nil {
+		return x.Excess
+	}
+	return ""
+}
+
+// PodUsage is how much one pod uses.
+type PodUsage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The pod.
+	Pod *PodRef `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
+	// A quantity: of bytes, or of processes.
+	Amount        string `protobuf:"bytes,2,opt,name=amount,proto3" json:"amount,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PodUsage) Reset() {
+	*x = PodUsage{}
+	mi := &file_berth_v1_node_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PodUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PodUsage) ProtoMessage() {}
+
+func (x *PodUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PodUsage.ProtoReflect.Descriptor instead.
+func (*PodUsage) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *PodUsage) GetPod() *PodRef {
+	if x != nil {
+		return x.Pod
+	}
+	return nil
+}
+
+func (x *PodUsage) GetAmount() string {
+	if x != nil {
+		return x.Amount
+	}
+	return ""
+}
+
+// HeartbeatResult is the outcome of one heartbeat.
+type HeartbeatResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set if the heartbeat was not taken. After NODE_NOT_FOUND, register the node again.
+	Error *ItemError `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	// The pods that must stop to relieve its pressure, first to go first. The watch tells of them too.
+	Evicting      []*PodRef `protobuf:"bytes,2,rep,name=evicting,proto3" json:"evicting,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeartbeatResult) Reset() {
+	*x = HeartbeatResult{}
+	mi := &file_berth_v1_node_service_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeartbeatResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeartbeatResult) ProtoMessage() {}
+
+func (x *HeartbeatResult) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_service_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeartbeatResult.ProtoReflect.Descriptor instead.
+func (*HeartbeatResult) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *HeartbeatResult) GetError() *ItemError {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *HeartbeatResult) GetEvicting() []*PodRef {
+	if x != nil {
+		return x.Evicting
+	}
+	return nil
+}
+
+// The request of Heartbeat.
+type HeartbeatRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The heartbeats.
+	Heartbeats    []*NodeHeartbeat `protobuf:"bytes,2,rep,name=heartbeats,proto3" json:"heartbeats,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeartbeatRequest) Reset() {
+	*x = HeartbeatRequest{}
+	mi := &file_berth_v1_node_service_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeartbeatRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeartbeatRequest) ProtoMessage() {}
+
+func (x *HeartbeatRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_service_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeartbeatRequest.ProtoReflect.Descriptor instead.
+func (*HeartbeatRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *HeartbeatRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *HeartbeatRequest) GetHeartbeats() []*NodeHeartbeat {
+	if x != nil {
+		return x.Heartbeats
+	}
+	return nil
+}
+
+// The response of Heartbeat.
+type HeartbeatResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the results describe.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each item, in order.
+	Results       []*HeartbeatResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeartbeatResponse) Reset() {
+	*x = HeartbeatResponse{}
+	mi := &file_berth_v1_node_service_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeartbeatResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeartbeatResponse) ProtoMessage() {}
+
+func (x *HeartbeatResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_service_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeartbeatResponse.ProtoReflect.Descriptor instead.
+func (*HeartbeatResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *HeartbeatResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *HeartbeatResponse) GetResults() []*HeartbeatResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// The request of DrainNodes.
+type DrainNodesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The nodes.
+	Nodes []*NodeRef `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// Changes nothing, and says what would happen.
+	DryRun bool `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Also evicts pods that no other node has room for. Budgets and `do_not_evict` still bind.
+	Force         bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainNodesRequest) Reset() {
+	*x = DrainNodesRequest{}
+	mi := &file_berth_v1_node_service_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainNodesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainNodesRequest) ProtoMessage() {}
+
+func (x *DrainNodesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_service_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainNodesRequest.ProtoReflect.Descriptor instead.
+func (*DrainNodesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *DrainNodesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *DrainNodesRequest) GetNodes() []*NodeRef {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *DrainNodesRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *DrainNodesRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+// The response of DrainNodes.
+type DrainNodesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the results describe.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each item, in order.
+	Results       []*DrainResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainNodesResponse) Reset() {
+	*x = DrainNodesResponse{}
+	mi := &file_berth_v1_node_service_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainNodesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainNodesResponse) ProtoMessage() {}
+
+func (x *DrainNodesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_service_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainNodesResponse.ProtoReflect.Descriptor instead.
+func (*DrainNodesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *DrainNodesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *DrainNodesResponse) GetResults() []*DrainResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// DrainResult is how the drain of one node stands.
+type DrainResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set if the item failed, and so changed nothing.
+	Error *ItemError `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	// The item changed something. A repeat does not.
+	Changed bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
+	// How many pods have yet to leave. The drain is done at zero.
+	Remaining int32 `protobuf:"varint,3,opt,name=remaining,proto3" json:"remaining,omitempty"`
+	// How many of those are EVICTING.
+	Evicting int32 `protobuf:"varint,4,opt,name=evicting,proto3" json:"evicting,omitempty"`
+	// How many of those cannot move as things stand.
+	Blocked int32 `protobuf:"varint,5,opt,name=blocked,proto3" json:"blocked,omitempty"`
+	// The pods on the node. A very large reply lists only some, the blocked ones first.
+	Moves         []*Move `protobuf:"bytes,6,rep,name=moves,proto3" json:"moves,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainResult) Reset() {
+	*x = DrainResult{}
+	mi := &file_berth_v1_node_service_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainResult) ProtoMessage() {}
+
+func (x *DrainResult) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_service_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainResult.ProtoReflect.Descriptor instead.
+func (*DrainResult) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *DrainResult) GetError() *ItemError {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *DrainResult) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
+func (x *DrainResult) GetRemaining() int32 {
+	if x != nil {
+		return x.Remaining
+	}
+	return 0
+}
+
+func (x *DrainResult) GetEvicting() int32 {
+	if x != nil {
+		return x.Evicting
+	}
+	return 0
+}
+
+func (x *DrainResult) GetBlocked() int32 {
+	if x != nil {
+		return x.Blocked
+	}
+	return 0
+}
+
+func (x *DrainResult) GetMoves() []*Move {
+	if x != nil {
+		return x.Moves
+	}
+	return nil
+}
+
+// Move is what a drain does with one pod.
+type Move struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The pod.
+	Pod *PodRef `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
+	// How it stands.
+	State MoveState `protobuf:"varint,2,opt,name=state,proto3,enum=berth.v1.MoveState" json:"state,omitempty"`
+	// Where it would go as things are now. Empty if nowhere.
+	Destination string `protobuf:"bytes,3,opt,name=destination,proto3" json:"destination,omitempty"`
+	// For a planned move: 1 if its budgets allow it at once, 2 if only when those pods are back, and so on.
+	Wave int32 `protobuf:"varint,4,opt,name=wave,proto3" json:"wave,omitempty"`
+	// Why it is blocked or stays, for people.
+	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Move) Reset() {
+	*x = Move{}
+	mi := &file_berth_v1_node_service_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Move) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Move) ProtoMessage() {}
+
+func (x *Move) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_service_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Move.ProtoReflect.Descriptor instead.
+func (*Move) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Move) GetPod() *PodRef {
+	if x != nil {
+		return x.Pod
+	}
+	return nil
+}
+
+func (x *Move) GetState() MoveState {
+	if x != nil {
+		return x.State
+	}
+	return MoveState_MOVE_STATE_UNSPECIFIED
+}
+
+func (x *Move) GetDestination() string {
+	if x != nil {
+		return x.Destination
+	}
+	return ""
+}
+
+func (x *Move) GetWave() int32 {
+	if x != nil {
+		return x.Wave
+	}
+	return 0
+}
+
+func (x *Move) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // The request of GetNode.
 type GetNodeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -592,7 +1321,7 @@ type GetNodeRequest struct {
 
 func (x *GetNodeRequest) Reset() {
 	*x = GetNodeRequest{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[9]
+	mi := &file_berth_v1_node_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -604,7 +1333,7 @@ func (x *GetNodeRequest) String() string {
 func (*GetNodeRequest) ProtoMessage() {}
 
 func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[9]
+	mi := &file_berth_v1_node_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -617,7 +1346,7 @@ func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeRequest.ProtoReflect.Descriptor instead.
 func (*GetNodeRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetNodeRequest) GetCluster() string {
@@ -647,7 +1376,7 @@ type GetNodeResponse struct {
 
 func (x *GetNodeResponse) Reset() {
 	*x = GetNodeResponse{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[10]
+	mi := &file_berth_v1_node_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -659,7 +1388,7 @@ func (x *GetNodeResponse) String() string {
 func (*GetNodeResponse) ProtoMessage() {}
 
 func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[10]
+	mi := &file_berth_v1_node_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -672,7 +1401,7 @@ func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeResponse.ProtoReflect.Descriptor instead.
 func (*GetNodeResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetNodeResponse) GetRevision() int64 {
@@ -706,7 +1435,7 @@ type ListNodesRequest struct {
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[11]
+	mi := &file_berth_v1_node_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -718,7 +1447,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[11]
+	mi := &file_berth_v1_node_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -731,7 +1460,7 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListNodesRequest) GetCluster() string {
@@ -777,7 +1506,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[12]
+	mi := &file_berth_v1_node_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -789,7 +1518,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[12]
+	mi := &file_berth_v1_node_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -802,7 +1531,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListNodesResponse) GetRevision() int64 {
@@ -826,20 +1555,232 @@ func (x *ListNodesResponse) GetNextPageToken() string {
 	return ""
 }
 
+// The request of WatchNodes.
+type WatchNodesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Only nodes whose labels, overrides included, match.
+	Selector *LabelSelector `protobuf:"bytes,2,opt,name=selector,proto3" json:"selector,omitempty"`
+	// The last cursor that the caller acted on, from a watch with the same selector.
+	Cursor        string `protobuf:"bytes,3,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchNodesRequest) Reset() {
+	*x = WatchNodesRequest{}
+	mi := &file_berth_v1_node_service_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchNodesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchNodesRequest) ProtoMessage() {}
+
+func (x *WatchNodesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_service_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchNodesRequest.ProtoReflect.Descriptor instead.
+func (*WatchNodesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *WatchNodesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *WatchNodesRequest) GetSelector() *LabelSelector {
+	if x != nil {
+		return x.Selector
+	}
+	return nil
+}
+
+func (x *WatchNodesRequest) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+// One message of a watch. Its parts mean what those of WatchPlacementsResponse do.
+type WatchNodesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In order.
+	Events []*NodeEvent `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	// Where to resume. Set on the last message of a snapshot or a change, which it marks as whole.
+	Cursor string `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// With a cursor: the revision that the watcher has now seen.
+	Revision int64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// This message is part of a snapshot, which replaces all that the watcher knew.
+	Snapshot bool `protobuf:"varint,4,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	// On the first message of a snapshot that the watcher did not ask for: why it was needed.
+	ResetReason   ResetReason `protobuf:"varint,5,opt,name=reset_reason,json=resetReason,proto3,enum=berth.v1.ResetReason" json:"reset_reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchNodesResponse) Reset() {
+	*x = WatchNodesResponse{}
+	mi := &file_berth_v1_node_service_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchNodesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchNodesResponse) ProtoMessage() {}
+
+func (x *WatchNodesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_service_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchNodesResponse.ProtoReflect.Descriptor instead.
+func (*WatchNodesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *WatchNodesResponse) GetEvents() []*NodeEvent {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+func (x *WatchNodesResponse) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *WatchNodesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *WatchNodesResponse) GetSnapshot() bool {
+	if x != nil {
+		return x.Snapshot
+	}
+	return false
+}
+
+func (x *WatchNodesResponse) GetResetReason() ResetReason {
+	if x != nil {
+		return x.ResetReason
+	}
+	return ResetReason_RESET_REASON_UNSPECIFIED
+}
+
+// NodeEvent is one node's new state.
+type NodeEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The whole node, without its usage. For one that is gone, the last that it was.
+	Node *Node `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// The node has left this watch: it is gone, or no longer matches the selector.
+	Removed bool `protobuf:"varint,2,opt,name=removed,proto3" json:"removed,omitempty"`
+	// With `removed`: it is still in the cluster.
+	NoLongerMatches bool `protobuf:"varint,3,opt,name=no_longer_matches,json=noLongerMatches,proto3" json:"no_longer_matches,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *NodeEvent) Reset() {
+	*x = NodeEvent{}
+	mi := &file_berth_v1_node_service_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeEvent) ProtoMessage() {}
+
+func (x *NodeEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_node_service_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeEvent.ProtoReflect.Descriptor instead.
+func (*NodeEvent) Descriptor() ([]byte, []int) {
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *NodeEvent) GetNode() *Node {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *NodeEvent) GetRemoved() bool {
+	if x != nil {
+		return x.Removed
+	}
+	return false
+}
+
+func (x *NodeEvent) GetNoLongerMatches() bool {
+	if x != nil {
+		return x.NoLongerMatches
+	}
+	return false
+}
+
 var File_berth_v1_node_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_node_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1bberth/v1/node_service.proto\x12\bberth.v1\x1a\x14berth/v1/error.proto\x1a\x13berth/v1/node.proto\x1a\x17berth/v1/selector.proto\x1a\x14berth/v1/taint.proto\"\x85\x01\n" +
+	"\x1bberth/v1/node_service.proto\x12\bberth.v1\x1a\x14berth/v1/error.proto\x1a\x13berth/v1/node.proto\x1a berth/v1/placement_service.proto\x1a\x12berth/v1/pod.proto\x1a\x17berth/v1/selector.proto\x1a\x14berth/v1/taint.proto\"\xa2\x01\n" +
 	"\n" +
 	"NodeResult\x12)\n" +
 	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12\x18\n" +
 	"\achanged\x18\x03 \x01(\bR\achanged\x12\x18\n" +
-	"\acreated\x18\x04 \x01(\bR\acreated\"Z\n" +
+	"\acreated\x18\x04 \x01(\bR\acreated\x12\x1b\n" +
+	"\tpod_cidrs\x18\x05 \x03(\tR\bpodCidrs\"r\n" +
 	"\x14RegisterNodesRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12(\n" +
-	"\x05nodes\x18\x02 \x03(\v2\x12.berth.v1.NodeSpecR\x05nodes\"c\n" +
+	"\x05nodes\x18\x02 \x03(\v2\x12.berth.v1.NodeSpecR\x05nodes\x12\x16\n" +
+	"\x06source\x18\x03 \x01(\tR\x06source\"c\n" +
 	"\x15RegisterNodesResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12.\n" +
 	"\aresults\x18\x02 \x03(\v2\x14.berth.v1.NodeResultR\aresults\"\x99\x03\n" +
@@ -872,7 +1813,53 @@ const file_berth_v1_node_service_proto_rawDesc = "" +
 	"\bremovals\x18\x02 \x03(\v2\x15.berth.v1.NodeRemovalR\bremovals\"a\n" +
 	"\x13RemoveNodesResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12.\n" +
-	"\aresults\x18\x02 \x03(\v2\x14.berth.v1.NodeResultR\aresults\">\n" +
+	"\aresults\x18\x02 \x03(\v2\x14.berth.v1.NodeResultR\aresults\"\xe4\x01\n" +
+	"\rNodeHeartbeat\x12%\n" +
+	"\x04node\x18\x01 \x01(\v2\x11.berth.v1.NodeRefR\x04node\x12>\n" +
+	"\anumbers\x18\x02 \x03(\v2$.berth.v1.NodeHeartbeat.NumbersEntryR\anumbers\x120\n" +
+	"\tpressures\x18\x03 \x03(\v2\x12.berth.v1.PressureR\tpressures\x1a:\n" +
+	"\fNumbersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"x\n" +
+	"\bPressure\x12*\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x16.berth.v1.PressureKindR\x04kind\x12(\n" +
+	"\x05usage\x18\x02 \x03(\v2\x12.berth.v1.PodUsageR\x05usage\x12\x16\n" +
+	"\x06excess\x18\x03 \x01(\tR\x06excess\"F\n" +
+	"\bPodUsage\x12\"\n" +
+	"\x03pod\x18\x01 \x01(\v2\x10.berth.v1.PodRefR\x03pod\x12\x16\n" +
+	"\x06amount\x18\x02 \x01(\tR\x06amount\"j\n" +
+	"\x0fHeartbeatResult\x12)\n" +
+	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x12,\n" +
+	"\bevicting\x18\x02 \x03(\v2\x10.berth.v1.PodRefR\bevicting\"e\n" +
+	"\x10HeartbeatRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x127\n" +
+	"\n" +
+	"heartbeats\x18\x02 \x03(\v2\x17.berth.v1.NodeHeartbeatR\n" +
+	"heartbeats\"d\n" +
+	"\x11HeartbeatResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x123\n" +
+	"\aresults\x18\x02 \x03(\v2\x19.berth.v1.HeartbeatResultR\aresults\"\x85\x01\n" +
+	"\x11DrainNodesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12'\n" +
+	"\x05nodes\x18\x02 \x03(\v2\x11.berth.v1.NodeRefR\x05nodes\x12\x17\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12\x14\n" +
+	"\x05force\x18\x04 \x01(\bR\x05force\"a\n" +
+	"\x12DrainNodesResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12/\n" +
+	"\aresults\x18\x02 \x03(\v2\x15.berth.v1.DrainResultR\aresults\"\xcc\x01\n" +
+	"\vDrainResult\x12)\n" +
+	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x12\x18\n" +
+	"\achanged\x18\x02 \x01(\bR\achanged\x12\x1c\n" +
+	"\tremaining\x18\x03 \x01(\x05R\tremaining\x12\x1a\n" +
+	"\bevicting\x18\x04 \x01(\x05R\bevicting\x12\x18\n" +
+	"\ablocked\x18\x05 \x01(\x05R\ablocked\x12$\n" +
+	"\x05moves\x18\x06 \x03(\v2\x0e.berth.v1.MoveR\x05moves\"\xa3\x01\n" +
+	"\x04Move\x12\"\n" +
+	"\x03pod\x18\x01 \x01(\v2\x10.berth.v1.PodRefR\x03pod\x12)\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x13.berth.v1.MoveStateR\x05state\x12 \n" +
+	"\vdestination\x18\x03 \x01(\tR\vdestination\x12\x12\n" +
+	"\x04wave\x18\x04 \x01(\x05R\x04wave\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\">\n" +
 	"\x0eGetNodeRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"Q\n" +
@@ -888,13 +1875,38 @@ const file_berth_v1_node_service_proto_rawDesc = "" +
 	"\x11ListNodesResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12$\n" +
 	"\x05nodes\x18\x02 \x03(\v2\x0e.berth.v1.NodeR\x05nodes\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken2\x87\x03\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"z\n" +
+	"\x11WatchNodesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x123\n" +
+	"\bselector\x18\x02 \x01(\v2\x17.berth.v1.LabelSelectorR\bselector\x12\x16\n" +
+	"\x06cursor\x18\x03 \x01(\tR\x06cursor\"\xcb\x01\n" +
+	"\x12WatchNodesResponse\x12+\n" +
+	"\x06events\x18\x01 \x03(\v2\x13.berth.v1.NodeEventR\x06events\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\tR\x06cursor\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\x03R\brevision\x12\x1a\n" +
+	"\bsnapshot\x18\x04 \x01(\bR\bsnapshot\x128\n" +
+	"\freset_reason\x18\x05 \x01(\x0e2\x15.berth.v1.ResetReasonR\vresetReason\"u\n" +
+	"\tNodeEvent\x12\"\n" +
+	"\x04node\x18\x01 \x01(\v2\x0e.berth.v1.NodeR\x04node\x12\x18\n" +
+	"\aremoved\x18\x02 \x01(\bR\aremoved\x12*\n" +
+	"\x11no_longer_matches\x18\x03 \x01(\bR\x0fnoLongerMatches*\x86\x01\n" +
+	"\tMoveState\x12\x1a\n" +
+	"\x16MOVE_STATE_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12MOVE_STATE_PLANNED\x10\x01\x12\x17\n" +
+	"\x13MOVE_STATE_EVICTING\x10\x02\x12\x16\n" +
+	"\x12MOVE_STATE_BLOCKED\x10\x03\x12\x14\n" +
+	"\x10MOVE_STATE_STAYS\x10\x042\xe6\x04\n" +
 	"\vNodeService\x12P\n" +
 	"\rRegisterNodes\x12\x1e.berth.v1.RegisterNodesRequest\x1a\x1f.berth.v1.RegisterNodesResponse\x12J\n" +
 	"\vUpdateNodes\x12\x1c.berth.v1.UpdateNodesRequest\x1a\x1d.berth.v1.UpdateNodesResponse\x12J\n" +
-	"\vRemoveNodes\x12\x1c.berth.v1.RemoveNodesRequest\x1a\x1d.berth.v1.RemoveNodesResponse\x12C\n" +
+	"\vRemoveNodes\x12\x1c.berth.v1.RemoveNodesRequest\x1a\x1d.berth.v1.RemoveNodesResponse\x12D\n" +
+	"\tHeartbeat\x12\x1a.berth.v1.HeartbeatRequest\x1a\x1b.berth.v1.HeartbeatResponse\x12G\n" +
+	"\n" +
+	"DrainNodes\x12\x1b.berth.v1.DrainNodesRequest\x1a\x1c.berth.v1.DrainNodesResponse\x12C\n" +
 	"\aGetNode\x12\x18.berth.v1.GetNodeRequest\x1a\x19.berth.v1.GetNodeResponse\"\x03\x90\x02\x01\x12I\n" +
-	"\tListNodes\x12\x1a.berth.v1.ListNodesRequest\x1a\x1b.berth.v1.ListNodesResponse\"\x03\x90\x02\x01B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\tListNodes\x12\x1a.berth.v1.ListNodesRequest\x1a\x1b.berth.v1.ListNodesResponse\"\x03\x90\x02\x01\x12N\n" +
+	"\n" +
+	"WatchNodes\x12\x1b.berth.v1.WatchNodesRequest\x1a\x1c.berth.v1.WatchNodesResponse\"\x03\x90\x02\x010\x01B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_node_service_proto_rawDescOnce sync.Once
@@ -908,60 +1920,105 @@ func file_berth_v1_node_service_proto_rawDescGZIP() []byte {
 	return file_berth_v1_node_service_proto_rawDescData
 }
 
-var file_berth_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_berth_v1_node_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_berth_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_berth_v1_node_service_proto_goTypes = []any{
-	(*NodeResult)(nil),            // 0: berth.v1.NodeResult
-	(*RegisterNodesRequest)(nil),  // 1: berth.v1.RegisterNodesRequest
-	(*RegisterNodesResponse)(nil), // 2: berth.v1.RegisterNodesResponse
-	(*NodeUpdate)(nil),            // 3: berth.v1.NodeUpdate
-	(*UpdateNodesRequest)(nil),    // 4: berth.v1.UpdateNodesRequest
-	(*UpdateNodesResponse)(nil),   // 5: berth.v1.UpdateNodesResponse
-	(*NodeRemoval)(nil),           // 6: berth.v1.NodeRemoval
-	(*RemoveNodesRequest)(nil),    // 7: berth.v1.RemoveNodesRequest
-	(*RemoveNodesResponse)(nil),   // 8: berth.v1.RemoveNodesResponse
-	(*GetNodeRequest)(nil),        // 9: berth.v1.GetNodeRequest
-	(*GetNodeResponse)(nil),       // 10: berth.v1.GetNodeResponse
-	(*ListNodesRequest)(nil),      // 11: berth.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),     // 12: berth.v1.ListNodesResponse
-	nil,                           // 13: berth.v1.NodeUpdate.SetLabelsEntry
-	(*ItemError)(nil),             // 14: berth.v1.ItemError
-	(*NodeSpec)(nil),              // 15: berth.v1.NodeSpec
-	(*NodeRef)(nil),               // 16: berth.v1.NodeRef
-	(*Taint)(nil),                 // 17: berth.v1.Taint
-	(*Node)(nil),                  // 18: berth.v1.Node
-	(*LabelSelector)(nil),         // 19: berth.v1.LabelSelector
+	(MoveState)(0),                // 0: berth.v1.MoveState
+	(*NodeResult)(nil),            // 1: berth.v1.NodeResult
+	(*RegisterNodesRequest)(nil),  // 2: berth.v1.RegisterNodesRequest
+	(*RegisterNodesResponse)(nil), // 3: berth.v1.RegisterNodesResponse
+	(*NodeUpdate)(nil),            // 4: berth.v1.NodeUpdate
+	(*UpdateNodesRequest)(nil),    // 5: berth.v1.UpdateNodesRequest
+	(*UpdateNodesResponse)(nil),   // 6: berth.v1.UpdateNodesResponse
+	(*NodeRemoval)(nil),           // 7: berth.v1.NodeRemoval
+	(*RemoveNodesRequest)(nil),    // 8: berth.v1.RemoveNodesRequest
+	(*RemoveNodesResponse)(nil),   // 9: berth.v1.RemoveNodesResponse
+	(*NodeHeartbeat)(nil),         // 10: berth.v1.NodeHeartbeat
+	(*Pressure)(nil),              // 11: berth.v1.Pressure
+	(*PodUsage)(nil),              // 12: berth.v1.PodUsage
+	(*HeartbeatResult)(nil),       // 13: berth.v1.HeartbeatResult
+	(*HeartbeatRequest)(nil),      // 14: berth.v1.HeartbeatRequest
+	(*HeartbeatResponse)(nil),     // 15: berth.v1.HeartbeatResponse
+	(*DrainNodesRequest)(nil),     // 16: berth.v1.DrainNodesRequest
+	(*DrainNodesResponse)(nil),    // 17: berth.v1.DrainNodesResponse
+	(*DrainResult)(nil),           // 18: berth.v1.DrainResult
+	(*Move)(nil),                  // 19: berth.v1.Move
+	(*GetNodeRequest)(nil),        // 20: berth.v1.GetNodeRequest
+	(*GetNodeResponse)(nil),       // 21: berth.v1.GetNodeResponse
+	(*ListNodesRequest)(nil),      // 22: berth.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),     // 23: berth.v1.ListNodesResponse
+	(*WatchNodesRequest)(nil),     // 24: berth.v1.WatchNodesRequest
+	(*WatchNodesResponse)(nil),    // 25: berth.v1.WatchNodesResponse
+	(*NodeEvent)(nil),             // 26: berth.v1.NodeEvent
+	nil,                           // 27: berth.v1.NodeUpdate.SetLabelsEntry
+	nil,                           // 28: berth.v1.NodeHeartbeat.NumbersEntry
+	(*ItemError)(nil),             // 29: berth.v1.ItemError
+	(*NodeSpec)(nil),              // 30: berth.v1.NodeSpec
+	(*NodeRef)(nil),               // 31: berth.v1.NodeRef
+	(*Taint)(nil),                 // 32: berth.v1.Taint
+	(PressureKind)(0),             // 33: berth.v1.PressureKind
+	(*PodRef)(nil),                // 34: berth.v1.PodRef
+	(*Node)(nil),                  // 35: berth.v1.Node
+	(*LabelSelector)(nil),         // 36: berth.v1.LabelSelector
+	(ResetReason)(0),              // 37: berth.v1.ResetReason
 }
 var file_berth_v1_node_service_proto_depIdxs = []int32{
-	14, // 0: berth.v1.NodeResult.error:type_name -> berth.v1.ItemError
-	15, // 1: berth.v1.RegisterNodesRequest.nodes:type_name -> berth.v1.NodeSpec
-	0,  // 2: berth.v1.RegisterNodesResponse.results:type_name -> berth.v1.NodeResult
-	16, // 3: berth.v1.NodeUpdate.node:type_name -> berth.v1.NodeRef
-	13, // 4: berth.v1.NodeUpdate.set_labels:type_name -> berth.v1.NodeUpdate.SetLabelsEntry
-	17, // 5: berth.v1.NodeUpdate.set_taints:type_name -> berth.v1.Taint
-	17, // 6: berth.v1.NodeUpdate.remove_taints:type_name -> berth.v1.Taint
-	3,  // 7: berth.v1.UpdateNodesRequest.updates:type_name -> berth.v1.NodeUpdate
-	0,  // 8: berth.v1.UpdateNodesResponse.results:type_name -> berth.v1.NodeResult
-	16, // 9: berth.v1.NodeRemoval.node:type_name -> berth.v1.NodeRef
-	6,  // 10: berth.v1.RemoveNodesRequest.removals:type_name -> berth.v1.NodeRemoval
-	0,  // 11: berth.v1.RemoveNodesResponse.results:type_name -> berth.v1.NodeResult
-	18, // 12: berth.v1.GetNodeResponse.node:type_name -> berth.v1.Node
-	19, // 13: berth.v1.ListNodesRequest.selector:type_name -> berth.v1.LabelSelector
-	18, // 14: berth.v1.ListNodesResponse.nodes:type_name -> berth.v1.Node
-	1,  // 15: berth.v1.NodeService.RegisterNodes:input_type -> berth.v1.RegisterNodesRequest
-	4,  // 16: berth.v1.NodeService.UpdateNodes:input_type -> berth.v1.UpdateNodesRequest
-	7,  // 17: berth.v1.NodeService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
-	9,  // 18: berth.v1.NodeService.GetNode:input_type -> berth.v1.GetNodeRequest
-	11, // 19: berth.v1.NodeService.ListNodes:input_type -> berth.v1.ListNodesRequest
-	2,  // 20: berth.v1.NodeService.RegisterNodes:output_type -> berth.v1.RegisterNodesResponse
-	5,  // 21: berth.v1.NodeService.UpdateNodes:output_type -> berth.v1.UpdateNodesResponse
-	8,  // 22: berth.v1.NodeService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
-	10, // 23: berth.v1.NodeService.GetNode:output_type -> berth.v1.GetNodeResponse
-	12, // 24: berth.v1.NodeService.ListNodes:output_type -> berth.v1.ListNodesResponse
-	20, // [20:25] is the sub-list for method output_type
-	15, // [15:20] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	29, // 0: berth.v1.NodeResult.error:type_name -> berth.v1.ItemError
+	30, // 1: berth.v1.RegisterNodesRequest.nodes:type_name -> berth.v1.NodeSpec
+	1,  // 2: berth.v1.RegisterNodesResponse.results:type_name -> berth.v1.NodeResult
+	31, // 3: berth.v1.NodeUpdate.node:type_name -> berth.v1.NodeRef
+	27, // 4: berth.v1.NodeUpdate.set_labels:type_name -> berth.v1.NodeUpdate.SetLabelsEntry
+	32, // 5: berth.v1.NodeUpdate.set_taints:type_name -> berth.v1.Taint
+	32, // 6: berth.v1.NodeUpdate.remove_taints:type_name -> berth.v1.Taint
+	4,  // 7: berth.v1.UpdateNodesRequest.updates:type_name -> berth.v1.NodeUpdate
+	1,  // 8: berth.v1.UpdateNodesResponse.results:type_name -> berth.v1.NodeResult
+	31, // 9: berth.v1.NodeRemoval.node:type_name -> berth.v1.NodeRef
+	7,  // 10: berth.v1.RemoveNodesRequest.removals:type_name -> berth.v1.NodeRemoval
+	1,  // 11: berth.v1.RemoveNodesResponse.results:type_name -> berth.v1.NodeResult
+	31, // 12: berth.v1.NodeHeartbeat.node:type_name -> berth.v1.NodeRef
+	28, // 13: berth.v1.NodeHeartbeat.numbers:type_name -> berth.v1.NodeHeartbeat.NumbersEntry
+	11, // 14: berth.v1.NodeHeartbeat.pressures:type_name -> berth.v1.Pressure
+	33, // 15: berth.v1.Pressure.kind:type_name -> berth.v1.PressureKind
+	12, // 16: berth.v1.Pressure.usage:type_name -> berth.v1.PodUsage
+	34, // 17: berth.v1.PodUsage.pod:type_name -> berth.v1.PodRef
+	29, // 18: berth.v1.HeartbeatResult.error:type_name -> berth.v1.ItemError
+	34, // 19: berth.v1.HeartbeatResult.evicting:type_name -> berth.v1.PodRef
+	10, // 20: berth.v1.HeartbeatRequest.heartbeats:type_name -> berth.v1.NodeHeartbeat
+	13, // 21: berth.v1.HeartbeatResponse.results:type_name -> berth.v1.HeartbeatResult
+	31, // 22: berth.v1.DrainNodesRequest.nodes:type_name -> berth.v1.NodeRef
+	18, // 23: berth.v1.DrainNodesResponse.results:type_name -> berth.v1.DrainResult
+	29, // 24: berth.v1.DrainResult.error:type_name -> berth.v1.ItemError
+	19, // 25: berth.v1.DrainResult.moves:type_name -> berth.v1.Move
+	34, // 26: berth.v1.Move.pod:type_name -> berth.v1.PodRef
+	0,  // 27: berth.v1.Move.state:type_name -> berth.v1.MoveState
+	35, // 28: berth.v1.GetNodeResponse.node:type_name -> berth.v1.Node
+	36, // 29: berth.v1.ListNodesRequest.selector:type_name -> berth.v1.LabelSelector
+	35, // 30: berth.v1.ListNodesResponse.nodes:type_name -> berth.v1.Node
+	36, // 31: berth.v1.WatchNodesRequest.selector:type_name -> berth.v1.LabelSelector
+	26, // 32: berth.v1.WatchNodesResponse.events:type_name -> berth.v1.NodeEvent
+	37, // 33: berth.v1.WatchNodesResponse.reset_reason:type_name -> berth.v1.ResetReason
+	35, // 34: berth.v1.NodeEvent.node:type_name -> berth.v1.Node
+	2,  // 35: berth.v1.NodeService.RegisterNodes:input_type -> berth.v1.RegisterNodesRequest
+	5,  // 36: berth.v1.NodeService.UpdateNodes:input_type -> berth.v1.UpdateNodesRequest
+	8,  // 37: berth.v1.NodeService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
+	14, // 38: berth.v1.NodeService.Heartbeat:input_type -> berth.v1.HeartbeatRequest
+	16, // 39: berth.v1.NodeService.DrainNodes:input_type -> berth.v1.DrainNodesRequest
+	20, // 40: berth.v1.NodeService.GetNode:input_type -> berth.v1.GetNodeRequest
+	22, // 41: berth.v1.NodeService.ListNodes:input_type -> berth.v1.ListNodesRequest
+	24, // 42: berth.v1.NodeService.WatchNodes:input_type -> berth.v1.WatchNodesRequest
+	3,  // 43: berth.v1.NodeService.RegisterNodes:output_type -> berth.v1.RegisterNodesResponse
+	6,  // 44: berth.v1.NodeService.UpdateNodes:output_type -> berth.v1.UpdateNodesResponse
+	9,  // 45: berth.v1.NodeService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
+	15, // 46: berth.v1.NodeService.Heartbeat:output_type -> berth.v1.HeartbeatResponse
+	17, // 47: berth.v1.NodeService.DrainNodes:output_type -> berth.v1.DrainNodesResponse
+	21, // 48: berth.v1.NodeService.GetNode:output_type -> berth.v1.GetNodeResponse
+	23, // 49: berth.v1.NodeService.ListNodes:output_type -> berth.v1.ListNodesResponse
+	25, // 50: berth.v1.NodeService.WatchNodes:output_type -> berth.v1.WatchNodesResponse
+	43, // [43:51] is the sub-list for method output_type
+	35, // [35:43] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_node_service_proto_init() }
@@ -971,6 +2028,8 @@ func file_berth_v1_node_service_proto_init() {
 	}
 	file_berth_v1_error_proto_init()
 	file_berth_v1_node_proto_init()
+	file_berth_v1_placement_service_proto_init()
+	file_berth_v1_pod_proto_init()
 	file_berth_v1_selector_proto_init()
 	file_berth_v1_taint_proto_init()
 	file_berth_v1_node_service_proto_msgTypes[3].OneofWrappers = []any{}
@@ -979,13 +2038,14 @@ func file_berth_v1_node_service_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_node_service_proto_rawDesc), len(file_berth_v1_node_service_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   14,
+			NumEnums:      1,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_berth_v1_node_service_proto_goTypes,
 		DependencyIndexes: file_berth_v1_node_service_proto_depIdxs,
+		EnumInfos:         file_berth_v1_node_service_proto_enumTypes,
 		MessageInfos:      file_berth_v1_node_service_proto_msgTypes,
 	}.Build()
 	File_berth_v1_node_service_proto = out.File

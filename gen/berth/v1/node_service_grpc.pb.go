@@ -22,8 +22,11 @@ const (
 	NodeService_RegisterNodes_FullMethodName = "/berth.v1.NodeService/RegisterNodes"
 	NodeService_UpdateNodes_FullMethodName   = "/berth.v1.NodeService/UpdateNodes"
 	NodeService_RemoveNodes_FullMethodName   = "/berth.v1.NodeService/RemoveNodes"
+	NodeService_Heartbeat_FullMethodName     = "/berth.v1.NodeService/Heartbeat"
+	NodeService_DrainNodes_FullMethodName    = "/berth.v1.NodeService/DrainNodes"
 	NodeService_GetNode_FullMethodName       = "/berth.v1.NodeService/GetNode"
 	NodeService_ListNodes_FullMethodName     = "/berth.v1.NodeService/ListNodes"
+	NodeService_WatchNodes_FullMethodName    = "/berth.v1.NodeService/WatchNodes"
 )
 
 // NodeServiceClient is the client API for NodeService service.
@@ -39,10 +42,18 @@ type NodeServiceClient interface {
 	UpdateNodes(ctx context.Context, in *UpdateNodesRequest, opts ...grpc.CallOption) (*UpdateNodesResponse, error)
 	// Removes nodes. Their pods become LOST.
 	RemoveNodes(ctx context.Context, in *RemoveNodesRequest, opts ...grpc.CallOption) (*RemoveNodesResponse, error)
+	// Says that nodes are alive, and how they are doing. It writes nothing to disk unless a node's
+	// health changes.
+	Heartbeat(ctx context.Context, in *HeartbeatRequest, opts ...grpc.CallOption) (*HeartbeatResponse, error)
+	// Cordons nodes and has their pods evicted, as fast as budgets and room elsewhere allow. It returns
+	// at once, and the drain goes on until the node is uncordoned. A dry run also shows its progress.
+	DrainNodes(ctx context.Context, in *DrainNodesRequest, opts ...grpc.CallOption) (*DrainNodesResponse, error)
 	// Returns one node.
 	GetNode(ctx context.Context, in *GetNodeRequest, opts ...grpc.CallOption) (*GetNodeResponse, error)
 	// Lists nodes by name.
 	ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (*ListNodesResponse, error)
+	// Streams nodes, just as WatchPlacements streams placements.
+	WatchNodes(ctx context.Context, in *WatchNodesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchNodesResponse], error)
 }
 
 type nodeServiceClient struct {
@@ -83,6 +94,26 @@ func (c *nodeServiceClient) RemoveNodes(ctx context.Context, in *RemoveNodesRequ
 	return out, nil
 }
 
+func (c *nodeServiceClient) Heartbeat(ctx context.Context, in *HeartbeatRequest, opts ...grpc.CallOption) (*HeartbeatResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(HeartbeatResponse)
+	err := c.cc.Invoke(ctx, NodeService_Heartbeat_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *nodeServiceClient) DrainNodes(ctx context.Context, in *DrainNodesRequest, opts ...grpc.CallOption) (*DrainNodesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DrainNodesResponse)
+	err := c.cc.Invoke(ctx, NodeService_DrainNodes_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *nodeServiceClient) GetNode(ctx context.Context, in *GetNodeRequest, opts ...grpc.CallOption) (*GetNodeResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetNodeResponse)
@@ -103,6 +134,25 @@ func (c *nodeServiceClient) ListNodes(ctx context.Context, in *ListNodesRequest,
 	return out, nil
 }
 
+func (c *nodeServiceClient) WatchNodes(ctx context.Context, in *WatchNodesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchNodesResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &NodeService_ServiceDesc.Streams[0], NodeService_WatchNodes_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchNodesRequest, WatchNodesResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type NodeService_WatchNodesClient = grpc.ServerStreamingClient[WatchNodesResponse]
+
 // NodeServiceServer is the server API for NodeService service.
 // All implementations must embed UnimplementedNodeServiceServer
 // for forward compatibility.
@@ -116,10 +166,18 @@ type NodeServiceServer interface {
 	UpdateNodes(context.Context, *UpdateNodesRequest) (*UpdateNodesResponse, error)
 	// Removes nodes. Their pods become LOST.
 	RemoveNodes(context.Context, *RemoveNodesRequest) (*RemoveNodesResponse, error)
+	// Says that nodes are alive, and how they are doing. It writes nothing to disk unless a node's
+	// health changes.
+	Heartbeat(context.Context, *HeartbeatRequest) (*HeartbeatResponse, error)
+	// Cordons nodes and has their pods evicted, as fast as budgets and room elsewhere allow. It returns
+	// at once, and the drain goes on until the node is uncordoned. A dry run also shows its progress.
+	DrainNodes(context.Context, *DrainNodesRequest) (*DrainNodesResponse, error)
 	// Returns one node.
 	GetNode(context.Context, *GetNodeRequest) (*GetNodeResponse, error)
 	// Lists nodes by name.
 	ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error)
+	// Streams nodes, just as WatchPlacements streams placements.
+	WatchNodes(*WatchNodesRequest, grpc.ServerStreamingServer[WatchNodesResponse]) error
 	mustEmbedUnimplementedNodeServiceServer()
 }
 
@@ -139,11 +197,20 @@ func (UnimplementedNodeServiceServer) UpdateNodes(context.Context, *UpdateNodesR
 func (UnimplementedNodeServiceServer) RemoveNodes(context.Context, *RemoveNodesRequest) (*RemoveNodesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RemoveNodes not implemented")
 }
+func (UnimplementedNodeServiceServer) Heartbeat(context.Context, *HeartbeatRequest) (*HeartbeatResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Heartbeat not implemented")
+}
+func (UnimplementedNodeServiceServer) DrainNodes(context.Context, *DrainNodesRequest) (*DrainNodesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DrainNodes not implemented")
+}
 func (UnimplementedNodeServiceServer) GetNode(context.Context, *GetNodeRequest) (*GetNodeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetNode not implemented")
 }
 func (UnimplementedNodeServiceServer) ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListNodes not implemented")
+}
+func (UnimplementedNodeServiceServer) WatchNodes(*WatchNodesRequest, grpc.ServerStreamingServer[WatchNodesResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchNodes not implemented")
 }
 func (UnimplementedNodeServiceServer) mustEmbedUnimplementedNodeServiceServer() {}
 func (UnimplementedNodeServiceServer) testEmbeddedByValue()                     {}
@@ -220,6 +287,42 @@ func _NodeService_RemoveNodes_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _NodeService_Heartbeat_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(HeartbeatRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).Heartbeat(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_Heartbeat_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).Heartbeat(ctx, req.(*HeartbeatRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _NodeService_DrainNodes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DrainNodesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).DrainNodes(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_DrainNodes_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).DrainNodes(ctx, req.(*DrainNodesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _NodeService_GetNode_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetNodeRequest)
 	if err := dec(in); err != nil {
@@ -256,6 +359,17 @@ func _NodeService_ListNodes_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _NodeService_WatchNodes_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchNodesRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(NodeServiceServer).WatchNodes(m, &grpc.GenericServerStream[WatchNodesRequest, WatchNodesResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type NodeService_WatchNodesServer = grpc.ServerStreamingServer[WatchNodesResponse]
+
 // NodeService_ServiceDesc is the grpc.ServiceDesc for NodeService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -276,6 +390,14 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _NodeService_RemoveNodes_Handler,
 		},
 		{
+			MethodName: "Heartbeat",
+			Handler:    _NodeService_Heartbeat_Handler,
+		},
+		{
+			MethodName: "DrainNodes",
+			Handler:    _NodeService_DrainNodes_Handler,
+		},
+		{
 			MethodName: "GetNode",
 			Handler:    _NodeService_GetNode_Handler,
 		},
@@ -284,6 +406,12 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _NodeService_ListNodes_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "WatchNodes",
+			Handler:       _NodeService_WatchNodes_Handler,
+			ServerStreams: true,
+		},
+	},
 	Metadata: "berth/v1/node_service.proto",
 }

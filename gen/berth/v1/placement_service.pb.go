@@ -88,8 +88,12 @@ const (
 	RemovalReason_REMOVAL_REASON_NO_LONGER_MATCHES RemovalReason = 3
 	// It was rejected, and had no `requeue` or no attempts left. It is gone.
 	RemovalReason_REMOVAL_REASON_REJECTED RemovalReason = 4
-	// It was not placed in the time that it had. It is gone.
+	// It was not placed while its caller of PlacePods waited. It is gone.
 	RemovalReason_REMOVAL_REASON_NOT_PLACED RemovalReason = 5
+	// It was not placed by its `wait_deadline`. It is gone.
+	RemovalReason_REMOVAL_REASON_WAIT_DEADLINE RemovalReason = 6
+	// A resync did not list it. It is gone.
+	RemovalReason_REMOVAL_REASON_NOT_LISTED RemovalReason = 7
 )
 
 // Enum value maps for RemovalReason.
@@ -101,6 +105,8 @@ var (
 		3: "REMOVAL_REASON_NO_LONGER_MATCHES",
 		4: "REMOVAL_REASON_REJECTED",
 		5: "REMOVAL_REASON_NOT_PLACED",
+		6: "REMOVAL_REASON_WAIT_DEADLINE",
+		7: "REMOVAL_REASON_NOT_LISTED",
 	}
 	RemovalReason_value = map[string]int32{
 		"REMOVAL_REASON_UNSPECIFIED":       0,
@@ -109,6 +115,8 @@ var (
 		"REMOVAL_REASON_NO_LONGER_MATCHES": 3,
 		"REMOVAL_REASON_REJECTED":          4,
 		"REMOVAL_REASON_NOT_PLACED":        5,
+		"REMOVAL_REASON_WAIT_DEADLINE":     6,
+		"REMOVAL_REASON_NOT_LISTED":        7,
 	}
 )
 
@@ -486,6 +494,8 @@ type ExplainPodResponse struct {
 	Nodes []*NodeVerdict `protobuf:"bytes,8,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,9,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Set if no node fits, and evictions would make one.
+	Preemption    *Preemption `protobuf:"bytes,10,opt,name=preemption,proto3" json:"preemption,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -583,6 +593,68 @@ func (x *ExplainPodResponse) GetNextPageToken() string {
 	return ""
 }
 
+func (x *ExplainPodResponse) GetPreemption() *Preemption {
+	if x != nil {
+		return x.Preemption
+	}
+	return nil
+}
+
+// Preemption is how room can be made for a pod.
+type Preemption struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node that the pod would get.
+	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// The pods that would be evicted, besides any that are leaving already.
+	Victims       []*PodRef `protobuf:"bytes,2,rep,name=victims,proto3" json:"victims,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Preemption) Reset() {
+	*x = Preemption{}
+	mi := &file_berth_v1_placement_service_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Preemption) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Preemption) ProtoMessage() {}
+
+func (x *Preemption) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_placement_service_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Preemption.ProtoReflect.Descriptor instead.
+func (*Preemption) Descriptor() ([]byte, []int) {
+	return file_berth_v1_placement_service_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Preemption) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Preemption) GetVictims() []*PodRef {
+	if x != nil {
+		return x.Victims
+	}
+	return nil
+}
+
 // Obstacle is one thing that ruled nodes out.
 type Obstacle struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -598,7 +670,7 @@ type Obstacle struct {
 
 func (x *Obstacle) Reset() {
 	*x = Obstacle{}
-	mi := &file_berth_v1_placement_service_proto_msgTypes[5]
+	mi := &file_berth_v1_placement_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -610,7 +682,7 @@ func (x *Obstacle) String() string {
 func (*Obstacle) ProtoMessage() {}
 
 func (x *Obstacle) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_service_proto_msgTypes[5]
+	mi := &file_berth_v1_placement_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -623,7 +695,7 @@ func (x *Obstacle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Obstacle.ProtoReflect.Descriptor instead.
 func (*Obstacle) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_service_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_placement_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Obstacle) GetRule() string {
@@ -666,7 +738,7 @@ type NodeVerdict struct {
 
 func (x *NodeVerdict) Reset() {
 	*x = NodeVerdict{}
-	mi := &file_berth_v1_placement_service_proto_msgTypes[6]
+	mi := &file_berth_v1_placement_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -678,7 +750,7 @@ func (x *NodeVerdict) String() string {
 func (*NodeVerdict) ProtoMessage() {}
 
 func (x *NodeVerdict) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_service_proto_msgTypes[6]
+	mi := &file_berth_v1_placement_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -691,7 +763,7 @@ func (x *NodeVerdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeVerdict.ProtoReflect.Descriptor instead.
 func (*NodeVerdict) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_service_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_placement_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *NodeVerdict) GetNode() string {
@@ -729,6 +801,318 @@ func (x *NodeVerdict) GetScores() map[string]int32 {
 	return nil
 }
 
+// Locality is where something is. Any part may be empty.
+type Locality struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A node's label `topology.kubernetes.io/region`.
+	Region string `protobuf:"bytes,1,opt,name=region,proto3" json:"region,omitempty"`
+	// A node's label `topology.kubernetes.io/zone`.
+	Zone string `protobuf:"bytes,2,opt,name=zone,proto3" json:"zone,omitempty"`
+	// A node's label `topology.istio.io/subzone`.
+	Subzone       string `protobuf:"bytes,3,opt,name=subzone,proto3" json:"subzone,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Locality) Reset() {
+	*x = Locality{}
+	mi := &file_berth_v1_placement_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Locality) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Locality) ProtoMessage() {}
+
+func (x *Locality) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_placement_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Locality.ProtoReflect.Descriptor instead.
+func (*Locality) Descriptor() ([]byte, []int) {
+	return file_berth_v1_placement_service_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Locality) GetRegion() string {
+	if x != nil {
+		return x.Region
+	}
+	return ""
+}
+
+func (x *Locality) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *Locality) GetSubzone() string {
+	if x != nil {
+		return x.Subzone
+	}
+	return ""
+}
+
+// Endpoint is where one pod can be reached.
+type Endpoint struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The pod.
+	Pod *PodRef `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
+	// Its node.
+	Node string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// The node's addresses.
+	Addresses []string `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	// The ports that the pod holds there.
+	Ports []*HostPort `protobuf:"bytes,4,rep,name=ports,proto3" json:"ports,omitempty"`
+	// Where the node is.
+	Locality *Locality `protobuf:"bytes,5,opt,name=locality,proto3" json:"locality,omitempty"`
+	// 0 in the subzone asked about, 1 elsewhere in its zone, 2 elsewhere in its region, and otherwise 3.
+	// A part that was not asked about is not compared.
+	Distance      int32 `protobuf:"varint,6,opt,name=distance,proto3" json:"distance,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Endpoint) Reset() {
+	*x = Endpoint{}
+	mi := &file_berth_v1_placement_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Endpoint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Endpoint) ProtoMessage() {}
+
+func (x *Endpoint) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_placement_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Endpoint.ProtoReflect.Descriptor instead.
+func (*Endpoint) Descriptor() ([]byte, []int) {
+	return file_berth_v1_placement_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Endpoint) GetPod() *PodRef {
+	if x != nil {
+		return x.Pod
+	}
+	return nil
+}
+
+func (x *Endpoint) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Endpoint) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+func (x *Endpoint) GetPorts() []*HostPort {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
+func (x *Endpoint) GetLocality() *Locality {
+	if x != nil {
+		return x.Locality
+	}
+	return nil
+}
+
+func (x *Endpoint) GetDistance() int32 {
+	if x != nil {
+		return x.Distance
+	}
+	return 0
+}
+
+// The request of ListEndpoints.
+type ListEndpointsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Which pods. Those that are pending, lost or strays have no endpoint.
+	Filter *PodFilter `protobuf:"bytes,2,opt,name=filter,proto3" json:"filter,omitempty"`
+	// Where the caller is.
+	Near *Locality `protobuf:"bytes,3,opt,name=near,proto3" json:"near,omitempty"`
+	// The most endpoints to return. Zero means 500.
+	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The `next_page_token` of the page before.
+	PageToken     string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListEndpointsRequest) Reset() {
+	*x = ListEndpointsRequest{}
+	mi := &file_berth_v1_placement_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListEndpointsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListEndpointsRequest) ProtoMessage() {}
+
+func (x *ListEndpointsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_placement_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListEndpointsRequest.ProtoReflect.Descriptor instead.
+func (*ListEndpointsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_placement_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ListEndpointsRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ListEndpointsRequest) GetFilter() *PodFilter {
+	if x != nil {
+		return x.Filter
+	}
+	return nil
+}
+
+func (x *ListEndpointsRequest) GetNear() *Locality {
+	if x != nil {
+		return x.Near
+	}
+	return nil
+}
+
+func (x *ListEndpointsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListEndpointsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The response of ListEndpoints. Each list is ordered by distance and then by pod. The pages give
+// all that are ready before any that is not.
+type ListEndpointsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that this page was read at.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Pods that are RUNNING and ready, on nodes that are not silent.
+	Ready []*Endpoint `protobuf:"bytes,2,rep,name=ready,proto3" json:"ready,omitempty"`
+	// The others.
+	NotReady []*Endpoint `protobuf:"bytes,3,rep,name=not_ready,json=notReady,proto3" json:"not_ready,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,4,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListEndpointsResponse) Reset() {
+	*x = ListEndpointsResponse{}
+	mi := &file_berth_v1_placement_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListEndpointsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListEndpointsResponse) ProtoMessage() {}
+
+func (x *ListEndpointsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_placement_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListEndpointsResponse.ProtoReflect.Descriptor instead.
+func (*ListEndpointsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_placement_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ListEndpointsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *ListEndpointsResponse) GetReady() []*Endpoint {
+	if x != nil {
+		return x.Ready
+	}
+	return nil
+}
+
+func (x *ListEndpointsResponse) GetNotReady() []*Endpoint {
+	if x != nil {
+		return x.NotReady
+	}
+	return nil
+}
+
+func (x *ListEndpointsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 var File_berth_v1_placement_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_placement_service_proto_rawDesc = "" +
@@ -755,7 +1139,7 @@ const file_berth_v1_placement_service_proto_rawDesc = "" +
 	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x05 \x01(\tR\tpageTokenB\t\n" +
-	"\asubject\"\xd9\x02\n" +
+	"\asubject\"\x8f\x03\n" +
 	"\x12ExplainPodResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12\x1f\n" +
@@ -768,7 +1152,15 @@ const file_berth_v1_placement_service_proto_rawDesc = "" +
 	"\n" +
 	"never_fits\x18\a \x01(\bR\tneverFits\x12+\n" +
 	"\x05nodes\x18\b \x03(\v2\x15.berth.v1.NodeVerdictR\x05nodes\x12&\n" +
-	"\x0fnext_page_token\x18\t \x01(\tR\rnextPageToken\"N\n" +
+	"\x0fnext_page_token\x18\t \x01(\tR\rnextPageToken\x124\n" +
+	"\n" +
+	"preemption\x18\n" +
+	" \x01(\v2\x14.berth.v1.PreemptionR\n" +
+	"preemption\"L\n" +
+	"\n" +
+	"Preemption\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12*\n" +
+	"\avictims\x18\x02 \x03(\v2\x10.berth.v1.PodRefR\avictims\"N\n" +
 	"\bObstacle\x12\x12\n" +
 	"\x04rule\x18\x01 \x01(\tR\x04rule\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\x12\x18\n" +
@@ -782,22 +1174,48 @@ const file_berth_v1_placement_service_proto_rawDesc = "" +
 	"\x06scores\x18\x05 \x03(\v2!.berth.v1.NodeVerdict.ScoresEntryR\x06scores\x1a9\n" +
 	"\vScoresEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01*h\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"P\n" +
+	"\bLocality\x12\x16\n" +
+	"\x06region\x18\x01 \x01(\tR\x06region\x12\x12\n" +
+	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x18\n" +
+	"\asubzone\x18\x03 \x01(\tR\asubzone\"\xd6\x01\n" +
+	"\bEndpoint\x12\"\n" +
+	"\x03pod\x18\x01 \x01(\v2\x10.berth.v1.PodRefR\x03pod\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x1c\n" +
+	"\taddresses\x18\x03 \x03(\tR\taddresses\x12(\n" +
+	"\x05ports\x18\x04 \x03(\v2\x12.berth.v1.HostPortR\x05ports\x12.\n" +
+	"\blocality\x18\x05 \x01(\v2\x12.berth.v1.LocalityR\blocality\x12\x1a\n" +
+	"\bdistance\x18\x06 \x01(\x05R\bdistance\"\xc1\x01\n" +
+	"\x14ListEndpointsRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12+\n" +
+	"\x06filter\x18\x02 \x01(\v2\x13.berth.v1.PodFilterR\x06filter\x12&\n" +
+	"\x04near\x18\x03 \x01(\v2\x12.berth.v1.LocalityR\x04near\x12\x1b\n" +
+	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\"\xb6\x01\n" +
+	"\x15ListEndpointsResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12(\n" +
+	"\x05ready\x18\x02 \x03(\v2\x12.berth.v1.EndpointR\x05ready\x12/\n" +
+	"\tnot_ready\x18\x03 \x03(\v2\x12.berth.v1.EndpointR\bnotReady\x12&\n" +
+	"\x0fnext_page_token\x18\x04 \x01(\tR\rnextPageToken*h\n" +
 	"\vResetReason\x12\x1c\n" +
 	"\x18RESET_REASON_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bRESET_REASON_CURSOR_TOO_OLD\x10\x01\x12\x1a\n" +
-	"\x16RESET_REASON_OTHER_LOG\x10\x02*\xcd\x01\n" +
+	"\x16RESET_REASON_OTHER_LOG\x10\x02*\x8e\x02\n" +
 	"\rRemovalReason\x12\x1e\n" +
 	"\x1aREMOVAL_REASON_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17REMOVAL_REASON_RELEASED\x10\x01\x12\x1d\n" +
 	"\x19REMOVAL_REASON_MOVED_AWAY\x10\x02\x12$\n" +
 	" REMOVAL_REASON_NO_LONGER_MATCHES\x10\x03\x12\x1b\n" +
 	"\x17REMOVAL_REASON_REJECTED\x10\x04\x12\x1d\n" +
-	"\x19REMOVAL_REASON_NOT_PLACED\x10\x052\xbf\x01\n" +
+	"\x19REMOVAL_REASON_NOT_PLACED\x10\x05\x12 \n" +
+	"\x1cREMOVAL_REASON_WAIT_DEADLINE\x10\x06\x12\x1d\n" +
+	"\x19REMOVAL_REASON_NOT_LISTED\x10\a2\x96\x02\n" +
 	"\x10PlacementService\x12]\n" +
 	"\x0fWatchPlacements\x12 .berth.v1.WatchPlacementsRequest\x1a!.berth.v1.WatchPlacementsResponse\"\x03\x90\x02\x010\x01\x12L\n" +
 	"\n" +
-	"ExplainPod\x12\x1b.berth.v1.ExplainPodRequest\x1a\x1c.berth.v1.ExplainPodResponse\"\x03\x90\x02\x01B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"ExplainPod\x12\x1b.berth.v1.ExplainPodRequest\x1a\x1c.berth.v1.ExplainPodResponse\"\x03\x90\x02\x01\x12U\n" +
+	"\rListEndpoints\x12\x1e.berth.v1.ListEndpointsRequest\x1a\x1f.berth.v1.ListEndpointsResponse\"\x03\x90\x02\x01B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_placement_service_proto_rawDescOnce sync.Once
@@ -812,7 +1230,7 @@ func file_berth_v1_placement_service_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_placement_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_berth_v1_placement_service_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_berth_v1_placement_service_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_berth_v1_placement_service_proto_goTypes = []any{
 	(ResetReason)(0),                // 0: berth.v1.ResetReason
 	(RemovalReason)(0),              // 1: berth.v1.RemovalReason
@@ -821,34 +1239,51 @@ var file_berth_v1_placement_service_proto_goTypes = []any{
 	(*PlacementEvent)(nil),          // 4: berth.v1.PlacementEvent
 	(*ExplainPodRequest)(nil),       // 5: berth.v1.ExplainPodRequest
 	(*ExplainPodResponse)(nil),      // 6: berth.v1.ExplainPodResponse
-	(*Obstacle)(nil),                // 7: berth.v1.Obstacle
-	(*NodeVerdict)(nil),             // 8: berth.v1.NodeVerdict
-	nil,                             // 9: berth.v1.NodeVerdict.ScoresEntry
-	(*PodFilter)(nil),               // 10: berth.v1.PodFilter
-	(*Placement)(nil),               // 11: berth.v1.Placement
-	(*PodRef)(nil),                  // 12: berth.v1.PodRef
-	(*PodSpec)(nil),                 // 13: berth.v1.PodSpec
+	(*Preemption)(nil),              // 7: berth.v1.Preemption
+	(*Obstacle)(nil),                // 8: berth.v1.Obstacle
+	(*NodeVerdict)(nil),             // 9: berth.v1.NodeVerdict
+	(*Locality)(nil),                // 10: berth.v1.Locality
+	(*Endpoint)(nil),                // 11: berth.v1.Endpoint
+	(*ListEndpointsRequest)(nil),    // 12: berth.v1.ListEndpointsRequest
+	(*ListEndpointsResponse)(nil),   // 13: berth.v1.ListEndpointsResponse
+	nil,                             // 14: berth.v1.NodeVerdict.ScoresEntry
+	(*PodFilter)(nil),               // 15: berth.v1.PodFilter
+	(*Placement)(nil),               // 16: berth.v1.Placement
+	(*PodRef)(nil),                  // 17: berth.v1.PodRef
+	(*PodSpec)(nil),                 // 18: berth.v1.PodSpec
+	(*HostPort)(nil),                // 19: berth.v1.HostPort
 }
 var file_berth_v1_placement_service_proto_depIdxs = []int32{
-	10, // 0: berth.v1.WatchPlacementsRequest.filter:type_name -> berth.v1.PodFilter
+	15, // 0: berth.v1.WatchPlacementsRequest.filter:type_name -> berth.v1.PodFilter
 	4,  // 1: berth.v1.WatchPlacementsResponse.events:type_name -> berth.v1.PlacementEvent
 	0,  // 2: berth.v1.WatchPlacementsResponse.reset_reason:type_name -> berth.v1.ResetReason
-	11, // 3: berth.v1.PlacementEvent.placement:type_name -> berth.v1.Placement
+	16, // 3: berth.v1.PlacementEvent.placement:type_name -> berth.v1.Placement
 	1,  // 4: berth.v1.PlacementEvent.removal:type_name -> berth.v1.RemovalReason
-	12, // 5: berth.v1.ExplainPodRequest.pod:type_name -> berth.v1.PodRef
-	13, // 6: berth.v1.ExplainPodRequest.spec:type_name -> berth.v1.PodSpec
-	7,  // 7: berth.v1.ExplainPodResponse.obstacles:type_name -> berth.v1.Obstacle
-	8,  // 8: berth.v1.ExplainPodResponse.nodes:type_name -> berth.v1.NodeVerdict
-	9,  // 9: berth.v1.NodeVerdict.scores:type_name -> berth.v1.NodeVerdict.ScoresEntry
-	2,  // 10: berth.v1.PlacementService.WatchPlacements:input_type -> berth.v1.WatchPlacementsRequest
-	5,  // 11: berth.v1.PlacementService.ExplainPod:input_type -> berth.v1.ExplainPodRequest
-	3,  // 12: berth.v1.PlacementService.WatchPlacements:output_type -> berth.v1.WatchPlacementsResponse
-	6,  // 13: berth.v1.PlacementService.ExplainPod:output_type -> berth.v1.ExplainPodResponse
-	12, // [12:14] is the sub-list for method output_type
-	10, // [10:12] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	17, // 5: berth.v1.ExplainPodRequest.pod:type_name -> berth.v1.PodRef
+	18, // 6: berth.v1.ExplainPodRequest.spec:type_name -> berth.v1.PodSpec
+	8,  // 7: berth.v1.ExplainPodResponse.obstacles:type_name -> berth.v1.Obstacle
+	9,  // 8: berth.v1.ExplainPodResponse.nodes:type_name -> berth.v1.NodeVerdict
+	7,  // 9: berth.v1.ExplainPodResponse.preemption:type_name -> berth.v1.Preemption
+	17, // 10: berth.v1.Preemption.victims:type_name -> berth.v1.PodRef
+	14, // 11: berth.v1.NodeVerdict.scores:type_name -> berth.v1.NodeVerdict.ScoresEntry
+	17, // 12: berth.v1.Endpoint.pod:type_name -> berth.v1.PodRef
+	19, // 13: berth.v1.Endpoint.ports:type_name -> berth.v1.HostPort
+	10, // 14: berth.v1.Endpoint.locality:type_name -> berth.v1.Locality
+	15, // 15: berth.v1.ListEndpointsRequest.filter:type_name -> berth.v1.PodFilter
+	10, // 16: berth.v1.ListEndpointsRequest.near:type_name -> berth.v1.Locality
+	11, // 17: berth.v1.ListEndpointsResponse.ready:type_name -> berth.v1.Endpoint
+	11, // 18: berth.v1.ListEndpointsResponse.not_ready:type_name -> berth.v1.Endpoint
+	2,  // 19: berth.v1.PlacementService.WatchPlacements:input_type -> berth.v1.WatchPlacementsRequest
+	5,  // 20: berth.v1.PlacementService.ExplainPod:input_type -> berth.v1.ExplainPodRequest
+	12, // 21: berth.v1.PlacementService.ListEndpoints:input_type -> berth.v1.ListEndpointsRequest
+	3,  // 22: berth.v1.PlacementService.WatchPlacements:output_type -> berth.v1.WatchPlacementsResponse
+	6,  // 23: berth.v1.PlacementService.ExplainPod:output_type -> berth.v1.ExplainPodResponse
+	13, // 24: berth.v1.PlacementService.ListEndpoints:output_type -> berth.v1.ListEndpointsResponse
+	22, // [22:25] is the sub-list for method output_type
+	19, // [19:22] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_placement_service_proto_init() }
@@ -868,7 +1303,7 @@ func file_berth_v1_placement_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_placement_service_proto_rawDesc), len(file_berth_v1_placement_service_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   8,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

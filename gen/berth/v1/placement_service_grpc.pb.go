@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	PlacementService_WatchPlacements_FullMethodName = "/berth.v1.PlacementService/WatchPlacements"
 	PlacementService_ExplainPod_FullMethodName      = "/berth.v1.PlacementService/ExplainPod"
+	PlacementService_ListEndpoints_FullMethodName   = "/berth.v1.PlacementService/ListEndpoints"
 )
 
 // PlacementServiceClient is the client API for PlacementService service.
@@ -34,6 +35,8 @@ type PlacementServiceClient interface {
 	WatchPlacements(ctx context.Context, in *WatchPlacementsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchPlacementsResponse], error)
 	// Judges a pod against every node, and changes nothing.
 	ExplainPod(ctx context.Context, in *ExplainPodRequest, opts ...grpc.CallOption) (*ExplainPodResponse, error)
+	// Tells where some pods can be reached, nearest first.
+	ListEndpoints(ctx context.Context, in *ListEndpointsRequest, opts ...grpc.CallOption) (*ListEndpointsResponse, error)
 }
 
 type placementServiceClient struct {
@@ -73,6 +76,16 @@ func (c *placementServiceClient) ExplainPod(ctx context.Context, in *ExplainPodR
 	return out, nil
 }
 
+func (c *placementServiceClient) ListEndpoints(ctx context.Context, in *ListEndpointsRequest, opts ...grpc.CallOption) (*ListEndpointsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListEndpointsResponse)
+	err := c.cc.Invoke(ctx, PlacementService_ListEndpoints_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PlacementServiceServer is the server API for PlacementService service.
 // All implementations must embed UnimplementedPlacementServiceServer
 // for forward compatibility.
@@ -84,6 +97,8 @@ type PlacementServiceServer interface {
 	WatchPlacements(*WatchPlacementsRequest, grpc.ServerStreamingServer[WatchPlacementsResponse]) error
 	// Judges a pod against every node, and changes nothing.
 	ExplainPod(context.Context, *ExplainPodRequest) (*ExplainPodResponse, error)
+	// Tells where some pods can be reached, nearest first.
+	ListEndpoints(context.Context, *ListEndpointsRequest) (*ListEndpointsResponse, error)
 	mustEmbedUnimplementedPlacementServiceServer()
 }
 
@@ -99,6 +114,9 @@ func (UnimplementedPlacementServiceServer) WatchPlacements(*WatchPlacementsReque
 }
 func (UnimplementedPlacementServiceServer) ExplainPod(context.Context, *ExplainPodRequest) (*ExplainPodResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ExplainPod not implemented")
+}
+func (UnimplementedPlacementServiceServer) ListEndpoints(context.Context, *ListEndpointsRequest) (*ListEndpointsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListEndpoints not implemented")
 }
 func (UnimplementedPlacementServiceServer) mustEmbedUnimplementedPlacementServiceServer() {}
 func (UnimplementedPlacementServiceServer) testEmbeddedByValue()                          {}
@@ -150,6 +168,24 @@ func _PlacementService_ExplainPod_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PlacementService_ListEndpoints_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListEndpointsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PlacementServiceServer).ListEndpoints(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PlacementService_ListEndpoints_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PlacementServiceServer).ListEndpoints(ctx, req.(*ListEndpointsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // PlacementService_ServiceDesc is the grpc.ServiceDesc for PlacementService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -160,6 +196,10 @@ var PlacementService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ExplainPod",
 			Handler:    _PlacementService_ExplainPod_Handler,
+		},
+		{
+			MethodName: "ListEndpoints",
+			Handler:    _PlacementService_ListEndpoints_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

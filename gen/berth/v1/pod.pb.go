@@ -9,6 +9,7 @@ package berthv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -93,6 +94,8 @@ const (
 	PodState_POD_STATE_RUNNING PodState = 3
 	// Its node was removed or replaced. It holds its room again if that node comes back.
 	PodState_POD_STATE_LOST PodState = 4
+	// berth has asked for its room. It holds that room until it is reported stopped, or released.
+	PodState_POD_STATE_EVICTING PodState = 5
 )
 
 // Enum value maps for PodState.
@@ -103,6 +106,7 @@ var (
 		2: "POD_STATE_ASSIGNED",
 		3: "POD_STATE_RUNNING",
 		4: "POD_STATE_LOST",
+		5: "POD_STATE_EVICTING",
 	}
 	PodState_value = map[string]int32{
 		"POD_STATE_UNSPECIFIED": 0,
@@ -110,6 +114,7 @@ var (
 		"POD_STATE_ASSIGNED":    2,
 		"POD_STATE_RUNNING":     3,
 		"POD_STATE_LOST":        4,
+		"POD_STATE_EVICTING":    5,
 	}
 )
 
@@ -140,6 +145,148 @@ func (PodState) EnumDescriptor() ([]byte, []int) {
 	return file_berth_v1_pod_proto_rawDescGZIP(), []int{1}
 }
 
+// EvictionReason is why berth asks a pod to stop.
+type EvictionReason int32
+
+const (
+	// Never sent.
+	EvictionReason_EVICTION_REASON_UNSPECIFIED EvictionReason = 0
+	// A pod of higher priority needs its room.
+	EvictionReason_EVICTION_REASON_PREEMPTED EvictionReason = 1
+	// A pod that replaces it needs its room.
+	EvictionReason_EVICTION_REASON_REPLACED EvictionReason = 2
+	// Its node is being drained.
+	EvictionReason_EVICTION_REASON_DRAINED EvictionReason = 3
+	// Its node has a NO_EXECUTE taint that it does not tolerate, or no longer.
+	EvictionReason_EVICTION_REASON_TAINTED EvictionReason = 4
+	// Its node has stopped sending heartbeats.
+	EvictionReason_EVICTION_REASON_NODE_SILENT EvictionReason = 5
+	// Its node is short of memory, disk or process ids.
+	EvictionReason_EVICTION_REASON_NODE_PRESSURE EvictionReason = 6
+	// It is a copy that should not be running.
+	EvictionReason_EVICTION_REASON_STRAY EvictionReason = 7
+)
+
+// Enum value maps for EvictionReason.
+var (
+	EvictionReason_name = map[int32]string{
+		0: "EVICTION_REASON_UNSPECIFIED",
+		1: "EVICTION_REASON_PREEMPTED",
+		2: "EVICTION_REASON_REPLACED",
+		3: "EVICTION_REASON_DRAINED",
+		4: "EVICTION_REASON_TAINTED",
+		5: "EVICTION_REASON_NODE_SILENT",
+		6: "EVICTION_REASON_NODE_PRESSURE",
+		7: "EVICTION_REASON_STRAY",
+	}
+	EvictionReason_value = map[string]int32{
+		"EVICTION_REASON_UNSPECIFIED":   0,
+		"EVICTION_REASON_PREEMPTED":     1,
+		"EVICTION_REASON_REPLACED":      2,
+		"EVICTION_REASON_DRAINED":       3,
+		"EVICTION_REASON_TAINTED":       4,
+		"EVICTION_REASON_NODE_SILENT":   5,
+		"EVICTION_REASON_NODE_PRESSURE": 6,
+		"EVICTION_REASON_STRAY":         7,
+	}
+)
+
+func (x EvictionReason) Enum() *EvictionReason {
+	p := new(EvictionReason)
+	*p = x
+	return p
+}
+
+func (x EvictionReason) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (EvictionReason) Descriptor() protoreflect.EnumDescriptor {
+	return file_berth_v1_pod_proto_enumTypes[2].Descriptor()
+}
+
+func (EvictionReason) Type() protoreflect.EnumType {
+	return &file_berth_v1_pod_proto_enumTypes[2]
+}
+
+func (x EvictionReason) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use EvictionReason.Descriptor instead.
+func (EvictionReason) EnumDescriptor() ([]byte, []int) {
+	return file_berth_v1_pod_proto_rawDescGZIP(), []int{2}
+}
+
+// PendingCause is the kind of thing that a pod waits for.
+type PendingCause int32
+
+const (
+	// It is not pending.
+	PendingCause_PENDING_CAUSE_UNSPECIFIED PendingCause = 0
+	// It is about to be placed, or to have room made for it.
+	PendingCause_PENDING_CAUSE_TURN PendingCause = 1
+	// No node fits it.
+	PendingCause_PENDING_CAUSE_NO_NODE_FITS PendingCause = 2
+	// Room is kept for it on its nominated node.
+	PendingCause_PENDING_CAUSE_NOMINATED PendingCause = 3
+	// It has gates.
+	PendingCause_PENDING_CAUSE_GATED PendingCause = 4
+	// The cluster's placements are paused.
+	PendingCause_PENDING_CAUSE_PAUSED PendingCause = 5
+	// A source in the cluster's `require_sync` has yet to resync.
+	PendingCause_PENDING_CAUSE_UNSYNCED PendingCause = 6
+)
+
+// Enum value maps for PendingCause.
+var (
+	PendingCause_name = map[int32]string{
+		0: "PENDING_CAUSE_UNSPECIFIED",
+		1: "PENDING_CAUSE_TURN",
+		2: "PENDING_CAUSE_NO_NODE_FITS",
+		3: "PENDING_CAUSE_NOMINATED",
+		4: "PENDING_CAUSE_GATED",
+		5: "PENDING_CAUSE_PAUSED",
+		6: "PENDING_CAUSE_UNSYNCED",
+	}
+	PendingCause_value = map[string]int32{
+		"PENDING_CAUSE_UNSPECIFIED":  0,
+		"PENDING_CAUSE_TURN":         1,
+		"PENDING_CAUSE_NO_NODE_FITS": 2,
+		"PENDING_CAUSE_NOMINATED":    3,
+		"PENDING_CAUSE_GATED":        4,
+		"PENDING_CAUSE_PAUSED":       5,
+		"PENDING_CAUSE_UNSYNCED":     6,
+	}
+)
+
+func (x PendingCause) Enum() *PendingCause {
+	p := new(PendingCause)
+	*p = x
+	return p
+}
+
+func (x PendingCause) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (PendingCause) Descriptor() protoreflect.EnumDescriptor {
+	return file_berth_v1_pod_proto_enumTypes[3].Descriptor()
+}
+
+func (PendingCause) Type() protoreflect.EnumType {
+	return &file_berth_v1_pod_proto_enumTypes[3]
+}
+
+func (x PendingCause) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use PendingCause.Descriptor instead.
+func (PendingCause) EnumDescriptor() ([]byte, []int) {
+	return file_berth_v1_pod_proto_rawDescGZIP(), []int{3}
+}
+
 // PodSpec is a unit of work as its owner describes it. A name and requests are enough.
 type PodSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -157,9 +304,9 @@ type PodSpec struct {
 	Devices []*DeviceRequest `protobuf:"bytes,6,rep,name=devices,proto3" json:"devices,omitempty"`
 	// The ports that it needs on its node.
 	Ports []*HostPort `protobuf:"bytes,7,rep,name=ports,proto3" json:"ports,omitempty"`
-	// Higher priorities are placed first.
+	// Higher priorities are placed first, and may preempt lower ones.
 	Priority int32 `protobuf:"varint,8,opt,name=priority,proto3" json:"priority,omitempty"`
-	// How nodes are scored: `spread` or `pack`. Empty means the cluster's profile.
+	// How nodes are scored: `spread`, `pack` or one of the cluster's own. Empty means the cluster's profile.
 	Profile string `protobuf:"bytes,9,opt,name=profile,proto3" json:"profile,omitempty"`
 	// Never read by berth, and returned with every placement: a command line, an image, a job id.
 	Annotations map[string]string `protobuf:"bytes,10,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -198,8 +345,32 @@ type PodSpec struct {
 	// The `cpu` and `memory` that NodeResourcesFit's score counts. One that is absent is taken from
 	// `requests` and, if absent there too, is 100m or 200Mi.
 	ScoringRequests map[string]string `protobuf:"bytes,26,rep,name=scoring_requests,json=scoringRequests,proto3" json:"scoring_requests,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Whether it may have pods of lower priority evicted when it fits nowhere. The default is true in
+	// SubmitPods and false in PlacePods.
+	Preempt *bool `protobuf:"varint,27,opt,name=preempt,proto3,oneof" json:"preempt,omitempty"`
+	// berth never chooses to evict it. Only a NO_EXECUTE taint that someone sets can.
+	DoNotEvict bool `protobuf:"varint,28,opt,name=do_not_evict,json=doNotEvict,proto3" json:"do_not_evict,omitempty"`
+	// How long it takes to stop when asked. After that, a pod that waits for its room looks
+	// elsewhere. Unset or zero means 30 seconds.
+	GracePeriod *durationpb.Duration `protobuf:"bytes,29,opt,name=grace_period,json=gracePeriod,proto3" json:"grace_period,omitempty"`
+	// It is not placed until UpdatePods has removed all of these.
+	Gates []string `protobuf:"bytes,30,rep,name=gates,proto3" json:"gates,omitempty"`
+	// How long it waits for a node before it is dropped. Unset or zero means for ever.
+	WaitDeadline *durationpb.Duration `protobuf:"bytes,31,opt,name=wait_deadline,json=waitDeadline,proto3" json:"wait_deadline,omitempty"`
+	// What it belongs to in its namespace, nearest first: its owner, that one's owner, and so on.
+	// Releasing any of them releases the pod.
+	Owners []string `protobuf:"bytes,32,rep,name=owners,proto3" json:"owners,omitempty"`
+	// The name of a pod in its namespace that it takes over from. If it fits only in that pod's room,
+	// that pod is evicted, within its budgets.
+	Replaces string `protobuf:"bytes,33,opt,name=replaces,proto3" json:"replaces,omitempty"`
+	// It takes a node for itself. Only pods that belong to the node, as a DaemonSet's do, may share it.
+	Exclusive bool `protobuf:"varint,34,opt,name=exclusive,proto3" json:"exclusive,omitempty"`
+	// At most so many like it on a node, in a rack or in a zone.
+	Limits []*PodLimit `protobuf:"bytes,35,rep,name=limits,proto3" json:"limits,omitempty"`
+	// The volumes that it needs.
+	Volumes       []*Volume `protobuf:"bytes,36,rep,name=volumes,proto3" json:"volumes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PodSpec) Reset() {
@@ -414,6 +585,76 @@ func (x *PodSpec) GetScoringRequests() map[string]string {
 	return nil
 }
 
+func (x *PodSpec) GetPreempt() bool {
+	if x != nil && x.Preempt != nil {
+		return *x.Preempt
+	}
+	return false
+}
+
+func (x *PodSpec) GetDoNotEvict() bool {
+	if x != nil {
+		return x.DoNotEvict
+	}
+	return false
+}
+
+func (x *PodSpec) GetGracePeriod() *durationpb.Duration {
+	if x != nil {
+		return x.GracePeriod
+	}
+	return nil
+}
+
+func (x *PodSpec) GetGates() []string {
+	if x != nil {
+		return x.Gates
+	}
+	return nil
+}
+
+func (x *PodSpec) GetWaitDeadline() *durationpb.Duration {
+	if x != nil {
+		return x.WaitDeadline
+	}
+	return nil
+}
+
+func (x *PodSpec) GetOwners() []string {
+	if x != nil {
+		return x.Owners
+	}
+	return nil
+}
+
+func (x *PodSpec) GetReplaces() string {
+	if x != nil {
+		return x.Replaces
+	}
+	return ""
+}
+
+func (x *PodSpec) GetExclusive() bool {
+	if x != nil {
+		return x.Exclusive
+	}
+	return false
+}
+
+func (x *PodSpec) GetLimits() []*PodLimit {
+	if x != nil {
+		return x.Limits
+	}
+	return nil
+}
+
+func (x *PodSpec) GetVolumes() []*Volume {
+	if x != nil {
+		return x.Volumes
+	}
+	return nil
+}
+
 // Running says where a pod runs that berth did not place.
 type Running struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -422,7 +663,11 @@ type Running struct {
 	// The devices that it holds. If there are none, berth picks some that meet its requests.
 	Devices []*DeviceGrant `protobuf:"bytes,2,rep,name=devices,proto3" json:"devices,omitempty"`
 	// When it started. Unset means now.
-	StartTime     *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	StartTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	// The numbers that its dynamic ports have, in order. Required if it has any.
+	DynamicPorts []int32 `protobuf:"varint,4,rep,packed,name=dynamic_ports,json=dynamicPorts,proto3" json:"dynamic_ports,omitempty"`
+	// It runs, but cannot serve yet.
+	NotReady      bool `protobuf:"varint,5,opt,name=not_ready,json=notReady,proto3" json:"not_ready,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -478,15 +723,31 @@ func (x *Running) GetStartTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Running) GetDynamicPorts() []int32 {
+	if x != nil {
+		return x.DynamicPorts
+	}
+	return nil
+}
+
+func (x *Running) GetNotReady() bool {
+	if x != nil {
+		return x.NotReady
+	}
+	return false
+}
+
 // HostPort is a port on a node.
 type HostPort struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// 1 to 65535.
+	// 1 to 65535, or 0 for a dynamic port: any free one from the node's `port_range`.
 	Port int32 `protobuf:"varint,1,opt,name=port,proto3" json:"port,omitempty"`
 	// Unspecified means TCP.
 	Protocol Protocol `protobuf:"varint,2,opt,name=protocol,proto3,enum=berth.v1.Protocol" json:"protocol,omitempty"`
 	// The address that it binds. Empty or `0.0.0.0` means all of them.
-	Ip            string `protobuf:"bytes,3,opt,name=ip,proto3" json:"ip,omitempty"`
+	Ip string `protobuf:"bytes,3,opt,name=ip,proto3" json:"ip,omitempty"`
+	// What the port is for, such as `http`. It tells dynamic ports apart.
+	Name          string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -538,6 +799,13 @@ func (x *HostPort) GetProtocol() Protocol {
 func (x *HostPort) GetIp() string {
 	if x != nil {
 		return x.Ip
+	}
+	return ""
+}
+
+func (x *HostPort) GetName() string {
+	if x != nil {
+		return x.Name
 	}
 	return ""
 }
@@ -606,6 +874,134 @@ func (x *PodRef) GetUid() string {
 	return ""
 }
 
+// Eviction asks the orchestrator to stop a pod.
+type Eviction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Names this request in a refusal.
+	Id int64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Why, for programs.
+	Reason EvictionReason `protobuf:"varint,2,opt,name=reason,proto3,enum=berth.v1.EvictionReason" json:"reason,omitempty"`
+	// Why, for people.
+	Message string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	// When the pod's grace period ends.
+	Deadline      *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Eviction) Reset() {
+	*x = Eviction{}
+	mi := &file_berth_v1_pod_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Eviction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Eviction) ProtoMessage() {}
+
+func (x *Eviction) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_pod_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Eviction.ProtoReflect.Descriptor instead.
+func (*Eviction) Descriptor() ([]byte, []int) {
+	return file_berth_v1_pod_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Eviction) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Eviction) GetReason() EvictionReason {
+	if x != nil {
+		return x.Reason
+	}
+	return EvictionReason_EVICTION_REASON_UNSPECIFIED
+}
+
+func (x *Eviction) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Eviction) GetDeadline() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Deadline
+	}
+	return nil
+}
+
+// Resize asks the orchestrator to give a placed pod another size.
+type Resize struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Names this request in its confirmation.
+	Id int64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// All of the pod's requests, as they are to be.
+	Requests      map[string]string `protobuf:"bytes,2,rep,name=requests,proto3" json:"requests,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Resize) Reset() {
+	*x = Resize{}
+	mi := &file_berth_v1_pod_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Resize) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Resize) ProtoMessage() {}
+
+func (x *Resize) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_pod_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Resize.ProtoReflect.Descriptor instead.
+func (*Resize) Descriptor() ([]byte, []int) {
+	return file_berth_v1_pod_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Resize) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Resize) GetRequests() map[string]string {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
 // Placement is a pod's present state, with enough to start it.
 type Placement struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -623,28 +1019,43 @@ type Placement struct {
 	AssignmentId int64 `protobuf:"varint,6,opt,name=assignment_id,json=assignmentId,proto3" json:"assignment_id,omitempty"`
 	// The devices that it holds.
 	Devices []*DeviceGrant `protobuf:"bytes,7,rep,name=devices,proto3" json:"devices,omitempty"`
-	// The ports that it asked for, and holds once it has a node.
+	// The ports that it asked for. Once it has a node it holds them, and the dynamic ones have numbers.
 	Ports []*HostPort `protobuf:"bytes,8,rep,name=ports,proto3" json:"ports,omitempty"`
 	// Its labels.
 	Labels map[string]string `protobuf:"bytes,9,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Its requests.
+	// Its requests. During a resize, the larger of the old and the new.
 	Requests map[string]string `protobuf:"bytes,10,rep,name=requests,proto3" json:"requests,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Its annotations.
 	Annotations map[string]string `protobuf:"bytes,11,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The revision at which it last changed.
 	Version int64 `protobuf:"varint,12,opt,name=version,proto3" json:"version,omitempty"`
-	// The assignment has gone unconfirmed for longer than the cluster's `confirm_timeout`. It keeps
-	// its room.
+	// The assignment has gone unconfirmed for longer than the cluster's `confirm_timeout`, or the
+	// eviction has outlasted the pod's grace period. It keeps its room.
 	Overdue bool `protobuf:"varint,13,opt,name=overdue,proto3" json:"overdue,omitempty"`
 	// How many of its assignments were rejected since it last ran.
-	Rejections    int32 `protobuf:"varint,14,opt,name=rejections,proto3" json:"rejections,omitempty"`
+	Rejections int32 `protobuf:"varint,14,opt,name=rejections,proto3" json:"rejections,omitempty"`
+	// Set while it is EVICTING.
+	Eviction *Eviction `protobuf:"bytes,15,opt,name=eviction,proto3" json:"eviction,omitempty"`
+	// For a pending pod: the node on which room is kept for it.
+	NominatedNode string `protobuf:"bytes,16,opt,name=nominated_node,json=nominatedNode,proto3" json:"nominated_node,omitempty"`
+	// Set until a resize is confirmed.
+	Resize *Resize `protobuf:"bytes,17,opt,name=resize,proto3" json:"resize,omitempty"`
+	// It is RUNNING, but was reported as unable to serve.
+	NotReady bool `protobuf:"varint,18,opt,name=not_ready,json=notReady,proto3" json:"not_ready,omitempty"`
+	// Set for a stray: the name of the pod that this is an unwanted copy of, with this uid and on this
+	// node. A stray has a name of its own, by which it is reported stopped.
+	CopyOf string `protobuf:"bytes,19,opt,name=copy_of,json=copyOf,proto3" json:"copy_of,omitempty"`
+	// Its owners, nearest first.
+	Owners []string `protobuf:"bytes,20,rep,name=owners,proto3" json:"owners,omitempty"`
+	// The volumes to attach.
+	Volumes       []*Volume `protobuf:"bytes,21,rep,name=volumes,proto3" json:"volumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Placement) Reset() {
 	*x = Placement{}
-	mi := &file_berth_v1_pod_proto_msgTypes[4]
+	mi := &file_berth_v1_pod_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -656,7 +1067,7 @@ func (x *Placement) String() string {
 func (*Placement) ProtoMessage() {}
 
 func (x *Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_proto_msgTypes[4]
+	mi := &file_berth_v1_pod_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -669,7 +1080,7 @@ func (x *Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement.ProtoReflect.Descriptor instead.
 func (*Placement) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_pod_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Placement) GetNamespace() string {
@@ -770,6 +1181,55 @@ func (x *Placement) GetRejections() int32 {
 	return 0
 }
 
+func (x *Placement) GetEviction() *Eviction {
+	if x != nil {
+		return x.Eviction
+	}
+	return nil
+}
+
+func (x *Placement) GetNominatedNode() string {
+	if x != nil {
+		return x.NominatedNode
+	}
+	return ""
+}
+
+func (x *Placement) GetResize() *Resize {
+	if x != nil {
+		return x.Resize
+	}
+	return nil
+}
+
+func (x *Placement) GetNotReady() bool {
+	if x != nil {
+		return x.NotReady
+	}
+	return false
+}
+
+func (x *Placement) GetCopyOf() string {
+	if x != nil {
+		return x.CopyOf
+	}
+	return ""
+}
+
+func (x *Placement) GetOwners() []string {
+	if x != nil {
+		return x.Owners
+	}
+	return nil
+}
+
+func (x *Placement) GetVolumes() []*Volume {
+	if x != nil {
+		return x.Volumes
+	}
+	return nil
+}
+
 // Pod is all that berth knows of a pod.
 type Pod struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -787,13 +1247,17 @@ type Pod struct {
 	StartTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
 	// What was said with its latest rejection.
 	LastRejection string `protobuf:"bytes,7,opt,name=last_rejection,json=lastRejection,proto3" json:"last_rejection,omitempty"`
+	// The kind of thing that it waits for, if it is pending.
+	PendingCause PendingCause `protobuf:"varint,8,opt,name=pending_cause,json=pendingCause,proto3,enum=berth.v1.PendingCause" json:"pending_cause,omitempty"`
+	// The source that created it.
+	Source        string `protobuf:"bytes,9,opt,name=source,proto3" json:"source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Pod) Reset() {
 	*x = Pod{}
-	mi := &file_berth_v1_pod_proto_msgTypes[5]
+	mi := &file_berth_v1_pod_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -805,7 +1269,7 @@ func (x *Pod) String() string {
 func (*Pod) ProtoMessage() {}
 
 func (x *Pod) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_proto_msgTypes[5]
+	mi := &file_berth_v1_pod_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -818,7 +1282,7 @@ func (x *Pod) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pod.ProtoReflect.Descriptor instead.
 func (*Pod) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_pod_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Pod) GetSpec() *PodSpec {
@@ -870,11 +1334,25 @@ func (x *Pod) GetLastRejection() string {
 	return ""
 }
 
+func (x *Pod) GetPendingCause() PendingCause {
+	if x != nil {
+		return x.PendingCause
+	}
+	return PendingCause_PENDING_CAUSE_UNSPECIFIED
+}
+
+func (x *Pod) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
 var File_berth_v1_pod_proto protoreflect.FileDescriptor
 
 const file_berth_v1_pod_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/pod.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x15berth/v1/device.proto\x1a\x17berth/v1/selector.proto\x1a\x14berth/v1/taint.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe6\v\n" +
+	"\x12berth/v1/pod.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x15berth/v1/device.proto\x1a\x17berth/v1/selector.proto\x1a\x14berth/v1/taint.proto\x1a\x15berth/v1/volume.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf1\x0e\n" +
 	"\aPodSpec\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -903,7 +1381,18 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\x06spread\x18\x17 \x03(\v2\x1a.berth.v1.SpreadConstraintR\x06spread\x12O\n" +
 	"\x17default_spread_selector\x18\x18 \x01(\v2\x17.berth.v1.LabelSelectorR\x15defaultSpreadSelector\x12\x16\n" +
 	"\x06images\x18\x19 \x03(\tR\x06images\x12Q\n" +
-	"\x10scoring_requests\x18\x1a \x03(\v2&.berth.v1.PodSpec.ScoringRequestsEntryR\x0fscoringRequests\x1a9\n" +
+	"\x10scoring_requests\x18\x1a \x03(\v2&.berth.v1.PodSpec.ScoringRequestsEntryR\x0fscoringRequests\x12\x1d\n" +
+	"\apreempt\x18\x1b \x01(\bH\x01R\apreempt\x88\x01\x01\x12 \n" +
+	"\fdo_not_evict\x18\x1c \x01(\bR\n" +
+	"doNotEvict\x12<\n" +
+	"\fgrace_period\x18\x1d \x01(\v2\x19.google.protobuf.DurationR\vgracePeriod\x12\x14\n" +
+	"\x05gates\x18\x1e \x03(\tR\x05gates\x12>\n" +
+	"\rwait_deadline\x18\x1f \x01(\v2\x19.google.protobuf.DurationR\fwaitDeadline\x12\x16\n" +
+	"\x06owners\x18  \x03(\tR\x06owners\x12\x1a\n" +
+	"\breplaces\x18! \x01(\tR\breplaces\x12\x1c\n" +
+	"\texclusive\x18\" \x01(\bR\texclusive\x12*\n" +
+	"\x06limits\x18# \x03(\v2\x12.berth.v1.PodLimitR\x06limits\x12*\n" +
+	"\avolumes\x18$ \x03(\v2\x10.berth.v1.VolumeR\avolumes\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
@@ -920,20 +1409,36 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\n" +
 	"\n" +
-	"\b_requeue\"\x89\x01\n" +
+	"\b_requeueB\n" +
+	"\n" +
+	"\b_preempt\"\xcb\x01\n" +
 	"\aRunning\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12/\n" +
 	"\adevices\x18\x02 \x03(\v2\x15.berth.v1.DeviceGrantR\adevices\x129\n" +
 	"\n" +
-	"start_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\"^\n" +
+	"start_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x12#\n" +
+	"\rdynamic_ports\x18\x04 \x03(\x05R\fdynamicPorts\x12\x1b\n" +
+	"\tnot_ready\x18\x05 \x01(\bR\bnotReady\"r\n" +
 	"\bHostPort\x12\x12\n" +
 	"\x04port\x18\x01 \x01(\x05R\x04port\x12.\n" +
 	"\bprotocol\x18\x02 \x01(\x0e2\x12.berth.v1.ProtocolR\bprotocol\x12\x0e\n" +
-	"\x02ip\x18\x03 \x01(\tR\x02ip\"L\n" +
+	"\x02ip\x18\x03 \x01(\tR\x02ip\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\"L\n" +
 	"\x06PodRef\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
-	"\x03uid\x18\x03 \x01(\tR\x03uid\"\xd9\x05\n" +
+	"\x03uid\x18\x03 \x01(\tR\x03uid\"\x9e\x01\n" +
+	"\bEviction\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\x120\n" +
+	"\x06reason\x18\x02 \x01(\x0e2\x18.berth.v1.EvictionReasonR\x06reason\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x126\n" +
+	"\bdeadline\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\"\x91\x01\n" +
+	"\x06Resize\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\x12:\n" +
+	"\brequests\x18\x02 \x03(\v2\x1e.berth.v1.Resize.RequestsEntryR\brequests\x1a;\n" +
+	"\rRequestsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd4\a\n" +
 	"\tPlacement\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -951,7 +1456,14 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\aoverdue\x18\r \x01(\bR\aoverdue\x12\x1e\n" +
 	"\n" +
 	"rejections\x18\x0e \x01(\x05R\n" +
-	"rejections\x1a9\n" +
+	"rejections\x12.\n" +
+	"\beviction\x18\x0f \x01(\v2\x12.berth.v1.EvictionR\beviction\x12%\n" +
+	"\x0enominated_node\x18\x10 \x01(\tR\rnominatedNode\x12(\n" +
+	"\x06resize\x18\x11 \x01(\v2\x10.berth.v1.ResizeR\x06resize\x12\x1b\n" +
+	"\tnot_ready\x18\x12 \x01(\bR\bnotReady\x12\x17\n" +
+	"\acopy_of\x18\x13 \x01(\tR\x06copyOf\x12\x16\n" +
+	"\x06owners\x18\x14 \x03(\tR\x06owners\x12*\n" +
+	"\avolumes\x18\x15 \x03(\v2\x10.berth.v1.VolumeR\avolumes\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
@@ -960,7 +1472,7 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe2\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb7\x03\n" +
 	"\x03Pod\x12%\n" +
 	"\x04spec\x18\x01 \x01(\v2\x11.berth.v1.PodSpecR\x04spec\x121\n" +
 	"\tplacement\x18\x02 \x01(\v2\x13.berth.v1.PlacementR\tplacement\x12%\n" +
@@ -971,18 +1483,38 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"assignTime\x129\n" +
 	"\n" +
 	"start_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x12%\n" +
-	"\x0elast_rejection\x18\a \x01(\tR\rlastRejection*[\n" +
+	"\x0elast_rejection\x18\a \x01(\tR\rlastRejection\x12;\n" +
+	"\rpending_cause\x18\b \x01(\x0e2\x16.berth.v1.PendingCauseR\fpendingCause\x12\x16\n" +
+	"\x06source\x18\t \x01(\tR\x06source*[\n" +
 	"\bProtocol\x12\x18\n" +
 	"\x14PROTOCOL_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fPROTOCOL_TCP\x10\x01\x12\x10\n" +
 	"\fPROTOCOL_UDP\x10\x02\x12\x11\n" +
-	"\rPROTOCOL_SCTP\x10\x03*\x7f\n" +
+	"\rPROTOCOL_SCTP\x10\x03*\x97\x01\n" +
 	"\bPodState\x12\x19\n" +
 	"\x15POD_STATE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11POD_STATE_PENDING\x10\x01\x12\x16\n" +
 	"\x12POD_STATE_ASSIGNED\x10\x02\x12\x15\n" +
 	"\x11POD_STATE_RUNNING\x10\x03\x12\x12\n" +
-	"\x0ePOD_STATE_LOST\x10\x04B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\x0ePOD_STATE_LOST\x10\x04\x12\x16\n" +
+	"\x12POD_STATE_EVICTING\x10\x05*\x87\x02\n" +
+	"\x0eEvictionReason\x12\x1f\n" +
+	"\x1bEVICTION_REASON_UNSPECIFIED\x10\x00\x12\x1d\n" +
+	"\x19EVICTION_REASON_PREEMPTED\x10\x01\x12\x1c\n" +
+	"\x18EVICTION_REASON_REPLACED\x10\x02\x12\x1b\n" +
+	"\x17EVICTION_REASON_DRAINED\x10\x03\x12\x1b\n" +
+	"\x17EVICTION_REASON_TAINTED\x10\x04\x12\x1f\n" +
+	"\x1bEVICTION_REASON_NODE_SILENT\x10\x05\x12!\n" +
+	"\x1dEVICTION_REASON_NODE_PRESSURE\x10\x06\x12\x19\n" +
+	"\x15EVICTION_REASON_STRAY\x10\a*\xd1\x01\n" +
+	"\fPendingCause\x12\x1d\n" +
+	"\x19PENDING_CAUSE_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12PENDING_CAUSE_TURN\x10\x01\x12\x1e\n" +
+	"\x1aPENDING_CAUSE_NO_NODE_FITS\x10\x02\x12\x1b\n" +
+	"\x17PENDING_CAUSE_NOMINATED\x10\x03\x12\x17\n" +
+	"\x13PENDING_CAUSE_GATED\x10\x04\x12\x18\n" +
+	"\x14PENDING_CAUSE_PAUSED\x10\x05\x12\x1a\n" +
+	"\x16PENDING_CAUSE_UNSYNCED\x10\x06B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_pod_proto_rawDescOnce sync.Once
@@ -996,68 +1528,87 @@ func file_berth_v1_pod_proto_rawDescGZIP() []byte {
 	return file_berth_v1_pod_proto_rawDescData
 }
 
-var file_berth_v1_pod_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_berth_v1_pod_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_berth_v1_pod_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_berth_v1_pod_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_berth_v1_pod_proto_goTypes = []any{
 	(Protocol)(0),                 // 0: berth.v1.Protocol
 	(PodState)(0),                 // 1: berth.v1.PodState
-	(*PodSpec)(nil),               // 2: berth.v1.PodSpec
-	(*Running)(nil),               // 3: berth.v1.Running
-	(*HostPort)(nil),              // 4: berth.v1.HostPort
-	(*PodRef)(nil),                // 5: berth.v1.PodRef
-	(*Placement)(nil),             // 6: berth.v1.Placement
-	(*Pod)(nil),                   // 7: berth.v1.Pod
-	nil,                           // 8: berth.v1.PodSpec.LabelsEntry
-	nil,                           // 9: berth.v1.PodSpec.RequestsEntry
-	nil,                           // 10: berth.v1.PodSpec.AnnotationsEntry
-	nil,                           // 11: berth.v1.PodSpec.NodeSelectorEntry
-	nil,                           // 12: berth.v1.PodSpec.ScoringRequestsEntry
-	nil,                           // 13: berth.v1.Placement.LabelsEntry
-	nil,                           // 14: berth.v1.Placement.RequestsEntry
-	nil,                           // 15: berth.v1.Placement.AnnotationsEntry
-	(*DeviceRequest)(nil),         // 16: berth.v1.DeviceRequest
-	(*Toleration)(nil),            // 17: berth.v1.Toleration
-	(*NodeAffinity)(nil),          // 18: berth.v1.NodeAffinity
-	(*PodAffinity)(nil),           // 19: berth.v1.PodAffinity
-	(*SpreadConstraint)(nil),      // 20: berth.v1.SpreadConstraint
-	(*LabelSelector)(nil),         // 21: berth.v1.LabelSelector
-	(*DeviceGrant)(nil),           // 22: berth.v1.DeviceGrant
-	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(EvictionReason)(0),           // 2: berth.v1.EvictionReason
+	(PendingCause)(0),             // 3: berth.v1.PendingCause
+	(*PodSpec)(nil),               // 4: berth.v1.PodSpec
+	(*Running)(nil),               // 5: berth.v1.Running
+	(*HostPort)(nil),              // 6: berth.v1.HostPort
+	(*PodRef)(nil),                // 7: berth.v1.PodRef
+	(*Eviction)(nil),              // 8: berth.v1.Eviction
+	(*Resize)(nil),                // 9: berth.v1.Resize
+	(*Placement)(nil),             // 10: berth.v1.Placement
+	(*Pod)(nil),                   // 11: berth.v1.Pod
+	nil,                           // 12: berth.v1.PodSpec.LabelsEntry
+	nil,                           // 13: berth.v1.PodSpec.RequestsEntry
+	nil,                           // 14: berth.v1.PodSpec.AnnotationsEntry
+	nil,                           // 15: berth.v1.PodSpec.NodeSelectorEntry
+	nil,                           // 16: berth.v1.PodSpec.ScoringRequestsEntry
+	nil,                           // 17: berth.v1.Resize.RequestsEntry
+	nil,                           // 18: berth.v1.Placement.LabelsEntry
+	nil,                           // 19: berth.v1.Placement.RequestsEntry
+	nil,                           // 20: berth.v1.Placement.AnnotationsEntry
+	(*DeviceRequest)(nil),         // 21: berth.v1.DeviceRequest
+	(*Toleration)(nil),            // 22: berth.v1.Toleration
+	(*NodeAffinity)(nil),          // 23: berth.v1.NodeAffinity
+	(*PodAffinity)(nil),           // 24: berth.v1.PodAffinity
+	(*SpreadConstraint)(nil),      // 25: berth.v1.SpreadConstraint
+	(*LabelSelector)(nil),         // 26: berth.v1.LabelSelector
+	(*durationpb.Duration)(nil),   // 27: google.protobuf.Duration
+	(*PodLimit)(nil),              // 28: berth.v1.PodLimit
+	(*Volume)(nil),                // 29: berth.v1.Volume
+	(*DeviceGrant)(nil),           // 30: berth.v1.DeviceGrant
+	(*timestamppb.Timestamp)(nil), // 31: google.protobuf.Timestamp
 }
 var file_berth_v1_pod_proto_depIdxs = []int32{
-	8,  // 0: berth.v1.PodSpec.labels:type_name -> berth.v1.PodSpec.LabelsEntry
-	9,  // 1: berth.v1.PodSpec.requests:type_name -> berth.v1.PodSpec.RequestsEntry
-	16, // 2: berth.v1.PodSpec.devices:type_name -> berth.v1.DeviceRequest
-	4,  // 3: berth.v1.PodSpec.ports:type_name -> berth.v1.HostPort
-	10, // 4: berth.v1.PodSpec.annotations:type_name -> berth.v1.PodSpec.AnnotationsEntry
-	3,  // 5: berth.v1.PodSpec.running:type_name -> berth.v1.Running
-	11, // 6: berth.v1.PodSpec.node_selector:type_name -> berth.v1.PodSpec.NodeSelectorEntry
-	17, // 7: berth.v1.PodSpec.tolerations:type_name -> berth.v1.Toleration
-	18, // 8: berth.v1.PodSpec.node_affinity:type_name -> berth.v1.NodeAffinity
-	19, // 9: berth.v1.PodSpec.pod_affinity:type_name -> berth.v1.PodAffinity
-	19, // 10: berth.v1.PodSpec.pod_anti_affinity:type_name -> berth.v1.PodAffinity
-	20, // 11: berth.v1.PodSpec.spread:type_name -> berth.v1.SpreadConstraint
-	21, // 12: berth.v1.PodSpec.default_spread_selector:type_name -> berth.v1.LabelSelector
-	12, // 13: berth.v1.PodSpec.scoring_requests:type_name -> berth.v1.PodSpec.ScoringRequestsEntry
-	22, // 14: berth.v1.Running.devices:type_name -> berth.v1.DeviceGrant
-	23, // 15: berth.v1.Running.start_time:type_name -> google.protobuf.Timestamp
-	0,  // 16: berth.v1.HostPort.protocol:type_name -> berth.v1.Protocol
-	1,  // 17: berth.v1.Placement.state:type_name -> berth.v1.PodState
-	22, // 18: berth.v1.Placement.devices:type_name -> berth.v1.DeviceGrant
-	4,  // 19: berth.v1.Placement.ports:type_name -> berth.v1.HostPort
-	13, // 20: berth.v1.Placement.labels:type_name -> berth.v1.Placement.LabelsEntry
-	14, // 21: berth.v1.Placement.requests:type_name -> berth.v1.Placement.RequestsEntry
-	15, // 22: berth.v1.Placement.annotations:type_name -> berth.v1.Placement.AnnotationsEntry
-	2,  // 23: berth.v1.Pod.spec:type_name -> berth.v1.PodSpec
-	6,  // 24: berth.v1.Pod.placement:type_name -> berth.v1.Placement
-	23, // 25: berth.v1.Pod.submit_time:type_name -> google.protobuf.Timestamp
-	23, // 26: berth.v1.Pod.assign_time:type_name -> google.protobuf.Timestamp
-	23, // 27: berth.v1.Pod.start_time:type_name -> google.protobuf.Timestamp
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	12, // 0: berth.v1.PodSpec.labels:type_name -> berth.v1.PodSpec.LabelsEntry
+	13, // 1: berth.v1.PodSpec.requests:type_name -> berth.v1.PodSpec.RequestsEntry
+	21, // 2: berth.v1.PodSpec.devices:type_name -> berth.v1.DeviceRequest
+	6,  // 3: berth.v1.PodSpec.ports:type_name -> berth.v1.HostPort
+	14, // 4: berth.v1.PodSpec.annotations:type_name -> berth.v1.PodSpec.AnnotationsEntry
+	5,  // 5: berth.v1.PodSpec.running:type_name -> berth.v1.Running
+	15, // 6: berth.v1.PodSpec.node_selector:type_name -> berth.v1.PodSpec.NodeSelectorEntry
+	22, // 7: berth.v1.PodSpec.tolerations:type_name -> berth.v1.Toleration
+	23, // 8: berth.v1.PodSpec.node_affinity:type_name -> berth.v1.NodeAffinity
+	24, // 9: berth.v1.PodSpec.pod_affinity:type_name -> berth.v1.PodAffinity
+	24, // 10: berth.v1.PodSpec.pod_anti_affinity:type_name -> berth.v1.PodAffinity
+	25, // 11: berth.v1.PodSpec.spread:type_name -> berth.v1.SpreadConstraint
+	26, // 12: berth.v1.PodSpec.default_spread_selector:type_name -> berth.v1.LabelSelector
+	16, // 13: berth.v1.PodSpec.scoring_requests:type_name -> berth.v1.PodSpec.ScoringRequestsEntry
+	27, // 14: berth.v1.PodSpec.grace_period:type_name -> google.protobuf.Duration
+	27, // 15: berth.v1.PodSpec.wait_deadline:type_name -> google.protobuf.Duration
+	28, // 16: berth.v1.PodSpec.limits:type_name -> berth.v1.PodLimit
+	29, // 17: berth.v1.PodSpec.volumes:type_name -> berth.v1.Volume
+	30, // 18: berth.v1.Running.devices:type_name -> berth.v1.DeviceGrant
+	31, // 19: berth.v1.Running.start_time:type_name -> google.protobuf.Timestamp
+	0,  // 20: berth.v1.HostPort.protocol:type_name -> berth.v1.Protocol
+	2,  // 21: berth.v1.Eviction.reason:type_name -> berth.v1.EvictionReason
+	31, // 22: berth.v1.Eviction.deadline:type_name -> google.protobuf.Timestamp
+	17, // 23: berth.v1.Resize.requests:type_name -> berth.v1.Resize.RequestsEntry
+	1,  // 24: berth.v1.Placement.state:type_name -> berth.v1.PodState
+	30, // 25: berth.v1.Placement.devices:type_name -> berth.v1.DeviceGrant
+	6,  // 26: berth.v1.Placement.ports:type_name -> berth.v1.HostPort
+	18, // 27: berth.v1.Placement.labels:type_name -> berth.v1.Placement.LabelsEntry
+	19, // 28: berth.v1.Placement.requests:type_name -> berth.v1.Placement.RequestsEntry
+	20, // 29: berth.v1.Placement.annotations:type_name -> berth.v1.Placement.AnnotationsEntry
+	8,  // 30: berth.v1.Placement.eviction:type_name -> berth.v1.Eviction
+	9,  // 31: berth.v1.Placement.resize:type_name -> berth.v1.Resize
+	29, // 32: berth.v1.Placement.volumes:type_name -> berth.v1.Volume
+	4,  // 33: berth.v1.Pod.spec:type_name -> berth.v1.PodSpec
+	10, // 34: berth.v1.Pod.placement:type_name -> berth.v1.Placement
+	31, // 35: berth.v1.Pod.submit_time:type_name -> google.protobuf.Timestamp
+	31, // 36: berth.v1.Pod.assign_time:type_name -> google.protobuf.Timestamp
+	31, // 37: berth.v1.Pod.start_time:type_name -> google.protobuf.Timestamp
+	3,  // 38: berth.v1.Pod.pending_cause:type_name -> berth.v1.PendingCause
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_pod_proto_init() }
@@ -1069,14 +1620,15 @@ func file_berth_v1_pod_proto_init() {
 	file_berth_v1_device_proto_init()
 	file_berth_v1_selector_proto_init()
 	file_berth_v1_taint_proto_init()
+	file_berth_v1_volume_proto_init()
 	file_berth_v1_pod_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_pod_proto_rawDesc), len(file_berth_v1_pod_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   14,
+			NumEnums:      4,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

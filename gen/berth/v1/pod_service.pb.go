@@ -35,6 +35,10 @@ const (
 	Outcome_OUTCOME_REJECTED Outcome = 2
 	// The pod has stopped and must run again. It keeps its place in the queue.
 	Outcome_OUTCOME_STOPPED Outcome = 3
+	// The pod will not be stopped as an eviction asked. It is as it was, and is spared for a minute.
+	Outcome_OUTCOME_REFUSED Outcome = 4
+	// The pod has its new size.
+	Outcome_OUTCOME_RESIZED Outcome = 5
 )
 
 // Enum value maps for Outcome.
@@ -44,12 +48,16 @@ var (
 		1: "OUTCOME_RUNNING",
 		2: "OUTCOME_REJECTED",
 		3: "OUTCOME_STOPPED",
+		4: "OUTCOME_REFUSED",
+		5: "OUTCOME_RESIZED",
 	}
 	Outcome_value = map[string]int32{
 		"OUTCOME_UNSPECIFIED": 0,
 		"OUTCOME_RUNNING":     1,
 		"OUTCOME_REJECTED":    2,
 		"OUTCOME_STOPPED":     3,
+		"OUTCOME_REFUSED":     4,
+		"OUTCOME_RESIZED":     5,
 	}
 )
 
@@ -88,7 +96,7 @@ const (
 	RejectionCause_REJECTION_CAUSE_UNSPECIFIED RejectionCause = 0
 	// Nobody's: the node cannot take the pod just now.
 	RejectionCause_REJECTION_CAUSE_NODE_BUSY RejectionCause = 1
-	// The node is broken.
+	// The node is broken. One that keeps being so is set aside for a while.
 	RejectionCause_REJECTION_CAUSE_NODE_FAULT RejectionCause = 2
 	// The pod is broken.
 	RejectionCause_REJECTION_CAUSE_POD_FAULT RejectionCause = 3
@@ -143,7 +151,7 @@ type PodResult struct {
 	// Set if the item failed.
 	Error *ItemError `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
 	// The pod that now holds the name, if there is one, even beside an error. To keep replies small
-	// it has no labels, requests or annotations.
+	// it has no labels, requests, annotations, owners or volumes.
 	Placement *Placement `protobuf:"bytes,2,opt,name=placement,proto3" json:"placement,omitempty"`
 	// The item changed something. A repeat does not.
 	Changed bool `protobuf:"varint,3,opt,name=changed,proto3" json:"changed,omitempty"`
@@ -217,7 +225,9 @@ type SubmitPodsRequest struct {
 	// Empty means `default`.
 	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// The pods. Those of equal priority are placed in this order.
-	Pods          []*PodSpec `protobuf:"bytes,2,rep,name=pods,proto3" json:"pods,omitempty"`
+	Pods []*PodSpec `protobuf:"bytes,2,rep,name=pods,proto3" json:"pods,omitempty"`
+	// The source that new pods belong to, and whose resyncs cover them. May be empty.
+	Source        string `protobuf:"bytes,3,opt,name=source,proto3" json:"source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -264,6 +274,13 @@ func (x *SubmitPodsRequest) GetPods() []*PodSpec {
 		return x.Pods
 	}
 	return nil
+}
+
+func (x *SubmitPodsRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
 }
 
 // The response of SubmitPods.
@@ -393,7 +410,9 @@ type PlacePodsRequest struct {
 	// The pods.
 	Items []*PodToPlace `protobuf:"bytes,2,rep,name=items,proto3" json:"items,omitempty"`
 	// How long a pod that fits nowhere waits for room. Unset means one attempt.
-	Wait          *durationpb.Duration `protobuf:"bytes,3,opt,name=wait,proto3" json:"wait,omitempty"`
+	Wait *durationpb.Duration `protobuf:"bytes,3,opt,name=wait,proto3" json:"wait,omitempty"`
+	// The source that new pods belong to, and whose resyncs cover them. May be empty.
+	Source        string `protobuf:"bytes,4,opt,name=source,proto3" json:"source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -447,6 +466,13 @@ func (x *PlacePodsRequest) GetWait() *durationpb.Duration {
 		return x.Wait
 	}
 	return nil
+}
+
+func (x *PlacePodsRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
 }
 
 // The response of PlacePods.
@@ -514,7 +540,18 @@ type PodUpdate struct {
 	// Labels to add or change.
 	SetLabels map[string]string `protobuf:"bytes,3,rep,name=set_labels,json=setLabels,proto3" json:"set_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Keys of labels to remove.
-	RemoveLabels  []string `protobuf:"bytes,4,rep,name=remove_labels,json=removeLabels,proto3" json:"remove_labels,omitempty"`
+	RemoveLabels []string `protobuf:"bytes,4,rep,name=remove_labels,json=removeLabels,proto3" json:"remove_labels,omitempty"`
+	// Its new priority.
+	Priority *int32 `protobuf:"varint,5,opt,name=priority,proto3,oneof" json:"priority,omitempty"`
+	// Gates to add. Only a pending pod can get any.
+	AddGates []string `protobuf:"bytes,6,rep,name=add_gates,json=addGates,proto3" json:"add_gates,omitempty"`
+	// Gates to remove.
+	RemoveGates []string `protobuf:"bytes,7,rep,name=remove_gates,json=removeGates,proto3" json:"remove_gates,omitempty"`
+	// Requests to change. A placed pod is resized where it is, if its node has the room, and holds
+	// the larger of its sizes until that is confirmed with OUTCOME_RESIZED.
+	SetRequests map[string]string `protobuf:"bytes,8,rep,name=set_requests,json=setRequests,proto3" json:"set_requests,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Sets or clears the mark.
+	DoNotEvict    *bool `protobuf:"varint,9,opt,name=do_not_evict,json=doNotEvict,proto3,oneof" json:"do_not_evict,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -575,6 +612,41 @@ func (x *PodUpdate) GetRemoveLabels() []string {
 		return x.RemoveLabels
 	}
 	return nil
+}
+
+func (x *PodUpdate) GetPriority() int32 {
+	if x != nil && x.Priority != nil {
+		return *x.Priority
+	}
+	return 0
+}
+
+func (x *PodUpdate) GetAddGates() []string {
+	if x != nil {
+		return x.AddGates
+	}
+	return nil
+}
+
+func (x *PodUpdate) GetRemoveGates() []string {
+	if x != nil {
+		return x.RemoveGates
+	}
+	return nil
+}
+
+func (x *PodUpdate) GetSetRequests() map[string]string {
+	if x != nil {
+		return x.SetRequests
+	}
+	return nil
+}
+
+func (x *PodUpdate) GetDoNotEvict() bool {
+	if x != nil && x.DoNotEvict != nil {
+		return *x.DoNotEvict
+	}
+	return false
 }
 
 // The request of UpdatePods.
@@ -697,7 +769,13 @@ type PodReport struct {
 	// What happened. Required.
 	Outcome Outcome `protobuf:"varint,3,opt,name=outcome,proto3,enum=berth.v1.Outcome" json:"outcome,omitempty"`
 	// With OUTCOME_REJECTED: why.
-	Rejection     *Rejection `protobuf:"bytes,4,opt,name=rejection,proto3" json:"rejection,omitempty"`
+	Rejection *Rejection `protobuf:"bytes,4,opt,name=rejection,proto3" json:"rejection,omitempty"`
+	// With OUTCOME_REFUSED: the eviction. Required then.
+	EvictionId int64 `protobuf:"varint,5,opt,name=eviction_id,json=evictionId,proto3" json:"eviction_id,omitempty"`
+	// With OUTCOME_RESIZED: the resize. Required then.
+	ResizeId int64 `protobuf:"varint,6,opt,name=resize_id,json=resizeId,proto3" json:"resize_id,omitempty"`
+	// With OUTCOME_RUNNING: it cannot serve. Report it again without this when it can.
+	NotReady      bool `protobuf:"varint,7,opt,name=not_ready,json=notReady,proto3" json:"not_ready,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -758,6 +836,27 @@ func (x *PodReport) GetRejection() *Rejection {
 		return x.Rejection
 	}
 	return nil
+}
+
+func (x *PodReport) GetEvictionId() int64 {
+	if x != nil {
+		return x.EvictionId
+	}
+	return 0
+}
+
+func (x *PodReport) GetResizeId() int64 {
+	if x != nil {
+		return x.ResizeId
+	}
+	return 0
+}
+
+func (x *PodReport) GetNotReady() bool {
+	if x != nil {
+		return x.NotReady
+	}
+	return false
 }
 
 // Rejection says why a pod could not be started.
@@ -1091,6 +1190,226 @@ func (x *ReleasePodsResponse) GetResults() []*PodResult {
 	return nil
 }
 
+// OwnerRef names something that pods belong to.
+type OwnerRef struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// As the pods give it in `owners`. Required.
+	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OwnerRef) Reset() {
+	*x = OwnerRef{}
+	mi := &file_berth_v1_pod_service_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OwnerRef) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OwnerRef) ProtoMessage() {}
+
+func (x *OwnerRef) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_pod_service_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OwnerRef.ProtoReflect.Descriptor instead.
+func (*OwnerRef) Descriptor() ([]byte, []int) {
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *OwnerRef) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *OwnerRef) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// OwnerResult is the outcome of releasing one owner.
+type OwnerResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set if the item failed, and so changed nothing.
+	Error *ItemError `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	// How many pods were released.
+	Released      int32 `protobuf:"varint,2,opt,name=released,proto3" json:"released,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OwnerResult) Reset() {
+	*x = OwnerResult{}
+	mi := &file_berth_v1_pod_service_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OwnerResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OwnerResult) ProtoMessage() {}
+
+func (x *OwnerResult) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_pod_service_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OwnerResult.ProtoReflect.Descriptor instead.
+func (*OwnerResult) Descriptor() ([]byte, []int) {
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *OwnerResult) GetError() *ItemError {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *OwnerResult) GetReleased() int32 {
+	if x != nil {
+		return x.Released
+	}
+	return 0
+}
+
+// The request of ReleaseOwners.
+type ReleaseOwnersRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The owners.
+	Owners        []*OwnerRef `protobuf:"bytes,2,rep,name=owners,proto3" json:"owners,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseOwnersRequest) Reset() {
+	*x = ReleaseOwnersRequest{}
+	mi := &file_berth_v1_pod_service_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseOwnersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseOwnersRequest) ProtoMessage() {}
+
+func (x *ReleaseOwnersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_pod_service_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseOwnersRequest.ProtoReflect.Descriptor instead.
+func (*ReleaseOwnersRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ReleaseOwnersRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ReleaseOwnersRequest) GetOwners() []*OwnerRef {
+	if x != nil {
+		return x.Owners
+	}
+	return nil
+}
+
+// The response of ReleaseOwners.
+type ReleaseOwnersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the results describe.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each item, in order.
+	Results       []*OwnerResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseOwnersResponse) Reset() {
+	*x = ReleaseOwnersResponse{}
+	mi := &file_berth_v1_pod_service_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseOwnersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseOwnersResponse) ProtoMessage() {}
+
+func (x *ReleaseOwnersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_pod_service_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseOwnersResponse.ProtoReflect.Descriptor instead.
+func (*ReleaseOwnersResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ReleaseOwnersResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *ReleaseOwnersResponse) GetResults() []*OwnerResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
 // The request of GetPod.
 type GetPodRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1104,7 +1423,7 @@ type GetPodRequest struct {
 
 func (x *GetPodRequest) Reset() {
 	*x = GetPodRequest{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[16]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1116,7 +1435,7 @@ func (x *GetPodRequest) String() string {
 func (*GetPodRequest) ProtoMessage() {}
 
 func (x *GetPodRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[16]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1129,7 +1448,7 @@ func (x *GetPodRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodRequest.ProtoReflect.Descriptor instead.
 func (*GetPodRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetPodRequest) GetCluster() string {
@@ -1159,7 +1478,7 @@ type GetPodResponse struct {
 
 func (x *GetPodResponse) Reset() {
 	*x = GetPodResponse{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[17]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1171,7 +1490,7 @@ func (x *GetPodResponse) String() string {
 func (*GetPodResponse) ProtoMessage() {}
 
 func (x *GetPodResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[17]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1503,7 @@ func (x *GetPodResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodResponse.ProtoReflect.Descriptor instead.
 func (*GetPodResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetPodResponse) GetRevision() int64 {
@@ -1209,14 +1528,16 @@ type PodFilter struct {
 	// Only pods whose labels match.
 	Selector *LabelSelector `protobuf:"bytes,2,opt,name=selector,proto3" json:"selector,omitempty"`
 	// Only pods on this node.
-	Node          string `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
+	Node string `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
+	// Only pods that have this among their owners.
+	Owner         string `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PodFilter) Reset() {
 	*x = PodFilter{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[18]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1228,7 +1549,7 @@ func (x *PodFilter) String() string {
 func (*PodFilter) ProtoMessage() {}
 
 func (x *PodFilter) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[18]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1241,7 +1562,7 @@ func (x *PodFilter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodFilter.ProtoReflect.Descriptor instead.
 func (*PodFilter) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *PodFilter) GetNamespace() string {
@@ -1265,6 +1586,13 @@ func (x *PodFilter) GetNode() string {
 	return ""
 }
 
+func (x *PodFilter) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
 // The request of ListPods.
 type ListPodsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1284,7 +1612,7 @@ type ListPodsRequest struct {
 
 func (x *ListPodsRequest) Reset() {
 	*x = ListPodsRequest{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[19]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1296,7 +1624,7 @@ func (x *ListPodsRequest) String() string {
 func (*ListPodsRequest) ProtoMessage() {}
 
 func (x *ListPodsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[19]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1309,7 +1637,7 @@ func (x *ListPodsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPodsRequest.ProtoReflect.Descriptor instead.
 func (*ListPodsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListPodsRequest) GetCluster() string {
@@ -1362,7 +1690,7 @@ type ListPodsResponse struct {
 
 func (x *ListPodsResponse) Reset() {
 	*x = ListPodsResponse{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[20]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1374,7 +1702,7 @@ func (x *ListPodsResponse) String() string {
 func (*ListPodsResponse) ProtoMessage() {}
 
 func (x *ListPodsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[20]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1387,7 +1715,7 @@ func (x *ListPodsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPodsResponse.ProtoReflect.Descriptor instead.
 func (*ListPodsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListPodsResponse) GetRevision() int64 {
@@ -1420,10 +1748,11 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x121\n" +
 	"\tplacement\x18\x02 \x01(\v2\x13.berth.v1.PlacementR\tplacement\x12\x18\n" +
 	"\achanged\x18\x03 \x01(\bR\achanged\x12\x18\n" +
-	"\acreated\x18\x04 \x01(\bR\acreated\"T\n" +
+	"\acreated\x18\x04 \x01(\bR\acreated\"l\n" +
 	"\x11SubmitPodsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12%\n" +
-	"\x04pods\x18\x02 \x03(\v2\x11.berth.v1.PodSpecR\x04pods\"_\n" +
+	"\x04pods\x18\x02 \x03(\v2\x11.berth.v1.PodSpecR\x04pods\x12\x16\n" +
+	"\x06source\x18\x03 \x01(\tR\x06source\"_\n" +
 	"\x12SubmitPodsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
 	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"\x9a\x01\n" +
@@ -1431,34 +1760,50 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"PodToPlace\x12#\n" +
 	"\x03pod\x18\x01 \x01(\v2\x11.berth.v1.PodSpecR\x03pod\x124\n" +
 	"\x16rejected_assignment_id\x18\x02 \x01(\x03R\x14rejectedAssignmentId\x121\n" +
-	"\trejection\x18\x03 \x01(\v2\x13.berth.v1.RejectionR\trejection\"\x87\x01\n" +
+	"\trejection\x18\x03 \x01(\v2\x13.berth.v1.RejectionR\trejection\"\x9f\x01\n" +
 	"\x10PlacePodsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12*\n" +
 	"\x05items\x18\x02 \x03(\v2\x14.berth.v1.PodToPlaceR\x05items\x12-\n" +
-	"\x04wait\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04wait\"^\n" +
+	"\x04wait\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12\x16\n" +
+	"\x06source\x18\x04 \x01(\tR\x06source\"^\n" +
 	"\x11PlacePodsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
-	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"\x80\x02\n" +
+	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"\xaf\x04\n" +
 	"\tPodUpdate\x12\"\n" +
 	"\x03pod\x18\x01 \x01(\v2\x10.berth.v1.PodRefR\x03pod\x12)\n" +
 	"\x10expected_version\x18\x02 \x01(\x03R\x0fexpectedVersion\x12A\n" +
 	"\n" +
 	"set_labels\x18\x03 \x03(\v2\".berth.v1.PodUpdate.SetLabelsEntryR\tsetLabels\x12#\n" +
-	"\rremove_labels\x18\x04 \x03(\tR\fremoveLabels\x1a<\n" +
+	"\rremove_labels\x18\x04 \x03(\tR\fremoveLabels\x12\x1f\n" +
+	"\bpriority\x18\x05 \x01(\x05H\x00R\bpriority\x88\x01\x01\x12\x1b\n" +
+	"\tadd_gates\x18\x06 \x03(\tR\baddGates\x12!\n" +
+	"\fremove_gates\x18\a \x03(\tR\vremoveGates\x12G\n" +
+	"\fset_requests\x18\b \x03(\v2$.berth.v1.PodUpdate.SetRequestsEntryR\vsetRequests\x12%\n" +
+	"\fdo_not_evict\x18\t \x01(\bH\x01R\n" +
+	"doNotEvict\x88\x01\x01\x1a<\n" +
 	"\x0eSetLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\\\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
+	"\x10SetRequestsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\v\n" +
+	"\t_priorityB\x0f\n" +
+	"\r_do_not_evict\"\\\n" +
 	"\x11UpdatePodsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12-\n" +
 	"\aupdates\x18\x02 \x03(\v2\x13.berth.v1.PodUpdateR\aupdates\"_\n" +
 	"\x12UpdatePodsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
-	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"\xb4\x01\n" +
+	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"\x8f\x02\n" +
 	"\tPodReport\x12\"\n" +
 	"\x03pod\x18\x01 \x01(\v2\x10.berth.v1.PodRefR\x03pod\x12#\n" +
 	"\rassignment_id\x18\x02 \x01(\x03R\fassignmentId\x12+\n" +
 	"\aoutcome\x18\x03 \x01(\x0e2\x11.berth.v1.OutcomeR\aoutcome\x121\n" +
-	"\trejection\x18\x04 \x01(\v2\x13.berth.v1.RejectionR\trejection\"U\n" +
+	"\trejection\x18\x04 \x01(\v2\x13.berth.v1.RejectionR\trejection\x12\x1f\n" +
+	"\veviction_id\x18\x05 \x01(\x03R\n" +
+	"evictionId\x12\x1b\n" +
+	"\tresize_id\x18\x06 \x01(\x03R\bresizeId\x12\x1b\n" +
+	"\tnot_ready\x18\a \x01(\bR\bnotReady\"U\n" +
 	"\tRejection\x12.\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x18.berth.v1.RejectionCauseR\x05cause\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"\\\n" +
@@ -1477,17 +1822,30 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\breleases\x18\x02 \x03(\v2\x14.berth.v1.PodReleaseR\breleases\"`\n" +
 	"\x13ReleasePodsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
-	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"M\n" +
+	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"<\n" +
+	"\bOwnerRef\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"T\n" +
+	"\vOwnerResult\x12)\n" +
+	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x12\x1a\n" +
+	"\breleased\x18\x02 \x01(\x05R\breleased\"\\\n" +
+	"\x14ReleaseOwnersRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12*\n" +
+	"\x06owners\x18\x02 \x03(\v2\x12.berth.v1.OwnerRefR\x06owners\"d\n" +
+	"\x15ReleaseOwnersResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12/\n" +
+	"\aresults\x18\x02 \x03(\v2\x15.berth.v1.OwnerResultR\aresults\"M\n" +
 	"\rGetPodRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\"\n" +
 	"\x03pod\x18\x02 \x01(\v2\x10.berth.v1.PodRefR\x03pod\"M\n" +
 	"\x0eGetPodResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x1f\n" +
-	"\x03pod\x18\x02 \x01(\v2\r.berth.v1.PodR\x03pod\"r\n" +
+	"\x03pod\x18\x02 \x01(\v2\r.berth.v1.PodR\x03pod\"\x88\x01\n" +
 	"\tPodFilter\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x123\n" +
 	"\bselector\x18\x02 \x01(\v2\x17.berth.v1.LabelSelectorR\bselector\x12\x12\n" +
-	"\x04node\x18\x03 \x01(\tR\x04node\"\xc0\x01\n" +
+	"\x04node\x18\x03 \x01(\tR\x04node\x12\x14\n" +
+	"\x05owner\x18\x04 \x01(\tR\x05owner\"\xc0\x01\n" +
 	"\x0fListPodsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12+\n" +
 	"\x06filter\x18\x02 \x01(\v2\x13.berth.v1.PodFilterR\x06filter\x12*\n" +
@@ -1498,17 +1856,19 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\x10ListPodsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12!\n" +
 	"\x04pods\x18\x02 \x03(\v2\r.berth.v1.PodR\x04pods\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken*b\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken*\x8c\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fOUTCOME_RUNNING\x10\x01\x12\x14\n" +
 	"\x10OUTCOME_REJECTED\x10\x02\x12\x13\n" +
-	"\x0fOUTCOME_STOPPED\x10\x03*\x8f\x01\n" +
+	"\x0fOUTCOME_STOPPED\x10\x03\x12\x13\n" +
+	"\x0fOUTCOME_REFUSED\x10\x04\x12\x13\n" +
+	"\x0fOUTCOME_RESIZED\x10\x05*\x8f\x01\n" +
 	"\x0eRejectionCause\x12\x1f\n" +
 	"\x1bREJECTION_CAUSE_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19REJECTION_CAUSE_NODE_BUSY\x10\x01\x12\x1e\n" +
 	"\x1aREJECTION_CAUSE_NODE_FAULT\x10\x02\x12\x1d\n" +
-	"\x19REJECTION_CAUSE_POD_FAULT\x10\x032\x83\x04\n" +
+	"\x19REJECTION_CAUSE_POD_FAULT\x10\x032\xd5\x04\n" +
 	"\n" +
 	"PodService\x12G\n" +
 	"\n" +
@@ -1518,7 +1878,8 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"UpdatePods\x12\x1b.berth.v1.UpdatePodsRequest\x1a\x1c.berth.v1.UpdatePodsResponse\x12G\n" +
 	"\n" +
 	"ReportPods\x12\x1b.berth.v1.ReportPodsRequest\x1a\x1c.berth.v1.ReportPodsResponse\x12J\n" +
-	"\vReleasePods\x12\x1c.berth.v1.ReleasePodsRequest\x1a\x1d.berth.v1.ReleasePodsResponse\x12@\n" +
+	"\vReleasePods\x12\x1c.berth.v1.ReleasePodsRequest\x1a\x1d.berth.v1.ReleasePodsResponse\x12P\n" +
+	"\rReleaseOwners\x12\x1e.berth.v1.ReleaseOwnersRequest\x1a\x1f.berth.v1.ReleaseOwnersResponse\x12@\n" +
 	"\x06GetPod\x12\x17.berth.v1.GetPodRequest\x1a\x18.berth.v1.GetPodResponse\"\x03\x90\x02\x01\x12F\n" +
 	"\bListPods\x12\x19.berth.v1.ListPodsRequest\x1a\x1a.berth.v1.ListPodsResponse\"\x03\x90\x02\x01B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
@@ -1535,89 +1896,100 @@ func file_berth_v1_pod_service_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_pod_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_berth_v1_pod_service_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_berth_v1_pod_service_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_berth_v1_pod_service_proto_goTypes = []any{
-	(Outcome)(0),                // 0: berth.v1.Outcome
-	(RejectionCause)(0),         // 1: berth.v1.RejectionCause
-	(*PodResult)(nil),           // 2: berth.v1.PodResult
-	(*SubmitPodsRequest)(nil),   // 3: berth.v1.SubmitPodsRequest
-	(*SubmitPodsResponse)(nil),  // 4: berth.v1.SubmitPodsResponse
-	(*PodToPlace)(nil),          // 5: berth.v1.PodToPlace
-	(*PlacePodsRequest)(nil),    // 6: berth.v1.PlacePodsRequest
-	(*PlacePodsResponse)(nil),   // 7: berth.v1.PlacePodsResponse
-	(*PodUpdate)(nil),           // 8: berth.v1.PodUpdate
-	(*UpdatePodsRequest)(nil),   // 9: berth.v1.UpdatePodsRequest
-	(*UpdatePodsResponse)(nil),  // 10: berth.v1.UpdatePodsResponse
-	(*PodReport)(nil),           // 11: berth.v1.PodReport
-	(*Rejection)(nil),           // 12: berth.v1.Rejection
-	(*ReportPodsRequest)(nil),   // 13: berth.v1.ReportPodsRequest
-	(*ReportPodsResponse)(nil),  // 14: berth.v1.ReportPodsResponse
-	(*PodRelease)(nil),          // 15: berth.v1.PodRelease
-	(*ReleasePodsRequest)(nil),  // 16: berth.v1.ReleasePodsRequest
-	(*ReleasePodsResponse)(nil), // 17: berth.v1.ReleasePodsResponse
-	(*GetPodRequest)(nil),       // 18: berth.v1.GetPodRequest
-	(*GetPodResponse)(nil),      // 19: berth.v1.GetPodResponse
-	(*PodFilter)(nil),           // 20: berth.v1.PodFilter
-	(*ListPodsRequest)(nil),     // 21: berth.v1.ListPodsRequest
-	(*ListPodsResponse)(nil),    // 22: berth.v1.ListPodsResponse
-	nil,                         // 23: berth.v1.PodUpdate.SetLabelsEntry
-	(*ItemError)(nil),           // 24: berth.v1.ItemError
-	(*Placement)(nil),           // 25: berth.v1.Placement
-	(*PodSpec)(nil),             // 26: berth.v1.PodSpec
-	(*durationpb.Duration)(nil), // 27: google.protobuf.Duration
-	(*PodRef)(nil),              // 28: berth.v1.PodRef
-	(*Pod)(nil),                 // 29: berth.v1.Pod
-	(*LabelSelector)(nil),       // 30: berth.v1.LabelSelector
-	(PodState)(0),               // 31: berth.v1.PodState
+	(Outcome)(0),                  // 0: berth.v1.Outcome
+	(RejectionCause)(0),           // 1: berth.v1.RejectionCause
+	(*PodResult)(nil),             // 2: berth.v1.PodResult
+	(*SubmitPodsRequest)(nil),     // 3: berth.v1.SubmitPodsRequest
+	(*SubmitPodsResponse)(nil),    // 4: berth.v1.SubmitPodsResponse
+	(*PodToPlace)(nil),            // 5: berth.v1.PodToPlace
+	(*PlacePodsRequest)(nil),      // 6: berth.v1.PlacePodsRequest
+	(*PlacePodsResponse)(nil),     // 7: berth.v1.PlacePodsResponse
+	(*PodUpdate)(nil),             // 8: berth.v1.PodUpdate
+	(*UpdatePodsRequest)(nil),     // 9: berth.v1.UpdatePodsRequest
+	(*UpdatePodsResponse)(nil),    // 10: berth.v1.UpdatePodsResponse
+	(*PodReport)(nil),             // 11: berth.v1.PodReport
+	(*Rejection)(nil),             // 12: berth.v1.Rejection
+	(*ReportPodsRequest)(nil),     // 13: berth.v1.ReportPodsRequest
+	(*ReportPodsResponse)(nil),    // 14: berth.v1.ReportPodsResponse
+	(*PodRelease)(nil),            // 15: berth.v1.PodRelease
+	(*ReleasePodsRequest)(nil),    // 16: berth.v1.ReleasePodsRequest
+	(*ReleasePodsResponse)(nil),   // 17: berth.v1.ReleasePodsResponse
+	(*OwnerRef)(nil),              // 18: berth.v1.OwnerRef
+	(*OwnerResult)(nil),           // 19: berth.v1.OwnerResult
+	(*ReleaseOwnersRequest)(nil),  // 20: berth.v1.ReleaseOwnersRequest
+	(*ReleaseOwnersResponse)(nil), // 21: berth.v1.ReleaseOwnersResponse
+	(*GetPodRequest)(nil),         // 22: berth.v1.GetPodRequest
+	(*GetPodResponse)(nil),        // 23: berth.v1.GetPodResponse
+	(*PodFilter)(nil),             // 24: berth.v1.PodFilter
+	(*ListPodsRequest)(nil),       // 25: berth.v1.ListPodsRequest
+	(*ListPodsResponse)(nil),      // 26: berth.v1.ListPodsResponse
+	nil,                           // 27: berth.v1.PodUpdate.SetLabelsEntry
+	nil,                           // 28: berth.v1.PodUpdate.SetRequestsEntry
+	(*ItemError)(nil),             // 29: berth.v1.ItemError
+	(*Placement)(nil),             // 30: berth.v1.Placement
+	(*PodSpec)(nil),               // 31: berth.v1.PodSpec
+	(*durationpb.Duration)(nil),   // 32: google.protobuf.Duration
+	(*PodRef)(nil),                // 33: berth.v1.PodRef
+	(*Pod)(nil),                   // 34: berth.v1.Pod
+	(*LabelSelector)(nil),         // 35: berth.v1.LabelSelector
+	(PodState)(0),                 // 36: berth.v1.PodState
 }
 var file_berth_v1_pod_service_proto_depIdxs = []int32{
-	24, // 0: berth.v1.PodResult.error:type_name -> berth.v1.ItemError
-	25, // 1: berth.v1.PodResult.placement:type_name -> berth.v1.Placement
-	26, // 2: berth.v1.SubmitPodsRequest.pods:type_name -> berth.v1.PodSpec
+	29, // 0: berth.v1.PodResult.error:type_name -> berth.v1.ItemError
+	30, // 1: berth.v1.PodResult.placement:type_name -> berth.v1.Placement
+	31, // 2: berth.v1.SubmitPodsRequest.pods:type_name -> berth.v1.PodSpec
 	2,  // 3: berth.v1.SubmitPodsResponse.results:type_name -> berth.v1.PodResult
-	26, // 4: berth.v1.PodToPlace.pod:type_name -> berth.v1.PodSpec
+	31, // 4: berth.v1.PodToPlace.pod:type_name -> berth.v1.PodSpec
 	12, // 5: berth.v1.PodToPlace.rejection:type_name -> berth.v1.Rejection
 	5,  // 6: berth.v1.PlacePodsRequest.items:type_name -> berth.v1.PodToPlace
-	27, // 7: berth.v1.PlacePodsRequest.wait:type_name -> google.protobuf.Duration
+	32, // 7: berth.v1.PlacePodsRequest.wait:type_name -> google.protobuf.Duration
 	2,  // 8: berth.v1.PlacePodsResponse.results:type_name -> berth.v1.PodResult
-	28, // 9: berth.v1.PodUpdate.pod:type_name -> berth.v1.PodRef
-	23, // 10: berth.v1.PodUpdate.set_labels:type_name -> berth.v1.PodUpdate.SetLabelsEntry
-	8,  // 11: berth.v1.UpdatePodsRequest.updates:type_name -> berth.v1.PodUpdate
-	2,  // 12: berth.v1.UpdatePodsResponse.results:type_name -> berth.v1.PodResult
-	28, // 13: berth.v1.PodReport.pod:type_name -> berth.v1.PodRef
-	0,  // 14: berth.v1.PodReport.outcome:type_name -> berth.v1.Outcome
-	12, // 15: berth.v1.PodReport.rejection:type_name -> berth.v1.Rejection
-	1,  // 16: berth.v1.Rejection.cause:type_name -> berth.v1.RejectionCause
-	11, // 17: berth.v1.ReportPodsRequest.reports:type_name -> berth.v1.PodReport
-	2,  // 18: berth.v1.ReportPodsResponse.results:type_name -> berth.v1.PodResult
-	28, // 19: berth.v1.PodRelease.pod:type_name -> berth.v1.PodRef
-	15, // 20: berth.v1.ReleasePodsRequest.releases:type_name -> berth.v1.PodRelease
-	2,  // 21: berth.v1.ReleasePodsResponse.results:type_name -> berth.v1.PodResult
-	28, // 22: berth.v1.GetPodRequest.pod:type_name -> berth.v1.PodRef
-	29, // 23: berth.v1.GetPodResponse.pod:type_name -> berth.v1.Pod
-	30, // 24: berth.v1.PodFilter.selector:type_name -> berth.v1.LabelSelector
-	20, // 25: berth.v1.ListPodsRequest.filter:type_name -> berth.v1.PodFilter
-	31, // 26: berth.v1.ListPodsRequest.states:type_name -> berth.v1.PodState
-	29, // 27: berth.v1.ListPodsResponse.pods:type_name -> berth.v1.Pod
-	3,  // 28: berth.v1.PodService.SubmitPods:input_type -> berth.v1.SubmitPodsRequest
-	6,  // 29: berth.v1.PodService.PlacePods:input_type -> berth.v1.PlacePodsRequest
-	9,  // 30: berth.v1.PodService.UpdatePods:input_type -> berth.v1.UpdatePodsRequest
-	13, // 31: berth.v1.PodService.ReportPods:input_type -> berth.v1.ReportPodsRequest
-	16, // 32: berth.v1.PodService.ReleasePods:input_type -> berth.v1.ReleasePodsRequest
-	18, // 33: berth.v1.PodService.GetPod:input_type -> berth.v1.GetPodRequest
-	21, // 34: berth.v1.PodService.ListPods:input_type -> berth.v1.ListPodsRequest
-	4,  // 35: berth.v1.PodService.SubmitPods:output_type -> berth.v1.SubmitPodsResponse
-	7,  // 36: berth.v1.PodService.PlacePods:output_type -> berth.v1.PlacePodsResponse
-	10, // 37: berth.v1.PodService.UpdatePods:output_type -> berth.v1.UpdatePodsResponse
-	14, // 38: berth.v1.PodService.ReportPods:output_type -> berth.v1.ReportPodsResponse
-	17, // 39: berth.v1.PodService.ReleasePods:output_type -> berth.v1.ReleasePodsResponse
-	19, // 40: berth.v1.PodService.GetPod:output_type -> berth.v1.GetPodResponse
-	22, // 41: berth.v1.PodService.ListPods:output_type -> berth.v1.ListPodsResponse
-	35, // [35:42] is the sub-list for method output_type
-	28, // [28:35] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	33, // 9: berth.v1.PodUpdate.pod:type_name -> berth.v1.PodRef
+	27, // 10: berth.v1.PodUpdate.set_labels:type_name -> berth.v1.PodUpdate.SetLabelsEntry
+	28, // 11: berth.v1.PodUpdate.set_requests:type_name -> berth.v1.PodUpdate.SetRequestsEntry
+	8,  // 12: berth.v1.UpdatePodsRequest.updates:type_name -> berth.v1.PodUpdate
+	2,  // 13: berth.v1.UpdatePodsResponse.results:type_name -> berth.v1.PodResult
+	33, // 14: berth.v1.PodReport.pod:type_name -> berth.v1.PodRef
+	0,  // 15: berth.v1.PodReport.outcome:type_name -> berth.v1.Outcome
+	12, // 16: berth.v1.PodReport.rejection:type_name -> berth.v1.Rejection
+	1,  // 17: berth.v1.Rejection.cause:type_name -> berth.v1.RejectionCause
+	11, // 18: berth.v1.ReportPodsRequest.reports:type_name -> berth.v1.PodReport
+	2,  // 19: berth.v1.ReportPodsResponse.results:type_name -> berth.v1.PodResult
+	33, // 20: berth.v1.PodRelease.pod:type_name -> berth.v1.PodRef
+	15, // 21: berth.v1.ReleasePodsRequest.releases:type_name -> berth.v1.PodRelease
+	2,  // 22: berth.v1.ReleasePodsResponse.results:type_name -> berth.v1.PodResult
+	29, // 23: berth.v1.OwnerResult.error:type_name -> berth.v1.ItemError
+	18, // 24: berth.v1.ReleaseOwnersRequest.owners:type_name -> berth.v1.OwnerRef
+	19, // 25: berth.v1.ReleaseOwnersResponse.results:type_name -> berth.v1.OwnerResult
+	33, // 26: berth.v1.GetPodRequest.pod:type_name -> berth.v1.PodRef
+	34, // 27: berth.v1.GetPodResponse.pod:type_name -> berth.v1.Pod
+	35, // 28: berth.v1.PodFilter.selector:type_name -> berth.v1.LabelSelector
+	24, // 29: berth.v1.ListPodsRequest.filter:type_name -> berth.v1.PodFilter
+	36, // 30: berth.v1.ListPodsRequest.states:type_name -> berth.v1.PodState
+	34, // 31: berth.v1.ListPodsResponse.pods:type_name -> berth.v1.Pod
+	3,  // 32: berth.v1.PodService.SubmitPods:input_type -> berth.v1.SubmitPodsRequest
+	6,  // 33: berth.v1.PodService.PlacePods:input_type -> berth.v1.PlacePodsRequest
+	9,  // 34: berth.v1.PodService.UpdatePods:input_type -> berth.v1.UpdatePodsRequest
+	13, // 35: berth.v1.PodService.ReportPods:input_type -> berth.v1.ReportPodsRequest
+	16, // 36: berth.v1.PodService.ReleasePods:input_type -> berth.v1.ReleasePodsRequest
+	20, // 37: berth.v1.PodService.ReleaseOwners:input_type -> berth.v1.ReleaseOwnersRequest
+	22, // 38: berth.v1.PodService.GetPod:input_type -> berth.v1.GetPodRequest
+	25, // 39: berth.v1.PodService.ListPods:input_type -> berth.v1.ListPodsRequest
+	4,  // 40: berth.v1.PodService.SubmitPods:output_type -> berth.v1.SubmitPodsResponse
+	7,  // 41: berth.v1.PodService.PlacePods:output_type -> berth.v1.PlacePodsResponse
+	10, // 42: berth.v1.PodService.UpdatePods:output_type -> berth.v1.UpdatePodsResponse
+	14, // 43: berth.v1.PodService.ReportPods:output_type -> berth.v1.ReportPodsResponse
+	17, // 44: berth.v1.PodService.ReleasePods:output_type -> berth.v1.ReleasePodsResponse
+	21, // 45: berth.v1.PodService.ReleaseOwners:output_type -> berth.v1.ReleaseOwnersResponse
+	23, // 46: berth.v1.PodService.GetPod:output_type -> berth.v1.GetPodResponse
+	26, // 47: berth.v1.PodService.ListPods:output_type -> berth.v1.ListPodsResponse
+	40, // [40:48] is the sub-list for method output_type
+	32, // [32:40] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_pod_service_proto_init() }
@@ -1628,13 +2000,14 @@ func file_berth_v1_pod_service_proto_init() {
 	file_berth_v1_error_proto_init()
 	file_berth_v1_pod_proto_init()
 	file_berth_v1_selector_proto_init()
+	file_berth_v1_pod_service_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_pod_service_proto_rawDesc), len(file_berth_v1_pod_service_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   22,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

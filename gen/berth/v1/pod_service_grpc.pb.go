@@ -19,13 +19,14 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	PodService_SubmitPods_FullMethodName  = "/berth.v1.PodService/SubmitPods"
-	PodService_PlacePods_FullMethodName   = "/berth.v1.PodService/PlacePods"
-	PodService_UpdatePods_FullMethodName  = "/berth.v1.PodService/UpdatePods"
-	PodService_ReportPods_FullMethodName  = "/berth.v1.PodService/ReportPods"
-	PodService_ReleasePods_FullMethodName = "/berth.v1.PodService/ReleasePods"
-	PodService_GetPod_FullMethodName      = "/berth.v1.PodService/GetPod"
-	PodService_ListPods_FullMethodName    = "/berth.v1.PodService/ListPods"
+	PodService_SubmitPods_FullMethodName    = "/berth.v1.PodService/SubmitPods"
+	PodService_PlacePods_FullMethodName     = "/berth.v1.PodService/PlacePods"
+	PodService_UpdatePods_FullMethodName    = "/berth.v1.PodService/UpdatePods"
+	PodService_ReportPods_FullMethodName    = "/berth.v1.PodService/ReportPods"
+	PodService_ReleasePods_FullMethodName   = "/berth.v1.PodService/ReleasePods"
+	PodService_ReleaseOwners_FullMethodName = "/berth.v1.PodService/ReleaseOwners"
+	PodService_GetPod_FullMethodName        = "/berth.v1.PodService/GetPod"
+	PodService_ListPods_FullMethodName      = "/berth.v1.PodService/ListPods"
 )
 
 // PodServiceClient is the client API for PodService service.
@@ -40,13 +41,15 @@ type PodServiceClient interface {
 	// Queues pods and waits for their nodes. A pod that is not placed leaves nothing behind. After
 	// an error of the call itself, retry with the same uids or release them.
 	PlacePods(ctx context.Context, in *PlacePodsRequest, opts ...grpc.CallOption) (*PlacePodsResponse, error)
-	// Changes pods' labels.
+	// Changes pods' labels, priority, gates, size or `do_not_evict` mark.
 	UpdatePods(ctx context.Context, in *UpdatePodsRequest, opts ...grpc.CallOption) (*UpdatePodsResponse, error)
 	// Tells berth what became of assignments.
 	ReportPods(ctx context.Context, in *ReportPodsRequest, opts ...grpc.CallOption) (*ReportPodsResponse, error)
 	// Forgets pods that are finished or unwanted, and frees their room. Releasing one that is gone
 	// already succeeds.
 	ReleasePods(ctx context.Context, in *ReleasePodsRequest, opts ...grpc.CallOption) (*ReleasePodsResponse, error)
+	// Releases every pod beneath an owner.
+	ReleaseOwners(ctx context.Context, in *ReleaseOwnersRequest, opts ...grpc.CallOption) (*ReleaseOwnersResponse, error)
 	// Returns one pod.
 	GetPod(ctx context.Context, in *GetPodRequest, opts ...grpc.CallOption) (*GetPodResponse, error)
 	// Lists pods by namespace and name.
@@ -111,6 +114,16 @@ func (c *podServiceClient) ReleasePods(ctx context.Context, in *ReleasePodsReque
 	return out, nil
 }
 
+func (c *podServiceClient) ReleaseOwners(ctx context.Context, in *ReleaseOwnersRequest, opts ...grpc.CallOption) (*ReleaseOwnersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReleaseOwnersResponse)
+	err := c.cc.Invoke(ctx, PodService_ReleaseOwners_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *podServiceClient) GetPod(ctx context.Context, in *GetPodRequest, opts ...grpc.CallOption) (*GetPodResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetPodResponse)
@@ -143,13 +156,15 @@ type PodServiceServer interface {
 	// Queues pods and waits for their nodes. A pod that is not placed leaves nothing behind. After
 	// an error of the call itself, retry with the same uids or release them.
 	PlacePods(context.Context, *PlacePodsRequest) (*PlacePodsResponse, error)
-	// Changes pods' labels.
+	// Changes pods' labels, priority, gates, size or `do_not_evict` mark.
 	UpdatePods(context.Context, *UpdatePodsRequest) (*UpdatePodsResponse, error)
 	// Tells berth what became of assignments.
 	ReportPods(context.Context, *ReportPodsRequest) (*ReportPodsResponse, error)
 	// Forgets pods that are finished or unwanted, and frees their room. Releasing one that is gone
 	// already succeeds.
 	ReleasePods(context.Context, *ReleasePodsRequest) (*ReleasePodsResponse, error)
+	// Releases every pod beneath an owner.
+	ReleaseOwners(context.Context, *ReleaseOwnersRequest) (*ReleaseOwnersResponse, error)
 	// Returns one pod.
 	GetPod(context.Context, *GetPodRequest) (*GetPodResponse, error)
 	// Lists pods by namespace and name.
@@ -178,6 +193,9 @@ func (UnimplementedPodServiceServer) ReportPods(context.Context, *ReportPodsRequ
 }
 func (UnimplementedPodServiceServer) ReleasePods(context.Context, *ReleasePodsRequest) (*ReleasePodsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReleasePods not implemented")
+}
+func (UnimplementedPodServiceServer) ReleaseOwners(context.Context, *ReleaseOwnersRequest) (*ReleaseOwnersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReleaseOwners not implemented")
 }
 func (UnimplementedPodServiceServer) GetPod(context.Context, *GetPodRequest) (*GetPodResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetPod not implemented")
@@ -296,6 +314,24 @@ func _PodService_ReleasePods_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PodService_ReleaseOwners_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReleaseOwnersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PodServiceServer).ReleaseOwners(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PodService_ReleaseOwners_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PodServiceServer).ReleaseOwners(ctx, req.(*ReleaseOwnersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _PodService_GetPod_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetPodRequest)
 	if err := dec(in); err != nil {
@@ -358,6 +394,10 @@ var PodService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ReleasePods",
 			Handler:    _PodService_ReleasePods_Handler,
+		},
+		{
+			MethodName: "ReleaseOwners",
+			Handler:    _PodService_ReleaseOwners_Handler,
 		},
 		{
 			MethodName: "GetPod",

@@ -9,6 +9,7 @@ package berthv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -31,7 +32,7 @@ const (
 	TaintEffect_TAINT_EFFECT_NO_SCHEDULE TaintEffect = 1
 	// The node scores lower for the pod.
 	TaintEffect_TAINT_EFFECT_PREFER_NO_SCHEDULE TaintEffect = 2
-	// The pod is not placed on the node.
+	// The pod is not placed on the node, and is asked to leave if it is there.
 	TaintEffect_TAINT_EFFECT_NO_EXECUTE TaintEffect = 3
 )
 
@@ -152,7 +153,10 @@ type Toleration struct {
 	// Matches whatever the value, like Kubernetes' operator `Exists`. `value` must then be empty.
 	AnyValue bool `protobuf:"varint,3,opt,name=any_value,json=anyValue,proto3" json:"any_value,omitempty"`
 	// The taint's effect. Unspecified matches every effect.
-	Effect        TaintEffect `protobuf:"varint,4,opt,name=effect,proto3,enum=berth.v1.TaintEffect" json:"effect,omitempty"`
+	Effect TaintEffect `protobuf:"varint,4,opt,name=effect,proto3,enum=berth.v1.TaintEffect" json:"effect,omitempty"`
+	// How long the pod may stay under a NO_EXECUTE taint, like Kubernetes' `tolerationSeconds`.
+	// Unset means for ever.
+	Period        *durationpb.Duration `protobuf:"bytes,5,opt,name=period,proto3" json:"period,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -215,21 +219,29 @@ func (x *Toleration) GetEffect() TaintEffect {
 	return TaintEffect_TAINT_EFFECT_UNSPECIFIED
 }
 
+func (x *Toleration) GetPeriod() *durationpb.Duration {
+	if x != nil {
+		return x.Period
+	}
+	return nil
+}
+
 var File_berth_v1_taint_proto protoreflect.FileDescriptor
 
 const file_berth_v1_taint_proto_rawDesc = "" +
 	"\n" +
-	"\x14berth/v1/taint.proto\x12\bberth.v1\"^\n" +
+	"\x14berth/v1/taint.proto\x12\bberth.v1\x1a\x1egoogle/protobuf/duration.proto\"^\n" +
 	"\x05Taint\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12-\n" +
-	"\x06effect\x18\x03 \x01(\x0e2\x15.berth.v1.TaintEffectR\x06effect\"\x80\x01\n" +
+	"\x06effect\x18\x03 \x01(\x0e2\x15.berth.v1.TaintEffectR\x06effect\"\xb3\x01\n" +
 	"\n" +
 	"Toleration\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x1b\n" +
 	"\tany_value\x18\x03 \x01(\bR\banyValue\x12-\n" +
-	"\x06effect\x18\x04 \x01(\x0e2\x15.berth.v1.TaintEffectR\x06effect*\x8b\x01\n" +
+	"\x06effect\x18\x04 \x01(\x0e2\x15.berth.v1.TaintEffectR\x06effect\x121\n" +
+	"\x06period\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x06period*\x8b\x01\n" +
 	"\vTaintEffect\x12\x1c\n" +
 	"\x18TAINT_EFFECT_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18TAINT_EFFECT_NO_SCHEDULE\x10\x01\x12#\n" +
@@ -251,18 +263,20 @@ func file_berth_v1_taint_proto_rawDescGZIP() []byte {
 var file_berth_v1_taint_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_berth_v1_taint_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_berth_v1_taint_proto_goTypes = []any{
-	(TaintEffect)(0),   // 0: berth.v1.TaintEffect
-	(*Taint)(nil),      // 1: berth.v1.Taint
-	(*Toleration)(nil), // 2: berth.v1.Toleration
+	(TaintEffect)(0),            // 0: berth.v1.TaintEffect
+	(*Taint)(nil),               // 1: berth.v1.Taint
+	(*Toleration)(nil),          // 2: berth.v1.Toleration
+	(*durationpb.Duration)(nil), // 3: google.protobuf.Duration
 }
 var file_berth_v1_taint_proto_depIdxs = []int32{
 	0, // 0: berth.v1.Taint.effect:type_name -> berth.v1.TaintEffect
 	0, // 1: berth.v1.Toleration.effect:type_name -> berth.v1.TaintEffect
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	3, // 2: berth.v1.Toleration.period:type_name -> google.protobuf.Duration
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_taint_proto_init() }

@@ -5,8 +5,10 @@ import "github.com/berth-scheduler/berth/core/model"
 // Head is the small part of a cluster's state that every revision restates.
 type Head struct {
 	Revision       int64
-	LastAssignment int64
+	LastAssignment int64 // evictions and resizes take their ids from it too
 	LastSequence   int64
+	// ForgottenRevision is that of the latest tombstone to be dropped. No older listing can be judged.
+	ForgottenRevision int64
 	// LastZone got the latest assignment, so the next tie starts after it.
 	LastZone model.Zone
 }
@@ -17,6 +19,7 @@ type Snapshot struct {
 	Head       Head
 	Settings   model.Settings
 	Namespaces []*model.Namespace
+	Budgets    []*model.Budget
 	Nodes      []*model.Node
 	Pods       []*model.Pod
 	Tombstones []model.Tombstone // oldest first
@@ -28,6 +31,7 @@ type Changes struct {
 	Head       Head
 	Settings   *model.Settings // nil if unchanged
 	Namespaces []Change[model.Namespace]
+	Budgets    []Change[model.Budget]
 	Nodes      []Change[model.Node]
 	Pods       []PodChange
 	// Tombstones are added after the existing ones, and then the ExpiredTombstones oldest dropped.
@@ -45,7 +49,9 @@ type Removal uint8
 const (
 	RemovalReleased Removal = iota + 1
 	RemovalRejected
-	RemovalNotPlaced
+	RemovalNotPlaced // while its caller waited
+	RemovalWaitDeadline
+	RemovalNotListed // in a resync
 )
 
 // PodChange is all that one revision did to one pod. A pod that came and went within it has no

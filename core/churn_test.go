@@ -145,7 +145,7 @@ func (h *history) expected() (*model.Pod, string) {
 		if e.Chosen != "" {
 			return p, e.Chosen
 		}
-		if reason := h.main.WhyPending(p.Key); reason != e.Summary {
+		if reason := h.main.WhyPending(p.Key).Reason; reason != e.Summary {
 			h.Fatalf("%s: the indexes say %q, the scan %q", p.Key, reason, e.Summary)
 		}
 	}

@@ -32,8 +32,12 @@ type NodeUpdate struct {
 // PodUpdate changes a pod. Removals are made before additions.
 type PodUpdate struct {
 	PodRef
-	SetLabels    model.Labels
-	RemoveLabels []string
+	SetLabels             model.Labels
+	RemoveLabels          []string
+	AddGates, RemoveGates []string
+	SetRequests           model.Resources
+	Priority              *int32
+	DoNotEvict            *bool
 }
 
 // Outcome is what became of an assignment.
@@ -44,6 +48,8 @@ const (
 	Started  Outcome = iota + 1 // the pod runs
 	Rejected                    // it could not be started
 	Stopped                     // it has stopped, and must run again
+	Refused                     // it will not be stopped as an eviction asked
+	Resized                     // it has its new size
 )
 
 // Report says what became of an assignment.
@@ -53,6 +59,9 @@ type Report struct {
 	Outcome    Outcome
 	Cause      model.RejectionCause // of a rejection
 	Message    string               // of a rejection
+	Eviction   int64                // that is refused
+	Resize     int64                // that is done
+	NotReady   bool                 // of a pod that runs
 }
 
 // PlaceRequest asks for a node for a pod whose caller waits for the answer.
@@ -66,11 +75,20 @@ type PlaceRequest struct {
 
 // SettingsUpdate changes the settings that are not nil.
 type SettingsUpdate struct {
-	ExpectedVersion int64
-	Profile         *string
-	AutoConfirm     *bool
-	ConfirmTimeout  *time.Duration
-	MaxAttempts     *int32
+	ExpectedVersion   int64
+	Profile           *string
+	AutoConfirm       *bool
+	ConfirmTimeout    *time.Duration
+	MaxAttempts       *int32
+	MaxUnconfirmed    *int32
+	PausePlacements   *bool
+	PauseEvictions    *bool
+	HeartbeatTimeout  *time.Duration
+	SilenceToleration *time.Duration
+	RequireSync       *[]string
+	MaxRemovalPercent *int32
+	Overcommit        *model.Resources
+	PodRanges         *[]model.PodRange
 }
 
 // Result is the outcome of a command on a node or a pod.

@@ -20,6 +20,10 @@ const (
 	NoNodeFits
 	AttemptsExhausted
 	LimitReached
+	NoRoom
+	InUse
+	RevisionTooOld
+	TooManyRemovals
 )
 
 // Error is a refusal. Its message gives the cause and the way out.

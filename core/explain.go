@@ -1,34 +1,70 @@
 package core
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/berth-scheduler/berth/core/internal/queue"
+	"github.com/berth-scheduler/berth/core/internal/search"
 	"github.com/berth-scheduler/berth/core/model"
 )
 
-const waitingItsTurn = "it fits, and is waiting for its turn"
-
-// WhyPending says in a sentence why a pod waits now. It returns "" if the pod is not pending.
-func (s *Scheduler) WhyPending(key model.Key) string {
+// WhyPending says why a pod waits now. It returns the zero value if the pod is not pending.
+func (s *Scheduler) WhyPending(key model.Key) model.Wait {
 	p := s.pods[key]
 	if p == nil || p.Record.State != model.Pending {
-		return ""
+		return model.Wait{}
 	}
-	reason, _ := s.whyPending(p)
-	return reason
+	return s.whyPending(p)
 }
 
-// whyPending also reports whether the pod fits nowhere. The answer is shared among twins until the
-// cluster changes.
-func (s *Scheduler) whyPending(p *pod) (reason string, stuck bool) {
+func (s *Scheduler) whyPending(p *pod) model.Wait {
+	record := p.Record
+	if len(record.Gates) > 0 {
+		return model.Wait{Cause: model.WaitGated, Reason: "it is not placed until these gates are removed: " + strings.Join(record.Gates, ", ")}
+	}
+	if hold := s.hold(); hold.Cause != 0 {
+		return hold
+	}
+	request := s.request(record, p.Class)
+	defer s.without(p)()
+	misfit := s.misfit(p, &request)
+	switch old := s.replaced(record); {
+	case misfit == "":
+		return model.Wait{Cause: model.WaitTurn, Reason: "it fits, and is waiting for its turn"}
+	case record.Nomination != nil:
+		return model.Wait{Cause: model.WaitNominated, Reason: s.whyNominated(p)}
+	case old != nil:
+		if _, obstacle := s.openingInPlaceOf(old, &request); obstacle != "" {
+			misfit += fmt.Sprintf("; it would fit in place of %s, but %s", old.Record.Name, obstacle)
+		}
+	}
+	return model.Wait{Cause: model.WaitNoNodeFits, Reason: misfit}
+}
+
+// misfit returns why a pod fits nowhere, or "" if it fits. Twins share the answer until the cluster changes.
+func (s *Scheduler) misfit(p *pod, request *search.Request) string {
 	group := p.ticket.Group()
-	if now := s.cluster.Version(); group.Note.Reason == "" || group.Note.AsOf != now {
-		group.Note = queue.Note{Reason: waitingItsTurn, AsOf: now}
-		request := s.request(p.Record, p.Class)
-		if diagnosis := s.searcher.Diagnose(&request); diagnosis != nil {
+	if now := s.cluster.Version() + 1; group.Note.AsOf != now {
+		group.Note = queue.Note{AsOf: now}
+		if diagnosis := s.searcher.Diagnose(request); diagnosis != nil {
 			group.Note.Reason = diagnosis.String()
 		}
 	}
-	return group.Note.Reason, group.Note.Reason != waitingItsTurn
+	return group.Note.Reason
+}
+
+func (s *Scheduler) whyNominated(p *pod) string {
+	node := p.Record.Nomination.Node
+	leaving := s.makingWayFor(p, s.cluster.Node(node))
+	switch len(leaving) {
+	case 0:
+		return fmt.Sprintf("room is kept for it on %s, which cannot take it just yet", node)
+	case 1:
+		return fmt.Sprintf("room is kept for it on %s, once %s has stopped", node, leaving[0].Record.Key)
+	}
+	return fmt.Sprintf("room is kept for it on %s, once %s and %d more have stopped", node, slices.MinFunc(leaving, bySequence).Record.Key, len(leaving)-1)
 }
 
 // Explain judges a pod against every node. One that has a node is judged as if it were to be placed again.
@@ -37,12 +73,14 @@ func (s *Scheduler) Explain(ref PodRef) (*model.Explanation, *Error) {
 	if err != nil {
 		return nil, err
 	}
-	if n := p.Node; n != nil {
-		s.cluster.Uncount(&p.Pod)
-		defer s.cluster.Count(&p.Pod, n)
-	}
+	wait := s.WhyPending(ref.Key)
 	request := s.request(p.Record, p.Class)
-	return s.searcher.Scan(&request), nil
+	defer s.without(p)()
+	e := s.explain(p.Record, &request)
+	if wait.Cause > model.WaitNoNodeFits {
+		e.Summary = wait.Reason + "; " + e.Summary
+	}
+	return e, nil
 }
 
 // ExplainNew judges a pod that has not been submitted.
@@ -53,5 +91,20 @@ func (s *Scheduler) ExplainNew(record *model.Pod) (*model.Explanation, *Error) {
 	class := s.cluster.UseClass(record.Namespace, record.Spec)
 	defer s.cluster.ReleaseClass(class)
 	request := s.request(record, class)
-	return s.searcher.Scan(&request), nil
+	return s.explain(record, &request), nil
+}
+
+func (s *Scheduler) explain(record *model.Pod, request *search.Request) *model.Explanation {
+	e := s.searcher.Scan(request)
+	if e.Chosen != "" {
+		return e
+	}
+	if opening := s.openingByEviction(record, request); opening != nil {
+		e.Preemption = &model.Preemption{Node: opening.node.Name}
+		for _, victim := range opening.victims {
+			e.Preemption.Victims = append(e.Preemption.Victims, new(*victim.Record))
+		}
+		slices.SortFunc(e.Preemption.Victims, func(a, b *model.Pod) int { return a.Compare(b.Key) })
+	}
+	return e
 }

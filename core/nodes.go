@@ -2,12 +2,10 @@ package core
 
 import (
 	"cmp"
-	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/berth-scheduler/berth/core/internal/cluster"
-	"github.com/berth-scheduler/berth/core/internal/rules"
 	"github.com/berth-scheduler/berth/core/model"
 )
 
@@ -25,7 +23,7 @@ func (s *Scheduler) Node(name string) *model.Node {
 // Usage returns what the pods on a node hold.
 func (s *Scheduler) Usage(node string) model.NodeUsage {
 	if n := s.cluster.Node(node); n != nil {
-		return n.Usage()
+		return s.cluster.Usage(n)
 	}
 	return model.NodeUsage{}
 }
@@ -34,6 +32,7 @@ func (s *Scheduler) Usage(node string) model.NodeUsage {
 func (s *Scheduler) RegisterNode(spec *model.NodeSpec) Result[model.Node] {
 	before := s.Node(spec.Name)
 	var after model.Node
+	isNew := before == nil || !sameHolder(before.UID, spec.UID)
 	switch {
 	case before == nil && s.cluster.Size() >= maxNodes:
 		return Result[model.Node]{Err: refuse(LimitReached, "the cluster holds %d nodes, which is its limit; remove some", maxNodes)}
@@ -42,31 +41,54 @@ func (s *Scheduler) RegisterNode(spec *model.NodeSpec) Result[model.Node] {
 	case slices.Contains(before.FormerUIDs, spec.UID):
 		return Result[model.Node]{Object: before, Err: refuse(NodeReplaced,
 			"node %s with uid %q has been replaced by uid %q; stop its pods, and register it under a new uid", spec.Name, spec.UID, before.UID)}
-	case sameHolder(before.UID, spec.UID):
-		after = *before
-		after.NodeSpec, after.UID = *spec, cmp.Or(spec.UID, before.UID)
-		if reflect.DeepEqual(before, &after) {
-			return Result[model.Node]{Object: before}
+	case isNew:
+		after = model.Node{NodeSpec: *spec, Overrides: before.Overrides, Slot: before.Slot, RegisteredAt: s.now, FormerUIDs: withFormer(before.FormerUIDs, before.UID)}
+		if len(s.podsOn(s.cluster.Node(spec.Name))) == 0 {
+			after.PodCIDRs = before.PodCIDRs // nothing can be using its addresses
 		}
+	case reportsTheSame(before, spec):
+		return Result[model.Node]{Object: before}
 	default:
-		s.losePods(s.cluster.Node(spec.Name))
 		after = *before
-		after.NodeSpec, after.RegisteredAt, after.FormerUIDs = *spec, s.now, withFormer(before.FormerUIDs, before.UID)
+		after.NodeSpec, after.UID, after.Source = *spec, cmp.Or(spec.UID, before.UID), before.Source
+		if !spec.Heartbeats {
+			after.Health.SilentSince, after.Health.UnreachableSince, after.Health.Pressures = 0, 0, nil
+		}
 	}
-	s.settlePods(s.putNode(before, &after))
-	return Result[model.Node]{Object: &after, Changed: true, Created: before == nil || !sameHolder(before.UID, spec.UID)}
+	var err *Error
+	if after.PodCIDRs, err = s.podCIDRs(after.PodCIDRs); err != nil {
+		return Result[model.Node]{Object: before, Err: err}
+	}
+	if isNew && before != nil {
+		s.losePods(s.cluster.Node(spec.Name))
+	}
+	n := s.putNode(before, &after)
+	if isNew || before.Heartbeats != after.Heartbeats {
+		s.listenAfresh(n)
+	}
+	s.settlePods(n)
+	return Result[model.Node]{Object: &after, Changed: true, Created: isNew}
+}
+
+// reportsTheSame reports whether a spec from the node's present holder changes nothing.
+func reportsTheSame(node *model.Node, spec *model.NodeSpec) bool {
+	again := *spec
+	again.UID, again.Source = cmp.Or(spec.UID, node.UID), node.Source
+	return reflect.DeepEqual(&node.NodeSpec, &again)
 }
 
 // newNode returns the record of a node whose name nobody holds. Pods that were lost there tell who
 // held it before: without a uid it is taken for the last of those, and otherwise it replaces them.
 func (s *Scheduler) newNode(spec *model.NodeSpec) model.Node {
 	node := model.Node{NodeSpec: *spec, Slot: int32(s.cluster.FreeSlot()), RegisteredAt: s.now}
-	pods := s.homelessOn(spec.Name)
+	pods := s.homeless.sorted(spec.Name)
 	for _, p := range slices.Backward(pods) {
 		node.UID = cmp.Or(node.UID, p.Record.NodeUID)
 	}
 	for _, p := range pods {
-		if uid := p.Record.NodeUID; !sameHolder(uid, node.UID) && !slices.Contains(node.FormerUIDs, uid) {
+		if uid := p.Record.NodeUID; sameHolder(uid, node.UID) {
+			node.PodCIDRs = append(node.PodCIDRs, p.Record.NodeCIDRs...)
+		} else if !slices.Contains(node.FormerUIDs, uid) {
 			node.FormerUIDs = withFormer(node.FormerUIDs, uid)
 		}
 	}
@@ -86,7 +108,9 @@ func (s *Scheduler) UpdateNode(update NodeUpdate) Result[model.Node] {
 	after := *before
 	o := &after.Overrides
 	if update.Cordoned != nil {
-		o.Cordoned = *update.Cordoned
+		if o.Cordoned = *update.Cordoned; !o.Cordoned {
+			o.Drain = nil
+		}
 	}
 	o.Labels = o.Labels.Without(update.RemoveLabels...).With(update.SetLabels...)
 	o.Taints = editTaints(o.Taints, update.RemoveTaints, update.SetTaints)
@@ -133,12 +157,12 @@ func (s *Scheduler) RemoveNode(ref NodeRef) Result[model.Node] {
 		s.leave(p)
 	}
 	s.cluster.RemoveNode(n)
+	s.trackNode(n, before, nil)
 	for _, p := range pods {
 		s.enter(p)
 	}
-	s.edit()
 	s.open.Nodes = append(s.open.Nodes, Change[model.Node]{Before: before})
-	s.queue.NodeChanged(n)
+	s.bury(nodeKey(ref.Name), "")
 	return Result[model.Node]{Changed: true}
 }
 
@@ -153,58 +177,45 @@ func (s *Scheduler) findNode(ref NodeRef) (*model.Node, *Error) {
 	return node, checkVersion("node "+ref.Name, ref.ExpectedVersion, node.Version)
 }
 
+// putNode stores a change to a node's spec or overrides.
 func (s *Scheduler) putNode(before, after *model.Node) *cluster.Node {
-	after.Version = s.edit()
+	after.Version, after.Evictors = s.edit(), s.dateEvictors(after)
+	return s.storeNode(before, after)
+}
+
+func (s *Scheduler) putHealth(n *cluster.Node, health model.Health) {
+	after := *n.Record
+	after.Health = health
+	s.storeNode(n.Record, &after)
+}
+
+func (s *Scheduler) storeNode(before, after *model.Node) *cluster.Node {
+	s.edit()
 	s.open.Nodes = append(s.open.Nodes, Change[model.Node]{before, after})
 	n := s.cluster.PutNode(after)
-	s.queue.NodeChanged(n)
+	s.trackNode(n, before, after)
+	if before != nil && (before.Health.UnreachableSince != after.Health.UnreachableSince || !slices.Equal(before.Evictors, after.Evictors)) {
+		for _, p := range s.podsOn(n) {
+			s.setTimer(p)
+		}
+	}
 	return n
 }
 
-// losePods marks the pods on a node as lost with it, and returns them. They still count on it.
-func (s *Scheduler) losePods(n *cluster.Node) []*pod {
-	pods := s.podsOn(n)
-	for _, p := range pods {
-		if p.Record.State != model.Lost || p.Record.NodeUID != n.Record.UID {
-			s.amend(p, func(record *model.Pod) {
-				record.State, record.NodeUID, record.Overdue = model.Lost, n.Record.UID, false
-			})
+// trackNode brings all that follows from a node's record up to date. Either record may be nil.
+func (s *Scheduler) trackNode(n *cluster.Node, before, after *model.Node) {
+	delete(s.drains.nodes, n)
+	if after != nil {
+		s.cidrs.Hold(after.PodCIDRs, +1)
+		s.lookout.count(after, +1)
+		if after.Overrides.Drain != nil {
+			s.drains.nodes[n] = struct{}{}
 		}
 	}
-	return pods
-}
-
-// settlePods makes just those pods count on a node that belong to its present holder. Then it picks
-// devices for the adopted ones that did not say which they hold.
-func (s *Scheduler) settlePods(n *cluster.Node) {
-	for _, p := range slices.Concat(s.podsOn(n), s.homelessOn(n.Name)) {
-		if belongs := sameHolder(p.Record.NodeUID, n.Record.UID); belongs != (p.Node != nil) {
-			s.leave(p)
-			s.enter(p)
-		}
+	if before != nil {
+		s.cidrs.Hold(before.PodCIDRs, -1)
+		s.lookout.count(before, -1)
 	}
-	for _, p := range s.podsOn(n) {
-		if p.Grants != nil {
-			continue
-		}
-		if grants := rules.GrantDevices(p.Record.Spec.Devices, n); grants != nil {
-			s.move(p, func(record *model.Pod) { record.Grants = grants })
-		}
-	}
+	s.trackVitals(n, after)
+	s.queue.NodeChanged(n)
 }
-
-// podsOn returns the pods that count on a node, in the order in which they were placed.
-func (s *Scheduler) podsOn(n *cluster.Node) []*pod {
-	pods := make([]*pod, len(n.Pods))
-	for i, p := range n.Pods {
-		pods[i] = s.pods[p.Record.Key]
-	}
-	slices.SortFunc(pods, byAssignment)
-	return pods
-}
-
-func (s *Scheduler) homelessOn(node string) []*pod {
-	return slices.SortedFunc(maps.Keys(s.homeless[node]), byAssignment)
-}
-
-func byAssignment(a, b *pod) int { return cmp.Compare(a.Record.Assignment, b.Record.Assignment) }

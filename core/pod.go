@@ -1,6 +1,9 @@
 package core
 
 import (
+	"cmp"
+	"math"
+
 	"github.com/berth-scheduler/berth/core/internal/cluster"
 	"github.com/berth-scheduler/berth/core/internal/heap"
 	"github.com/berth-scheduler/berth/core/internal/queue"
@@ -33,10 +36,16 @@ func (s *Scheduler) create(record *model.Pod) *pod {
 	p.Record, p.Class = record, s.cluster.UseClass(record.Namespace, record.Spec)
 	s.head.LastSequence++
 	record.Spec, record.Sequence, record.SubmittedAt, record.Version = p.Class.Spec, s.head.LastSequence, s.now, s.edit()
+	record.WaitingSince = s.now
 	s.open.Pods = append(s.open.Pods, PodChange{After: record})
-	s.pods[record.Key] = p
-	s.enter(p)
+	s.add(p)
 	return p
+}
+
+func (s *Scheduler) add(p *pod) {
+	s.pods[p.Record.Key] = p
+	s.fileUnderOwners(p, +1)
+	s.enter(p)
 }
 
 // write returns the pod's record, ready to be changed. A committed record is copied first.
@@ -63,60 +72,131 @@ func (s *Scheduler) move(p *pod, change func(*model.Pod)) {
 	s.enter(p)
 }
 
-// amend changes a pod that goes on holding just what it did.
+// amend changes a pod that goes on holding just what it did, and neither begins nor ceases to be evicted.
 func (s *Scheduler) amend(p *pod, change func(*model.Pod)) {
-	s.inState[p.Record.State]--
+	s.account(p.Record, -1)
 	change(s.write(p))
-	s.inState[p.Record.State]++
+	s.account(p.Record, +1)
+	if p.isCounted() {
+		before := p.Role
+		s.cluster.Restate(&p.Pod, standingOf(p.Record))
+		gained, lost := p.Role&^before, before&^p.Role
+		if gained&cluster.Evictable != 0 || lost&cluster.Vacating != 0 || lost&cluster.Unconfirmed != 0 && s.settings.MaxUnconfirmed > 0 {
+			s.queue.NodeEased(p.Node)
+		}
+	}
 	s.setTimer(p)
+	s.announce(p)
 }
 
-// remove forgets a pod.
-func (s *Scheduler) remove(p *pod, why Removal, message string) {
+// remove forgets a pod. If final is set its uid cannot be submitted again.
+func (s *Scheduler) remove(p *pod, why Removal, message string, final bool) {
 	s.leave(p)
 	s.write(p)
 	s.open.Pods[p.change].Removal, s.open.Pods[p.change].Message = why, message
+	s.fileUnderOwners(p, -1)
 	s.cluster.ReleaseClass(p.Class)
 	delete(s.pods, p.Record.Key)
+	if final && p.Record.CopyOf == "" {
+		s.bury(p.Record.Key, p.Record.UID)
+	} else {
+		s.bury(p.Record.Key, "")
+	}
 }
 
 // enter puts a pod where its record says that it belongs.
 func (s *Scheduler) enter(p *pod) {
 	record := p.Record
-	s.inState[record.State]++
-	s.setTimer(p)
+	s.account(record, +1)
 	if record.State == model.Pending {
-		s.queue.Add(&p.ticket, p, s.twins(p), record.Sequence)
-		return
-	}
-	if n := s.cluster.Node(record.Node); n != nil && sameHolder(record.NodeUID, n.Record.UID) {
-		p.Grants = record.Grants
+		if len(record.Gates) == 0 {
+			s.queue.Add(&p.ticket, p, s.twins(p), record.Sequence)
+		}
+		if record.Nomination != nil {
+			s.reserve(p)
+		}
+	} else if n := s.cluster.Node(record.Node); n != nil && sameHolder(record.NodeUID, n.Record.UID) {
+		p.Grants, p.Ports, p.Standing = record.Grants, record.Ports(), standingOf(record)
 		s.cluster.Count(&p.Pod, n)
 		s.queue.PodArrived(p.Class)
-		return
+		if s.settings.MaxUnconfirmed > 0 && record.Confirmed {
+			s.queue.NodeEased(n) // a pod that was only waiting for a busy node may now have to preempt
+		}
+	} else {
+		s.homeless.put(record.Node, p, +1)
+		s.cluster.HoldVolumes(&p.Pod)
 	}
-	if s.homeless[record.Node] == nil {
-		s.homeless[record.Node] = map[*pod]struct{}{}
-	}
-	s.homeless[record.Node][p] = struct{}{}
+	s.setTimer(p)
+	s.announce(p)
 }
 
 // leave undoes enter.
 func (s *Scheduler) leave(p *pod) {
 	record := p.Record
-	s.inState[record.State]--
+	s.account(record, -1)
 	s.timers.Remove(&p.timer)
+	s.announce(p)
 	switch n := p.Node; {
 	case record.State == model.Pending:
 		s.queue.Remove(&p.ticket)
+		if record.Nomination != nil {
+			s.unreserve(p)
+		}
 	case n != nil:
 		s.cluster.Uncount(&p.Pod)
 		s.queue.PodLeft(p.Class, n)
 	default:
-		if delete(s.homeless[record.Node], p); len(s.homeless[record.Node]) == 0 {
-			delete(s.homeless, record.Node)
+		s.homeless.put(record.Node, p, -1)
+		s.cluster.ReleaseVolumes(&p.Pod)
+		s.queue.PodLeft(p.Class, nil)
+	}
+	p.Standing = cluster.Standing{}
+}
+
+func (s *Scheduler) account(record *model.Pod, sign int) {
+	s.inState[record.State] += sign
+	s.cidrs.Hold(record.NodeCIDRs, sign)
+}
+
+// announce wakes the pods that wait to replace this one, or for one of its budgets.
+func (s *Scheduler) announce(p *pod) {
+	if s.queue.Listening() {
+		s.queue.Signal(p.Record.Key)
+		for _, budget := range p.Budgets() {
+			s.queue.Signal(budget)
 		}
 	}
+}
+
+// isCounted reports whether the pod has a node, and counts on it.
+func (p *pod) isCounted() bool { return p.Node != nil && p.Record.State != model.Pending }
+
+func standingOf(record *model.Pod) cluster.Standing {
+	standing := cluster.Standing{Started: cmp.Or(record.StartedAt, math.MaxInt64)}
+	take := func(role cluster.Role, holds bool) {
+		if holds {
+			standing.Role |= role
+		}
+	}
+	take(cluster.Unconfirmed, record.State == model.Assigned)
+	take(cluster.Ready, record.Ready())
+	take(cluster.Evictable, mayBeAsked(record) && !record.DoNotEvict)
+	take(cluster.Leaving, record.State == model.Evicting)
+	take(cluster.Vacating, record.State == model.Evicting && !record.Overdue)
+	return standing
+}
+
+// without takes away all that a pod holds, to see how things would then stand, until putBack is called.
+func (s *Scheduler) without(p *pod) (putBack func()) {
+	switch n := p.Node; {
+	case n != nil:
+		s.cluster.Uncount(&p.Pod)
+		return func() { s.cluster.Count(&p.Pod, n) }
+	case p.Record.State != model.Pending:
+		s.cluster.ReleaseVolumes(&p.Pod)
+		return func() { s.cluster.HoldVolumes(&p.Pod) }
+	}
+	return func() {}
 }
 
 // find returns the pod that a reference names. With an error it may return the name's other holder.

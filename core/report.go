@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -36,17 +37,42 @@ func (s *Scheduler) Report(report Report) Result[model.Pod] {
 	case Rejected:
 		return s.reject(p, model.Rejection{Assignment: report.Assignment, Cause: report.Cause, Message: report.Message}, p.Record.Requeue)
 	case Stopped:
-		s.move(p, unplace)
-		return p.changed()
+		return s.stop(p)
+	case Refused:
+		return s.refuseEviction(p, report.Eviction)
+	case Resized:
+		return s.confirmResize(p, report.Resize)
 	}
-	switch {
-	case p.Record.State == model.Running:
-		return p.unchanged(nil)
-	case p.Record.State == model.Lost && p.Node == nil:
+	return s.confirm(p, report.NotReady)
+}
+
+func (s *Scheduler) confirm(p *pod, notReady bool) Result[model.Pod] {
+	switch record := p.Record; {
+	case record.State == model.Lost && p.Node == nil:
 		return p.unchanged(refuse(WrongState, "pod %s is lost with its node %s; register that node again with the same uid, or report the pod stopped",
-			report.Key, p.Record.Node))
+			record.Key, record.Node))
+	case record.State != model.Lost && record.Confirmed && record.NotReady == notReady:
+		return p.unchanged(nil)
+	case !record.Confirmed && p.Node != nil:
+		s.creditNode(p.Node)
 	}
-	s.amend(p, func(record *model.Pod) { s.markRunning(record, 0) })
+	s.amend(p, func(record *model.Pod) { s.markRunning(record, model.Status{NotReady: notReady}) })
+	return p.changed()
+}
+
+// stop makes a pod wait for a node again. A stray has no need of one.
+func (s *Scheduler) stop(p *pod) Result[model.Pod] {
+	if p.Record.CopyOf != "" {
+		s.remove(p, RemovalReleased, "", false)
+		return Result[model.Pod]{Changed: true}
+	}
+	s.move(p, func(record *model.Pod) {
+		if record.StartedAt != 0 {
+			record.Rejections = nil
+		}
+		unplace(record)
+		record.WaitingSince = s.now
+	})
 	return p.changed()
 }
 
@@ -64,8 +90,11 @@ func wasRejected(record *model.Pod, assignment int64) bool {
 // reject undoes a pod's assignment. The pod waits again if it may and has attempts left.
 func (s *Scheduler) reject(p *pod, rejection model.Rejection, requeue bool) Result[model.Pod] {
 	record := p.Record
-	if record.State == model.Running && !s.settings.AutoConfirm {
+	if record.Confirmed {
 		return p.unchanged(refuse(WrongState, "pod %s was reported running, so it cannot be rejected; report it stopped, or release it", record.Key))
+	}
+	if rejection.Cause == model.NodeFault && p.Node != nil {
+		s.blameNode(p.Node, rejection.Message)
 	}
 	rejection.Node, rejection.At = record.Node, s.now
 	rejections := append(slices.Clip(record.Rejections), rejection)
@@ -83,9 +112,8 @@ func (s *Scheduler) reject(p *pod, rejection model.Rejection, requeue bool) Resu
 	if rejection.Message != "" {
 		message += ": " + rejection.Message
 	}
-	s.remove(p, RemovalRejected, message)
+	s.remove(p, RemovalRejected, message, true)
 	p.Record.Rejections = rejections
-	s.bury(record.Key, record.UID)
 	return Result[model.Pod]{Changed: true}
 }
 
@@ -96,21 +124,26 @@ func backoffEnd(record *model.Pod, i int) model.Time {
 
 // unplace makes a record pending again. It keeps its sequence, and so its place in the queue.
 func unplace(record *model.Pod) {
-	if record.State == model.Running {
-		record.Rejections = nil
-	}
+	finishResize(record)
 	record.Status = model.Status{
 		Updated: record.Updated, Sequence: record.Sequence, Rejections: record.Rejections,
-		SubmittedAt: record.SubmittedAt, Version: record.Version,
+		SubmittedAt: record.SubmittedAt, WaitingSince: record.WaitingSince, Version: record.Version,
 	}
 }
 
-// markRunning makes a record say that its pod runs, since the given time if that is known.
-func (s *Scheduler) markRunning(record *model.Pod, since model.Time) {
-	record.State, record.Overdue, record.NodeUID, record.Rejections = model.Running, false, "", nil
-	if since != 0 {
-		record.StartedAt = since
-	} else if record.StartedAt == 0 {
-		record.StartedAt = s.now
+// markRunning makes a record say that its pod runs, and takes in as much as is known of how. That does
+// not call off an eviction.
+func (s *Scheduler) markRunning(record *model.Pod, fact model.Status) {
+	if record.State != model.Evicting {
+		record.State, record.Overdue = model.Running, false
+	}
+	record.Confirmed, record.NotReady = true, fact.NotReady
+	record.NodeUID, record.NodeCIDRs, record.Rejections = "", nil, nil
+	record.StartedAt = cmp.Or(fact.StartedAt, record.StartedAt, s.now)
+	if fact.Grants != nil {
+		record.Grants = fact.Grants
+	}
+	if fact.DynamicPorts != nil {
+		record.DynamicPorts = fact.DynamicPorts
 	}
 }

@@ -12,6 +12,11 @@ func Restore(from Snapshot) (*Scheduler, error) { return restore(from, cacheByte
 
 func restore(from Snapshot, cacheBytes int) (*Scheduler, error) {
 	s := newScheduler(from, cacheBytes)
+	var err error
+	if s.profiles, err = compileProfiles(from.Settings.Profiles); err != nil {
+		return nil, err
+	}
+	s.cluster.SetPolicy(policyOf(&from.Settings))
 	if s.profile(from.Settings.Profile) == nil {
 		return nil, fmt.Errorf("the cluster has the unknown profile %q", from.Settings.Profile)
 	}
@@ -19,23 +24,35 @@ func restore(from Snapshot, cacheBytes int) (*Scheduler, error) {
 		s.namespaces[ns.Name] = ns
 		s.cluster.SetNamespace(ns.Name, ns.Labels)
 	}
+	for _, budget := range from.Budgets {
+		if s.cluster.Budget(budget.Key) != nil {
+			return nil, fmt.Errorf("budget %q is listed twice", budget.Key)
+		}
+		s.cluster.AddBudget(budget)
+	}
 	for _, node := range from.Nodes {
 		if node.Slot < 0 || node.Slot >= maxNodes || s.cluster.At(int(node.Slot)) != nil || s.cluster.Node(node.Name) != nil {
 			return nil, fmt.Errorf("node %q in slot %d clashes with another, or is out of range", node.Name, node.Slot)
 		}
-		s.cluster.PutNode(node)
+		s.trackNode(s.cluster.PutNode(node), nil, node)
 	}
 	for _, record := range from.Pods {
-		if s.pods[record.Key] != nil || record.State > model.Lost || record.Version > from.Head.Revision || s.profile(record.Spec.Profile) == nil {
+		if !s.canHold(record) {
 			return nil, fmt.Errorf("pod %q is listed twice, or has a state, version or profile that cannot be", record.Key)
 		}
 		p := &pod{}
 		p.Record, p.Class = record, s.cluster.UseClass(record.Namespace, record.Spec)
-		s.pods[record.Key] = p
-		s.enter(p)
+		s.add(p)
 	}
 	for _, t := range from.Tombstones {
 		s.tombstones.add(t)
 	}
 	return s, nil
+}
+
+func (s *Scheduler) canHold(record *model.Pod) bool {
+	nomination := record.Nomination
+	return s.pods[record.Key] == nil && record.Version <= s.head.Revision && s.profile(record.Spec.Profile) != nil &&
+		record.State <= model.Evicting && (record.State == model.Evicting) == (record.Eviction != nil) &&
+		(nomination == nil || record.State == model.Pending && s.cluster.Node(nomination.Node) != nil)
 }

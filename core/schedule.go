@@ -1,7 +1,7 @@
 package core
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,65 +12,121 @@ import (
 	"github.com/berth-scheduler/berth/core/model"
 )
 
-// Schedule places up to steps pods, and reports whether there may be more to place.
+// Schedule makes up to steps decisions, and reports whether there may be more to make. It stops early
+// when it has asked for evictions, so that a caller who can complete them at once may.
 //
-// Finding that a group fits nowhere is not a step. Otherwise old pods that keep being woken in vain
-// could use up every round, and a restore, which forgets who was parked, would change the decisions.
+// Finding that nothing can be done for a group is not a step. Otherwise old pods that keep being woken
+// in vain could use up every round, and a restore, which forgets who was parked, would change the decisions.
 func (s *Scheduler) Schedule(steps int) (more bool) {
-	defer s.dropOutOfTime()
+	s.doWhatIsDue()
+	more = s.serveQueue(steps)
+	freed := s.dropOutOfTime()
+	return more || freed || s.advanceDrains()
+}
+
+func (s *Scheduler) serveQueue(steps int) (more bool) {
+	held := s.hold().Cause != 0
 	for {
 		p, ok := s.queue.Next()
-		if !ok {
+		if !ok || held {
 			return false
 		}
-		request := s.request(p.Record, p.Class)
-		n := s.searcher.Best(&request)
+		n, opening := s.consider(p)
 		switch {
-		case n == nil:
-			s.queue.Park(p.ticket.Group(), s.searcher.Blockage(&request))
+		case n == nil && opening == nil:
+			continue
+		case n == nil && s.isOutOfTime(p.Record):
+			s.giveUp(p, s.whyPending(p))
+			continue
 		case steps == 0:
 			return true
-		default:
+		case n != nil:
 			s.assign(p, n)
-			steps--
+		default:
+			if s.makeRoom(p, opening); len(opening.victims) > 0 {
+				return true
+			}
 		}
+		steps--
 	}
 }
 
+// consider returns a pod's node or else an opening for it. If it has neither, it parks the pod's group.
+func (s *Scheduler) consider(p *pod) (*cluster.Node, *opening) {
+	request := s.request(p.Record, p.Class)
+	defer s.without(p)() // a nominee's own room is no obstacle to it
+	if n := s.searcher.Best(&request); n != nil {
+		return n, nil
+	}
+	opening := s.findOpening(p, &request)
+	if opening == nil {
+		s.queue.Park(p.ticket.Group(), s.blockage(p, &request))
+	}
+	return nil, opening
+}
+
+// hold returns why nothing is being placed, if that is so.
+func (s *Scheduler) hold() model.Wait {
+	if s.settings.PausePlacements {
+		return model.Wait{Cause: model.WaitPaused, Reason: "the cluster's placements are paused; clear pause_placements to resume them"}
+	}
+	if awaited := s.settings.AwaitedSources(); len(awaited) > 0 {
+		return model.Wait{Cause: model.WaitUnsynced, Reason: "nothing is placed until these sources have resynced: " + strings.Join(awaited, ", ")}
+	}
+	return model.Wait{}
+}
+
 func (s *Scheduler) assign(p *pod, n *cluster.Node) {
-	s.head.LastAssignment++
-	s.head.LastZone = n.Zone()
+	id := s.nextID()
+	s.head.LastZone = n.Zone
 	s.move(p, func(record *model.Pod) {
-		record.State, record.Node, record.Assignment = model.Assigned, n.Name, s.head.LastAssignment
-		record.Grants = rules.GrantDevices(record.Spec.Devices, n)
+		record.State, record.Node, record.Assignment, record.Nomination = model.Assigned, n.Name, id, nil
+		record.Grants, record.DynamicPorts = rules.GrantDevices(record.Spec.Devices, n), rules.GrantPorts(record.Spec.Ports, n, id)
 		record.AssignedAt, record.GiveUpAt = s.now, 0
 		if s.settings.AutoConfirm {
-			// Its rejections stay, as nothing yet shows that it can run.
+			// It is not Confirmed and its rejections stay, as nothing yet shows that it can run.
 			record.State, record.StartedAt = model.Running, s.now
 		}
 	})
 }
 
-// dropOutOfTime removes the pods that may wait no longer and fit nowhere. The others have their turn coming.
-func (s *Scheduler) dropOutOfTime() {
-	slices.SortFunc(s.outOfTime, func(a, b *pod) int { return cmp.Compare(a.Record.Sequence, b.Record.Sequence) })
-	s.outOfTime = slices.DeleteFunc(slices.Compact(s.outOfTime), func(p *pod) bool {
-		if p.ticket.Group() == nil || !s.isOutOfTime(p.Record) {
-			return true
+// dropOutOfTime removes the pods that may wait no longer, except those that have their turn coming.
+// It reports whether that freed any room.
+func (s *Scheduler) dropOutOfTime() (freed bool) {
+	due := s.outOfTime
+	s.outOfTime = nil
+	slices.SortFunc(due, bySequence)
+	for _, p := range slices.Compact(due) {
+		if s.pods[p.Record.Key] != p || !s.isOutOfTime(p.Record) {
+			continue
 		}
-		reason, stuck := s.whyPending(p)
-		if stuck {
-			s.remove(p, RemovalNotPlaced, reason)
+		if wait := s.whyPending(p); wait.Cause == model.WaitTurn {
+			s.outOfTime = append(s.outOfTime, p)
+		} else {
+			freed = freed || p.Record.Nomination != nil
+			s.giveUp(p, wait)
 		}
-		return stuck
-	})
+	}
+	return freed
 }
 
-// request returns the search for a pod's node.
+func (s *Scheduler) giveUp(p *pod, why model.Wait) {
+	if record := p.Record; record.GiveUpAt == giveUpAt(record) {
+		s.remove(p, RemovalNotPlaced, why.Reason, false)
+	} else {
+		s.remove(p, RemovalWaitDeadline, fmt.Sprintf("not placed within %v: %s", record.WaitDeadline, why.Reason), true)
+	}
+}
+
+// request returns the search for a pod's node, and shows the cluster as that pod sees it.
 func (s *Scheduler) request(record *model.Pod, class *cluster.Class) search.Request {
+	s.lookAs(record.Spec.Priority)
 	r := search.Request{
 		Class: class, Profile: s.profile(record.Spec.Profile), Avoid: s.avoided(record),
 		Preferred: record.PreferredNodes, LastZone: s.head.LastZone,
+	}
+	if record.Nomination != nil {
+		r.Preferred = append([]string{record.Nomination.Node}, r.Preferred...)
 	}
 	for _, rejection := range record.Rejections {
 		r.LastResorts = append(r.LastResorts, rejection.Node)
@@ -97,6 +153,9 @@ func (s *Scheduler) twins(p *pod) queue.Twins {
 	twins := queue.Twins{Class: p.Class}
 	if avoid := s.avoided(p.Record); avoid != nil {
 		twins.Variant = strings.Join(avoid.Named, " ") + "\n" + strings.Join(avoid.Rejecting, " ")
+	}
+	if p.Record.Nomination != nil || p.Record.Replaces != "" {
+		twins.Variant += "\n\n" + p.Record.Name // its prospects are its own
 	}
 	return twins
 }

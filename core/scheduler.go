@@ -1,9 +1,11 @@
 package core
 
 import (
+	"github.com/berth-scheduler/berth/core/internal/cidr"
 	"github.com/berth-scheduler/berth/core/internal/cluster"
 	"github.com/berth-scheduler/berth/core/internal/heap"
 	"github.com/berth-scheduler/berth/core/internal/queue"
+	"github.com/berth-scheduler/berth/core/internal/rules"
 	"github.com/berth-scheduler/berth/core/internal/search"
 	"github.com/berth-scheduler/berth/core/model"
 )
@@ -13,10 +15,14 @@ const (
 	maxNodes      = 4_000_000
 	maxPods       = 20_000_000
 	maxNamespaces = 100_000
-	// maxLabels and maxTaints hold what updates heap on one object to what the API lets one item bring.
-	maxLabels  = 512
-	maxTaints  = 128
-	cacheBytes = 256 << 20
+	maxBudgets    = 100_000
+	maxProfiles   = 64
+	// These hold what updates heap on one object to what the API lets one item bring.
+	maxLabels    = 512
+	maxTaints    = 128
+	maxGates     = 64
+	maxResources = 128
+	cacheBytes   = 256 << 20
 )
 
 // Scheduler holds one cluster and decides for it. It is not safe for concurrent use.
@@ -25,11 +31,13 @@ type Scheduler struct {
 	head       Head // with the last committed revision
 	settings   model.Settings
 	namespaces map[string]*model.Namespace
+	profiles   map[string]*rules.Profile
 	pods       map[model.Key]*pod
-	inState    [model.Lost + 1]int
+	inState    [model.Evicting + 1]int
 	// homeless is, by node name, the pods that have a node but do not count on it: it has not
 	// registered, or another uid holds its name.
-	homeless   map[string]map[*pod]struct{}
+	homeless   podIndex[string]
+	byOwner    podIndex[model.Key]
 	tombstones tombstones
 
 	cluster  *cluster.Cluster
@@ -37,7 +45,11 @@ type Scheduler struct {
 	queue    *queue.Queue[*pod]
 	timers   heap.Heap[*pod]
 	// outOfTime is pods that give up as soon as they have been tried.
-	outOfTime []*pod
+	outOfTime    []*pod
+	reservations reservations
+	lookout      lookout
+	drains       drains
+	cidrs        *cidr.Ledger
 
 	// open is what has changed since the last commit, and edits a count that grows with each change.
 	open             Changes
@@ -46,7 +58,11 @@ type Scheduler struct {
 
 // New returns an empty cluster. Its assignment ids start at epoch<<32, so a cluster that takes the
 // place of another must have a higher epoch.
-func New(epoch int32) *Scheduler { return newScheduler(Empty(epoch), cacheBytes) }
+func New(epoch int32) *Scheduler {
+	s := newScheduler(Empty(epoch), cacheBytes)
+	s.profiles, _ = compileProfiles(nil) // only a cluster's own can be wrong
+	return s
+}
 
 // Empty returns the snapshot that New starts from.
 func Empty(epoch int32) Snapshot {
@@ -61,9 +77,13 @@ func newScheduler(from Snapshot, cacheBytes int) *Scheduler {
 		head: from.Head, settings: from.Settings,
 		namespaces: map[string]*model.Namespace{},
 		pods:       make(map[model.Key]*pod, len(from.Pods)),
-		homeless:   map[string]map[*pod]struct{}{},
+		homeless:   podIndex[string]{}, byOwner: podIndex[model.Key]{},
 		tombstones: tombstones{known: map[podID]struct{}{}},
 		cluster:    c, searcher: search.New(c), queue: queue.New[*pod](c),
+		reservations: reservations{byNode: podIndex[string]{}, byPriority: podIndex[int32]{}},
+		lookout:      newLookout(),
+		drains:       drains{nodes: map[*cluster.Node]struct{}{}, settledAt: -1},
+		cidrs:        cidr.NewLedger(),
 	}
 }
 
@@ -90,14 +110,23 @@ func (s *Scheduler) edit() (version int64) {
 }
 
 // Counts is how much a cluster holds.
-type Counts struct{ Nodes, Pending, Assigned, Running, Lost int }
+type Counts struct {
+	Nodes, SilentNodes                         int
+	Pending, Assigned, Running, Evicting, Lost int
+}
 
 // Counts returns how much the cluster holds.
 func (s *Scheduler) Counts() Counts {
 	return Counts{
-		Nodes: s.cluster.Size(), Pending: s.inState[model.Pending], Assigned: s.inState[model.Assigned],
-		Running: s.inState[model.Running], Lost: s.inState[model.Lost],
+		Nodes: s.cluster.Size(), SilentNodes: s.lookout.silent, Pending: s.inState[model.Pending], Assigned: s.inState[model.Assigned],
+		Running: s.inState[model.Running], Evicting: s.inState[model.Evicting], Lost: s.inState[model.Lost],
 	}
+}
+
+// nextID returns an id for an assignment, an eviction or a resize. Ids only grow.
+func (s *Scheduler) nextID() int64 {
+	s.head.LastAssignment++
+	return s.head.LastAssignment
 }
 
 func checkVersion(what string, expected, actual int64) *Error {

@@ -1,10 +1,10 @@
 package core
 
 import (
-	"cmp"
+	"reflect"
 	"slices"
 
-	"github.com/berth-scheduler/berth/core/internal/rules"
+	"github.com/berth-scheduler/berth/core/internal/cluster"
 	"github.com/berth-scheduler/berth/core/model"
 )
 
@@ -21,66 +21,65 @@ func (s *Scheduler) UpdateSettings(update SettingsUpdate) *Error {
 	setIfGiven(&after.AutoConfirm, update.AutoConfirm)
 	setIfGiven(&after.ConfirmTimeout, update.ConfirmTimeout)
 	setIfGiven(&after.MaxAttempts, update.MaxAttempts)
-	if rules.BuiltInProfile(after.Profile) == nil {
-		return s.unknownProfile("settings.profile", after.Profile)
+	setIfGiven(&after.MaxUnconfirmed, update.MaxUnconfirmed)
+	setIfGiven(&after.PausePlacements, update.PausePlacements)
+	setIfGiven(&after.PauseEvictions, update.PauseEvictions)
+	setIfGiven(&after.HeartbeatTimeout, update.HeartbeatTimeout)
+	setIfGiven(&after.SilenceToleration, update.SilenceToleration)
+	setIfGiven(&after.RequireSync, update.RequireSync)
+	setIfGiven(&after.MaxRemovalPercent, update.MaxRemovalPercent)
+	setIfGiven(&after.Overcommit, update.Overcommit)
+	setIfGiven(&after.PodRanges, update.PodRanges)
+	after.Synced = nil
+	for _, source := range before.Synced {
+		if slices.Contains(after.RequireSync, source) {
+			after.Synced = append(after.Synced, source)
+		}
 	}
-	if after == before {
+	switch {
+	case s.profiles[after.Profile] == nil:
+		return s.unknownProfile("settings.profile", after.Profile)
+	case reflect.DeepEqual(before, after):
 		return nil
 	}
-	after.Version = s.edit()
-	s.settings, s.open.Settings = after, &after
-	if after.ConfirmTimeout != before.ConfirmTimeout {
+	newRanges := !slices.Equal(before.PodRanges, after.PodRanges)
+	if newRanges {
+		if err := s.checkPodRanges(after.PodRanges); err != nil {
+			return err
+		}
+	}
+	s.putSettings(after)
+
+	if s.cluster.SetPolicy(policyOf(&after)) || after.PauseEvictions != before.PauseEvictions {
+		s.queue.WakeAll()
+	}
+	if newRanges {
+		s.dealPodRanges()
+	}
+	if after.HeartbeatTimeout != before.HeartbeatTimeout {
+		for _, v := range s.lookout.vitals {
+			s.setNodeTimer(v)
+		}
+	}
+	if after.ConfirmTimeout != before.ConfirmTimeout || after.SilenceToleration != before.SilenceToleration || after.PauseEvictions != before.PauseEvictions {
 		for _, p := range s.pods {
-			if p.Record.State == model.Assigned {
-				s.setTimer(p)
-			}
+			s.setTimer(p)
 		}
 	}
 	return nil
+}
+
+func (s *Scheduler) putSettings(settings model.Settings) {
+	settings.Version = s.edit()
+	s.settings, s.open.Settings = settings, &settings
+}
+
+func policyOf(settings *model.Settings) cluster.Policy {
+	return cluster.Policy{Overcommit: settings.Overcommit, MaxUnconfirmed: int(settings.MaxUnconfirmed)}
 }
 
 func setIfGiven[T any](field, value *T) {
 	if value != nil {
 		*field = *value
 	}
-}
-
-// profile returns the named profile, or the cluster's if the name is empty. It returns nil for an unknown one.
-func (s *Scheduler) profile(name string) *rules.Profile {
-	return rules.BuiltInProfile(cmp.Or(name, s.settings.Profile))
-}
-
-func (s *Scheduler) unknownProfile(field, name string) *Error {
-	return invalid(field, "there is no profile %q; write %s or %s", name, model.ProfileSpread, model.ProfilePack)
-}
-
-// SetNamespace gives a namespace its labels.
-func (s *Scheduler) SetNamespace(ns *model.Namespace) Result[model.Namespace] {
-	before := s.namespaces[ns.Name]
-	switch {
-	case before != nil && slices.Equal(before.Labels, ns.Labels):
-		return Result[model.Namespace]{Object: before}
-	case before == nil && len(s.namespaces) >= maxNamespaces:
-		return Result[model.Namespace]{Err: refuse(LimitReached, "the cluster holds %d namespaces, which is its limit; remove some", maxNamespaces)}
-	}
-	s.namespaces[ns.Name] = ns
-	s.relabelNamespace(ns.Name, ns.Labels, Change[model.Namespace]{before, ns})
-	return Result[model.Namespace]{Object: ns, Changed: true, Created: before == nil}
-}
-
-// RemoveNamespace forgets a namespace's labels. Its pods stay.
-func (s *Scheduler) RemoveNamespace(name string) Result[model.Namespace] {
-	before := s.namespaces[name]
-	if before != nil {
-		delete(s.namespaces, name)
-		s.relabelNamespace(name, nil, Change[model.Namespace]{Before: before})
-	}
-	return Result[model.Namespace]{Changed: before != nil}
-}
-
-func (s *Scheduler) relabelNamespace(name string, labels model.Labels, change Change[model.Namespace]) {
-	s.edit()
-	s.open.Namespaces = append(s.open.Namespaces, change)
-	s.cluster.SetNamespace(name, labels)
-	s.queue.NamespaceChanged()
 }

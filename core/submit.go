@@ -4,13 +4,12 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/berth-scheduler/berth/core/internal/rules"
 	"github.com/berth-scheduler/berth/core/model"
 )
 
 // Submit queues a pod, and takes over the value. Its Status must be zero, unless it runs already:
-// then it has the state Running, a Node and perhaps Grants and StartedAt, and is adopted as it is.
-// Submitting the same pod again changes nothing.
+// then it has the state Running, a Node and perhaps Grants, DynamicPorts, NotReady and StartedAt,
+// and is adopted as it is. Submitting the same pod again changes nothing.
 func (s *Scheduler) Submit(record *model.Pod) Result[model.Pod] {
 	p := s.pods[record.Key]
 	if err := s.admit(record, p); err != nil {
@@ -39,6 +38,8 @@ func (s *Scheduler) admit(record *model.Pod, holder *pod) *Error {
 		return refuse(PodReleased, "pod %s with uid %q is gone for good; give it a new uid to run it again", record.Key, record.UID)
 	case holder == nil && len(s.pods) >= maxPods:
 		return refuse(LimitReached, "the cluster holds %d pods, which is its limit; release some", maxPods)
+	case holder != nil && holder.Record.CopyOf != "":
+		return refuse(PodExists, "pod %s is a stray copy of %s; stop it and report that, or choose another name", record.Key, holder.Record.CopyOf)
 	case holder != nil && record.UID != "" && record.UID != holder.Record.UID:
 		return refuse(PodExists, "pod %s exists with another uid; release it first, or choose another name", record.Key)
 	}
@@ -54,50 +55,19 @@ func otherSpec(key model.Key) *Error {
 func sameSubmission(have, again *model.Pod) bool {
 	spec := *again.Spec
 	if have.Updated {
-		spec.Labels = have.Spec.Labels
+		spec.Labels, spec.Priority = have.Spec.Labels, have.Spec.Priority
+		spec.Requests, spec.ScoringRequests = have.Spec.Requests, have.Spec.ScoringRequests
+	} else if have.DoNotEvict != again.DoNotEvict || again.State == model.Pending && have.State == model.Pending && !slices.Equal(have.Gates, again.Gates) {
+		return false
 	}
-	return reflect.DeepEqual(have.Spec, &spec) && have.Requeue == again.Requeue && slices.Equal(have.Annotations, again.Annotations) &&
-		slices.Equal(have.PreferredNodes, again.PreferredNodes) && slices.Equal(have.AvoidNodes, again.AvoidNodes)
+	return reflect.DeepEqual(have.Spec, &spec) && have.Requeue == again.Requeue && sameTerms(have, again)
 }
 
-// resubmitRunning takes in the fact that a known pod runs on some node.
-func (s *Scheduler) resubmitRunning(p *pod, fact *model.Pod) Result[model.Pod] {
-	have := p.Record
-	switch {
-	case have.State == model.Pending || have.State == model.Lost && have.Node != fact.Node:
-		s.move(p, func(record *model.Pod) {
-			uid, status := record.UID, record.Status
-			*record = *fact
-			record.UID, record.Status = uid, status
-			s.adopt(record, fact.Status)
-		})
-	case !sameSubmission(have, fact):
-		return p.unchanged(otherSpec(fact.Key))
-	case have.Node != fact.Node:
-		return p.unchanged(refuse(PodExists, "pod %s is placed on %s; stop the copy on %s, or release the pod and submit it again",
-			fact.Key, have.Node, fact.Node))
-	case have.State == model.Running && (fact.Grants == nil || slices.Equal(have.Grants, fact.Grants)):
-		return p.unchanged(nil)
-	default:
-		s.move(p, func(record *model.Pod) {
-			if fact.Grants != nil {
-				record.Grants = fact.Grants
-			}
-			s.markRunning(record, fact.StartedAt)
-		})
-	}
-	return p.changed()
-}
-
-// adopt makes the record of a pod that is not counted anywhere say that it runs as reported.
-func (s *Scheduler) adopt(record *model.Pod, fact model.Status) {
-	s.head.LastAssignment++
-	record.Node, record.Grants, record.Assignment = fact.Node, fact.Grants, s.head.LastAssignment
-	record.AssignedAt, record.StartedAt, record.GiveUpAt = s.now, 0, 0
-	s.markRunning(record, fact.StartedAt)
-	if n := s.cluster.Node(fact.Node); n != nil && fact.Grants == nil {
-		record.Grants = rules.GrantDevices(record.Spec.Devices, n)
-	}
+// sameTerms compares the parts of two submissions that are outside the spec, and that no update changes.
+func sameTerms(a, b *model.Pod) bool {
+	return slices.Equal(a.Annotations, b.Annotations) && slices.Equal(a.Owners, b.Owners) &&
+		slices.Equal(a.PreferredNodes, b.PreferredNodes) && slices.Equal(a.AvoidNodes, b.AvoidNodes) &&
+		a.Replaces == b.Replaces && a.GracePeriod == b.GracePeriod && a.WaitDeadline == b.WaitDeadline
 }
 
 // Place queues a pod whose caller waits for the answer, or finds it if this is a retry. If the pod is
@@ -105,8 +75,8 @@ func (s *Scheduler) adopt(record *model.Pod, fact model.Status) {
 func (s *Scheduler) Place(request PlaceRequest) Result[model.Pod] {
 	record := request.Pod
 	// An instant of zero would mean never, and the clock may well be frozen there.
-	giveUpAt := max(s.now.Add(request.Wait), 1)
-	record.GiveUpAt = giveUpAt
+	until := max(s.now.Add(request.Wait), 1)
+	record.GiveUpAt = until
 	result := s.Submit(record)
 	if result.Err != nil || result.Created {
 		return result
@@ -127,54 +97,20 @@ func (s *Scheduler) Place(request PlaceRequest) Result[model.Pod] {
 	switch {
 	case p.Record.State == model.Lost:
 		return p.unchanged(refuse(WrongState, "pod %s was placed on %s, which has since been removed; release it", record.Key, p.Record.Node))
-	case p.Record.State == model.Pending && p.Record.GiveUpAt < giveUpAt:
-		s.amend(p, func(record *model.Pod) { record.GiveUpAt = giveUpAt })
+	case p.Record.State == model.Pending && p.Record.GiveUpAt < until:
+		s.amend(p, func(record *model.Pod) { record.GiveUpAt = until })
 	}
 	result.Object = p.Record
 	return result
 }
 
-// Withdraw drops a pod that Place queued, if it still waits. It leaves no trace, so the caller may
-// try again with the same uid.
+// Withdraw drops a pod that Place queued, if it still waits. The caller may try again
+// with the same uid.
 func (s *Scheduler) Withdraw(ref PodRef) Result[model.Pod] {
 	p, err := s.find(ref)
 	if err != nil || p.Record.State != model.Pending || p.Record.GiveUpAt == 0 {
 		return p.unchanged(nil)
 	}
-	s.remove(p, RemovalNotPlaced, "its caller went away")
+	s.remove(p, RemovalNotPlaced, "its caller went away", false)
 	return Result[model.Pod]{Changed: true}
-}
-
-// UpdatePod changes a pod's labels.
-func (s *Scheduler) UpdatePod(update PodUpdate) Result[model.Pod] {
-	p, err := s.find(update.PodRef)
-	if err != nil {
-		return p.unchanged(err)
-	}
-	spec := *p.Record.Spec
-	spec.Labels = spec.Labels.Without(update.RemoveLabels...).With(update.SetLabels...)
-	switch {
-	case slices.Equal(spec.Labels, p.Record.Spec.Labels):
-		return p.unchanged(nil)
-	case len(spec.Labels) > maxLabels:
-		return p.unchanged(invalid("set_labels", "the pod would have %d labels, and may have %d; remove some", len(spec.Labels), maxLabels))
-	}
-	s.move(p, func(record *model.Pod) { record.Spec, record.Updated = &spec, true })
-	return p.changed()
-}
-
-// Release forgets a pod and frees its room. Its uid is remembered, even if there is no such pod.
-func (s *Scheduler) Release(ref PodRef) Result[model.Pod] {
-	p, err := s.find(ref)
-	switch {
-	case err == nil:
-		s.remove(p, RemovalReleased, "")
-		s.bury(ref.Key, p.Record.UID)
-		s.bury(ref.Key, ref.UID)
-		return Result[model.Pod]{Changed: true}
-	case err.Reason == VersionMismatch:
-		return p.unchanged(err)
-	}
-	s.bury(ref.Key, ref.UID)
-	return p.unchanged(nil)
 }

@@ -9,59 +9,85 @@ import (
 // frees room that a pod holds.
 func (s *Scheduler) Advance(now model.Time) {
 	s.now = max(s.now, now)
+	s.doWhatIsDue()
+}
+
+func (s *Scheduler) doWhatIsDue() {
+	s.watchNodes()
 	for s.timers.Len() > 0 {
 		p, key := s.timers.Min()
 		if model.Time(key.Major) > s.now {
 			return
 		}
-		if p.Record.State == model.Assigned {
-			s.amend(p, func(record *model.Pod) { record.Overdue = true })
-		} else {
-			// A backoff or its wait has ended. Its record stands, but its place in the queue may not.
-			s.requeue(p)
-		}
+		s.attend(p)
 	}
 }
 
 // Deadline returns when Advance and Schedule next have work to do, or zero if they never will unprompted.
 func (s *Scheduler) Deadline() model.Time {
-	if s.timers.Len() == 0 {
+	return earliest(firstDue(&s.timers), firstDue(&s.lookout.timers), s.lookout.nextTurn)
+}
+
+func firstDue[T any](timers *heap.Heap[T]) model.Time {
+	if timers.Len() == 0 {
 		return 0
 	}
-	_, key := s.timers.Min()
+	_, key := timers.Min()
 	return model.Time(key.Major)
 }
 
-func (s *Scheduler) requeue(p *pod) {
-	if twins := s.twins(p); twins != p.ticket.Group().Twins {
-		s.queue.Remove(&p.ticket)
-		s.queue.Add(&p.ticket, p, twins, p.Record.Sequence)
+// earliest returns the first of the instants that are set, or zero.
+func earliest(instants ...model.Time) (first model.Time) {
+	for _, t := range instants {
+		if t != 0 && (first == 0 || t < first) {
+			first = t
+		}
 	}
-	s.setTimer(p)
+	return first
+}
+
+// attend looks at a pod whose timer has run out.
+func (s *Scheduler) attend(p *pod) {
+	record := p.Record
+	isDue := func(t model.Time) bool { return t != 0 && t <= s.now }
+	switch notice := s.firstNotice(p); {
+	case record.State == model.Pending:
+		// A backoff or its wait has ended. Its record stands, but its place in the queue may not.
+		if group := p.ticket.Group(); group != nil && group.Twins != s.twins(p) {
+			s.queue.Remove(&p.ticket)
+			s.queue.Add(&p.ticket, p, s.twins(p), record.Sequence)
+		}
+		s.setTimer(p)
+	case isDue(s.overdueAt(record)):
+		s.amend(p, func(record *model.Pod) { record.Overdue = true })
+	case isDue(record.SparedUntil):
+		s.amend(p, func(record *model.Pod) { record.SparedUntil = 0 })
+	case notice.reason != 0 && notice.due <= s.now:
+		s.evict(p, notice.reason, notice.message(record))
+	default:
+		s.setTimer(p)
+	}
 }
 
 // setTimer sets a pod's one timer to the first thing that it has to be looked at for.
 func (s *Scheduler) setTimer(p *pod) {
 	record := p.Record
 	var next model.Time
-	consider := func(t model.Time) {
-		if next == 0 || t < next {
-			next = t
-		}
-	}
-	switch {
-	case record.State == model.Assigned && !record.Overdue:
-		consider(record.AssignedAt.Add(s.settings.ConfirmTimeout))
-	case record.State == model.Pending:
+	if record.State == model.Pending {
 		for i := range record.Rejections {
 			if end := backoffEnd(record, i); end > s.now {
-				consider(end)
+				next = earliest(next, end)
 			}
 		}
 		if s.isOutOfTime(record) {
 			s.outOfTime = append(s.outOfTime, p)
-		} else if record.GiveUpAt != 0 {
-			consider(record.GiveUpAt)
+		} else {
+			next = earliest(next, giveUpAt(record))
+		}
+	} else {
+		next = earliest(s.overdueAt(record), record.SparedUntil)
+		if notice := s.firstNotice(p); notice.reason != 0 {
+			next = earliest(next, max(notice.due, 1))
 		}
 	}
 	if next == 0 {
@@ -71,6 +97,28 @@ func (s *Scheduler) setTimer(p *pod) {
 	}
 }
 
+// overdueAt returns when the orchestrator will be late with what it was asked to do, or zero.
+func (s *Scheduler) overdueAt(record *model.Pod) model.Time {
+	switch {
+	case record.Overdue:
+		return 0
+	case record.State == model.Assigned:
+		return record.AssignedAt.Add(s.settings.ConfirmTimeout)
+	case record.State == model.Evicting:
+		return record.Eviction.Deadline
+	}
+	return 0
+}
+
+// giveUpAt returns when a pending pod stops waiting, or zero if it never does.
+func giveUpAt(record *model.Pod) model.Time {
+	if record.WaitDeadline == 0 {
+		return record.GiveUpAt
+	}
+	return earliest(record.GiveUpAt, record.WaitingSince.Add(record.WaitDeadline))
+}
+
 func (s *Scheduler) isOutOfTime(record *model.Pod) bool {
-	return record.State == model.Pending && record.GiveUpAt != 0 && record.GiveUpAt <= max(s.now, 1)
+	at := giveUpAt(record)
+	return record.State == model.Pending && at != 0 && at <= max(s.now, 1)
 }

@@ -32,21 +32,35 @@ func (t *tombstones) has(key model.Key, uid string) bool {
 
 func (t *tombstones) add(stone model.Tombstone) {
 	t.oldestFirst = append(t.oldestFirst, stone)
-	t.known[podID{stone.Key, stone.UID}] = struct{}{}
+	if stone.UID != "" {
+		t.known[podID{stone.Key, stone.UID}] = struct{}{}
+	}
 }
 
-// bury remembers that a uid is gone. Old tombstones are dropped only here, so that forgetting never
-// costs a write of its own.
+// since returns the names of what has gone after a revision.
+func (t *tombstones) since(revision int64) map[model.Key]bool {
+	gone := map[model.Key]bool{}
+	for i := len(t.oldestFirst) - 1; i >= 0 && t.oldestFirst[i].Revision > revision; i-- {
+		gone[t.oldestFirst[i].Key] = true
+	}
+	return gone
+}
+
+// nodeKey is what a node's tombstone goes by.
+func nodeKey(name string) model.Key { return model.Key{Name: name} }
+
+// bury remembers that a name's holder is gone, and for good if it has a uid. Old tombstones are dropped
+// only here, so that forgetting never costs a write of its own.
 func (s *Scheduler) bury(key model.Key, uid string) {
 	t := &s.tombstones
-	if uid == "" || t.has(key, uid) {
+	if t.has(key, uid) {
 		return
 	}
-	s.edit()
-	stone := model.Tombstone{Key: key, UID: uid, At: s.now}
+	stone := model.Tombstone{Key: key, UID: uid, At: s.now, Revision: s.edit()}
 	t.add(stone)
 	s.open.Tombstones = append(s.open.Tombstones, stone)
 	for len(t.oldestFirst) > ReleaseMemoryCount || t.oldestFirst[0].At.Add(ReleaseMemoryAge) < s.now {
+		s.head.ForgottenRevision = t.oldestFirst[0].Revision
 		delete(t.known, podID{t.oldestFirst[0].Key, t.oldestFirst[0].UID})
 		t.oldestFirst[0] = model.Tombstone{}
 		t.oldestFirst = t.oldestFirst[1:]

@@ -56,3 +56,10 @@ type SpreadConstraint struct {
 	HonorNodeTaints    bool
 	MatchLabelKeys     []string
 }
+
+// PodLimit caps the pods of one namespace that a selector picks in each domain.
+type PodLimit struct {
+	TopologyKey string // empty for each node
+	Selector    *Selector
+	MaxPods     int32 // at least 1
+}

@@ -1,11 +1,9 @@
 package model
 
-import "time"
-
-// The profiles that every cluster has.
-const (
-	ProfileSpread = "spread" // the emptiest node, exactly as kube-scheduler picks it
-	ProfilePack   = "pack"   // the fullest node
+import (
+	"net/netip"
+	"slices"
+	"time"
 )
 
 // Settings is how a cluster behaves.
@@ -14,12 +12,51 @@ type Settings struct {
 	AutoConfirm    bool
 	ConfirmTimeout time.Duration
 	MaxAttempts    int32
-	Version        int64
+	MaxUnconfirmed int32 // for each node; zero for no limit
+
+	PausePlacements, PauseEvictions bool
+
+	HeartbeatTimeout  time.Duration
+	SilenceToleration time.Duration
+
+	// RequireSync is sorted, and Synced is those of its sources that have resynced.
+	RequireSync, Synced []string
+	MaxRemovalPercent   int32
+
+	// Overcommit is, in thousandths, what nodes' allocatable is multiplied by.
+	Overcommit Resources
+	PodRanges  []PodRange // IPv4 first
+	Profiles   []Profile  // the cluster's own, sorted by name
+	Version    int64
 }
 
 // DefaultSettings returns the settings of a new cluster.
 func DefaultSettings() Settings {
-	return Settings{Profile: ProfileSpread, ConfirmTimeout: 5 * time.Minute, MaxAttempts: 5}
+	return Settings{
+		Profile: ProfileSpread, ConfirmTimeout: 5 * time.Minute, MaxAttempts: 5,
+		HeartbeatTimeout: 50 * time.Second, SilenceToleration: 300 * time.Second, MaxRemovalPercent: 25,
+	}
+}
+
+// AwaitedSources returns the sources that must resync before anything is placed.
+func (s *Settings) AwaitedSources() (awaited []string) {
+	for _, source := range s.RequireSync {
+		if !slices.Contains(s.Synced, source) {
+			awaited = append(awaited, source)
+		}
+	}
+	return awaited
+}
+
+// PodRange is a block of addresses that is cut into one part for each node.
+type PodRange struct {
+	Prefix   netip.Prefix // with no bits set beyond its length
+	NodeBits int32        // the length of a part's prefix, which is at least the block's
+}
+
+// Holds reports whether the prefix is one of the block's parts.
+func (r PodRange) Holds(part netip.Prefix) bool {
+	return part.Bits() == int(r.NodeBits) && r.Prefix.Contains(part.Addr())
 }
 
 // Namespace is a group of pod names, with labels for affinity terms to select it by.

@@ -11,7 +11,34 @@ type Explanation struct {
 	NeverFits bool
 	// Verdicts has every node: those that fit, best first, and then the others by name.
 	Verdicts []Verdict
+	// Preemption is set if no node fits, and evictions would make one.
+	Preemption *Preemption
 }
+
+// Preemption is how room can be made for a pod.
+type Preemption struct {
+	Node    string
+	Victims []*Pod // sorted by key, and besides any that are leaving already
+}
+
+// Wait is why a pod is pending. The zero value is for one that is not.
+type Wait struct {
+	Cause  WaitCause
+	Reason string // a sentence
+}
+
+// WaitCause is the kind of thing that a pod waits for.
+type WaitCause uint8
+
+// The causes.
+const (
+	WaitTurn WaitCause = iota + 1
+	WaitNoNodeFits
+	WaitNominated
+	WaitGated
+	WaitPaused
+	WaitUnsynced
+)
 
 // Obstacle is one thing that ruled nodes out.
 type Obstacle struct {

@@ -10,6 +10,7 @@ const (
 	LabelHostname      = "kubernetes.io/hostname"
 	LabelZone          = "topology.kubernetes.io/zone"
 	LabelRegion        = "topology.kubernetes.io/region"
+	LabelSubzone       = "topology.istio.io/subzone"
 	LabelOS            = "kubernetes.io/os"
 	LabelArch          = "kubernetes.io/arch"
 	LabelNamespaceName = "kubernetes.io/metadata.name"

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -59,6 +60,21 @@ func FormatAmount(resource string, amount int64) string {
 		}
 	}
 	return strconv.FormatInt(amount, 10)
+}
+
+// FormatLike writes an amount for people to compare with another: in that one's unit where it can,
+// and rounded down.
+func FormatLike(resource string, amount, other int64) string {
+	like := unit{factor: 1}
+	if resource == CPU && other%1000 == 0 {
+		like.factor = 1000
+	} else if countsBytes(resource) && other != 0 {
+		like = units[slices.IndexFunc(units, func(u unit) bool { return other%u.factor == 0 })]
+	}
+	if like.factor == 1 || amount < like.factor {
+		return FormatAmount(resource, amount)
+	}
+	return strconv.FormatFloat(float64(amount*100/like.factor)/100, 'f', -1, 64) + like.suffix
 }
 
 func countsBytes(resource string) bool {

@@ -5,6 +5,9 @@ const (
 	CPU    = "cpu"    // in thousandths of a core
 	Memory = "memory" // in bytes
 	Pods   = "pods"   // every pod takes one; unlimited on a node that does not list it
+
+	// EphemeralStorage, in bytes, is what a pod's use of disk is compared with.
+	EphemeralStorage = "ephemeral-storage"
 )
 
 // Resource is an amount, from zero to MaxAmount, of something that a node has.

@@ -1,6 +1,11 @@
 package cluster
 
-import "github.com/berth-scheduler/berth/core/model"
+import (
+	"iter"
+	"maps"
+
+	"github.com/berth-scheduler/berth/core/model"
+)
 
 // What NodeResourcesFit's score counts for a pod that does not say.
 const (
@@ -13,6 +18,10 @@ type Class struct {
 	Namespace string
 	Spec      *model.PodSpec
 	Need      Need
+	// BelongsToNode is the spec's.
+	BelongsToNode bool
+	// Budgets are those that cover its pods, by name.
+	Budgets []*Budget
 	// Terms are its pod affinity and anti-affinity, required and preferred.
 	Terms []*Term
 	// Pods are those of the class that are counted on a node.
@@ -36,19 +45,34 @@ type classes struct {
 
 // UseClass returns the class of a pod. Each call needs a ReleaseClass.
 func (c *Cluster) UseClass(namespace string, spec *model.PodSpec) *Class {
-	key := c.Key("class").Text(namespace).Spec(spec)
+	key := c.classKey(namespace, spec)
 	class := c.classes.byKey[string(key.bytes)]
 	if class == nil {
-		class = &Class{Namespace: namespace, Spec: spec, Need: needOf(spec), key: string(key.bytes)}
+		class = &Class{Namespace: namespace, Spec: spec, Need: needOf(spec), BelongsToNode: spec.BelongsToNode(), key: string(key.bytes)}
 		c.classes.byKey[class.key] = class
 		for _, label := range spec.Labels {
 			addTo(c.classes.byLabel, label, class)
 		}
 		c.useTerms(class)
+		for budget := range c.budgets.index.Candidates(spec.Labels) {
+			budget.cover(class)
+		}
 	}
 	class.users++
 	return class
 }
+
+// Describes reports whether a pod of the class's namespace with this spec would be of the class.
+func (c *Cluster) Describes(class *Class, spec *model.PodSpec) bool {
+	return class.key == string(c.classKey(class.Namespace, spec).bytes)
+}
+
+func (c *Cluster) classKey(namespace string, spec *model.PodSpec) *Key {
+	return c.Key("class").Text(namespace).Spec(spec)
+}
+
+// Classes yields every class, in no order.
+func (c *Cluster) Classes() iter.Seq[*Class] { return maps.Values(c.classes.byKey) }
 
 // ReleaseClass undoes one UseClass.
 func (c *Cluster) ReleaseClass(class *Class) {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"iter"
 	"math/bits"
+	"slices"
 
 	"github.com/berth-scheduler/berth/core/internal/nodeset"
 	"github.com/berth-scheduler/berth/core/model"
@@ -10,22 +11,30 @@ import (
 
 // Cluster is the nodes, the pods that count on them, and the indexes over both.
 type Cluster struct {
-	byName map[string]*Node
-	bySlot []*Node // nil where a slot is free
-	rooms  []Room  // by slot
-	live   nodeset.Set
+	byName  map[string]*Node
+	bySlot  []*Node  // nil where a slot is free
+	rooms   []Room   // by slot
+	ladders []Ladder // by slot
+	live    nodeset.Set
 	// firstGap is a word of live below which no slot is free.
 	firstGap int
 	// imageHolders counts the nodes that hold each image.
-	imageHolders     map[string]int
-	namespaces       map[string]model.Labels
-	namespaceChanges int
+	imageHolders map[string]int
+	namespaces   map[string]model.Labels
+	// otherChanges counts the changes that are in no journal, and can alter a verdict.
+	otherChanges int
+	policy       Policy
 
 	classes classes
 	terms   terms
 	zones   zones
+	budgets budgets
+	volumes volumes
+	// yielding counts the pods that have that role, and exclusives those that take a node for themselves.
+	yielding   priorities
+	exclusives int
 
-	journals   [2]journal // by Dependence
+	journals   [OnNumbers + 1]journal // by Dependence
 	cache      cache
 	topologies map[Grouping]*Topology
 	tallies    SelectorIndex[*Tally]
@@ -41,6 +50,8 @@ func New(cacheBytes int) *Cluster {
 		classes:      classes{byKey: map[string]*Class{}, byLabel: map[model.Label]*bag[*Class]{}},
 		terms:        terms{byKey: map[string]*Term{}},
 		zones:        zones{topology: newTopology(byZone)},
+		budgets:      budgets{byKey: map[model.Key]*Budget{}},
+		volumes:      volumes{map[model.VolumeKey]*bag[VolumeHold]{}, map[model.VolumeKey]*bag[VolumeHold]{}},
 		cache:        cache{budget: cacheBytes, entries: map[string]Cacheable{}},
 		topologies:   map[Grouping]*Topology{},
 	}
@@ -50,7 +61,7 @@ func New(cacheBytes int) *Cluster {
 func (c *Cluster) Size() int { return len(c.byName) }
 
 // Version grows with every change that could alter a verdict.
-func (c *Cluster) Version() int64 { return int64(c.Changes(OnUsage) + c.namespaceChanges) }
+func (c *Cluster) Version() int64 { return int64(c.Changes(OnUsage) + c.otherChanges) }
 
 // Node returns the named node, or nil.
 func (c *Cluster) Node(name string) *Node { return c.byName[name] }
@@ -86,6 +97,17 @@ func (c *Cluster) Rooms() []Room { return c.rooms }
 // ImageHolders returns how many nodes hold an image.
 func (c *Cluster) ImageHolders(image string) int { return c.imageHolders[image] }
 
+// AnyExclusive reports whether any pod has taken a node for itself.
+func (c *Cluster) AnyExclusive() bool { return c.exclusives > 0 }
+
+// SetLiveNumbers gives a node the numbers of its latest heartbeat.
+func (c *Cluster) SetLiveNumbers(n *Node, numbers model.Numbers) {
+	if !slices.Equal(n.liveNumbers, numbers) {
+		n.liveNumbers = numbers
+		c.journals[OnNumbers].record(n.Slot, len(c.bySlot))
+	}
+}
+
 // FreeSlot returns the lowest slot that no node has.
 func (c *Cluster) FreeSlot() int {
 	for ; c.firstGap < len(c.live); c.firstGap++ {
@@ -107,7 +129,7 @@ func (c *Cluster) PutNode(record *model.Node) *Node {
 	} else {
 		c.index(n, -1)
 	}
-	n.describe(record)
+	n.describe(record, &c.policy)
 	c.index(n, +1)
 	return n
 }
@@ -116,7 +138,7 @@ func (c *Cluster) PutNode(record *model.Node) *Node {
 func (c *Cluster) RemoveNode(n *Node) {
 	c.index(n, -1)
 	delete(c.byName, n.Name)
-	c.bySlot[n.Slot] = nil
+	c.bySlot[n.Slot], c.ladders[n.Slot] = nil, Ladder{}
 	c.live.Put(n.Slot, false)
 	c.firstGap = min(c.firstGap, n.Slot>>6)
 }
@@ -127,8 +149,7 @@ func (c *Cluster) index(n *Node, sign int) {
 		c.enterDomains(n, true)
 	}
 	for _, p := range n.Pods {
-		n.account(p, sign)
-		c.tally(p, sign)
+		c.account(p, sign)
 	}
 	if sign < 0 {
 		c.enterDomains(n, false)
@@ -139,6 +160,7 @@ func (c *Cluster) index(n *Node, sign int) {
 		}
 	}
 	c.journals[OnFacts].record(n.Slot, len(c.bySlot))
+	c.journals[OnNumbers].record(n.Slot, len(c.bySlot))
 	c.usageChanged(n)
 }
 
@@ -158,6 +180,7 @@ func (c *Cluster) makeRoomFor(slot int) {
 	if extra := slot + 1 - len(c.bySlot); extra > 0 {
 		c.bySlot = append(c.bySlot, make([]*Node, extra)...)
 		c.rooms = append(c.rooms, make([]Room, extra)...)
+		c.ladders = append(c.ladders, make([]Ladder, extra)...)
 	}
 	if words := slot>>6 + 1; words > len(c.live) {
 		// Growing by a quarter keeps the rebuilding of caches rare.
@@ -178,7 +201,7 @@ func (c *Cluster) SetNamespace(name string, labels model.Labels) {
 		return ok && t.readsNamespaceLabels()
 	})
 	c.terms.version++
-	c.namespaceChanges++
+	c.otherChanges++
 }
 
 func (c *Cluster) namespaceMatches(name string, selector *model.Selector) bool {

@@ -5,8 +5,9 @@ type Dependence uint8
 
 // The dependences.
 const (
-	OnFacts Dependence = iota // only what it and its operators say of it
-	OnUsage                   // also what its pods hold
+	OnFacts   Dependence = iota // only what it and its operators say of it
+	OnUsage                     // also what its pods hold
+	OnNumbers                   // its facts, and the numbers in its heartbeats
 )
 
 // journal lists the slots of the latest changes.

@@ -56,7 +56,7 @@ func (k *Key) count(n int) *Key {
 // Spec adds every field of a spec.
 func (k *Key) Spec(s *model.PodSpec) *Key {
 	k.labels(s.Labels).Resources(s.Requests).Resources(s.ScoringRequests).Devices(s.Devices).Ports(s.Ports)
-	k.Texts(s.Images).Number(int64(s.Priority)).Text(s.Profile).Text(s.NodeName)
+	k.Texts(s.Images).Number(int64(s.Priority)).Flag(s.NeverPreempts).Flag(s.Exclusive).Text(s.Profile).Text(s.NodeName)
 	k.NodeSelection(s).NodePreferences(s.NodeAffinity.Preferred).Tolerations(s.Tolerations)
 	k.podAffinity(&s.PodAffinity).podAffinity(&s.PodAntiAffinity).selector(s.DefaultSpread)
 	k.count(len(s.Spread))
@@ -64,6 +64,15 @@ func (k *Key) Spec(s *model.PodSpec) *Key {
 		c := &s.Spread[i]
 		k.Text(c.TopologyKey).selector(c.Selector).Number(int64(c.MaxSkew), int64(c.MinDomains))
 		k.Flag(c.Preferred).Flag(c.IgnoreNodeAffinity).Flag(c.HonorNodeTaints).Texts(c.MatchLabelKeys)
+	}
+	k.count(len(s.Limits))
+	for _, limit := range s.Limits {
+		k.Text(limit.TopologyKey).selector(limit.Selector).Number(int64(limit.MaxPods))
+	}
+	k.count(len(s.Volumes))
+	for i := range s.Volumes {
+		v := &s.Volumes[i]
+		k.Text(v.Driver).Text(v.ID).Number(int64(v.Access)).Text(v.Zone).Text(v.Node).NodeTerms(v.NodeAffinity)
 	}
 	return k
 }
@@ -90,7 +99,7 @@ func (k *Key) Devices(requests []model.DeviceRequest) *Key {
 func (k *Key) Ports(ports []model.HostPort) *Key {
 	k.count(len(ports))
 	for _, port := range ports {
-		k.Text(port.String())
+		k.Text(port.String()).Text(port.Name)
 	}
 	return k
 }
@@ -99,15 +108,20 @@ func (k *Key) Ports(ports []model.HostPort) *Key {
 func (k *Key) Tolerations(tolerations model.Tolerations) *Key {
 	k.count(len(tolerations))
 	for _, t := range tolerations {
-		k.Text(t.Key).Text(t.Value).Flag(t.AnyValue).Number(int64(t.Effect))
+		k.Text(t.Key).Text(t.Value).Flag(t.AnyValue).Flag(t.Expires).Number(int64(t.Effect), int64(t.Period))
 	}
 	return k
 }
 
 // NodeSelection adds all that the spec's SelectsNode reads.
 func (k *Key) NodeSelection(s *model.PodSpec) *Key {
-	k.labels(s.NodeSelector).Text(s.OS).Text(s.Arch).count(len(s.NodeAffinity.Required))
-	for _, term := range s.NodeAffinity.Required {
+	return k.labels(s.NodeSelector).Text(s.OS).Text(s.Arch).NodeTerms(s.NodeAffinity.Required)
+}
+
+// NodeTerms adds terms about nodes.
+func (k *Key) NodeTerms(terms []model.NodeTerm) *Key {
+	k.count(len(terms))
+	for _, term := range terms {
 		k.requirements(term.Labels).requirements(term.Names)
 	}
 	return k

@@ -14,9 +14,11 @@ type Node struct {
 	Record   *model.Node
 	Name     string
 	Slot     int
+	Zone     model.Zone
 	Labels   model.Labels
 	Taints   []model.Taint
 	Cordoned bool
+	Silent   bool
 	Images   map[string]int64 // sizes, by full name
 
 	Pods []*Pod
@@ -24,7 +26,12 @@ type Node struct {
 	Ports []model.HostPort
 	// DeviceShares is how much is held of each of Record.Devices.
 	DeviceShares []int64
+	Attached     Attachments
+	// Tenants counts the pods that do not belong to the node, and Exclusives those that will not share it.
+	Tenants, Exclusives int
+	Unconfirmed         int
 
+	liveNumbers             model.Numbers
 	cpu, memory             stock
 	scoredCPU, scoredMemory sum
 	maxPods                 int64
@@ -78,21 +85,30 @@ func (n *Node) DeviceStock(kind string) (s Stock) {
 // MaxPods returns how many pods the node may have.
 func (n *Node) MaxPods() int64 { return n.maxPods }
 
+// Number returns one of the node's named numbers, and whether it has it.
+func (n *Node) Number(name string) (float64, bool) {
+	if value, ok := n.liveNumbers.Get(name); ok {
+		return value, true
+	}
+	return n.Record.Numbers.Get(name)
+}
+
 func (n *Node) room() Room {
 	return Room{n.Stock(model.CPU), n.Stock(model.Memory), n.maxPods - int64(len(n.Pods))}
 }
 
 // describe takes in the node's facts. Nothing may be accounted on it.
-func (n *Node) describe(record *model.Node) {
+func (n *Node) describe(record *model.Node, policy *Policy) {
 	*n = Node{
-		Record: record, Name: record.Name, Slot: n.Slot, Pods: n.Pods,
-		Labels: record.AllLabels(), Taints: record.AllTaints(),
+		Record: record, Name: record.Name, Slot: n.Slot, Pods: n.Pods, liveNumbers: n.liveNumbers,
+		Zone: record.Zone(), Labels: record.AllLabels(), Taints: record.AllTaints(),
 		Cordoned:     record.Unschedulable || record.Overrides.Cordoned,
+		Silent:       record.Health.SilentSince != 0,
 		DeviceShares: make([]int64, len(record.Devices)),
 		maxPods:      math.MaxInt64,
 	}
 	for _, r := range record.Allocatable {
-		switch r.Name {
+		switch r.Amount = policy.capacity(r); r.Name {
 		case model.CPU:
 			n.cpu.capacity = r.Amount
 		case model.Memory:
@@ -125,17 +141,33 @@ func (n *Node) account(p *Pod, sign int) {
 		amount, _ := need.Others.Get(n.others[i].name)
 		n.others[i].used.add(amount, sign)
 	}
-	for _, port := range p.Class.Spec.Ports {
-		if sign > 0 {
-			n.Ports = append(n.Ports, port)
-		} else {
-			at := slices.Index(n.Ports, port)
-			n.Ports = slices.Delete(n.Ports, at, at+1)
-		}
+	n.Ports = ShiftPorts(n.Ports, p, sign)
+	n.ShiftShares(n.DeviceShares, p, sign)
+	n.Attached.Add(p.Class.Spec.Volumes, sign)
+	if !p.Class.BelongsToNode {
+		n.Tenants += sign
 	}
+	if p.Class.Spec.Exclusive {
+		n.Exclusives += sign
+	}
+}
+
+// ShiftPorts adds a pod's ports to a list of holds (+1), or takes them out (-1).
+func ShiftPorts(held []model.HostPort, p *Pod, sign int) []model.HostPort {
+	if sign > 0 {
+		return append(held, p.Ports...)
+	}
+	for _, port := range p.Ports {
+		swapOut(&held, slices.Index(held, port))
+	}
+	return held
+}
+
+// ShiftShares adds a pod's grants to a list like DeviceShares (+1), or takes them out (-1).
+func (n *Node) ShiftShares(shares []int64, p *Pod, sign int) {
 	for _, grant := range p.Grants {
 		if at := n.deviceIndex(grant.ID); at >= 0 {
-			n.DeviceShares[at] += int64(sign) * int64(grant.Share)
+			shares[at] += int64(sign) * int64(grant.Share)
 		}
 	}
 }

@@ -16,6 +16,8 @@ type Tally struct {
 	term     *Term
 	// scope, if not nil, is the nodes whose pods count.
 	scope *SetView
+	// Pods with any of these roles do not count.
+	ignored Role
 
 	topology *Topology // nil until it is built
 	counts   map[*domain]int64
@@ -23,16 +25,19 @@ type Tally struct {
 }
 
 // Matching returns the tally of the pods that all of the matchers pick, of which there must be one or
-// more. If scope is not nil, only pods on its nodes count; it must depend on facts alone.
-func (c *Cluster) Matching(matchers []Matcher, grouping Grouping, scope *SetView) *Tally {
-	key := c.Key("tally").Number(int64(grouping.kind)).Text(grouping.key).count(len(matchers))
+// more. If scope is not nil, only pods on its nodes count; it must depend on facts alone. Pods with
+// an ignored role, which may be Leaving or Reserved, do not count either.
+func (c *Cluster) Matching(matchers []Matcher, grouping Grouping, scope *SetView, ignored Role) *Tally {
+	key := c.Key("tally").Number(int64(ignored), int64(grouping.kind)).Text(grouping.key).count(len(matchers))
 	for i := range matchers {
 		key.matcher(&matchers[i])
 	}
 	if scope != nil {
 		key.Text(scope.key)
 	}
-	return Cached(c, key, func() *Tally { return &Tally{cluster: c, grouping: grouping, matchers: matchers, scope: scope} })
+	return Cached(c, key, func() *Tally {
+		return &Tally{cluster: c, grouping: grouping, matchers: matchers, scope: scope, ignored: ignored}
+	})
 }
 
 // Holding returns the tally of the pods that hold a term, over the term's own topology.
@@ -45,6 +50,21 @@ func (c *Cluster) Holding(term *Term) *Tally {
 func (t *Tally) Counts() *nodeset.Levels {
 	t.build()
 	return &t.levels
+}
+
+// At returns the count of a node's domain, or zero if it has none.
+func (t *Tally) At(n *Node) int64 {
+	t.build()
+	return t.counts[t.topology.bySlot[n.Slot]]
+}
+
+// Total returns the sum of all the domains' counts.
+func (t *Tally) Total() (total int64) {
+	t.build()
+	for _, count := range t.counts {
+		total += count
+	}
+	return total
 }
 
 // Topology returns the domains that it counts in.
@@ -114,7 +134,7 @@ func (t *Tally) add(p *Pod, sign int) {
 
 // domainOf returns the domain that a pod counts in, or nil.
 func (t *Tally) domainOf(p *Pod) *domain {
-	if t.scope != nil && !t.scope.Admits(p.Node) {
+	if p.Is(t.ignored) || t.scope != nil && !t.scope.Admits(p.Node) {
 		return nil
 	}
 	return t.topology.bySlot[p.Node.Slot]

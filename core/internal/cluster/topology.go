@@ -1,9 +1,6 @@
 package cluster
 
-import (
-	"github.com/berth-scheduler/berth/core/internal/nodeset"
-	"github.com/berth-scheduler/berth/core/model"
-)
+import "github.com/berth-scheduler/berth/core/internal/nodeset"
 
 // Grouping is a way to divide the nodes into domains.
 type Grouping struct {
@@ -37,18 +34,10 @@ func (g Grouping) DomainOf(n *Node) (string, bool) {
 	case single:
 		return n.Name, true
 	case zoned:
-		zone := n.Zone()
-		return zone.Region + "\x00" + zone.Name, true
+		return n.Zone.Region + "\x00" + n.Zone.Name, true
 	}
 	value, ok := n.Labels.Get(g.key)
 	return value, ok || g.kind == labelledOrBlank
-}
-
-// Zone returns where the node is.
-func (n *Node) Zone() (zone model.Zone) {
-	zone.Region, _ = n.Labels.Get(model.LabelRegion)
-	zone.Name, _ = n.Labels.Get(model.LabelZone)
-	return zone
 }
 
 // Topology is the domains of a grouping.

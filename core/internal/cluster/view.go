@@ -47,10 +47,10 @@ type LevelView struct {
 	levels *nodeset.Levels
 }
 
-// Measure returns the view of a number that depends on each node's facts. The key must hold all that
-// the function reads besides the node.
-func (c *Cluster) Measure(key *Key, of func(*Node) int64) *LevelView {
-	return Cached(c, key, func() *LevelView { return &LevelView{view: view{cluster: c, on: OnFacts}, Of: of} })
+// Measure returns the view of a number for each node. The key must hold all that the function reads
+// besides the node.
+func (c *Cluster) Measure(key *Key, on Dependence, of func(*Node) int64) *LevelView {
+	return Cached(c, key, func() *LevelView { return &LevelView{view: view{cluster: c, on: on}, Of: of} })
 }
 
 // Values returns every node's number.

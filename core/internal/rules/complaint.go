@@ -18,10 +18,11 @@ type Complaint struct {
 type verb struct{ one, many string }
 
 var (
-	is    = verb{"is", "are"}
-	has   = verb{"has", "have"}
-	does  = verb{"does", "do"}
-	would = verb{"would", "would"}
+	is     = verb{"is", "are"}
+	has    = verb{"has", "have"}
+	does   = verb{"does", "do"}
+	cannot = verb{"cannot", "cannot"}
+	would  = verb{"would", "would"}
 )
 
 // Predicate returns the sentence without its subject, such as "has too little cpu".

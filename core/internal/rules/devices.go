@@ -132,6 +132,20 @@ func (f *deviceFilter) Possible(n *cluster.Node) bool {
 	return devicesSuffice(f.requests, n.Record.Devices, make([]int64, len(n.Record.Devices)))
 }
 
+func (f *deviceFilter) Trials() []Trial { return []Trial{&deviceTrial{requests: f.requests}} }
+
+type deviceTrial struct {
+	requests []model.DeviceRequest
+	node     *cluster.Node
+	held     []int64
+}
+
+func (t *deviceTrial) Begin(n *cluster.Node) {
+	t.node, t.held = n, append(t.held[:0], n.DeviceShares...)
+}
+func (t *deviceTrial) Shift(p *cluster.Pod, sign int) { t.node.ShiftShares(t.held, p, sign) }
+func (t *deviceTrial) Passes() bool                   { return devicesSuffice(t.requests, t.node.Record.Devices, t.held) }
+
 func (f *deviceFilter) Explain(refused []*cluster.Node) []Complaint {
 	// Each request has two causes: the node has no such device, or too little of it is free.
 	together := 2 * len(f.requests)

@@ -18,7 +18,7 @@ func addImageLocality(p *Plan) {
 	scorer := &imageScorer{cluster: p.cluster}
 	for _, image := range p.spec.Images {
 		name := cluster.FullImageName(image)
-		sizes := p.cluster.Measure(p.cluster.Key("image").Text(name), func(n *cluster.Node) int64 { return n.Images[name] })
+		sizes := p.cluster.Measure(p.cluster.Key("image").Text(name), cluster.OnFacts, func(n *cluster.Node) int64 { return n.Images[name] })
 		scorer.images = append(scorer.images, wantedImage{name, sizes})
 	}
 	p.score(scorer)

@@ -16,7 +16,7 @@ func addNodeAffinity(p *Plan) {
 		p.filter(&nodeAffinityFilter{factFilter{selected}, spec})
 	}
 	if preferred := spec.NodeAffinity.Preferred; len(preferred) > 0 {
-		liking := c.Measure(c.Key("liking").NodePreferences(preferred), func(n *cluster.Node) (weight int64) {
+		liking := c.Measure(c.Key("liking").NodePreferences(preferred), cluster.OnFacts, func(n *cluster.Node) (weight int64) {
 			for i := range preferred {
 				if preferred[i].Term.Matches(n.Name, n.Labels) {
 					weight += int64(preferred[i].Weight)

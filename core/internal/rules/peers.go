@@ -16,7 +16,7 @@ type census struct {
 }
 
 // takeCensus adds up weigh over the pods on the nodes in scope, which is all of them if it is nil.
-func takeCensus(c *cluster.Cluster, grouping cluster.Grouping, scope *cluster.SetView, weigh func(*cluster.Class) int64) census {
+func takeCensus(c *cluster.Cluster, grouping cluster.Grouping, scope *cluster.SetView, weigh func(*cluster.Pod) int64) census {
 	counts := map[string]int64{}
 	for n := range c.Nodes() {
 		domain, ok := grouping.DomainOf(n)
@@ -25,7 +25,7 @@ func takeCensus(c *cluster.Cluster, grouping cluster.Grouping, scope *cluster.Se
 		}
 		var count int64
 		for _, p := range n.Pods {
-			count += weigh(p.Class)
+			count += weigh(p)
 		}
 		counts[domain] += count
 	}
@@ -46,21 +46,33 @@ type peers struct {
 	matchers []cluster.Matcher
 	grouping cluster.Grouping
 	scope    *cluster.SetView
+	ignored  cluster.Role
 	tally    *cluster.Tally
 }
 
-// peersOf returns the pods that all of the matchers pick.
-func peersOf(c *cluster.Cluster, matchers []cluster.Matcher, grouping cluster.Grouping, scope *cluster.SetView) peers {
-	return peers{c, matchers, grouping, scope, c.Matching(matchers, grouping, scope)}
+// peersOf returns the pods that all of the matchers pick, except those with an ignored role.
+func peersOf(c *cluster.Cluster, matchers []cluster.Matcher, grouping cluster.Grouping, scope *cluster.SetView, ignored cluster.Role) peers {
+	return peers{c, matchers, grouping, scope, ignored, c.Matching(matchers, grouping, scope, ignored)}
 }
 
-func (p *peers) census() census {
-	return takeCensus(p.cluster, p.grouping, p.scope, func(class *cluster.Class) int64 {
-		if p.cluster.MatchesAll(p.matchers, class) {
-			return 1
-		}
-		return 0
-	})
+func (p *peers) census() census { return takeCensus(p.cluster, p.grouping, p.scope, p.weigh) }
+
+// weigh returns 1 for a pod that counts if its node does.
+func (p *peers) weigh(pod *cluster.Pod) int64 {
+	return oneIf(!pod.Is(p.ignored) && p.cluster.MatchesAll(p.matchers, pod.Class))
+}
+
+// atMost returns the trial that a node's domain has no more than limit of them. If eligible is not
+// nil, other nodes fail.
+func (p *peers) atMost(limit int64, eligible *cluster.SetView) Trial {
+	var counted bool
+	return &deficit{
+		short: func(n *cluster.Node) (int64, bool) {
+			counted = p.scope == nil || p.scope.Admits(n)
+			return p.tally.At(n) - limit, eligible == nil || eligible.Admits(n)
+		},
+		held: func(pod *cluster.Pod) int64 { return oneIf(counted) * p.weigh(pod) },
+	}
 }
 
 // labelledWith returns the nodes that have a label for every one of the keys.

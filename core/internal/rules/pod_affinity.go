@@ -33,7 +33,7 @@ func addPodAffinity(p *Plan) {
 }
 
 func termPeers(c *cluster.Cluster, term *cluster.Term) peers {
-	return peersOf(c, []cluster.Matcher{term.Matcher}, cluster.ByLabel(term.TopologyKey), nil)
+	return peersOf(c, []cluster.Matcher{term.Matcher}, cluster.ByLabel(term.TopologyKey), nil, 0)
 }
 
 // affinityFilter keeps a pod near a partner, which is a pod that all of its required terms pick.
@@ -55,7 +55,7 @@ func newAffinityFilter(c *cluster.Cluster, class *cluster.Class, terms []*cluste
 		matchers, f.keys = append(matchers, term.Matcher), append(f.keys, term.TopologyKey)
 	}
 	for _, key := range f.keys {
-		f.partners = append(f.partners, peersOf(c, matchers, cluster.ByLabel(key), nil))
+		f.partners = append(f.partners, peersOf(c, matchers, cluster.ByLabel(key), nil, cluster.Reserved))
 	}
 	f.labelled, f.ownPartner = labelledWith(c, f.keys), c.MatchesAll(matchers, class)
 	return f
@@ -105,67 +105,34 @@ func (f *affinityFilter) Explain(refused []*cluster.Node) []Complaint {
 		})
 }
 
-// antiAffinityFilter keeps a pod from the domains of the pods that one of its required terms picks.
-type antiAffinityFilter struct {
-	peers
-	key      string
-	surveyed census
+func (f *affinityFilter) Trials() []Trial {
+	t := &affinityTrial{affinityFilter: f}
+	for i := range f.partners {
+		t.most = max(t.most, f.partners[i].tally.Total())
+	}
+	return []Trial{t}
 }
 
-func (*antiAffinityFilter) Rule() string                  { return InterPodAffinity }
-func (f *antiAffinityFilter) Survey()                     { f.surveyed = f.census() }
-func (f *antiAffinityFilter) Admits(n *cluster.Node) bool { return f.surveyed.at(n) == 0 }
-func (f *antiAffinityFilter) Narrow(nodes nodeset.Set)    { f.tally.Counts().DropAbove(nodes, 0) }
-func (*antiAffinityFilter) Possible(*cluster.Node) bool   { return true }
-
-func (f *antiAffinityFilter) Interest() Interest {
-	return Interest{Departures: []*model.Selector{f.matchers[0].Selector}}
+// affinityTrial fails once a node loses the partners that it needs. A partner on an eligible node
+// counts under every key, so it is enough to follow the least and the greatest of the counts.
+type affinityTrial struct {
+	*affinityFilter
+	most        int64 // of the partners in the whole cluster
+	least, gone int64 // of those near the node, and how many of them were taken away
+	eligible    bool
 }
 
-func (f *antiAffinityFilter) Explain(refused []*cluster.Node) []Complaint {
-	return complain(refused, verb{"shares", "share"}, "a %s with a pod that this one must keep away from", domainNoun(f.key))
-}
-
-// shunnedFilter keeps a pod from the domains of the pods whose required anti-affinity picks it.
-type shunnedFilter struct {
-	*othersTerms
-	surveyed []census
-}
-
-func (*shunnedFilter) Rule() string { return InterPodAffinity }
-
-func (f *shunnedFilter) Survey() {
-	f.surveyed = f.censuses(func(term *cluster.Term) int64 {
-		if term.Kind == cluster.MustAvoid {
-			return 1
-		}
-		return 0
-	})
-}
-
-func (f *shunnedFilter) Admits(n *cluster.Node) bool {
-	return !slices.ContainsFunc(f.surveyed, func(c census) bool { return c.at(n) > 0 })
-}
-
-func (f *shunnedFilter) Narrow(nodes nodeset.Set) {
-	for _, held := range f.held() {
-		if held.Kind == cluster.MustAvoid {
-			held.holders.Counts().DropAbove(nodes, 0)
-		}
+func (t *affinityTrial) Begin(n *cluster.Node) {
+	t.eligible, t.least, t.gone = t.labelled.Admits(n), t.most, 0
+	for i := range t.partners {
+		t.least = min(t.least, t.partners[i].tally.At(n))
 	}
 }
 
-func (*shunnedFilter) Possible(*cluster.Node) bool { return true }
-
-func (f *shunnedFilter) Interest() (interest Interest) {
-	for _, held := range f.held() {
-		if held.Kind == cluster.MustAvoid {
-			interest.Holders = append(interest.Holders, held.Term)
-		}
-	}
-	return interest
+func (t *affinityTrial) Shift(p *cluster.Pod, sign int) {
+	t.gone -= int64(sign) * t.partners[0].weigh(p)
 }
 
-func (*shunnedFilter) Explain(refused []*cluster.Node) []Complaint {
-	return complain(refused, is, "too near a pod whose anti-affinity keeps this one away")
+func (t *affinityTrial) Passes() bool {
+	return t.eligible && (t.least > t.gone || t.ownPartner && t.most == t.gone)
 }

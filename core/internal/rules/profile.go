@@ -1,47 +1,52 @@
 package rules
 
-import "github.com/berth-scheduler/berth/core/model"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+// kubeWeights is how much each rule's score counts in kube-scheduler.
+var kubeWeights = map[string]int64{
+	TaintToleration: 3, NodeAffinity: 2, NodeResourcesFit: 1, PodTopologySpread: 2, InterPodAffinity: 2, BalancedAllocation: 1, ImageLocality: 1,
+}
 
 // Profile is a way to score nodes. Filters are the same under all of them.
 type Profile struct {
-	// Pack makes NodeResourcesFit favour full nodes instead of empty ones. It also turns off default
+	// pack makes NodeResourcesFit favour full nodes instead of empty ones. It also turns off default
 	// spreading, which would undo it.
-	Pack    bool
-	Weights Weights
+	pack    bool
+	weights map[string]int64
+	numbers []model.NumberWeight
 }
 
-// Weights is how much each rule's score counts.
-type Weights struct {
-	Taints, NodeAffinity, Fit, Spread, PodAffinity, Balance, Images int64
+// BuiltInProfiles returns those that every cluster has.
+func BuiltInProfiles() []model.Profile {
+	return []model.Profile{{Name: model.ProfilePack, Base: model.ProfilePack}, {Name: model.ProfileSpread, Base: model.ProfileSpread}}
 }
 
-var (
-	kubeWeights = Weights{Taints: 3, NodeAffinity: 2, Fit: 1, Spread: 2, PodAffinity: 2, Balance: 1, Images: 1}
-	builtIn     = map[string]*Profile{
-		model.ProfileSpread: {Weights: kubeWeights},
-		model.ProfilePack:   {Weights: kubeWeights, Pack: true},
+// NewProfile returns the profile that is described. It fails if that weighs a rule that gives no score.
+func NewProfile(described *model.Profile) (*Profile, error) {
+	p := &Profile{pack: described.Base == model.ProfilePack, weights: maps.Clone(kubeWeights), numbers: described.Numbers}
+	for _, w := range described.Weights {
+		if _, ok := kubeWeights[w.Rule]; !ok {
+			return nil, fmt.Errorf("%q is not a rule with a weight; write one of %s", w.Rule, strings.Join(slices.Sorted(maps.Keys(kubeWeights)), ", "))
+		}
+		p.weights[w.Rule] = int64(w.Weight)
 	}
-)
-
-// BuiltInProfile returns the named profile, or nil.
-func BuiltInProfile(name string) *Profile { return builtIn[name] }
-
-func (w *Weights) of(rule string) int64 {
-	switch rule {
-	case TaintToleration:
-		return w.Taints
-	case NodeAffinity:
-		return w.NodeAffinity
-	case NodeResourcesFit:
-		return w.Fit
-	case PodTopologySpread:
-		return w.Spread
-	case InterPodAffinity:
-		return w.PodAffinity
-	case BalancedAllocation:
-		return w.Balance
-	case ImageLocality:
-		return w.Images
+	for _, number := range p.numbers {
+		p.weights[NodeNumbers] += int64(number.Weight)
 	}
-	return 0
+	return p, nil
+}
+
+// Weights returns the weight of every rule that a profile can weigh, sorted by rule.
+func (p *Profile) Weights() (weights []model.RuleWeight) {
+	for _, rule := range slices.Sorted(maps.Keys(kubeWeights)) {
+		weights = append(weights, model.RuleWeight{Rule: rule, Weight: int32(p.weights[rule])})
+	}
+	return weights
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func addResources(p *Plan) {
-	size := size{Need: p.class.Need, pack: p.profile.Pack, fitWeight: p.Weight(NodeResourcesFit), balanceWeight: p.Weight(BalancedAllocation)}
+	size := size{Need: p.class.Need, pack: p.profile.pack, fitWeight: p.weight(NodeResourcesFit), balanceWeight: p.weight(BalancedAllocation)}
 	if size.pack {
 		size.devices = deviceShares(p.spec.Devices)
 	}
@@ -124,6 +124,31 @@ func (f resourceFilter) Possible(n *cluster.Node) bool {
 		!slices.ContainsFunc(f.room.Others, func(r model.Resource) bool { return r.Amount > n.Stock(r.Name).Capacity })
 }
 
+func (f resourceFilter) Trials() []Trial {
+	rooms := f.room.cluster.Rooms()
+	trials := []Trial{&deficit{
+		short: func(n *cluster.Node) (int64, bool) { return 1 - rooms[n.Slot].FreePods, true },
+		held:  func(*cluster.Pod) int64 { return 1 },
+	}}
+	add := func(resource string, need int64, held func(*cluster.Pod) int64) {
+		if need > 0 {
+			trials = append(trials, &deficit{held: held, short: func(n *cluster.Node) (int64, bool) {
+				stock := n.Stock(resource)
+				return need - stock.Free(), stock.Used <= model.MaxAmount // a greater sum is not known exactly
+			}})
+		}
+	}
+	add(model.CPU, f.room.CPU, func(p *cluster.Pod) int64 { return p.Class.Need.CPU })
+	add(model.Memory, f.room.Memory, func(p *cluster.Pod) int64 { return p.Class.Need.Memory })
+	for _, r := range f.room.Others {
+		add(r.Name, r.Amount, func(p *cluster.Pod) int64 {
+			amount, _ := p.Class.Need.Others.Get(r.Name)
+			return amount
+		})
+	}
+	return trials
+}
+
 func (f resourceFilter) Explain(refused []*cluster.Node) []Complaint {
 	return complainByCause(refused, f.misfit, func(cause int, nodes []*cluster.Node) []Complaint {
 		var need model.Resource
@@ -147,9 +172,9 @@ func shortfall(need model.Resource, nodes []*cluster.Node) string {
 		stock := n.Stock(need.Name)
 		mostFree, largest = max(mostFree, stock.Free()), max(largest, stock.Capacity)
 	}
-	text := fmt.Sprintf("needs %s, most free %s", model.FormatAmount(need.Name, need.Amount), model.FormatAmount(need.Name, mostFree))
+	text := fmt.Sprintf("needs %s, most free %s", model.FormatAmount(need.Name, need.Amount), model.FormatLike(need.Name, mostFree, need.Amount))
 	if largest < need.Amount && largest != mostFree {
-		text += ", largest " + model.FormatAmount(need.Name, largest)
+		text += ", largest " + model.FormatLike(need.Name, largest, need.Amount)
 	}
 	return text
 }

@@ -24,21 +24,41 @@ const (
 	DynamicResources   = "DynamicResources"
 	BalancedAllocation = "NodeResourcesBalancedAllocation"
 	ImageLocality      = "ImageLocality"
-	AvoidNodes         = "AvoidNodes"
+	VolumeRestrictions = "VolumeRestrictions"
+	NodeVolumeLimits   = "NodeVolumeLimits"
+	VolumeBinding      = "VolumeBinding"
+	VolumeZone         = "VolumeZone"
+
+	// These are berth's own.
+	NodeHealth      = "NodeHealth"
+	ExclusiveNode   = "ExclusiveNode"
+	PodLimits       = "PodLimits"
+	UnconfirmedPods = "UnconfirmedPods"
+	AvoidNodes      = "AvoidNodes"
+	NodeNumbers     = "NodeNumbers"
 )
 
 // all is every rule, in the order in which they filter. Each adds to a plan what the pod needs of it.
 var all = []func(*Plan){
 	addNodeName,
 	addUnschedulable,
+	addHealth,
 	addTaints,
 	addNodeAffinity,
+	addExclusive,
 	addPorts,
+	addDynamicPorts,
 	addResources,
+	addVolumeRestrictions,
+	addVolumeLimits,
+	addVolumeReach,
 	addSpread,
 	addPodAffinity,
+	addPodLimits,
 	addDevices,
+	addUnconfirmed,
 	addImageLocality,
+	addNumbers,
 }
 
 // maxScore is the most that any rule gives, before its weight.
@@ -49,7 +69,7 @@ const maxScore = 100
 type Plan struct {
 	Filters []Filter
 	// Scorers give scores that depend on which other nodes are feasible.
-	Scorers []Scorer
+	Scorers []WeightedScorer
 	// Room gives the scores that depend on one node alone.
 	Room *Room
 
@@ -61,7 +81,7 @@ type Plan struct {
 
 // NewPlan returns the plan for a class of pods under a profile.
 func NewPlan(c *cluster.Cluster, class *cluster.Class, profile *Profile) *Plan {
-	p := &Plan{Filters: make([]Filter, 0, 4), cluster: c, class: class, spec: class.Spec, profile: profile}
+	p := &Plan{Filters: make([]Filter, 0, 8), cluster: c, class: class, spec: class.Spec, profile: profile}
 	for _, add := range all {
 		add(p)
 	}
@@ -71,15 +91,19 @@ func NewPlan(c *cluster.Cluster, class *cluster.Class, profile *Profile) *Plan {
 // Filter is one test that a node must pass. Unless it is a PeerFilter, its verdict on a node changes
 // only when that node or its pods do.
 type Filter interface {
+	nodeTest
 	Rule() string
+	// Explain says what is wrong with these nodes, all of which were refused.
+	Explain(refused []*cluster.Node) []Complaint
+}
+
+type nodeTest interface {
 	// Admits is the definition.
 	Admits(n *cluster.Node) bool
 	// Narrow removes from the set the nodes that Admits refuses.
 	Narrow(nodes nodeset.Set)
 	// Possible reports whether the node could pass if pods came or went.
 	Possible(n *cluster.Node) bool
-	// Explain says what is wrong with these nodes, all of which were refused.
-	Explain(refused []*cluster.Node) []Complaint
 }
 
 // PeerFilter is a Filter whose verdict on a node depends on the pods on other nodes too.
@@ -89,24 +113,6 @@ type PeerFilter interface {
 	Survey()
 	// Interest names the changes to pods that can make it admit more nodes.
 	Interest() Interest
-}
-
-// Interest is a set of changes to pods.
-type Interest struct {
-	// Arrivals and Departures are of pods that these selectors pick.
-	Arrivals, Departures []*model.Selector
-	// Holders are the departures of pods that hold these terms.
-	Holders []*cluster.Term
-}
-
-// Blockage is what must change before a pod that fits nowhere can fit: either a node changes and
-// then passes all of Local, or something happens that one of Peers is interested in.
-type Blockage struct {
-	// Local is the pod's filters that are not PeerFilters. Only their Admits may be used.
-	Local []Filter
-	// Peers is the interests of the PeerFilters that refused any node. Besides those, a change to
-	// any node's facts or any namespace's labels can move them.
-	Peers []Interest
 }
 
 // Scorer ranks the feasible nodes. It gives each a raw number, and then scales those together.
@@ -121,14 +127,19 @@ type Scorer interface {
 	Normalize(raw []float64)
 }
 
-// Weight returns how much a rule's score counts.
-func (p *Plan) Weight(rule string) int64 { return p.profile.Weights.of(rule) }
+// WeightedScorer is a scorer, with how much its score counts.
+type WeightedScorer struct {
+	Scorer
+	Weight int64
+}
+
+func (p *Plan) weight(rule string) int64 { return p.profile.weights[rule] }
 
 func (p *Plan) filter(f Filter) { p.Filters = append(p.Filters, f) }
 
 func (p *Plan) score(s Scorer) {
-	if p.Weight(s.Rule()) > 0 {
-		p.Scorers = append(p.Scorers, s)
+	if weight := p.weight(s.Rule()); weight > 0 {
+		p.Scorers = append(p.Scorers, WeightedScorer{s, weight})
 	}
 }
 

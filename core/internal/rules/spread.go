@@ -28,7 +28,7 @@ func addSpread(p *Plan) {
 	}
 	if len(soft) > 0 {
 		p.score(p.spreadScorer(soft, topologyKeys(soft)))
-	} else if len(hard) == 0 && !p.profile.Pack && picksSome(p.spec.DefaultSpread) {
+	} else if len(hard) == 0 && !p.profile.pack && picksSome(p.spec.DefaultSpread) {
 		p.score(p.spreadScorer(defaultSpread(p.spec.DefaultSpread), nil))
 	}
 }
@@ -67,7 +67,7 @@ func (p *Plan) spreadPeers(c *model.SpreadConstraint, grouping cluster.Grouping,
 	if selector := p.class.Narrowed(c.Selector, c.MatchLabelKeys, model.In); picksSome(selector) {
 		matcher.Selector = selector
 	}
-	return peersOf(p.cluster, []cluster.Matcher{matcher}, grouping, scope)
+	return peersOf(p.cluster, []cluster.Matcher{matcher}, grouping, scope, cluster.Leaving)
 }
 
 // spreadFilter keeps a pod out of the domains that would then be too far ahead of the emptiest.
@@ -98,13 +98,21 @@ func (f *spreadFilter) Admits(n *cluster.Node) bool {
 }
 
 func (f *spreadFilter) Narrow(nodes nodeset.Set) {
-	counts, scope := f.tally.Counts(), f.scope.Nodes()
-	var fewest int64
-	if wanted := int(f.MinDomains); wanted <= 1 || f.tally.Topology().CountDomains(scope, wanted) == wanted {
-		fewest = counts.Min(scope)
-	}
 	nodes.Keep(f.labelled.Nodes())
-	counts.DropAbove(nodes, f.limit(fewest))
+	f.tally.Counts().DropAbove(nodes, f.limit(f.talliedFewest()))
+}
+
+func (f *spreadFilter) talliedFewest() int64 {
+	scope := f.scope.Nodes()
+	if wanted := int(f.MinDomains); wanted > 1 && f.tally.Topology().CountDomains(scope, wanted) < wanted {
+		return 0
+	}
+	return f.tally.Counts().Min(scope)
+}
+
+// Trials can hold the limit fixed: a domain that is over it is not the emptiest.
+func (f *spreadFilter) Trials() []Trial {
+	return []Trial{f.atMost(f.limit(f.talliedFewest()), f.labelled)}
 }
 
 func (f *spreadFilter) Possible(n *cluster.Node) bool { return f.labelled.Admits(n) }

@@ -48,7 +48,7 @@ func (p *Plan) spreadScorer(constraints []*model.SpreadConstraint, requiredKeys 
 
 // lacking returns 1 for each node that has no label for one of the keys.
 func lacking(c *cluster.Cluster, keys []string) *cluster.LevelView {
-	return c.Measure(c.Key("lacking").Texts(keys), func(n *cluster.Node) int64 { return int64(min(missingKey(n, keys)+1, 1)) })
+	return c.Measure(c.Key("lacking").Texts(keys), cluster.OnFacts, func(n *cluster.Node) int64 { return int64(min(missingKey(n, keys)+1, 1)) })
 }
 
 func (*spreadScorer) Rule() string { return PodTopologySpread }

@@ -13,7 +13,7 @@ func addTaints(p *Plan) {
 	})
 	p.filter(&taintFilter{factFilter{tolerated}, tolerations})
 
-	disliked := c.Measure(c.Key("disliked taints").Tolerations(tolerations), func(n *cluster.Node) (count int64) {
+	disliked := c.Measure(c.Key("disliked taints").Tolerations(tolerations), cluster.OnFacts, func(n *cluster.Node) (count int64) {
 		for _, taint := range n.Taints {
 			if taint.Effect == model.PreferNoSchedule && !tolerations.Tolerate(taint) {
 				count++

@@ -38,22 +38,6 @@ func (s *Searcher) Diagnose(r *Request) *Diagnosis {
 	return d
 }
 
-// Blockage returns what must change before a pod that fits nowhere can fit.
-func (s *Searcher) Blockage(r *Request) (b rules.Blockage) {
-	filters := r.filters(s.plan(r))
-	for _, filter := range filters {
-		if _, ok := filter.(rules.PeerFilter); !ok {
-			b.Local = append(b.Local, filter)
-		}
-	}
-	s.eachRefusal(filters, func(filter rules.Filter, _ nodeset.Set) {
-		if peer, ok := filter.(rules.PeerFilter); ok {
-			b.Peers = append(b.Peers, peer.Interest())
-		}
-	})
-	return b
-}
-
 // eachRefusal narrows s.feasible by each filter in turn, and reports those that refuse any node.
 func (s *Searcher) eachRefusal(filters []rules.Filter, report func(filter rules.Filter, refused nodeset.Set)) {
 	s.feasible.Assign(s.cluster.Live())

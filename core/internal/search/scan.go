@@ -76,7 +76,7 @@ func score(plan *rules.Plan, nodes []*cluster.Node) []model.Verdict {
 		raw := scorer.Raw(nodes)
 		scorer.Normalize(raw)
 		for i := range nodes {
-			add(&verdicts[i], model.RuleScore{Rule: scorer.Rule(), Score: plan.Weight(scorer.Rule()) * int64(raw[i])})
+			add(&verdicts[i], model.RuleScore{Rule: scorer.Rule(), Score: scorer.Weight * int64(raw[i])})
 		}
 	}
 	for i, n := range nodes {

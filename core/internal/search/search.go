@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth-scheduler/berth/core/internal/cluster"
 	"github.com/berth-scheduler/berth/core/internal/nodeset"
+	"github.com/berth-scheduler/berth/core/internal/preempt"
 	"github.com/berth-scheduler/berth/core/internal/rules"
 	"github.com/berth-scheduler/berth/core/model"
 )
@@ -24,6 +25,8 @@ type Request struct {
 	LastResorts []string
 	// Ties go to the next zone after LastZone.
 	LastZone model.Zone
+	// Patient overlooks what will pass by itself: a node that is busy, or has just rejected the pod.
+	Patient bool
 }
 
 // Searcher searches one cluster.
@@ -35,6 +38,7 @@ type Searcher struct {
 	// Scratch space, kept to spare each search its allocations.
 	feasible, before, tied nodeset.Set
 	cells                  nodeset.Cells
+	preempter              preempt.Finder
 }
 
 type planKey struct {
@@ -62,11 +66,30 @@ func (s *Searcher) plan(r *Request) *rules.Plan {
 	return plan
 }
 
+// Patiently returns the same request, but Patient.
+func (r *Request) Patiently() *Request {
+	patient := *r
+	patient.Patient = true
+	return &patient
+}
+
 func (r *Request) filters(plan *rules.Plan) []rules.Filter {
-	if r.Avoid == nil {
-		return plan.Filters
+	filters, avoid := slices.Clip(plan.Filters), r.Avoid
+	if r.Patient {
+		filters = slices.DeleteFunc(slices.Clone(filters), isBusy)
+		if avoid != nil {
+			avoid = &rules.Avoid{Cluster: avoid.Cluster, Named: avoid.Named}
+		}
 	}
-	return append(slices.Clip(plan.Filters), r.Avoid)
+	if avoid == nil {
+		return filters
+	}
+	return append(filters, avoid)
+}
+
+func isBusy(f rules.Filter) bool {
+	_, busy := f.(rules.Busy)
+	return busy
 }
 
 // Best returns the node that the pod should get, or nil if none is feasible.
@@ -87,7 +110,7 @@ func (s *Searcher) Best(r *Request) *cluster.Node {
 	for _, scorer := range plan.Scorers {
 		scorer.Split(&s.cells)
 		scorer.Normalize(s.cells.Raw)
-		s.cells.Bank(plan.Weight(scorer.Rule()))
+		s.cells.Bank(scorer.Weight)
 	}
 	return s.cluster.NextInTurn(s.topScorers(plan.Room), r.LastZone)
 }

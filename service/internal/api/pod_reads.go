@@ -34,7 +34,7 @@ func (h *podService) GetPod(ctx context.Context, r *pb.GetPodRequest) (*pb.GetPo
 	}
 	var pod *model.Pod
 	var reason string
-	revision, err := e.Do(ctx, engine.Work{Cost: detailCost, Read: func(s *core.Scheduler) { pod, reason = s.Pod(ref.Key), s.WhyPending(ref.Key) }})
+	revision, err := e.Do(ctx, engine.Work{Cost: detailCost, Read: func(s *core.Scheduler) { pod, reason = s.Pod(ref.Key), s.WhyPending(ref.Key).Reason }})
 	switch {
 	case err != nil:
 		return nil, unanswered(err)
@@ -72,7 +72,7 @@ func (h *podService) ListPods(ctx context.Context, r *pb.ListPodsRequest) (*pb.L
 	})
 	pending := slices.DeleteFunc(slices.Clone(p.objects), func(pod *model.Pod) bool { return pod.State != model.Pending })
 	reasons, err := detailsOf(ctx, e, pending, func(s *core.Scheduler, pod *model.Pod) string {
-		return cmp.Or(s.WhyPending(pod.Key), noLongerPending)
+		return cmp.Or(s.WhyPending(pod.Key).Reason, noLongerPending)
 	})
 	if err != nil {
 		return nil, err

@@ -164,7 +164,7 @@ func (t *term) stopWaiting(p *placing, callerGone bool) {
 			if pod == nil || pod.UID != ref.UID || pod.State != model.Pending || pod.GiveUpAt != 0 && pod.GiveUpAt <= now() {
 				continue
 			}
-			refusal.Message = s.WhyPending(ref.Key)
+			refusal.Message = s.WhyPending(ref.Key).Reason
 		}
 		if t.waiters[ref] = slices.Delete(t.waiters[ref], at, at+1); len(t.waiters[ref]) == 0 {
 			delete(t.waiters, ref)

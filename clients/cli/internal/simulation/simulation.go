@@ -80,7 +80,7 @@ func (r *Result) collect(changes *core.Changes, lastAdopted int64) {
 	for i := range changes.Pods {
 		switch pod := changes.Pods[i].After; {
 		case pod.State == model.Pending:
-			r.Pending = append(r.Pending, Waiting{pod, r.scheduler.WhyPending(pod.Key)})
+			r.Pending = append(r.Pending, Waiting{pod, r.scheduler.WhyPending(pod.Key).Reason})
 		case pod.Assignment > lastAdopted:
 			placed[pod.Assignment-lastAdopted-1] = pod
 		}

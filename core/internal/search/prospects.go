@@ -1,0 +1,79 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/internal/nodeset"
+	"github.com/berth-scheduler/berth/core/internal/preempt"
+	"github.com/berth-scheduler/berth/core/internal/rules"
+)
+
+// Preemption returns the cheapest way to make room for a pod that fits nowhere. It has no Node if
+// there is none.
+func (s *Searcher) Preemption(r *Request) preempt.Plan {
+	if !s.cluster.AnyYieldsTo(r.Class.Spec.Priority) {
+		return preempt.Plan{}
+	}
+	filters := r.Patiently().filters(s.plan(r))
+	s.feasible.Assign(s.cluster.Live())
+	var trials []rules.Trial
+	for _, filter := range filters {
+		if yielder, ok := filter.(rules.Yielder); ok {
+			trials = append(trials, yielder.Trials()...)
+		} else {
+			filter.Narrow(s.feasible)
+		}
+	}
+	return s.preempter.Find(s.cluster, r.Class, s.feasible, trials)
+}
+
+// Prospect is how a node stands for a pod that does not fit it now.
+type Prospect uint8
+
+// The prospects.
+const (
+	Hopeless Prospect = iota
+	// Crowded means that the pod might fit if other pods left.
+	Crowded
+	// Unready means that besides, or instead, the node is busy or has just rejected the pod.
+	Unready
+)
+
+// Prospect returns how a node stands for a pod that does not fit it now.
+func (s *Searcher) Prospect(r *Request, n *cluster.Node) Prospect {
+	plan := s.plan(r)
+	for _, filter := range r.Patiently().filters(plan) {
+		if _, yields := filter.(rules.Yielder); yields && !filter.Possible(n) || !yields && !filter.Admits(n) {
+			return Hopeless
+		}
+	}
+	if r.Avoid != nil && !r.Avoid.Admits(n) || !plan.Filters[slices.IndexFunc(plan.Filters, isBusy)].Admits(n) {
+		return Unready
+	}
+	return Crowded
+}
+
+// Blockage returns what must change before a pod that fits nowhere can fit. If it may come to have
+// other pods' room, the filters behind those that refused it matter too, and it must be thorough.
+func (s *Searcher) Blockage(r *Request, thorough bool) (b rules.Blockage) {
+	filters := r.filters(s.plan(r))
+	heed := func(filter rules.Filter, _ nodeset.Set) {
+		if peer, ok := filter.(rules.PeerFilter); ok {
+			if interest := peer.Interest(); len(interest.Arrivals)+len(interest.Departures)+len(interest.Signals) > 0 {
+				b.Peers = append(b.Peers, interest)
+			}
+		}
+	}
+	for _, filter := range filters {
+		if _, ok := filter.(rules.PeerFilter); !ok {
+			b.Local = append(b.Local, filter)
+		} else if thorough {
+			heed(filter, nil)
+		}
+	}
+	if !thorough {
+		s.eachRefusal(filters, heed)
+	}
+	return b
+}

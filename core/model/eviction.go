@@ -1,0 +1,51 @@
+package model
+
+// EvictionReason is why a pod is asked to stop.
+type EvictionReason uint8
+
+// The reasons.
+const (
+	Preempted EvictionReason = iota + 1
+	Replaced
+	Drained
+	Tainted
+	NodeSilent
+	NodePressure
+	Stray
+)
+
+// Eviction asks the orchestrator to stop a pod.
+type Eviction struct {
+	ID       int64
+	Reason   EvictionReason
+	Message  string
+	Deadline Time // when the pod's grace period ends
+}
+
+// Nomination is room that is kept on a node for a pending pod.
+type Nomination struct {
+	Node         string
+	Grants       []Grant
+	DynamicPorts []uint16
+}
+
+// MoveState is how a pod on a draining node stands.
+type MoveState uint8
+
+// The states of a move.
+const (
+	MovePlanned MoveState = iota + 1
+	MoveEvicting
+	MoveBlocked
+	MoveStays // the pod belongs to the node, and does not hold up the drain
+)
+
+// Move is what a drain does with one pod.
+type Move struct {
+	Key
+	UID         string
+	State       MoveState
+	Destination string // empty if it fits nowhere
+	Wave        int    // of a planned move, from 1
+	Reason      string // why it is blocked or stays
+}

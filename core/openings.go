@@ -1,0 +1,180 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/internal/rules"
+	"github.com/berth-scheduler/berth/core/internal/search"
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+// An opening is what can be done for a pod that fits nowhere: to keep room for it on a node, and to
+// evict some pods so that the room comes free. One without a node ends a nomination that has lapsed.
+type opening struct {
+	node    *cluster.Node
+	victims []*pod
+	reason  model.EvictionReason
+}
+
+// findOpening returns nil if the pod can only wait.
+func (s *Scheduler) findOpening(p *pod, request *search.Request) *opening {
+	if p.Record.Nomination != nil {
+		if s.nominationStands(p, request) {
+			return nil
+		}
+		return &opening{}
+	}
+	found := s.openingByEviction(p.Record, request)
+	// A node that will take the pod in a moment is better than any eviction. And a pod that was just
+	// rejected must not lose its room to a lesser one while it backs off.
+	if found != nil && s.settings.MaxUnconfirmed > 0 || isBackingOff(request) {
+		if n := s.searcher.Best(request.Patiently()); n != nil {
+			return &opening{node: n}
+		}
+	}
+	return found
+}
+
+func isBackingOff(request *search.Request) bool {
+	return request.Avoid != nil && len(request.Avoid.Rejecting) > 0
+}
+
+func (s *Scheduler) openingByEviction(record *model.Pod, request *search.Request) *opening {
+	if old := s.replaced(record); old != nil {
+		found, _ := s.openingInPlaceOf(old, request)
+		return found
+	}
+	if !s.mayPreempt(record) {
+		return nil
+	}
+	plan := s.searcher.Preemption(request)
+	if plan.Node == nil {
+		return nil
+	}
+	found := &opening{node: plan.Node, reason: model.Preempted}
+	for _, victim := range plan.Victims {
+		found.victims = append(found.victims, s.pods[victim.Record.Key])
+	}
+	return found
+}
+
+// mayPreempt is false for a pod that has another's room to wait for.
+func (s *Scheduler) mayPreempt(record *model.Pod) bool {
+	return !record.Spec.NeverPreempts && !s.settings.PauseEvictions && s.replaced(record) == nil
+}
+
+// replaced returns the pod that this one replaces, if that holds room on a node.
+func (s *Scheduler) replaced(record *model.Pod) *pod {
+	if record.Replaces == "" {
+		return nil
+	}
+	if old := s.pods[model.Key{Namespace: record.Namespace, Name: record.Replaces}]; old != nil && old.isCounted() {
+		return old
+	}
+	return nil
+}
+
+// openingInPlaceOf returns the opening that an old pod's room makes. If the new pod would fit there but
+// the old one cannot be evicted, it returns why not.
+func (s *Scheduler) openingInPlaceOf(old *pod, request *search.Request) (_ *opening, obstacle string) {
+	putBack := s.without(old)
+	n := s.searcher.Best(request.Patiently())
+	putBack()
+	switch {
+	case n == nil:
+		return nil, ""
+	case old.Is(cluster.Vacating):
+		return &opening{node: n}, ""
+	case s.settings.PauseEvictions:
+		return nil, evictionsPaused
+	}
+	if obstacle = cmp.Or(whyNotEvictable(old), whyBudgetForbids(old)); obstacle != "" {
+		return nil, obstacle
+	}
+	return &opening{n, []*pod{old}, model.Replaced}, ""
+}
+
+// nominationStands reports whether a nominee that does not fit its node yet still has reason to wait for it.
+func (s *Scheduler) nominationStands(p *pod, request *search.Request) bool {
+	n := s.cluster.Node(p.Record.Nomination.Node)
+	prospect := s.searcher.Prospect(request, n)
+	return prospect == search.Unready || prospect == search.Crowded && len(s.makingWayFor(p, n)) > 0
+}
+
+// makingWayFor returns the vacating pods whose room a pod may count on, if it goes to a node.
+func (s *Scheduler) makingWayFor(p *pod, n *cluster.Node) (pods []*pod) {
+	old := s.replaced(p.Record)
+	if old != nil && old.Is(cluster.Vacating) {
+		pods = append(pods, old)
+	}
+	for _, leaving := range s.cluster.Ladder(n.Slot).Vacating {
+		if other := s.pods[leaving.Record.Key]; other != old && other.Priority() < p.Priority() {
+			pods = append(pods, other)
+		}
+	}
+	return pods
+}
+
+// makeRoom acts on an opening.
+func (s *Scheduler) makeRoom(p *pod, o *opening) {
+	if o.node == nil {
+		s.cancelNomination(p)
+		return
+	}
+	for _, victim := range o.victims {
+		s.evict(victim, o.reason, fmt.Sprintf("pod %s needs its room", p.Record.Key))
+	}
+	// The pod was planned for as if lesser nominees were not there, so they must plan again.
+	for _, other := range s.reservations.byNode.sorted(o.node.Name) {
+		if other.Priority() < p.Priority() {
+			s.cancelNomination(other)
+		}
+	}
+
+	nomination := &model.Nomination{Node: o.node.Name}
+	if spec := p.Record.Spec; len(spec.Devices)+len(spec.Ports) > 0 {
+		var putBack []func()
+		for _, leaving := range s.makingWayFor(p, o.node) {
+			putBack = append(putBack, s.without(leaving))
+		}
+		nomination.Grants = rules.GrantDevices(spec.Devices, o.node)
+		nomination.DynamicPorts = rules.GrantPorts(spec.Ports, o.node, s.head.LastAssignment)
+		undo(putBack)
+	}
+	s.move(p, func(record *model.Pod) { record.Nomination = nomination })
+}
+
+func undo(steps []func()) {
+	for _, step := range slices.Backward(steps) {
+		step()
+	}
+}
+
+// blockage returns what must change before a pod that has no node and no opening can get either.
+func (s *Scheduler) blockage(p *pod, request *search.Request) rules.Blockage {
+	record, old := p.Record, s.replaced(p.Record)
+	var signals []rules.Signal
+	if record.Nomination != nil {
+		signals = append(signals, s.cluster.Node(record.Nomination.Node))
+	} else if isBackingOff(request) || old != nil {
+		request = request.Patiently()
+	}
+	if record.Replaces != "" {
+		signals = append(signals, model.Key{Namespace: record.Namespace, Name: record.Replaces})
+	}
+	if old != nil {
+		signals = append(signals, old.Node)
+		for _, budget := range old.Class.Budgets {
+			signals = append(signals, budget)
+		}
+	}
+	mayPreempt := record.Nomination == nil && s.mayPreempt(record)
+	b := s.searcher.Blockage(request, old != nil || mayPreempt && s.cluster.AnyYieldsTo(p.Priority()))
+	if b.MayPreempt = mayPreempt; signals != nil {
+		b.Peers = append(b.Peers, rules.Interest{Signals: signals})
+	}
+	return b
+}

@@ -1,0 +1,34 @@
+package core
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// podIndex files pods under keys.
+type podIndex[K comparable] map[K]map[*pod]struct{}
+
+// put files a pod under a key (+1), or takes it out (-1).
+func (x podIndex[K]) put(key K, p *pod, sign int) {
+	if sign < 0 {
+		if delete(x[key], p); len(x[key]) == 0 {
+			delete(x, key)
+		}
+		return
+	}
+	if x[key] == nil {
+		x[key] = map[*pod]struct{}{}
+	}
+	x[key][p] = struct{}{}
+}
+
+// sorted returns the pods under a key, in an order that does not depend on how they got there.
+func (x podIndex[K]) sorted(key K) []*pod { return slices.SortedFunc(maps.Keys(x[key]), byAssignment) }
+
+// byAssignment orders pods by when they were placed. Pending ones come first, by age.
+func byAssignment(a, b *pod) int {
+	return cmp.Or(cmp.Compare(a.Record.Assignment, b.Record.Assignment), bySequence(a, b))
+}
+
+func bySequence(a, b *pod) int { return cmp.Compare(a.Record.Sequence, b.Record.Sequence) }

@@ -36,12 +36,13 @@ const (
 
 // Client is a connection to one cluster of a server. It is safe for concurrent use.
 type Client struct {
-	// These are the whole API. They fill in the client's cluster where a request names none, and
-	// neither batch nor retry.
+	// These are the whole API. They fill in the client's cluster and source where a request names
+	// none, and neither batch nor retry.
 	Nodes      pb.NodeServiceClient
 	Pods       pb.PodServiceClient
 	Placements pb.PlacementServiceClient
 	Clusters   pb.ClusterServiceClient
+	Sync       pb.SyncServiceClient
 
 	conn      *grpc.ClientConn
 	retryTime time.Duration
@@ -51,16 +52,19 @@ type Client struct {
 type Option func(*config)
 
 type config struct {
-	cluster   string
+	defaults  defaults
 	retryTime time.Duration
 	dial      []grpc.DialOption
 }
 
 // WithCluster names the cluster to work on. Empty means "default".
-func WithCluster(name string) Option { return func(c *config) { c.cluster = name } }
+func WithCluster(name string) Option { return func(c *config) { c.defaults.cluster = name } }
+
+// WithSource names the source that new nodes and pods belong to, and whose resyncs cover them.
+func WithSource(name string) Option { return func(c *config) { c.defaults.source = name } }
 
 // WithRetryTime says how long a call is sent again while the server is unavailable. The default is
-// 30 seconds, and zero means never. A watch is not bound by it.
+// 30 seconds, and zero means never. Watches and Sources are not bound by it.
 func WithRetryTime(limit time.Duration) Option { return func(c *config) { c.retryTime = limit } }
 
 // WithDialOptions adds gRPC options, such as credentials. They win over the client's own.
@@ -89,12 +93,13 @@ func Dial(address string, options ...Option) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the server address %q: %w", address, err)
 	}
-	calls := inCluster(conn, c.cluster)
+	calls := c.defaults.on(conn)
 	return &Client{
 		Nodes:      pb.NewNodeServiceClient(calls),
 		Pods:       pb.NewPodServiceClient(calls),
 		Placements: pb.NewPlacementServiceClient(calls),
 		Clusters:   pb.NewClusterServiceClient(calls),
+		Sync:       pb.NewSyncServiceClient(calls),
 		conn:       conn,
 		retryTime:  c.retryTime,
 	}, nil

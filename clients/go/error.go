@@ -32,7 +32,7 @@ func (e *ItemError) Error() string {
 // GRPCStatus lets status.Code read the error.
 func (e *ItemError) GRPCStatus() *status.Status { return status.New(e.Code, e.Error()) }
 
-// Result is the outcome of one item of a write to pods, nodes or namespaces.
+// Result is the outcome of one item of a write, or of a resync.
 type Result interface{ GetError() *pb.ItemError }
 
 // ResultError returns the refusals among some results, each as an *ItemError, joined. It is nil if

@@ -3,6 +3,7 @@ package berth
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
@@ -29,6 +30,34 @@ func (c *Client) ListNamespaces(ctx context.Context) iter.Seq2[*pb.Namespace, er
 	return list(ctx, c.retryTime, (*pb.ListNamespacesResponse).GetNamespaces, func(token string) (*pb.ListNamespacesResponse, error) {
 		return c.Clusters.ListNamespaces(ctx, &pb.ListNamespacesRequest{PageToken: token})
 	})
+}
+
+// ListBudgets yields the disruption budgets of a namespace, by name; empty means all namespaces.
+func (c *Client) ListBudgets(ctx context.Context, namespace string) iter.Seq2[*pb.Budget, error] {
+	return list(ctx, c.retryTime, (*pb.ListBudgetsResponse).GetBudgets, func(token string) (*pb.ListBudgetsResponse, error) {
+		return c.Clusters.ListBudgets(ctx, &pb.ListBudgetsRequest{Namespace: namespace, PageToken: token})
+	})
+}
+
+// Endpoint is where a pod can be reached, and whether it can serve.
+type Endpoint struct {
+	*pb.Endpoint
+	Ready bool
+}
+
+// ListEndpoints yields the endpoints of the pods that a filter picks: those that are ready and then
+// the others, each nearest first. Either the filter or the locality may be nil.
+func (c *Client) ListEndpoints(ctx context.Context, filter *pb.PodFilter, near *pb.Locality) iter.Seq2[*Endpoint, error] {
+	return list(ctx, c.retryTime, endpointsOf, func(token string) (*pb.ListEndpointsResponse, error) {
+		return c.Placements.ListEndpoints(ctx, &pb.ListEndpointsRequest{Filter: filter, Near: near, PageToken: token})
+	})
+}
+
+func endpointsOf(page *pb.ListEndpointsResponse) (endpoints []*Endpoint) {
+	for i, endpoint := range slices.Concat(page.GetReady(), page.GetNotReady()) {
+		endpoints = append(endpoints, &Endpoint{endpoint, i < len(page.GetReady())})
+	}
+	return endpoints
 }
 
 type page interface{ GetNextPageToken() string }

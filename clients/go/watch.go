@@ -12,10 +12,10 @@ import (
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
-// Update is a whole snapshot or some whole changes. One with neither only moves the cursor on.
-type Update struct {
-	// Events are the pods' new states, in order.
-	Events []*pb.PlacementEvent
+// UpdateOf is a whole snapshot or some whole changes. One with neither only moves the cursor on.
+type UpdateOf[Event any] struct {
+	// Events are the objects' new states, in order.
+	Events []Event
 	// Snapshot says that the events replace all that the watcher knew.
 	Snapshot bool
 	// Reset says why a watch that had a cursor needed a snapshot.
@@ -26,44 +26,79 @@ type Update struct {
 	Revision int64
 }
 
+type (
+	// Update is what Watch yields.
+	Update = UpdateOf[*pb.PlacementEvent]
+	// NodeUpdate is what WatchNodes yields.
+	NodeUpdate = UpdateOf[*pb.NodeEvent]
+)
+
 // Watch yields the placements of the pods that a filter picks; nil picks all. Without a cursor it
 // begins with a snapshot, and with one it goes on from there.
 //
 // While the server is unavailable it keeps trying, and then resumes with no gap or repeat. It ends
 // with an error when ctx ends, the client is closed, or the server refuses the watch.
 func (c *Client) Watch(ctx context.Context, filter *pb.PodFilter, cursor string) iter.Seq2[Update, error] {
-	return func(yield func(Update, error) bool) {
+	return watch(ctx, cursor, func(ctx context.Context, at string) (watchStream[*pb.WatchPlacementsResponse], error) {
+		return c.Placements.WatchPlacements(ctx, &pb.WatchPlacementsRequest{Filter: filter, Cursor: at})
+	})
+}
+
+// WatchNodes yields the nodes that a selector picks, just as Watch yields placements.
+func (c *Client) WatchNodes(ctx context.Context, selector *pb.LabelSelector, cursor string) iter.Seq2[NodeUpdate, error] {
+	return watch(ctx, cursor, func(ctx context.Context, at string) (watchStream[*pb.WatchNodesResponse], error) {
+		return c.Nodes.WatchNodes(ctx, &pb.WatchNodesRequest{Selector: selector, Cursor: at})
+	})
+}
+
+type watchMessage[Event any] interface {
+	GetEvents() []Event
+	GetSnapshot() bool
+	GetResetReason() pb.ResetReason
+	GetCursor() string
+	GetRevision() int64
+}
+
+type watchStream[Message any] interface{ Recv() (Message, error) }
+
+type watchOpener[Message any] func(ctx context.Context, cursor string) (watchStream[Message], error)
+
+func watch[Message watchMessage[Event], Event any](ctx context.Context, cursor string, open watchOpener[Message]) iter.Seq2[UpdateOf[Event], error] {
+	return func(yield func(UpdateOf[Event], error) bool) {
 		var pause pauses
 		for at := cursor; ; {
-			err := c.follow(ctx, &pb.WatchPlacementsRequest{Filter: filter, Cursor: at}, func(update Update) bool {
+			err := follow(ctx, at, open, func(update UpdateOf[Event]) bool {
 				at, pause = update.Cursor, pauses{}
 				return yield(update, nil)
 			})
 			if err == nil {
 				return
 			}
-			// The server never ends a watch without an error, but a proxy may.
-			if status.Code(err) == codes.Unavailable || errors.Is(err, io.EOF) {
+			if isBreak(err) {
 				err = pause.wait(ctx)
 			}
 			if err != nil {
-				yield(Update{}, err)
+				yield(UpdateOf[Event]{}, err)
 				return
 			}
 		}
 	}
 }
 
+// isBreak reports whether a stream that ended so is worth opening again. The server never ends one
+// without an error, but a proxy may.
+func isBreak(err error) bool { return status.Code(err) == codes.Unavailable || errors.Is(err, io.EOF) }
+
 // follow reads one stream until it breaks, or until deliver declines more, when it returns nil. An
 // update that a break leaves unfinished is dropped: the next stream sends it again.
-func (c *Client) follow(ctx context.Context, request *pb.WatchPlacementsRequest, deliver func(Update) bool) error {
+func follow[Message watchMessage[Event], Event any](ctx context.Context, cursor string, open watchOpener[Message], deliver func(UpdateOf[Event]) bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := c.Placements.WatchPlacements(ctx, request)
+	stream, err := open(ctx, cursor)
 	if err != nil {
 		return err
 	}
-	var update Update
+	var update UpdateOf[Event]
 	for {
 		message, err := stream.Recv()
 		if err != nil {
@@ -81,6 +116,6 @@ func (c *Client) follow(ctx context.Context, request *pb.WatchPlacementsRequest,
 		if !deliver(update) {
 			return nil
 		}
-		update = Update{}
+		update = UpdateOf[Event]{}
 	}
 }

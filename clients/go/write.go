@@ -24,6 +24,14 @@ func (c *Client) RegisterNodes(ctx context.Context, nodes ...*pb.NodeSpec) ([]*p
 	})
 }
 
+// Heartbeat says that nodes are alive. It is never retried: the next heartbeat has fresher news.
+func (c *Client) Heartbeat(ctx context.Context, heartbeats ...*pb.NodeHeartbeat) ([]*pb.HeartbeatResult, error) {
+	return inBatches(heartbeats, func(batch []*pb.NodeHeartbeat) ([]*pb.HeartbeatResult, error) {
+		response, err := c.Nodes.Heartbeat(ctx, &pb.HeartbeatRequest{Heartbeats: batch})
+		return response.GetResults(), err
+	})
+}
+
 // Submit queues pods, whose placements then arrive on Watch. A pod without a uid is a new pod and is
 // given one, unless it is running already; so submitting it twice fails with POD_EXISTS.
 func (c *Client) Submit(ctx context.Context, pods ...*pb.PodSpec) ([]*pb.PodResult, error) {
@@ -67,6 +75,15 @@ func (c *Client) Release(ctx context.Context, pods ...*pb.PodRef) ([]*pb.PodResu
 		response, err := retry(ctx, retryTime, func() (*pb.ReleasePodsResponse, error) {
 			return c.Pods.ReleasePods(ctx, &pb.ReleasePodsRequest{Releases: batch})
 		})
+		return response.GetResults(), err
+	})
+}
+
+// ReleaseOwners releases every pod beneath each owner. It is never retried, since a second try could
+// release the pods of the name's next holder.
+func (c *Client) ReleaseOwners(ctx context.Context, owners ...*pb.OwnerRef) ([]*pb.OwnerResult, error) {
+	return inBatches(owners, func(batch []*pb.OwnerRef) ([]*pb.OwnerResult, error) {
+		response, err := c.Pods.ReleaseOwners(ctx, &pb.ReleaseOwnersRequest{Owners: batch})
 		return response.GetResults(), err
 	})
 }

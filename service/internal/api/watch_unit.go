@@ -89,6 +89,10 @@ func removalReason(effect watch.Effect, removal core.Removal) pb.RemovalReason {
 		return pb.RemovalReason_REMOVAL_REASON_REJECTED
 	case removal == core.RemovalNotPlaced:
 		return pb.RemovalReason_REMOVAL_REASON_NOT_PLACED
+	case removal == core.RemovalWaitDeadline:
+		return pb.RemovalReason_REMOVAL_REASON_WAIT_DEADLINE
+	case removal == core.RemovalNotListed:
+		return pb.RemovalReason_REMOVAL_REASON_NOT_LISTED
 	}
 	return pb.RemovalReason_REMOVAL_REASON_UNSPECIFIED
 }

@@ -62,7 +62,9 @@ func (t *term) publish(revisions []*core.Changes, records [][]byte) {
 	for i, changes := range revisions {
 		t.state.apply(changes)
 		t.planner.grow(len(records[i]), t.state)
-		entries[i] = watch.Entry{Revision: changes.Head.Revision, Epoch: t.state.Epoch(), Pods: changes.Pods, Bytes: len(records[i])}
+		entries[i] = watch.Entry{
+			Revision: changes.Head.Revision, Epoch: t.state.Epoch(), Pods: changes.Pods, Nodes: changes.Nodes, Bytes: len(records[i]),
+		}
 	}
 	t.frozen = nil
 	t.window.Append(entries...)

@@ -1,4 +1,4 @@
-// Package watch holds what watchers share: a window of a cluster's latest pod changes, the filters
+// Package watch holds what watchers share: a window of a cluster's latest changes, the filters
 // that pick from it, and the cursors that point into it.
 //
 // The invariant is that the log holds every durable revision after its floor, in order, and nothing
@@ -6,6 +6,6 @@
 // has no queue that could grow or delay the writer. Once its number is below the floor it has missed
 // something, is told so, and starts again from a snapshot.
 //
-// Each change has the pod before and after, so the event that a filter sees depends on that change
-// alone, and not on what the watcher was sent earlier. That is why a cursor is enough to resume.
+// Each change has the pod or node before and after, so the event that a filter sees depends on that
+// change alone, and not on what the watcher was sent earlier. So a cursor is enough to resume.
 package watch

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/core/model"
@@ -11,14 +12,15 @@ import (
 
 // Filter picks pods. The zero value picks all of them.
 type Filter struct {
-	Namespace, Node string
-	Selector        model.Selector
+	Namespace, Node, Owner string
+	Selector               model.Selector
 }
 
 // Matches reports whether the filter picks the pod.
 func (f *Filter) Matches(pod *model.Pod) bool {
 	return (f.Node == "" || f.Node == pod.Node) &&
 		(f.Namespace == "" || f.Namespace == pod.Namespace) &&
+		(f.Owner == "" || slices.Contains(pod.Owners, f.Owner)) &&
 		f.Selector.Matches(pod.Spec.Labels)
 }
 
@@ -27,11 +29,11 @@ type Effect uint8
 
 // The effects.
 const (
-	Unseen          Effect = iota // the pod is not the watcher's, and was not before
+	Unseen          Effect = iota // the object is not the watcher's, and was not before
 	Updated                       // it is the watcher's now
 	Removed                       // it is gone from the cluster
 	MovedAway                     // it has left the watched node
-	NoLongerMatches               // its labels have changed
+	NoLongerMatches               // its labels or owners have changed
 )
 
 // Effect returns what the change means to a watcher with this filter.
@@ -53,10 +55,42 @@ func (f *Filter) Effect(change *core.PodChange) Effect {
 // Digest tells filters apart. Cursors hold it, so it must not change between releases.
 func (f *Filter) Digest() uint64 {
 	text := fmt.Appendf(nil, "%q %q", f.Namespace, f.Node)
-	for _, label := range f.Selector.Labels {
+	if f.Owner != "" {
+		text = fmt.Appendf(text, " owner %q", f.Owner)
+	}
+	return digest(text, &f.Selector)
+}
+
+// NodeFilter picks nodes by their labels, overrides included. The zero value picks all of them.
+type NodeFilter struct{ Selector model.Selector }
+
+// Matches reports whether there is a node, and the filter picks it.
+func (f *NodeFilter) Matches(node *model.Node) bool {
+	picksAll := len(f.Selector.Labels) == 0 && len(f.Selector.Requirements) == 0
+	return node != nil && (picksAll || f.Selector.Matches(node.AllLabels()))
+}
+
+// Effect returns what the change means to a watcher with this filter.
+func (f *NodeFilter) Effect(change core.Change[model.Node]) Effect {
+	switch {
+	case f.Matches(change.After):
+		return Updated
+	case !f.Matches(change.Before):
+		return Unseen
+	case change.After == nil:
+		return Removed
+	}
+	return NoLongerMatches
+}
+
+// Digest is as for a Filter, and never that of one.
+func (f *NodeFilter) Digest() uint64 { return digest([]byte("nodes"), &f.Selector) }
+
+func digest(text []byte, selector *model.Selector) uint64 {
+	for _, label := range selector.Labels {
 		text = fmt.Appendf(text, " %q=%q", label.Key, label.Value)
 	}
-	for _, r := range f.Selector.Requirements {
+	for _, r := range selector.Requirements {
 		text = fmt.Appendf(text, " %q %d %q", r.Key, r.Operator, r.Values)
 	}
 	sum := sha256.Sum256(text)

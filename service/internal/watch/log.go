@@ -4,11 +4,12 @@ import (
 	"sync"
 
 	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
 )
 
 // Window bounds a log. The latest revision is kept whatever its size.
 type Window struct {
-	// Changes counts pod changes. A revision that has none counts as one.
+	// Changes counts changes to pods and nodes. A revision that has none counts as one.
 	Changes int
 	// Bytes counts the revisions' stored sizes.
 	Bytes int
@@ -25,11 +26,12 @@ type Entry struct {
 	Revision int64
 	Epoch    int32
 	Pods     []core.PodChange
+	Nodes    []core.Change[model.Node]
 	Bytes    int
 }
 
 // Weight is what the entry counts towards Window.Changes.
-func (e Entry) Weight() int { return max(1, len(e.Pods)) }
+func (e Entry) Weight() int { return max(1, len(e.Pods)+len(e.Nodes)) }
 
 // Log is a window of revisions. It is safe for concurrent use.
 type Log struct {

@@ -1,0 +1,96 @@
+package berth
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/wire"
+)
+
+// Resync makes the cluster agree with all that a source has, and returns the drift. It gets a revision
+// and only then calls list, so the options need no since_revision, and may be nil. If the server is
+// cut off it begins again, and calls list again.
+//
+// Unless it is a dry run, it ends any other stream of the source. A resync that was refused has its
+// error in its result; see ResultError.
+func (c *Client) Resync(ctx context.Context, source string, options *pb.ResyncOptions, list func(context.Context) (*pb.Listing, error)) (*pb.ResyncResult, error) {
+	return retry(ctx, c.retryTime, func() (*pb.ResyncResult, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		stream, revision, err := c.openStream(ctx, &pb.OpenStream{Source: source, ReadOnly: options.GetDryRun()})
+		if err != nil {
+			return nil, err
+		}
+		listing, err := list(ctx)
+		if err != nil {
+			return nil, err
+		}
+		options := shallowCopy(options)
+		if options.SinceRevision == 0 {
+			options.SinceRevision = revision
+		}
+		sent := make(chan error, 1)
+		go func() { sent <- stream.sendListing(options, listing) }()
+		for {
+			ack, err := stream.Recv()
+			if err != nil || ack.GetResync() != nil {
+				cancel()
+				if unsent := <-sent; unsent != nil {
+					err = unsent
+				}
+				return ack.GetResync(), err
+			}
+		}
+	})
+}
+
+// A stateStream is a call of StreamState that numbers its messages.
+type stateStream struct {
+	pb.SyncService_StreamStateClient
+	sequence int64 // of the next message
+}
+
+// openStream returns a stream, and the revision at which the server opened it.
+func (c *Client) openStream(ctx context.Context, open *pb.OpenStream) (*stateStream, int64, error) {
+	call, err := c.Sync.StreamState(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	stream := &stateStream{SyncService_StreamStateClient: call}
+	if err := stream.send(&pb.StreamStateRequest{Message: &pb.StreamStateRequest_Open{Open: open}}); err != nil {
+		return nil, 0, err
+	}
+	ack, err := stream.Recv()
+	return stream, ack.GetRevision(), err
+}
+
+// send fails only if the message is at fault. That the stream has ended, and why, is for Recv to say.
+func (s *stateStream) send(message *pb.StreamStateRequest) error {
+	message.Sequence = s.sequence
+	s.sequence++
+	if err := s.Send(message); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+func (s *stateStream) sendListing(options *pb.ResyncOptions, listing *pb.Listing) error {
+	err := s.send(&pb.StreamStateRequest{Message: &pb.StreamStateRequest_ResyncBegin{ResyncBegin: options}})
+	sendChunk := func(chunk *pb.Listing) {
+		if err == nil {
+			err = s.send(&pb.StreamStateRequest{Message: &pb.StreamStateRequest_ResyncChunk{ResyncChunk: chunk}})
+		}
+	}
+	for nodes := range wire.Batches(listing.GetNodes()) {
+		sendChunk(&pb.Listing{Nodes: nodes})
+	}
+	for pods := range wire.Batches(listing.GetPods()) {
+		sendChunk(&pb.Listing{Pods: pods})
+	}
+	if err != nil {
+		return err
+	}
+	return s.send(&pb.StreamStateRequest{Message: &pb.StreamStateRequest_ResyncCommit{ResyncCommit: &pb.ResyncCommit{}}})
+}

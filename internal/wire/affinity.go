@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/berth-scheduler/berth/core/model"
@@ -89,6 +90,14 @@ func readSpreadConstraint(r *reader, c *pb.SpreadConstraint) model.SpreadConstra
 	}
 }
 
+func readPodLimit(r *reader, l *pb.PodLimit) model.PodLimit {
+	return model.PodLimit{
+		TopologyKey: r.optionalName("topology_key", l.GetTopologyKey()),
+		Selector:    r.requiredSelector(l.GetSelector()),
+		MaxPods:     between(r, "max_pods", l.GetMaxPods(), 1, math.MaxInt32),
+	}
+}
+
 func nodeAffinityToProto(a model.NodeAffinity) *pb.NodeAffinity {
 	if len(a.Required)+len(a.Preferred) == 0 {
 		return nil
@@ -142,4 +151,8 @@ func spreadConstraintToProto(c model.SpreadConstraint) *pb.SpreadConstraint {
 		HonorNodeTaints:    c.HonorNodeTaints,
 		MatchLabelKeys:     slices.Clone(c.MatchLabelKeys),
 	}
+}
+
+func podLimitToProto(l model.PodLimit) *pb.PodLimit {
+	return &pb.PodLimit{TopologyKey: l.TopologyKey, Selector: selectorToProto(l.Selector), MaxPods: l.MaxPods}
 }

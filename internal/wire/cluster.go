@@ -2,6 +2,8 @@ package wire
 
 import (
 	"cmp"
+	"math"
+	"slices"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -32,16 +34,63 @@ func readSettingsUpdate(r *reader, s *pb.ClusterSettings) core.SettingsUpdate {
 	if s.MaxAttempts != nil {
 		update.MaxAttempts = new(between(r, "max_attempts", s.GetMaxAttempts(), 1, MaxAttempts))
 	}
+	if s.PausePlacements != nil {
+		update.PausePlacements = new(s.GetPausePlacements())
+	}
+	if s.PauseEvictions != nil {
+		update.PauseEvictions = new(s.GetPauseEvictions())
+	}
+	if s.MaxUnconfirmed != nil {
+		update.MaxUnconfirmed = new(notNegative(r, "max_unconfirmed", s.GetMaxUnconfirmed()))
+	}
+	if s.HeartbeatTimeout != nil {
+		update.HeartbeatTimeout = new(r.duration("heartbeat_timeout", s.GetHeartbeatTimeout(), MinHeartbeatTimeout, MaxHeartbeatTimeout))
+	}
+	if s.SilenceToleration != nil {
+		update.SilenceToleration = new(r.duration("silence_toleration", s.GetSilenceToleration(), 0, MaxPeriod))
+	}
+	if s.RequireSync != nil {
+		update.RequireSync = new(r.nameSet("require_sync.sources", s.GetRequireSync().GetSources(), MaxSources))
+	}
+	if s.MaxRemovalPercent != nil {
+		update.MaxRemovalPercent = new(between(r, "max_removal_percent", s.GetMaxRemovalPercent(), 0, 100))
+	}
+	if s.Overcommit != nil {
+		update.Overcommit = new(model.Resources(sorted(r, "overcommit.ratios", s.GetOvercommit().GetRatios(), MaxResources, readRatio)))
+	}
+	if s.PodRanges != nil {
+		update.PodRanges = new(nested(r, "pod_ranges", s.GetPodRanges(), readPodRanges))
+	}
 	return update
+}
+
+// ratioScale turns an overcommit ratio into the model's thousandths.
+const ratioScale = 1000
+
+func readRatio(r *reader, resource string, ratio float64) model.Resource {
+	return model.Resource{Name: resource, Amount: int64(math.Round(between(r, "", ratio, MinOvercommit, MaxOvercommit) * ratioScale))}
+}
+
+func ratioToProto(ratio model.Resource) (string, float64) {
+	return ratio.Name, float64(ratio.Amount) / ratioScale
 }
 
 // SettingsToProto returns the settings with every field set.
 func SettingsToProto(s model.Settings) *pb.ClusterSettings {
 	return &pb.ClusterSettings{
-		Profile:        &s.Profile,
-		AutoConfirm:    &s.AutoConfirm,
-		ConfirmTimeout: durationpb.New(s.ConfirmTimeout),
-		MaxAttempts:    &s.MaxAttempts,
+		Profile:           &s.Profile,
+		AutoConfirm:       &s.AutoConfirm,
+		ConfirmTimeout:    durationpb.New(s.ConfirmTimeout),
+		MaxAttempts:       &s.MaxAttempts,
+		PausePlacements:   &s.PausePlacements,
+		PauseEvictions:    &s.PauseEvictions,
+		MaxUnconfirmed:    &s.MaxUnconfirmed,
+		HeartbeatTimeout:  durationpb.New(s.HeartbeatTimeout),
+		SilenceToleration: durationpb.New(s.SilenceToleration),
+		RequireSync:       &pb.SourceList{Sources: slices.Clone(s.RequireSync)},
+		MaxRemovalPercent: &s.MaxRemovalPercent,
+		Overcommit:        &pb.Overcommit{Ratios: toMap(s.Overcommit, ratioToProto)},
+		PodRanges:         &pb.PodRanges{Ranges: each(s.PodRanges, podRangeToProto)},
 	}
 }
 

@@ -24,6 +24,10 @@ var refusals = map[core.Reason]struct {
 	core.NoNodeFits:        {pb.ErrorReason_ERROR_REASON_NO_NODE_FITS, codes.ResourceExhausted},
 	core.AttemptsExhausted: {pb.ErrorReason_ERROR_REASON_ATTEMPTS_EXHAUSTED, codes.FailedPrecondition},
 	core.LimitReached:      {pb.ErrorReason_ERROR_REASON_LIMIT_REACHED, codes.ResourceExhausted},
+	core.NoRoom:            {pb.ErrorReason_ERROR_REASON_NO_ROOM, codes.ResourceExhausted},
+	core.InUse:             {pb.ErrorReason_ERROR_REASON_IN_USE, codes.FailedPrecondition},
+	core.RevisionTooOld:    {pb.ErrorReason_ERROR_REASON_REVISION_TOO_OLD, codes.OutOfRange},
+	core.TooManyRemovals:   {pb.ErrorReason_ERROR_REASON_TOO_MANY_REMOVALS, codes.FailedPrecondition},
 }
 
 // ErrorToProto returns a refusal with its gRPC code. Nil gives nil.

@@ -17,6 +17,7 @@ func ExplanationToProto(e *model.Explanation, offset, limit int) *pb.ExplainPodR
 		Obstacles:     each(e.Obstacles, obstacleToProto),
 		NeverFits:     e.NeverFits,
 		Nodes:         each(rest[:min(max(limit, 0), len(rest))], verdictToProto),
+		Preemption:    preemptionToProto(e.Preemption),
 	}
 }
 

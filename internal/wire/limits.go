@@ -5,6 +5,7 @@ import "time"
 // Limits on a call.
 const (
 	MaxBatchItems   = 5000
+	MaxDrainNodes   = 500
 	MaxRequestBytes = 16 << 20
 	// MaxWait is the longest that a caller of PlacePods may wait for room.
 	MaxWait = 24 * time.Hour
@@ -14,7 +15,7 @@ const (
 const (
 	MaxPodBytes      = 256 << 10
 	MaxNodeBytes     = 512 << 10
-	MaxSelectorBytes = 64 << 10 // of a list or a watch
+	MaxSelectorBytes = 64 << 10 // of a list or a watch, and a whole budget
 )
 
 // Limits on a string.
@@ -44,6 +45,17 @@ const (
 	MaxPodImages    = 128
 	MaxNodeImages   = 2048
 	MaxImageNames   = 64
+	MaxGates        = 64
+	MaxOwners       = 16
+	MaxPodLimits    = 16
+	MaxVolumes      = 256
+
+	MaxNumbers        = 64 // of a node or a heartbeat
+	MaxAddresses      = 16
+	MaxVolumeDrivers  = 64
+	MaxPodUsages      = 5000 // of one pressure
+	MaxProfileWeights = 32   // of rules, and of numbers
+	MaxSources        = 64   // that must resync
 
 	MaxDevices        = 1024 // on a node, in one request, or held by a pod
 	MaxDeviceRequests = 32
@@ -58,6 +70,17 @@ const (
 	MinConfirmTimeout = time.Second
 	MaxConfirmTimeout = 30 * 24 * time.Hour
 	MaxAttempts       = 100
+
+	MinHeartbeatTimeout = time.Second
+	MaxHeartbeatTimeout = 24 * time.Hour
+	// MaxPeriod bounds a toleration, a grace period and a wait deadline.
+	MaxPeriod = 10 * 365 * 24 * time.Hour
+
+	// MaxNumber bounds a named number on both sides of zero, so that differences are finite too.
+	MaxNumber = 1e100
+
+	MinOvercommit = 0.001
+	MaxOvercommit = 1000
 
 	// MaxYear leaves room to add any allowed duration to an instant in nanoseconds, which end in 2262.
 	MaxYear = 2200

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/core/model"
 )
@@ -32,26 +31,35 @@ func (r *reader) pairs(field string, m map[string]string, limit int, check func(
 }
 
 func (r *reader) resources(field string, m map[string]string) model.Resources {
-	if !r.hasEntries(field, len(m), MaxResources) {
+	return sorted(r, field, m, MaxResources, func(r *reader, name, quantity string) model.Resource {
+		return model.Resource{Name: name, Amount: r.amount("", name, quantity)}
+	})
+}
+
+func (r *reader) amount(field, resource, quantity string) int64 {
+	r.bytes += len(quantity)
+	amount, err := model.ParseAmount(resource, quantity)
+	if err != nil {
+		r.fail(field, "%v", err)
+	}
+	return amount
+}
+
+// sorted converts a map's entries, in the order of their keys.
+func sorted[P, M any](r *reader, field string, m map[string]P, limit int, convert func(r *reader, key string, value P) M) []M {
+	if !r.hasEntries(field, len(m), limit) {
 		return nil
 	}
-	resources := make(model.Resources, 0, len(m))
-	for name := range m {
-		resources = append(resources, model.Resource{Name: name})
+	keys := make([]string, 0, 8) // most maps are small enough for the stack
+	for key := range m {
+		keys = append(keys, key)
 	}
-	slices.SortFunc(resources, func(a, b model.Resource) int { return strings.Compare(a.Name, b.Name) })
-	for i := range resources {
-		name := resources[i].Name
-		resources[i].Amount = entry(r, field, name, m[name], func(r *reader, quantity string) int64 {
-			r.bytes += len(quantity)
-			amount, err := model.ParseAmount(name, quantity)
-			if err != nil {
-				r.fail("", "%v", err)
-			}
-			return amount
-		})
+	slices.Sort(keys)
+	converted := make([]M, len(keys))
+	for i, key := range keys {
+		converted[i] = entry(r, field, key, m[key], func(r *reader, value P) M { return convert(r, key, value) })
 	}
-	return resources
+	return converted
 }
 
 // entry checks the key of one entry of a map, and converts its value.
@@ -77,12 +85,18 @@ func (r *reader) checkImplied(field, value string, labels model.Labels, key stri
 }
 
 func resourcesToProto(resources model.Resources) map[string]string {
-	if len(resources) == 0 {
+	return toMap(resources, func(r model.Resource) (string, string) { return r.Name, model.FormatAmount(r.Name, r.Amount) })
+}
+
+// toMap converts a list of the model's to a map of the API's.
+func toMap[M, P any](entries []M, convert func(M) (string, P)) map[string]P {
+	if len(entries) == 0 {
 		return nil
 	}
-	m := make(map[string]string, len(resources))
-	for _, resource := range resources {
-		m[resource.Name] = model.FormatAmount(resource.Name, resource.Amount)
+	m := make(map[string]P, len(entries))
+	for _, entry := range entries {
+		key, value := convert(entry)
+		m[key] = value
 	}
 	return m
 }

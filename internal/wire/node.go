@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/core/model"
@@ -25,6 +27,11 @@ func readNodeSpec(r *reader, n *pb.NodeSpec) *model.NodeSpec {
 		Devices:       r.devices(n.GetDevices()),
 		OS:            r.optionalName("os", n.GetOs()),
 		Arch:          r.optionalName("arch", n.GetArch()),
+		Heartbeats:    n.GetHeartbeats(),
+		Numbers:       r.numbers(n.GetNumbers()),
+		Addresses:     list(r, "addresses", n.GetAddresses(), MaxAddresses, readNodeAddress),
+		PortRange:     nested(r, "port_range", n.GetPortRange(), readPortRange),
+		VolumeLimits:  r.volumeLimits(n.GetVolumeLimits()),
 	}
 	r.checkImplied("os", spec.OS, spec.Labels, model.LabelOS)
 	r.checkImplied("arch", spec.Arch, spec.Labels, model.LabelArch)
@@ -37,6 +44,22 @@ func readImage(r *reader, image *pb.Image) model.Image {
 		Names: list(r, "names", image.GetNames(), MaxImageNames, readName),
 		Size:  between(r, "size_bytes", image.GetSizeBytes(), 0, MaxImageBytes),
 	}
+}
+
+// readNodeAddress catches the likely slip: an address with a port, a scheme or a prefix length.
+func readNodeAddress(r *reader, address string) string {
+	r.name("", address)
+	if _, err := netip.ParseAddr(address); err != nil && strings.ContainsAny(address, ":/") {
+		r.fail("", "%s is neither an IP address nor a host name; write one alone, such as 10.0.0.7", quote(address))
+	}
+	return address
+}
+
+// NodeRefFromProto converts a node's name.
+func NodeRefFromProto(ref *pb.NodeRef) (core.NodeRef, *core.Error) { return read(ref, readNodeRef) }
+
+func readNodeRef(r *reader, ref *pb.NodeRef) core.NodeRef {
+	return core.NodeRef{Name: r.name("name", ref.GetName()), UID: r.optionalName("uid", ref.GetUid())}
 }
 
 // NodeUpdateFromProto converts an item of UpdateNodes.
@@ -66,11 +89,9 @@ func NodeRemovalFromProto(removal *pb.NodeRemoval) (core.NodeRef, *core.Error) {
 }
 
 func (r *reader) nodeAtVersion(node *pb.NodeRef, version int64) core.NodeRef {
-	return core.NodeRef{
-		Name:            r.name("node.name", node.GetName()),
-		UID:             r.optionalName("node.uid", node.GetUid()),
-		ExpectedVersion: notNegative(r, "expected_version", version),
-	}
+	ref := nested(r, "node", node, readNodeRef)
+	ref.ExpectedVersion = notNegative(r, "expected_version", version)
+	return ref
 }
 
 // NodeSpecToProto returns what a node reported, in normal form.
@@ -86,6 +107,11 @@ func NodeSpecToProto(spec *model.NodeSpec) *pb.NodeSpec {
 		Devices:       each(spec.Devices, deviceToProto),
 		Os:            spec.OS,
 		Arch:          spec.Arch,
+		Heartbeats:    spec.Heartbeats,
+		Numbers:       numbersToProto(spec.Numbers),
+		Addresses:     slices.Clone(spec.Addresses),
+		PortRange:     portRangeToProto(spec.PortRange),
+		VolumeLimits:  volumeLimitsToProto(spec.VolumeLimits),
 	}
 }
 
@@ -95,31 +121,32 @@ func imageToProto(image model.Image) *pb.Image {
 
 // NodeToProto returns all that is known of a node. usage may be nil.
 func NodeToProto(node *model.Node, usage *model.NodeUsage) *pb.Node {
-	return &pb.Node{
+	n := &pb.Node{
 		Spec: NodeSpecToProto(&node.NodeSpec),
 		Overrides: &pb.NodeOverrides{
 			Cordoned: node.Overrides.Cordoned,
 			Labels:   node.Overrides.Labels.Map(),
 			Taints:   each(node.Overrides.Taints, taintToProto),
+			Drain:    drainToProto(node.Overrides.Drain),
 		},
-		Usage:        usageToProto(usage),
 		Version:      node.Version,
 		RegisterTime: timeToProto(node.RegisteredAt),
+		Health:       healthToProto(&node.Health),
+		PodCidrs:     PodCIDRsToProto(node),
+		Source:       node.Source,
 	}
+	if usage != nil {
+		n.Usage, n.LiveNumbers = usageToProto(usage), numbersToProto(usage.LiveNumbers)
+	}
+	return n
 }
 
 func usageToProto(usage *model.NodeUsage) *pb.NodeUsage {
-	if usage == nil {
-		return nil
-	}
-	shares := make(map[string]int64, len(usage.Devices))
-	for _, device := range usage.Devices {
-		shares[device.Name] = device.Amount
-	}
 	return &pb.NodeUsage{
 		Pods:             int32(usage.Pods),
 		Requested:        resourcesToProto(usage.Requested),
-		DeviceShareMilli: shares,
+		DeviceShareMilli: toMap(usage.Devices, func(d model.Resource) (string, int64) { return d.Name, d.Amount }),
 		Conflicts:        slices.Clone(usage.Conflicts),
+		Overcommitted:    resourcesToProto(usage.Overcommitted),
 	}
 }

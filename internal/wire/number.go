@@ -9,8 +9,8 @@ import (
 	"github.com/berth-scheduler/berth/core/model"
 )
 
-func between[N int32 | int64 | time.Duration](r *reader, field string, n, least, most N) N {
-	if n < least || n > most {
+func between[N int32 | int64 | float64 | time.Duration](r *reader, field string, n, least, most N) N {
+	if within := least <= n && n <= most; !within { // as NaN never is
 		r.fail(field, "%v is out of range; give from %v to %v", n, least, most)
 	}
 	return n
@@ -52,6 +52,14 @@ func (r *reader) time(field string, t *timestamppb.Timestamp) model.Time {
 		r.fail(field, "is out of range; give a time after the start of 1970 and up to the year %d, or leave it out", MaxYear)
 	}
 	return model.Time(instant.UnixNano())
+}
+
+// durationToProto leaves a zero unset.
+func durationToProto(d time.Duration) *durationpb.Duration {
+	if d == 0 {
+		return nil
+	}
+	return durationpb.New(d)
 }
 
 func timeToProto(t model.Time) *timestamppb.Timestamp {

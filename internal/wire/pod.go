@@ -9,13 +9,20 @@ import (
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
-// PodFromProto converts a pod. Its Status is zero unless it runs already.
-func PodFromProto(p *pb.PodSpec, requeueByDefault bool) (*model.Pod, *core.Error) {
+// PodFromProto converts a pod. Its Status is zero unless it runs already. byDefault is what
+// `requeue` and `preempt` are if they are not set.
+func PodFromProto(p *pb.PodSpec, byDefault bool) (*model.Pod, *core.Error) {
 	pod, err := read(p, readPod)
-	if err == nil && p.Requeue == nil {
-		pod.Requeue = requeueByDefault
+	if err != nil {
+		return nil, err
 	}
-	return pod, err
+	if p.Requeue == nil {
+		pod.Requeue = byDefault
+	}
+	if p.Preempt == nil {
+		pod.Spec.NeverPreempts = !byDefault
+	}
+	return pod, nil
 }
 
 func readPod(r *reader, p *pb.PodSpec) *model.Pod {
@@ -27,9 +34,23 @@ func readPod(r *reader, p *pb.PodSpec) *model.Pod {
 		PreferredNodes: list(r, "preferred_nodes", p.GetPreferredNodes(), MaxNodeHints, readName),
 		AvoidNodes:     list(r, "avoid_nodes", p.GetAvoidNodes(), MaxNodeHints, readName),
 		Requeue:        p.GetRequeue(),
+		Owners:         list(r, "owners", p.GetOwners(), MaxOwners, readName),
+		Gates:          r.nameSet("gates", p.GetGates(), MaxGates),
+		GracePeriod:    r.duration("grace_period", p.GetGracePeriod(), 0, MaxPeriod),
+		WaitDeadline:   r.duration("wait_deadline", p.GetWaitDeadline(), 0, MaxPeriod),
+		DoNotEvict:     p.GetDoNotEvict(),
+	}
+	if p.GetReplaces() != "" {
+		if pod.Replaces = r.keyPart("replaces", p.GetReplaces()); pod.Replaces == pod.Name {
+			r.fail("replaces", "is the pod's own name; give the new pod another name than the one that it takes over from")
+		}
 	}
 	if p.GetRunning() != nil {
 		pod.Status = nested(r, "running", p.GetRunning(), readRunning)
+		r.checkDynamicPorts(pod)
+		if len(pod.Gates) > 0 {
+			r.fail("gates", "keep a pod from being placed, but this one runs already; remove them, or `running`")
+		}
 	}
 	r.checkSize("pod", p, MaxPodBytes)
 	return pod
@@ -42,7 +63,7 @@ func (r *reader) key(namespace, name string) model.Key {
 func readPodSpec(r *reader, p *pb.PodSpec) *model.PodSpec {
 	return &model.PodSpec{
 		Labels:          r.labels("labels", p.GetLabels()),
-		Requests:        r.requests(p.GetRequests()),
+		Requests:        r.requests("requests", p.GetRequests()),
 		ScoringRequests: r.scoringRequests(p.GetScoringRequests()),
 		Devices:         list(r, "devices", p.GetDevices(), MaxDeviceRequests, readDeviceRequest),
 		Ports:           r.ports(p.GetPorts()),
@@ -59,13 +80,17 @@ func readPodSpec(r *reader, p *pb.PodSpec) *model.PodSpec {
 		PodAntiAffinity: nested(r, "pod_anti_affinity", p.GetPodAntiAffinity(), readPodAffinity),
 		Spread:          r.spread(p.GetSpread()),
 		DefaultSpread:   nested(r, "default_spread_selector", p.GetDefaultSpreadSelector(), readSelector),
+		Limits:          list(r, "limits", p.GetLimits(), MaxPodLimits, readPodLimit),
+		Volumes:         r.volumes(p.GetVolumes()),
+		NeverPreempts:   !p.GetPreempt(),
+		Exclusive:       p.GetExclusive(),
 	}
 }
 
-func (r *reader) requests(m map[string]string) model.Resources {
-	requests := r.resources("requests", m)
+func (r *reader) requests(field string, m map[string]string) model.Resources {
+	requests := r.resources(field, m)
 	if _, ok := requests.Get(model.Pods); ok {
-		r.fail("requests."+model.Pods, "cannot be requested, since every pod takes exactly one; remove it")
+		r.fail(join(field, model.Pods), "cannot be requested, since every pod takes exactly one; remove it")
 	}
 	return requests
 }
@@ -82,10 +107,12 @@ func (r *reader) scoringRequests(m map[string]string) model.Resources {
 
 func readRunning(r *reader, running *pb.Running) model.Status {
 	return model.Status{
-		State:     model.Running,
-		Node:      r.name("node", running.GetNode()),
-		Grants:    r.grants(running.GetDevices()),
-		StartedAt: r.time("start_time", running.GetStartTime()),
+		State:        model.Running,
+		Node:         r.name("node", running.GetNode()),
+		Grants:       r.grants(running.GetDevices()),
+		StartedAt:    r.time("start_time", running.GetStartTime()),
+		DynamicPorts: list(r, "dynamic_ports", running.GetDynamicPorts(), MaxPorts, readPortNumber),
+		NotReady:     running.GetNotReady(),
 	}
 }
 
@@ -100,6 +127,12 @@ func PodSpecToProto(pod *model.Pod) *pb.PodSpec {
 		PreferredNodes:        slices.Clone(pod.PreferredNodes),
 		AvoidNodes:            slices.Clone(pod.AvoidNodes),
 		Requeue:               new(pod.Requeue),
+		Owners:                slices.Clone(pod.Owners),
+		Gates:                 slices.Clone(pod.Gates),
+		Replaces:              pod.Replaces,
+		GracePeriod:           durationToProto(pod.GracePeriod),
+		WaitDeadline:          durationToProto(pod.WaitDeadline),
+		DoNotEvict:            pod.DoNotEvict,
 		Labels:                spec.Labels.Map(),
 		Requests:              resourcesToProto(spec.Requests),
 		ScoringRequests:       resourcesToProto(spec.ScoringRequests),
@@ -118,15 +151,21 @@ func PodSpecToProto(pod *model.Pod) *pb.PodSpec {
 		PodAntiAffinity:       podAffinityToProto(spec.PodAntiAffinity),
 		Spread:                each(spec.Spread, spreadConstraintToProto),
 		DefaultSpreadSelector: selectorToProto(spec.DefaultSpread),
+		Limits:                each(spec.Limits, podLimitToProto),
+		Volumes:               each(spec.Volumes, volumeToProto),
+		Preempt:               new(!spec.NeverPreempts),
+		Exclusive:             spec.Exclusive,
 	}
 }
 
 // PodToProto returns all that is known of a pod.
-func PodToProto(pod *model.Pod, pendingReason string) *pb.Pod {
+func PodToProto(pod *model.Pod, wait model.Wait) *pb.Pod {
 	p := &pb.Pod{
 		Spec:          PodSpecToProto(pod),
 		Placement:     PlacementToProto(pod),
-		PendingReason: pendingReason,
+		PendingReason: wait.Reason,
+		PendingCause:  pb.PendingCause(wait.Cause),
+		Source:        pod.Source,
 		SubmitTime:    timeToProto(pod.SubmittedAt),
 		AssignTime:    timeToProto(pod.AssignedAt),
 		StartTime:     timeToProto(pod.StartedAt),
@@ -143,12 +182,14 @@ func PlacementToProto(pod *model.Pod) *pb.Placement {
 	placement.Labels = pod.Spec.Labels.Map()
 	placement.Requests = resourcesToProto(pod.Spec.Requests)
 	placement.Annotations = pod.Annotations.Map()
+	placement.Owners = slices.Clone(pod.Owners)
+	placement.Volumes = each(pod.Spec.Volumes, volumeToProto)
 	return placement
 }
 
-// BriefPlacementToProto returns a pod's state without its labels, requests and annotations.
+// BriefPlacementToProto returns a pod's state without its labels, requests, annotations, owners and volumes.
 func BriefPlacementToProto(pod *model.Pod) *pb.Placement {
-	return &pb.Placement{
+	placement := &pb.Placement{
 		Namespace:    pod.Namespace,
 		Name:         pod.Name,
 		Uid:          pod.UID,
@@ -156,11 +197,21 @@ func BriefPlacementToProto(pod *model.Pod) *pb.Placement {
 		Node:         pod.Node,
 		AssignmentId: pod.Assignment,
 		Devices:      each(pod.Grants, grantToProto),
-		Ports:        each(pod.Spec.Ports, portToProto),
+		Ports:        each(pod.Ports(), portToProto),
 		Version:      pod.Version,
 		Overdue:      pod.Overdue,
 		Rejections:   int32(len(pod.Rejections)),
+		Eviction:     evictionToProto(pod.Eviction),
+		NotReady:     pod.NotReady,
+		CopyOf:       pod.CopyOf,
 	}
+	if pod.Nomination != nil {
+		placement.NominatedNode = pod.Nomination.Node
+	}
+	if pod.Resize != nil {
+		placement.Resize = &pb.Resize{Id: pod.Resize.ID, Requests: resourcesToProto(pod.Resize.Requests)}
+	}
+	return placement
 }
 
 // StateToProto returns the API's name for a state.
@@ -170,5 +221,17 @@ func StateToProto(state model.State) pb.PodState {
 		model.Assigned: pb.PodState_POD_STATE_ASSIGNED,
 		model.Running:  pb.PodState_POD_STATE_RUNNING,
 		model.Lost:     pb.PodState_POD_STATE_LOST,
+		model.Evicting: pb.PodState_POD_STATE_EVICTING,
 	}[state]
+}
+
+// RemovalToProto returns the API's name for why a pod is gone.
+func RemovalToProto(removal core.Removal) pb.RemovalReason {
+	return [...]pb.RemovalReason{
+		core.RemovalReleased:     pb.RemovalReason_REMOVAL_REASON_RELEASED,
+		core.RemovalRejected:     pb.RemovalReason_REMOVAL_REASON_REJECTED,
+		core.RemovalNotPlaced:    pb.RemovalReason_REMOVAL_REASON_NOT_PLACED,
+		core.RemovalWaitDeadline: pb.RemovalReason_REMOVAL_REASON_WAIT_DEADLINE,
+		core.RemovalNotListed:    pb.RemovalReason_REMOVAL_REASON_NOT_LISTED,
+	}[removal]
 }

@@ -18,6 +18,18 @@ func readPodRef(r *reader, ref *pb.PodRef) core.PodRef {
 	return core.PodRef{Key: r.key(ref.GetNamespace(), ref.GetName()), UID: r.optionalName("uid", ref.GetUid())}
 }
 
+// PodRefToProto returns a pod's name.
+func PodRefToProto(ref core.PodRef) *pb.PodRef {
+	return &pb.PodRef{Namespace: ref.Namespace, Name: ref.Name, Uid: ref.UID}
+}
+
+// OwnerFromProto converts an item of ReleaseOwners. Unlike a pod's name, an owner's may have a slash.
+func OwnerFromProto(owner *pb.OwnerRef) (model.Key, *core.Error) {
+	return read(owner, func(r *reader, o *pb.OwnerRef) model.Key {
+		return model.Key{Namespace: r.keyPart("namespace", cmp.Or(o.GetNamespace(), model.DefaultNamespace)), Name: r.name("name", o.GetName())}
+	})
+}
+
 func (r *reader) podAtVersion(pod *pb.PodRef, version int64) core.PodRef {
 	ref := nested(r, "pod", pod, readPodRef)
 	ref.ExpectedVersion = notNegative(r, "expected_version", version)
@@ -33,13 +45,25 @@ func PodReleaseFromProto(release *pb.PodRelease) (core.PodRef, *core.Error) {
 
 // PodUpdateFromProto converts an item of UpdatePods.
 func PodUpdateFromProto(update *pb.PodUpdate) (core.PodUpdate, *core.Error) {
-	return read(update, func(r *reader, u *pb.PodUpdate) core.PodUpdate {
-		return core.PodUpdate{
-			PodRef:       r.podAtVersion(u.GetPod(), u.GetExpectedVersion()),
-			SetLabels:    r.labels("set_labels", u.GetSetLabels()),
-			RemoveLabels: list(r, "remove_labels", u.GetRemoveLabels(), MaxLabels, readName),
-		}
-	})
+	return read(update, readPodUpdate)
+}
+
+func readPodUpdate(r *reader, u *pb.PodUpdate) core.PodUpdate {
+	update := core.PodUpdate{
+		PodRef:       r.podAtVersion(u.GetPod(), u.GetExpectedVersion()),
+		SetLabels:    r.labels("set_labels", u.GetSetLabels()),
+		RemoveLabels: list(r, "remove_labels", u.GetRemoveLabels(), MaxLabels, readName),
+		AddGates:     r.nameSet("add_gates", u.GetAddGates(), MaxGates),
+		RemoveGates:  r.nameSet("remove_gates", u.GetRemoveGates(), MaxGates),
+		SetRequests:  r.requests("set_requests", u.GetSetRequests()),
+	}
+	if u != nil && u.Priority != nil {
+		update.Priority = new(u.GetPriority())
+	}
+	if u != nil && u.DoNotEvict != nil {
+		update.DoNotEvict = new(u.GetDoNotEvict())
+	}
+	return update
 }
 
 // ReportFromProto converts an item of ReportPods.
@@ -52,14 +76,30 @@ func readReport(r *reader, p *pb.PodReport) core.Report {
 	if report.Assignment <= 0 {
 		r.fail("assignment_id", "%d names no assignment; give the assignment_id of the pod's placement", report.Assignment)
 	}
-	report.Outcome = core.Outcome(enum(r, "outcome", p.GetOutcome(), pb.Outcome_OUTCOME_RUNNING, pb.Outcome_OUTCOME_STOPPED,
-		"RUNNING, REJECTED or STOPPED"))
+	report.Outcome = core.Outcome(enum(r, "outcome", p.GetOutcome(), pb.Outcome_OUTCOME_RUNNING, pb.Outcome_OUTCOME_RESIZED,
+		"RUNNING, REJECTED, STOPPED, REFUSED or RESIZED"))
 	rejection := nested(r, "rejection", p.GetRejection(), readRejection)
 	if report.Outcome != core.Rejected && rejection != (model.Rejection{}) {
 		r.fail("rejection", "is set, but the outcome is not REJECTED; change the outcome, or remove the rejection")
 	}
 	report.Cause, report.Message = rejection.Cause, rejection.Message
+	report.Eviction = r.outcomeID("eviction_id", p.GetEvictionId(), p.GetOutcome(), pb.Outcome_OUTCOME_REFUSED)
+	report.Resize = r.outcomeID("resize_id", p.GetResizeId(), p.GetOutcome(), pb.Outcome_OUTCOME_RESIZED)
+	if report.NotReady = p.GetNotReady(); report.NotReady && report.Outcome != core.Started {
+		r.fail("not_ready", "is set, but the outcome is not RUNNING; change the outcome, or remove it")
+	}
 	return report
+}
+
+// outcomeID reads an id that one outcome needs, and no other may have.
+func (r *reader) outcomeID(field string, id int64, outcome, needs pb.Outcome) int64 {
+	switch {
+	case outcome == needs && id <= 0:
+		r.fail(field, "%d names nothing, and %v needs it; give the id from the pod's placement", id, needs)
+	case outcome != needs && id != 0:
+		r.fail(field, "is set, but the outcome is not %v; change the outcome, or remove it", needs)
+	}
+	return id
 }
 
 // readRejection mends the message instead of refusing it. It is often another program's output, and
@@ -82,6 +122,13 @@ func PlaceRequestFromProto(item *pb.PodToPlace, wait time.Duration) (core.PlaceR
 			Pod:    nested(r, "pod", item.GetPod(), readPodToPlace),
 			Wait:   between(r, "wait", wait, 0, MaxWait),
 			Reject: nested(r, "rejection", item.GetRejection(), readRejection),
+		}
+		const noTime = "needs time for evictions, and the call has none; give it a wait, and a deadline beyond that"
+		if wait == 0 && item.GetPod().GetPreempt() {
+			r.fail("pod.preempt", noTime)
+		}
+		if wait == 0 && item.GetPod().GetReplaces() != "" {
+			r.fail("pod.replaces", noTime)
 		}
 		if item.GetRejectedAssignmentId() == 0 && request.Reject != (model.Rejection{}) {
 			r.fail("rejected_assignment_id", "is not set, but there is a rejection; give the assignment that did not work")

@@ -28,6 +28,13 @@ func readSelector(r *reader, s *pb.LabelSelector) *model.Selector {
 	}
 }
 
+func (r *reader) requiredSelector(s *pb.LabelSelector) *model.Selector {
+	if s == nil {
+		r.fail("selector", "is not set; give the pods' labels, or an empty selector for every pod of the namespace")
+	}
+	return nested(r, "selector", s, readSelector)
+}
+
 func readRequirement(r *reader, q *pb.Requirement) model.Requirement {
 	requirement := model.Requirement{
 		Key: r.name("key", q.GetKey()),

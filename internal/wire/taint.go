@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
@@ -35,12 +37,16 @@ func readToleration(r *reader, t *pb.Toleration) model.Toleration {
 		r.fail("value", "is %s, but any value is tolerated; remove one of the two", quote(t.GetValue()))
 	case !t.GetAnyValue() && t.GetKey() == "":
 		r.fail("key", "is empty; give the taint's key, or set any_value to tolerate every taint")
+	case t.GetPeriod() != nil && (t.GetEffect() == pb.TaintEffect_TAINT_EFFECT_NO_SCHEDULE || t.GetEffect() == pb.TaintEffect_TAINT_EFFECT_PREFER_NO_SCHEDULE):
+		r.fail("period", "is set, but only a NO_EXECUTE taint ends a pod's stay; remove it, or change the effect")
 	}
 	return model.Toleration{
 		Key:      r.optionalName("key", t.GetKey()),
 		Value:    r.value("value", t.GetValue()),
 		AnyValue: t.GetAnyValue(),
 		Effect:   r.effect(t.GetEffect(), pb.TaintEffect_TAINT_EFFECT_UNSPECIFIED),
+		Expires:  t.GetPeriod() != nil,
+		Period:   r.duration("period", t.GetPeriod(), 0, MaxPeriod),
 	}
 }
 
@@ -54,5 +60,9 @@ func taintToProto(t model.Taint) *pb.Taint {
 }
 
 func tolerationToProto(t model.Toleration) *pb.Toleration {
-	return &pb.Toleration{Key: t.Key, Value: t.Value, AnyValue: t.AnyValue, Effect: pb.TaintEffect(t.Effect)}
+	toleration := &pb.Toleration{Key: t.Key, Value: t.Value, AnyValue: t.AnyValue, Effect: pb.TaintEffect(t.Effect)}
+	if t.Expires {
+		toleration.Period = durationpb.New(t.Period)
+	}
+	return toleration
 }

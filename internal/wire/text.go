@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -67,6 +68,13 @@ func (r *reader) text(field, text string, limit int) {
 	} else if !utf8.ValidString(text) {
 		r.fail(field, "%s is not valid UTF-8; convert it", quote(text))
 	}
+}
+
+// nameSet reads a list of names in which order and repeats mean nothing.
+func (r *reader) nameSet(field string, names []string, limit int) []string {
+	set := list(r, field, names, limit, readName)
+	slices.Sort(set)
+	return slices.Compact(set)
 }
 
 // These read the entries of lists of strings.

@@ -33,8 +33,8 @@ func (h *podService) GetPod(ctx context.Context, r *pb.GetPodRequest) (*pb.GetPo
 		return nil, err
 	}
 	var pod *model.Pod
-	var reason string
-	revision, err := e.Do(ctx, engine.Work{Cost: detailCost, Read: func(s *core.Scheduler) { pod, reason = s.Pod(ref.Key), s.WhyPending(ref.Key).Reason }})
+	var wait model.Wait
+	revision, err := e.Do(ctx, engine.Work{Cost: detailCost, Read: func(s *core.Scheduler) { pod, wait = s.Pod(ref.Key), s.WhyPending(ref.Key) }})
 	switch {
 	case err != nil:
 		return nil, unanswered(err)
@@ -45,7 +45,7 @@ func (h *podService) GetPod(ctx context.Context, r *pb.GetPodRequest) (*pb.GetPo
 		return nil, refused("", &core.Error{Reason: core.UIDMismatch, Message: fmt.Sprintf(
 			"pod %s now has uid %q, not %q; leave the uid empty to get the present holder", ref.Key, pod.UID, ref.UID)})
 	}
-	return &pb.GetPodResponse{Revision: revision, Pod: wire.PodToProto(pod, reason)}, nil
+	return &pb.GetPodResponse{Revision: revision, Pod: wire.PodToProto(pod, wait)}, nil
 }
 
 func (h *podService) ListPods(ctx context.Context, r *pb.ListPodsRequest) (*pb.ListPodsResponse, error) {
@@ -71,13 +71,13 @@ func (h *podService) ListPods(ctx context.Context, r *pb.ListPodsRequest) (*pb.L
 		return (len(states) == 0 || states[wire.StateToProto(pod.State)]) && filter.Matches(pod)
 	})
 	pending := slices.DeleteFunc(slices.Clone(p.objects), func(pod *model.Pod) bool { return pod.State != model.Pending })
-	reasons, err := detailsOf(ctx, e, pending, func(s *core.Scheduler, pod *model.Pod) string {
-		return cmp.Or(s.WhyPending(pod.Key).Reason, noLongerPending)
+	waits, err := detailsOf(ctx, e, pending, func(s *core.Scheduler, pod *model.Pod) model.Wait {
+		return cmp.Or(s.WhyPending(pod.Key), model.Wait{Cause: model.WaitTurn, Reason: noLongerPending})
 	})
 	if err != nil {
 		return nil, err
 	}
-	pods := render(&p, maxReplyBytes, func(pod *model.Pod) *pb.Pod { return wire.PodToProto(pod, reasons[pod]) })
+	pods := render(&p, maxReplyBytes, func(pod *model.Pod) *pb.Pod { return wire.PodToProto(pod, waits[pod]) })
 	return &pb.ListPodsResponse{
 		Revision:      view.Revision(),
 		Pods:          pods,
@@ -109,7 +109,7 @@ func readStates(list []pb.PodState) (map[pb.PodState]bool, error) {
 	states := map[pb.PodState]bool{}
 	for i, state := range list {
 		if _, known := pb.PodState_name[int32(state)]; !known || state == pb.PodState_POD_STATE_UNSPECIFIED {
-			return nil, invalid(fmt.Sprintf("states[%d]", i), "%d is not a state; give PENDING, ASSIGNED, RUNNING or LOST", state)
+			return nil, invalid(fmt.Sprintf("states[%d]", i), "%d is not a state; give PENDING, ASSIGNED, RUNNING, EVICTING or LOST", state)
 		}
 		states[state] = true
 	}

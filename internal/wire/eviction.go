@@ -1,0 +1,41 @@
+package wire
+
+import (
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+func evictionToProto(e *model.Eviction) *pb.Eviction {
+	if e == nil {
+		return nil
+	}
+	return &pb.Eviction{Id: e.ID, Reason: pb.EvictionReason(e.Reason), Message: e.Message, Deadline: timeToProto(e.Deadline)}
+}
+
+func preemptionToProto(p *model.Preemption) *pb.Preemption {
+	if p == nil {
+		return nil
+	}
+	return &pb.Preemption{Node: p.Node, Victims: each(p.Victims, func(victim *model.Pod) *pb.PodRef {
+		return PodRefToProto(core.PodRef{Key: victim.Key, UID: victim.UID})
+	})}
+}
+
+func drainToProto(d *model.Drain) *pb.Drain {
+	if d == nil {
+		return nil
+	}
+	return &pb.Drain{StartTime: timeToProto(d.Since), Force: d.Force}
+}
+
+// MoveToProto returns what a drain does with one pod.
+func MoveToProto(m model.Move) *pb.Move {
+	return &pb.Move{
+		Pod:         PodRefToProto(core.PodRef{Key: m.Key, UID: m.UID}),
+		State:       pb.MoveState(m.State),
+		Destination: m.Destination,
+		Wave:        int32(m.Wave),
+		Reason:      m.Reason,
+	}
+}

@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -30,19 +32,24 @@ func forEachSeed(t *testing.T, test func(t *testing.T, seed uint64)) {
 }
 
 // TestChurn runs random histories, and checks at each decision that:
-//   - it goes to the first pod in the queue that fits, so no parked pod was left asleep;
-//   - the indexed search chose the node that the plain scan does;
-//   - it over-assigns nothing;
+//   - it is for the first pod in the queue that anything can be done for, so none was left asleep;
+//   - the indexed search chose the node that the plain scan does, and preemption the plain victims;
+//   - it over-assigns nothing, and takes no room that is kept for another;
 //   - a second scheduler, which keeps being restored and has next to no cache, does just the same.
 func TestChurn(t *testing.T) {
+	var decisions, preemptions atomic.Int64
+	t.Cleanup(func() {
+		if few := int64(*seeds); decisions.Load() < 20*few || preemptions.Load() < few-1 {
+			t.Errorf("only %d decisions and %d preemptions were checked", decisions.Load(), preemptions.Load())
+		}
+	})
 	forEachSeed(t, func(t *testing.T, seed uint64) {
 		h := newHistory(t, seed)
 		for range 250 {
 			h.round()
 		}
-		if h.decisions < 10 {
-			t.Errorf("only %d decisions were checked", h.decisions)
-		}
+		decisions.Add(h.decisions)
+		preemptions.Add(h.preemptions)
 	})
 }
 
@@ -54,16 +61,21 @@ type history struct {
 	now         model.Time
 	specs       []*model.PodSpec
 	submitted   int
-	decisions   int
+
+	decisions, preemptions int64
 }
 
 func newHistory(t *testing.T, seed uint64) *history {
 	h := &history{T: t, dice: dice{Rand: rand.New(rand.NewPCG(seed, 0))}, ledger: newLedger(), main: core.New(0), other: core.New(0)}
-	h.nodes = pick(h.dice, 4, 8, 20, 70, 150)
+	h.nodes = pick(h.dice, 3, 4, 6, 8, 12, 20, 70, 150)
 	for range 12 {
 		h.specs = append(h.specs, h.spec())
 	}
 	h.advance(time.Hour)
+	// When nodes were last heard from is not stored, so none may fall silent.
+	h.set(core.SettingsUpdate{HeartbeatTimeout: new(1000 * time.Hour)})
+	profile := h.profile()
+	h.both(func(s *core.Scheduler) any { return s.SetProfile(profile) })
 	for i := range h.nodes * 4 / 5 {
 		node := h.node(fmt.Sprint("n", i))
 		h.both(func(s *core.Scheduler) any { return s.RegisterNode(node) })
@@ -97,7 +109,7 @@ func (h *history) commit() *core.Changes {
 }
 
 func (h *history) round() {
-	if h.chance(10) {
+	if h.chance(25) {
 		var err error
 		if h.other, err = core.RestoreWithCache(h.ledger.snapshot(), pick(h.dice, 0, 8<<10, 1<<20)); err != nil {
 			h.Fatal(err)
@@ -114,28 +126,63 @@ func (h *history) round() {
 
 // decide lets the schedulers make one decision, checks it, and reports whether there was one.
 func (h *history) decide() bool {
-	next, node := h.expected()
-	last := h.ledger.head.LastAssignment
+	// Timers, drains and pods that give up go first, so that the next step is all that changes.
+	for settled := false; !settled; settled = h.commit() == nil {
+		h.both(func(s *core.Scheduler) any { return s.Schedule(0) })
+	}
+	for _, budget := range h.ledger.budgets {
+		if got, want := h.main.BudgetStatus(budget.Key), h.ledger.budgetStatus(budget); got != want {
+			h.Fatalf("budget %s stands at %+v, not %+v", budget.Key, got, want)
+		}
+	}
+	next, want := h.expected()
+	before := *h.ledger
+	before.pods = maps.Clone(before.pods)
 	h.both(func(s *core.Scheduler) any { return s.Schedule(1) })
-	h.commit()
-	if next == nil {
-		if h.ledger.head.LastAssignment != last {
-			h.Fatal("a pod was placed, though the scan finds no node for any")
+	changes := h.commit()
+	if changes == nil {
+		if next != nil {
+			h.Fatalf("nothing was done for %+v: %s; preemption: %+v", next, want.Summary, want.Preemption)
 		}
 		return false
 	}
-	placed := h.ledger.pods[next.Key]
-	if placed == nil || placed.Node != node {
-		h.Fatalf("the scan puts %s on %s, but it became %+v\nspec: %+v", next.Key, node, placed, *next.Spec)
+
+	// A pod's own change comes after those of its victims and of the nominees that it displaces.
+	at := slices.IndexFunc(changes.Pods, func(c core.PodChange) bool {
+		return c.Before.State == model.Pending && (c.After.State != model.Pending || c.Before.Nomination == nil && c.After.Nomination != nil)
+	})
+	if at < 0 {
+		return true // a nomination has lapsed
 	}
-	h.ledger.checkRoom(h, placed)
-	h.decisions++
+	switch pod := changes.Pods[at].After; {
+	case pod.Nomination != nil && !slices.ContainsFunc(changes.Pods[:at], isEviction) && (len(pod.Rejections) > 0 || before.settings.MaxUnconfirmed > 0):
+		// It waits for a node that is not ready for it.
+	case next == nil || pod.Key != next.Key:
+		h.Fatalf("%s was decided for out of turn; next was %+v", pod.Key, next)
+	case want.Chosen != pod.Node || pod.Nomination != nil && want.Preemption.Node != pod.Nomination.Node:
+		h.Fatalf("%s became %+v, but: %s\nspec: %+v", pod.Key, pod.Status, want.Summary, *pod.Spec)
+	case pod.Nomination != nil:
+		for _, victim := range want.Preemption.Victims {
+			if h.ledger.pods[victim.Key].State != model.Evicting {
+				h.Fatalf("%s was not evicted for %s", victim.Key, pod.Key)
+			}
+		}
+	default:
+		before.pods[pod.Key] = pod
+		before.checkRoom(h, pod)
+		h.decisions++
+	}
 	return true
 }
 
-// expected returns the first waiting pod that the plain scan finds a node for.
-func (h *history) expected() (*model.Pod, string) {
-	waiting := h.podsWhere(func(p *model.Pod) bool { return p.State == model.Pending })
+func isEviction(c core.PodChange) bool { return c.After.State == model.Evicting }
+
+// expected returns the first waiting pod that the plain scan finds a node for, or that can preempt.
+func (h *history) expected() (*model.Pod, *model.Explanation) {
+	if h.ledger.settings.PausePlacements {
+		return nil, nil
+	}
+	waiting := h.podsWhere(func(p *model.Pod) bool { return p.State == model.Pending && len(p.Gates) == 0 })
 	slices.SortStableFunc(waiting, func(a, b *model.Pod) int { return cmp.Compare(b.Spec.Priority, a.Spec.Priority) })
 	for _, p := range waiting {
 		e, err := h.main.Explain(core.PodRef{Key: p.Key})
@@ -143,13 +190,34 @@ func (h *history) expected() (*model.Pod, string) {
 			h.Fatal(err)
 		}
 		if e.Chosen != "" {
-			return p, e.Chosen
+			return p, e
 		}
-		if reason := h.main.WhyPending(p.Key).Reason; reason != e.Summary {
+		if p.Nomination != nil {
+			continue
+		}
+		if reason := h.main.WhyPending(p.Key).Reason; !strings.HasPrefix(reason, e.Summary) {
 			h.Fatalf("%s: the indexes say %q, the scan %q", p.Key, reason, e.Summary)
 		}
+		if h.checkPreemption(p, e.Preemption); e.Preemption != nil {
+			return p, e
+		}
 	}
-	return nil, ""
+	return nil, nil
+}
+
+func (h *history) checkPreemption(p *model.Pod, got *model.Preemption) {
+	// The plain way is slow, and the answer is mostly that there is none.
+	if p.Replaces != "" || p.Spec.NeverPreempts || h.ledger.settings.PauseEvictions || h.nodes > 20 || got == nil && h.chance(95) {
+		return
+	}
+	var want *model.Preemption
+	if node, victims := h.plainPreemption(p); node != "" {
+		want = &model.Preemption{Node: node, Victims: victims}
+		h.preemptions++
+	}
+	if !reflect.DeepEqual(got, want) {
+		h.Fatalf("%s would preempt %+v, but the plain way gives %+v\nspec: %+v", p.Key, got, want, *p.Spec)
+	}
 }
 
 // podsWhere returns committed pods, oldest first.
@@ -157,89 +225,4 @@ func (h *history) podsWhere(keep func(*model.Pod) bool) []*model.Pod {
 	pods := slices.DeleteFunc(slices.Collect(maps.Values(h.ledger.pods)), func(p *model.Pod) bool { return !keep(p) })
 	slices.SortFunc(pods, func(a, b *model.Pod) int { return cmp.Compare(a.Sequence, b.Sequence) })
 	return pods
-}
-
-func (h *history) command() {
-	waiting := h.podsWhere(func(p *model.Pod) bool { return p.State == model.Pending })
-	placed := h.podsWhere(func(p *model.Pod) bool { return p.State != model.Pending })
-	switch roll := h.IntN(100); {
-	case roll < 50 && len(waiting) > 8:
-		ref := core.PodRef{Key: pick(h.dice, waiting...).Key}
-		h.both(func(s *core.Scheduler) any { return s.Release(ref) })
-	case roll < 50:
-		h.submit()
-	case roll < 85 && len(placed) > 0:
-		h.podCommand(pick(h.dice, placed...))
-	case roll < 87 && len(waiting) > 0:
-		h.podCommand(pick(h.dice, waiting...))
-	case roll < 97:
-		h.nodeCommand(h.nodeName())
-	case roll < 99:
-		ns := &model.Namespace{Name: h.namespace(), Labels: model.Labels{{Key: "env", Value: pick(h.dice, "prod", "dev")}}}
-		h.both(func(s *core.Scheduler) any { return s.SetNamespace(ns) })
-	default:
-		update := core.SettingsUpdate{Profile: new(pick(h.dice, model.ProfileSpread, model.ProfilePack)), AutoConfirm: new(h.chance(30))}
-		h.both(func(s *core.Scheduler) any { return s.UpdateSettings(update) })
-	}
-}
-
-func (h *history) submit() {
-	h.submitted++
-	pod := model.Pod{
-		Key: model.Key{Namespace: h.namespace(), Name: fmt.Sprint("p", h.submitted)}, UID: fmt.Sprint("u", h.submitted),
-		Spec: pick(h.dice, h.specs...), Requeue: h.chance(80),
-	}
-	if h.chance(30) {
-		pod.Spec = h.spec()
-	}
-	if h.chance(10) {
-		pod.PreferredNodes = []string{h.nodeName(), h.nodeName()}
-	}
-	if h.chance(10) {
-		pod.AvoidNodes = []string{h.nodeName(), h.nodeName()}
-	}
-	if h.chance(10) {
-		wait := pick(h.dice, 0, 2*time.Second)
-		h.both(func(s *core.Scheduler) any { return s.Place(core.PlaceRequest{Pod: new(pod), Wait: wait}) })
-		return
-	}
-	if h.chance(10) {
-		pod.State, pod.Node = model.Running, h.nodeName()
-	}
-	h.both(func(s *core.Scheduler) any { return s.Submit(new(pod)) })
-}
-
-func (h *history) podCommand(p *model.Pod) {
-	ref := core.PodRef{Key: p.Key, UID: p.UID}
-	switch roll := h.IntN(10); {
-	case roll < 3:
-		h.both(func(s *core.Scheduler) any { return s.Release(ref) })
-	case roll < 5:
-		update := core.PodUpdate{PodRef: ref, SetLabels: h.podLabels()}
-		h.both(func(s *core.Scheduler) any { return s.UpdatePod(update) })
-	case roll < 6:
-		fact := *p
-		fact.Status = model.Status{State: model.Running, Node: cmp.Or(p.Node, h.nodeName())}
-		h.both(func(s *core.Scheduler) any { return s.Submit(new(fact)) })
-	default:
-		report := core.Report{PodRef: ref, Assignment: p.Assignment, Outcome: pick(h.dice, core.Started, core.Rejected, core.Stopped)}
-		h.both(func(s *core.Scheduler) any { return s.Report(report) })
-	}
-}
-
-func (h *history) nodeCommand(name string) {
-	switch roll := h.IntN(10); {
-	case roll < 5:
-		node := h.node(name)
-		node.UID = pick(h.dice, "", "a", "a", "b", "c")
-		h.both(func(s *core.Scheduler) any { return s.RegisterNode(node) })
-	case roll < 7:
-		h.both(func(s *core.Scheduler) any { return s.RemoveNode(core.NodeRef{Name: name}) })
-	default:
-		update := core.NodeUpdate{NodeRef: core.NodeRef{Name: name}, Cordoned: new(h.chance(30)), RemoveTaints: []model.Taint{h.taint()}}
-		if h.chance(40) {
-			update.SetLabels, update.SetTaints = h.nodeLabels(), []model.Taint{h.taint()}
-		}
-		h.both(func(s *core.Scheduler) any { return s.UpdateNode(update) })
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"time"
 
 	"github.com/berth-scheduler/berth/core/model"
 )
@@ -41,7 +42,7 @@ func (d dice) nodeLabels() model.Labels {
 func (d dice) taint() model.Taint {
 	return model.Taint{
 		Key: pick(d, "dedicated", "spot"), Value: pick(d, "", "yes"),
-		Effect: pick(d, model.NoSchedule, model.PreferNoSchedule, model.PreferNoSchedule),
+		Effect: pick(d, model.NoSchedule, model.NoExecute, model.PreferNoSchedule, model.PreferNoSchedule, model.PreferNoSchedule),
 	}
 }
 
@@ -56,6 +57,13 @@ func (d dice) node(name string) *model.NodeSpec {
 	if d.chance(25) {
 		n.Taints = []model.Taint{d.taint()}
 	}
+	n.Heartbeats, n.PortRange = d.chance(50), pick(d, model.PortRange{}, model.PortRange{First: 79, Last: 81}, model.PortRange{First: 3000, Last: 4000})
+	if d.chance(60) {
+		n.Numbers = model.Numbers{{Name: "price", Value: pick(d, 0.5, 2, 7.25, 40)}}
+	}
+	if d.chance(50) {
+		n.VolumeLimits = model.Resources{{Name: "ebs", Amount: d.Int64N(3)}}
+	}
 	for _, image := range []string{"web:1", "db"} {
 		if d.chance(30) {
 			n.Images = append(n.Images, model.Image{Names: []string{image}, Size: pick[int64](d, 500, 900) << 20})
@@ -67,6 +75,28 @@ func (d dice) node(name string) *model.NodeSpec {
 		}})
 	}
 	return n
+}
+
+func (d dice) priority() int32 { return pick[int32](d, -5, 0, 0, 0, 10, 100) }
+
+const ownProfile = "thrifty"
+
+func (d dice) profile() *model.Profile {
+	return &model.Profile{
+		Name: ownProfile, Base: pick(d, model.ProfileSpread, model.ProfilePack),
+		Weights: []model.RuleWeight{
+			{Rule: "NodeResourcesBalancedAllocation", Weight: pick[int32](d, 0, 1, 7)}, {Rule: "NodeResourcesFit", Weight: pick[int32](d, 0, 1, 100)},
+		},
+		Numbers: []model.NumberWeight{{Name: "price", Weight: 1 + d.Int32N(5), Worst: 10}},
+	}
+}
+
+func (d dice) budget() *model.Budget {
+	app := d.app()
+	return &model.Budget{
+		Key: model.Key{Namespace: "default", Name: app}, Selector: pick(d, &model.Selector{Labels: model.Labels{{Key: "app", Value: app}}}, &model.Selector{}),
+		Limit: d.Int32N(4), CapsUnavailable: d.chance(30), Expected: 4,
+	}
 }
 
 func (d dice) podLabels() model.Labels {
@@ -89,7 +119,7 @@ func (d dice) requests() (requests model.Resources) {
 func (d dice) spec() *model.PodSpec {
 	s := &model.PodSpec{
 		Labels: d.podLabels(), Requests: d.requests(),
-		Priority: pick[int32](d, 0, 0, 0, 10, 100), Profile: pick(d, "", "", "", model.ProfilePack),
+		Priority: d.priority(), NeverPreempts: d.chance(10), Exclusive: d.chance(4), Profile: pick(d, "", "", "", model.ProfilePack, ownProfile),
 		Images: pick(d, nil, nil, []string{"web:1"}, []string{"db:latest", "web:1", "web:1"}),
 	}
 	d.addNodeRules(s)
@@ -100,6 +130,17 @@ func (d dice) spec() *model.PodSpec {
 	if d.chance(12) {
 		ip := pick(d, netip.Addr{}, netip.MustParseAddr("127.0.0.1"), netip.MustParseAddr("127.0.0.2"))
 		s.Ports = []model.HostPort{{Port: 80, IP: ip, Protocol: pick(d, model.TCP, model.TCP, model.UDP)}}
+	}
+	for d.chance(10) {
+		s.Ports = append(s.Ports, model.HostPort{})
+	}
+	for _, id := range []string{"v1", "v2", "v3"} {
+		if d.chance(6) {
+			s.Volumes = append(s.Volumes, model.Volume{
+				VolumeKey: model.VolumeKey{Driver: "ebs", ID: id}, Access: pick(d, model.SingleNode, model.SinglePod, model.Shared, model.Shared),
+				Zone: pick(d, "", "", "", "a"), Node: pick(d, "", "", "", "", "", d.nodeName()),
+			})
+		}
 	}
 	for d.chance(18) {
 		r := model.DeviceRequest{Kind: model.GPU, Count: 1, Share: pick[int32](d, 250, 600, 1000, 1000)}
@@ -139,7 +180,7 @@ func (d dice) addNodeRules(s *model.PodSpec) {
 		s.NodeAffinity.Preferred = append(s.NodeAffinity.Preferred, model.PreferredNodeTerm{Weight: 1 + d.Int32N(100), Term: term()})
 	}
 	if d.chance(30) {
-		s.Tolerations = model.Tolerations{{Key: pick(d, "dedicated", "spot", ""), AnyValue: true}}
+		s.Tolerations = model.Tolerations{{Key: pick(d, "dedicated", "spot", ""), AnyValue: true, Expires: d.chance(50), Period: 30 * time.Second}}
 	}
 }
 
@@ -165,6 +206,9 @@ func (d dice) addPeerRules(s *model.PodSpec) {
 			c.MinDomains = pick[int32](d, 0, 0, 0, 4)
 		}
 		s.Spread = append(s.Spread, c)
+	}
+	if d.chance(10) {
+		s.Limits = []model.PodLimit{{TopologyKey: pick(d, "", "rack"), Selector: &model.Selector{Labels: d.podLabels()[:1]}, MaxPods: 1 + d.Int32N(2)}}
 	}
 	if d.chance(25) {
 		s.DefaultSpread = &model.Selector{Labels: s.Labels[:1]}

@@ -118,10 +118,7 @@ func (s *Scheduler) enter(p *pod) {
 	} else if n := s.cluster.Node(record.Node); n != nil && sameHolder(record.NodeUID, n.Record.UID) {
 		p.Grants, p.Ports, p.Standing = record.Grants, record.Ports(), standingOf(record)
 		s.cluster.Count(&p.Pod, n)
-		s.queue.PodArrived(p.Class)
-		if s.settings.MaxUnconfirmed > 0 && record.Confirmed {
-			s.queue.NodeEased(n) // a pod that was only waiting for a busy node may now have to preempt
-		}
+		s.queue.PodArrived(p.Class, n)
 	} else {
 		s.homeless.put(record.Node, p, +1)
 		s.cluster.HoldVolumes(&p.Pod)

@@ -21,10 +21,11 @@ func (s *Scheduler) reserve(p *pod) {
 	r.byNode.put(nomination.Node, p, +1)
 	r.byPriority.put(p.Priority(), p, +1)
 	p.Grants, p.Ports = nomination.Grants, model.NumberPorts(p.Record.Spec.Ports, nomination.DynamicPorts)
+	n := s.cluster.Node(nomination.Node)
 	if p.Role = cluster.Reserved; p.Priority() >= r.floor {
-		s.cluster.Count(&p.Pod, s.cluster.Node(nomination.Node))
+		s.cluster.Count(&p.Pod, n)
 	}
-	s.queue.PodArrived(p.Class)
+	s.queue.PodArrived(p.Class, n)
 }
 
 func (s *Scheduler) unreserve(p *pod) {

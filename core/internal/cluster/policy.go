@@ -28,6 +28,11 @@ func (c *Cluster) SetPolicy(policy Policy) bool {
 	return true
 }
 
+// IsBusy reports whether a node has as many unconfirmed pods as it may.
+func (p *Policy) IsBusy(n *Node) bool {
+	return p.MaxUnconfirmed > 0 && n.Unconfirmed >= p.MaxUnconfirmed
+}
+
 // capacity returns how much of a resource a node is taken to have.
 func (p *Policy) capacity(r model.Resource) int64 {
 	const unit = 1000

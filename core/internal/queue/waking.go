@@ -8,10 +8,14 @@ import (
 	"github.com/berth-scheduler/berth/core/internal/rules"
 )
 
-// PodArrived tells the queue that a pod of the class now counts on some node.
-func (q *Queue[P]) PodArrived(class *cluster.Class) {
-	if len(q.parked) > 0 {
-		q.wakeTriggered(&q.arrivals, class)
+// PodArrived tells the queue that a pod of the class now counts on the node.
+func (q *Queue[P]) PodArrived(class *cluster.Class, n *cluster.Node) {
+	if len(q.parked) == 0 {
+		return
+	}
+	q.wakeTriggered(&q.arrivals, class)
+	if q.cluster.Policy().IsBusy(n) {
+		q.NodeEased(n) // a pod that had only to wait for it may now have to preempt
 	}
 }
 

@@ -7,9 +7,7 @@ import (
 
 func addUnconfirmed(p *Plan) {
 	c, policy := p.cluster, p.cluster.Policy()
-	p.filter(Busy{policy, c.Where(c.Key("not busy"), cluster.OnUsage, func(n *cluster.Node) bool {
-		return policy.MaxUnconfirmed == 0 || n.Unconfirmed < policy.MaxUnconfirmed
-	})})
+	p.filter(Busy{policy, c.Where(c.Key("not busy"), cluster.OnUsage, func(n *cluster.Node) bool { return !policy.IsBusy(n) })})
 }
 
 // Busy keeps pods off a node that has yet to start too many others. That passes by itself, so it is

@@ -1,0 +1,97 @@
+package core_test
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+// plainPreemption is kube-scheduler's preemption with no short cut: every node, and the plain scan for
+// every question. It returns an empty node if there is no way.
+func (h *history) plainPreemption(pod *model.Pod) (node string, victims []*model.Pod) {
+	var least []int64
+	for _, n := range h.ledger.nodes {
+		chosen, violations, ok := h.plainVictims(pod, n)
+		if !ok {
+			continue
+		}
+		highest, sum, earliest := int64(math.MinInt64), int64(0), int64(0)
+		for _, victim := range slices.Backward(slices.SortedFunc(slices.Values(chosen), byImportance)) {
+			highest, earliest = int64(victim.Spec.Priority), int64(startOf(victim))
+			sum += highest - math.MinInt32
+		}
+		if cost := []int64{violations, highest, sum, int64(len(chosen)), -earliest, int64(n.Slot)}; least == nil || slices.Compare(cost, least) < 0 {
+			least, node, victims = cost, n.Name, chosen
+		}
+	}
+	slices.SortFunc(victims, func(a, b *model.Pod) int { return a.Compare(b.Key) })
+	return node, victims
+}
+
+func (h *history) plainVictims(pod *model.Pod, node *model.Node) (victims []*model.Pod, violations int64, ok bool) {
+	var gone, candidates []*model.Pod
+	for _, p := range h.ledger.holders(node) {
+		switch {
+		case p.Spec.Priority >= pod.Spec.Priority || p.State == model.Lost:
+		case p.State == model.Evicting && !p.Overdue:
+			gone = append(gone, p)
+		case p.State != model.Evicting && !p.DoNotEvict && p.SparedUntil == 0:
+			gone, candidates = append(gone, p), append(candidates, p)
+		}
+	}
+	if len(gone) == 0 || !h.main.FitsWithout(pod.Key, node.Name, gone) || h.main.FitsWithout(pod.Key, node.Name, nil) {
+		return nil, 0, false
+	}
+	slices.SortFunc(candidates, byImportance)
+	protected := h.beyondBudgets(candidates)
+	for _, p := range slices.Concat(protected, without(candidates, protected...)) {
+		if spared := without(gone, p); h.main.FitsWithout(pod.Key, node.Name, spared) {
+			gone = spared
+		} else if victims = append(victims, p); slices.Contains(protected, p) {
+			violations++
+		}
+	}
+	return victims, violations, true
+}
+
+func (h *history) beyondBudgets(pods []*model.Pod) (beyond []*model.Pod) {
+	drawn := map[string]int{}
+	for _, p := range pods {
+		for _, name := range slices.Sorted(maps.Keys(h.ledger.budgets)) {
+			if budget := h.ledger.budgets[name]; covers(budget, p) {
+				if drawn[name]++; drawn[name] > h.ledger.budgetStatus(budget).Allowed() {
+					beyond = append(beyond, p)
+					break
+				}
+			}
+		}
+	}
+	return beyond
+}
+
+func (l *ledger) budgetStatus(budget *model.Budget) model.BudgetStatus {
+	status := model.BudgetStatus{Required: budget.Required()}
+	for _, p := range l.pods {
+		if covers(budget, p) && p.Ready() && l.nodes[p.Node] != nil {
+			status.Available++
+		}
+	}
+	return status
+}
+
+func covers(budget *model.Budget, p *model.Pod) bool {
+	return budget.Namespace == p.Namespace && budget.Selector.Matches(p.Spec.Labels)
+}
+
+func byImportance(a, b *model.Pod) int {
+	return cmp.Or(cmp.Compare(b.Spec.Priority, a.Spec.Priority), cmp.Compare(startOf(a), startOf(b)), cmp.Compare(a.Assignment, b.Assignment))
+}
+
+func startOf(p *model.Pod) model.Time { return cmp.Or(p.StartedAt, math.MaxInt64) }
+
+func without(pods []*model.Pod, unwanted ...*model.Pod) []*model.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(p *model.Pod) bool { return slices.Contains(unwanted, p) })
+}

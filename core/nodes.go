@@ -36,11 +36,11 @@ func (s *Scheduler) RegisterNode(spec *model.NodeSpec) Result[model.Node] {
 	switch {
 	case before == nil && s.cluster.Size() >= maxNodes:
 		return Result[model.Node]{Err: refuse(LimitReached, "the cluster holds %d nodes, which is its limit; remove some", maxNodes)}
+	case s.wasReplaced(spec):
+		return Result[model.Node]{Object: before, Err: refuse(NodeReplaced,
+			"node %s with uid %q has been replaced; stop its pods, and register it under a new uid", spec.Name, spec.UID)}
 	case before == nil:
 		after = s.newNode(spec)
-	case slices.Contains(before.FormerUIDs, spec.UID):
-		return Result[model.Node]{Object: before, Err: refuse(NodeReplaced,
-			"node %s with uid %q has been replaced by uid %q; stop its pods, and register it under a new uid", spec.Name, spec.UID, before.UID)}
 	case isNew:
 		after = model.Node{NodeSpec: *spec, Overrides: before.Overrides, Slot: before.Slot, RegisteredAt: s.now, FormerUIDs: withFormer(before.FormerUIDs, before.UID)}
 		if len(s.podsOn(s.cluster.Node(spec.Name))) == 0 {
@@ -68,6 +68,12 @@ func (s *Scheduler) RegisterNode(spec *model.NodeSpec) Result[model.Node] {
 	}
 	s.settlePods(n)
 	return Result[model.Node]{Object: &after, Changed: true, Created: isNew}
+}
+
+// wasReplaced reports whether a spec is from a former holder of its name.
+func (s *Scheduler) wasReplaced(spec *model.NodeSpec) bool {
+	present := s.Node(spec.Name)
+	return present != nil && slices.Contains(present.FormerUIDs, spec.UID) || s.tombstones.has(nodeKey(spec.Name), spec.UID)
 }
 
 // reportsTheSame reports whether a spec from the node's present holder changes nothing.
@@ -162,7 +168,10 @@ func (s *Scheduler) RemoveNode(ref NodeRef) Result[model.Node] {
 		s.enter(p)
 	}
 	s.open.Nodes = append(s.open.Nodes, Change[model.Node]{Before: before})
-	s.bury(nodeKey(ref.Name), "")
+	// Its own uid may come back, but those that it replaced still may not.
+	for _, uid := range append(slices.Clip(before.FormerUIDs), "") {
+		s.bury(nodeKey(ref.Name), uid)
+	}
 	return Result[model.Node]{Changed: true}
 }
 

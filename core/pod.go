@@ -202,13 +202,16 @@ func (s *Scheduler) find(ref PodRef) (*pod, *Error) {
 	switch {
 	case p == nil:
 		return nil, refuse(PodNotFound, "there is no pod %s", ref.Key)
-	case !sameHolder(ref.UID, p.Record.UID):
+	case !p.answersTo(ref.UID):
 		return p, refuse(UIDMismatch, "pod %s has uid %q, not %q; the one meant is gone", ref.Key, p.Record.UID, ref.UID)
 	case ref.ExpectedVersion != 0:
 		return p, checkVersion("pod "+ref.Key.String(), ref.ExpectedVersion, p.Record.Version)
 	}
 	return p, nil
 }
+
+// answersTo reports whether a uid means this holder of the pod's name. An empty one means any.
+func (p *pod) answersTo(uid string) bool { return uid == "" || uid == p.Record.UID }
 
 func (p *pod) unchanged(err *Error) Result[model.Pod] {
 	return Result[model.Pod]{Object: p.record(), Err: err}

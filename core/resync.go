@@ -202,13 +202,13 @@ func (r *resync) compareNode(spec *model.NodeSpec) {
 		r.report.Unchanged++
 	case have == nil && r.gone[key], have != nil && have.Version > r.Since:
 		r.report.Skipped++
+	case r.wasReplaced(spec):
+		r.found(Different, key, spec.UID, "it has been replaced; register it under a new uid", nil)
 	case have == nil:
 		r.arriving[spec.Name] = true
 		r.found(Missing, key, spec.UID, "registered", register)
 	case r.isForeign(have.Source):
 		r.found(Different, key, spec.UID, "it belongs to the source "+have.Source, nil)
-	case slices.Contains(have.FormerUIDs, spec.UID):
-		r.found(Different, key, spec.UID, fmt.Sprintf("it has been replaced by uid %q", have.UID), nil)
 	case !sameHolder(have.UID, spec.UID):
 		r.arriving[spec.Name] = true
 		r.nodeLosses.lost++

@@ -41,7 +41,7 @@ func (r *resync) likeness(listed *model.Pod) int {
 		return 0
 	case listed.State == model.Running && r.pods[strayKey(listed)] != nil:
 		return 1
-	case p == nil || !sameHolder(listed.UID, p.Record.UID):
+	case p == nil || !p.answersTo(listed.UID):
 		return 2
 	case listed.Node != p.Record.Node:
 		return 3
@@ -61,7 +61,7 @@ func (r *resync) comparePod(listed *model.Pod, p *pod) {
 		r.foundCopy(listed)
 	case released:
 		r.found(Missing, listed.Key, listed.UID, "it is gone for good; give it a new uid to run it again", nil)
-	case p != nil && sameHolder(listed.UID, p.Record.UID):
+	case p != nil && p.answersTo(listed.UID):
 		r.accounted[p] = struct{}{}
 		r.compareWithSelf(listed, p)
 	case running && r.pods[strayKey(listed)] != nil:

@@ -136,5 +136,6 @@ func checkVersion(what string, expected, actual int64) *Error {
 	return nil
 }
 
-// sameHolder reports whether two uids can mean the same holder of a name. An empty one means any.
+// sameHolder reports whether two uids can mean the same holder of a node's name. A node that has none
+// may gain one, so an empty one on either side means any.
 func sameHolder(a, b string) bool { return a == "" || b == "" || a == b }

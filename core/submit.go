@@ -40,7 +40,7 @@ func (s *Scheduler) admit(record *model.Pod, holder *pod) *Error {
 		return refuse(LimitReached, "the cluster holds %d pods, which is its limit; release some", maxPods)
 	case holder != nil && holder.Record.CopyOf != "":
 		return refuse(PodExists, "pod %s is a stray copy of %s; stop it and report that, or choose another name", record.Key, holder.Record.CopyOf)
-	case holder != nil && record.UID != "" && record.UID != holder.Record.UID:
+	case holder != nil && !holder.answersTo(record.UID):
 		return refuse(PodExists, "pod %s exists with another uid; release it first, or choose another name", record.Key)
 	}
 	return nil
@@ -54,13 +54,14 @@ func otherSpec(key model.Key) *Error {
 // updated, what updates can change is not compared, so that a late retry is still recognised.
 func sameSubmission(have, again *model.Pod) bool {
 	spec := *again.Spec
+	spec.NeverPreempts = have.Spec.NeverPreempts // like Requeue, its default depends on the call
 	if have.Updated {
 		spec.Labels, spec.Priority = have.Spec.Labels, have.Spec.Priority
 		spec.Requests, spec.ScoringRequests = have.Spec.Requests, have.Spec.ScoringRequests
 	} else if have.DoNotEvict != again.DoNotEvict || again.State == model.Pending && have.State == model.Pending && !slices.Equal(have.Gates, again.Gates) {
 		return false
 	}
-	return reflect.DeepEqual(have.Spec, &spec) && have.Requeue == again.Requeue && sameTerms(have, again)
+	return reflect.DeepEqual(have.Spec, &spec) && sameTerms(have, again)
 }
 
 // sameTerms compares the parts of two submissions that are outside the spec, and that no update changes.
@@ -74,6 +75,10 @@ func sameTerms(a, b *model.Pod) bool {
 // then pending, the answer comes as a PodChange: with a node, or with a Removal.
 func (s *Scheduler) Place(request PlaceRequest) Result[model.Pod] {
 	record := request.Pod
+	if request.Reject.Assignment != 0 && s.pods[record.Key] == nil && !s.tombstones.has(record.Key, record.UID) {
+		// This is a retry. Making the pod afresh would forget the rejection, and could give that node again.
+		return Result[model.Pod]{Err: refuse(NoNodeFits, "pod %s found no other node and is gone; to try again, place it without a rejection", record.Key)}
+	}
 	// An instant of zero would mean never, and the clock may well be frozen there.
 	until := max(s.now.Add(request.Wait), 1)
 	record.GiveUpAt = until
@@ -82,6 +87,8 @@ func (s *Scheduler) Place(request PlaceRequest) Result[model.Pod] {
 		return result
 	}
 	p := s.pods[record.Key]
+	// A pod that was submitted to wait for ever is not this caller's to give up on.
+	mayGiveUp := p.Record.GiveUpAt != 0 || p.Record.State != model.Pending
 	if reject := request.Reject; reject.Assignment != 0 && !wasRejected(p.Record, reject.Assignment) {
 		if err := checkAssignment(p.Record, reject.Assignment); err != nil {
 			return p.unchanged(err)
@@ -97,7 +104,7 @@ func (s *Scheduler) Place(request PlaceRequest) Result[model.Pod] {
 	switch {
 	case p.Record.State == model.Lost:
 		return p.unchanged(refuse(WrongState, "pod %s was placed on %s, which has since been removed; release it", record.Key, p.Record.Node))
-	case p.Record.State == model.Pending && p.Record.GiveUpAt < until:
+	case p.Record.State == model.Pending && mayGiveUp && p.Record.GiveUpAt < until:
 		s.amend(p, func(record *model.Pod) { record.GiveUpAt = until })
 	}
 	result.Object = p.Record

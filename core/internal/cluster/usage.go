@@ -20,10 +20,15 @@ func (c *Cluster) Usage(n *Node) model.NodeUsage {
 		for _, r := range p.Class.Spec.Requests {
 			requested.add(r.Name, r.Amount)
 		}
+		var ungranted int64
+		for _, r := range p.Class.Spec.Devices {
+			ungranted += int64(r.Count) * int64(r.Share)
+		}
 		for _, grant := range p.Grants {
 			shares.add(grant.ID, int64(grant.Share))
+			ungranted -= int64(grant.Share)
 		}
-		if len(p.Grants) == 0 && len(p.Class.Spec.Devices) > 0 {
+		if ungranted > 0 {
 			conflicts = append(conflicts, fmt.Sprintf("pod %s needs devices that the node does not have", p.Record.Key))
 		}
 	}

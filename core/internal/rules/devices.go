@@ -21,16 +21,15 @@ func addDevices(p *Plan) {
 	p.filter(&deviceFilter{free, requests})
 }
 
-// GrantDevices picks the devices that a pod gets on a node. An adopted pod gets some even if too few
-// are free, since it is using them regardless. It gets none if the node has too few at all.
+// GrantDevices picks the devices that a pod gets on a node.
 func GrantDevices(requests []model.DeviceRequest, n *cluster.Node) []model.Grant {
 	if len(requests) == 0 {
 		return nil
 	}
 	devices := n.Record.Devices
-	owners := matchDevices(requests, devices, n.DeviceShares, false)
+	owners := matchDevices(requests, devices, n.DeviceShares)
 	if owners == nil {
-		owners = matchDevices(requests, devices, n.DeviceShares, true)
+		return seizeDevices(requests, n)
 	}
 	var grants []model.Grant
 	for i := range requests {
@@ -43,13 +42,46 @@ func GrantDevices(requests []model.DeviceRequest, n *cluster.Node) []model.Grant
 	return grants
 }
 
+// seizeDevices is for an adopted pod whose requests cannot be met. It is using that much regardless, so
+// it takes what is left: of the devices that it accepts, then of others of the kind, and then of those
+// that are full. Nothing that it may be using then seems free.
+func seizeDevices(requests []model.DeviceRequest, n *cluster.Node) (grants []model.Grant) {
+	const (
+		accepted = iota
+		sameKind
+		full
+	)
+	devices := n.Record.Devices
+	shares := make([]int64, len(devices))
+	for _, r := range requests {
+		wanted := int64(r.Count) * int64(r.Share)
+		for choice := accepted; choice <= full; choice++ {
+			for i := range devices {
+				left := model.WholeDevice - shares[i]
+				if choice <= sameKind {
+					left = max(left-n.DeviceShares[i], 0)
+				}
+				if devices[i].Kind == r.Kind && (choice != accepted || r.Accepts(&devices[i])) {
+					shares[i], wanted = shares[i]+min(left, wanted), max(wanted-left, 0)
+				}
+			}
+		}
+	}
+	for i, share := range shares {
+		if share > 0 {
+			grants = append(grants, model.Grant{ID: devices[i].ID, Share: int32(share)})
+		}
+	}
+	return grants
+}
+
 func devicesSuffice(requests []model.DeviceRequest, devices []model.Device, held []int64) bool {
 	for i := range requests {
 		if usable(&requests[i], devices, held) < int(requests[i].Count) {
 			return false
 		}
 	}
-	return len(requests) == 1 || matchDevices(requests, devices, held, false) != nil
+	return len(requests) == 1 || matchDevices(requests, devices, held) != nil
 }
 
 // usable counts the devices that the request accepts and that have its share free. If held is nil,
@@ -68,17 +100,12 @@ func usable(r *model.DeviceRequest, devices []model.Device, held []int64) (n int
 // the only device that a strict one accepts; so a request may push another on to its next choice.
 //
 // A request takes the fullest device that has room, which keeps whole ones free.
-func matchDevices(requests []model.DeviceRequest, devices []model.Device, held []int64, overfill bool) []*model.DeviceRequest {
+func matchDevices(requests []model.DeviceRequest, devices []model.Device, held []int64) []*model.DeviceRequest {
 	order := make([]int, len(devices))
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortStableFunc(order, func(a, b int) int {
-		if overfill {
-			return cmp.Compare(held[a], held[b])
-		}
-		return cmp.Compare(held[b], held[a])
-	})
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(held[b], held[a]) })
 
 	owners, tried := make([]*model.DeviceRequest, len(devices)), make([]bool, len(devices))
 	var find func(r *model.DeviceRequest) bool
@@ -86,7 +113,7 @@ func matchDevices(requests []model.DeviceRequest, devices []model.Device, held [
 		for _, push := range [...]bool{false, true} {
 			for _, d := range order {
 				if tried[d] || (owners[d] != nil) != push || owners[d] == r ||
-					!overfill && held[d]+int64(r.Share) > model.WholeDevice || !r.Accepts(&devices[d]) {
+					held[d]+int64(r.Share) > model.WholeDevice || !r.Accepts(&devices[d]) {
 					continue
 				}
 				if tried[d] = true; !push || find(owners[d]) {

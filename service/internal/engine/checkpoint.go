@@ -83,6 +83,9 @@ func chunksOf(s core.Snapshot) iter.Seq[*core.Changes] {
 			yieldChunks(yield, s.Head, s.Namespaces, func(c *core.Changes, namespace *model.Namespace) {
 				c.Namespaces = append(c.Namespaces, core.Change[model.Namespace]{After: namespace})
 			}) &&
+			yieldChunks(yield, s.Head, s.Budgets, func(c *core.Changes, budget *model.Budget) {
+				c.Budgets = append(c.Budgets, core.Change[model.Budget]{After: budget})
+			}) &&
 			yieldChunks(yield, s.Head, s.Nodes, func(c *core.Changes, node *model.Node) {
 				c.Nodes = append(c.Nodes, core.Change[model.Node]{After: node})
 			}) &&

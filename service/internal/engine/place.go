@@ -123,10 +123,13 @@ func (t *term) answerWaiters(changes []core.PodChange) {
 
 func refusalFor(change *core.PodChange) *core.Error {
 	switch change.Removal {
-	case core.RemovalNotPlaced:
+	case core.RemovalNotPlaced, core.RemovalWaitDeadline:
 		return &core.Error{Reason: core.NoNodeFits, Message: change.Message}
 	case core.RemovalRejected:
 		return &core.Error{Reason: core.AttemptsExhausted, Message: change.Message}
+	case core.RemovalNotListed:
+		return &core.Error{Reason: core.PodReleased, Message: fmt.Sprintf(
+			"pod %s was dropped while it waited, because a resync of its source did not list it; list it, and place it again", change.After.Key)}
 	default:
 		return &core.Error{Reason: core.PodReleased, Message: fmt.Sprintf(
 			"pod %s was released while it waited; place it again under a new uid", change.After.Key)}

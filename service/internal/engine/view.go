@@ -19,6 +19,7 @@ type View struct {
 	head       core.Head
 	settings   model.Settings
 	namespaces *btree.BTreeG[*model.Namespace]
+	budgets    *btree.BTreeG[*model.Budget]
 	nodes      *btree.BTreeG[*model.Node]
 	pods       *btree.BTreeG[*model.Pod]
 	// Only the original is appended to, beyond the end of any copy, so copies share the array.
@@ -28,6 +29,7 @@ type View struct {
 func newView() *View {
 	return &View{
 		namespaces: btree.NewG(treeDegree, func(a, b *model.Namespace) bool { return a.Name < b.Name }),
+		budgets:    btree.NewG(treeDegree, func(a, b *model.Budget) bool { return a.Compare(b.Key) < 0 }),
 		nodes:      btree.NewG(treeDegree, func(a, b *model.Node) bool { return a.Name < b.Name }),
 		pods: btree.NewG(treeDegree, func(a, b *model.Pod) bool {
 			if a.Namespace != b.Namespace {
@@ -50,6 +52,12 @@ func (v *View) Namespace(name string) *model.Namespace {
 	return namespace
 }
 
+// Budget returns nil if there is no such budget.
+func (v *View) Budget(key model.Key) *model.Budget {
+	budget, _ := v.budgets.Get(&model.Budget{Key: key})
+	return budget
+}
+
 // Node returns nil if there is no such node.
 func (v *View) Node(name string) *model.Node {
 	node, _ := v.nodes.Get(nodeNamed(name))
@@ -65,6 +73,18 @@ func (v *View) Pod(key model.Key) *model.Pod {
 // Namespaces yields the namespaces in order, from a name on.
 func (v *View) Namespaces(from string) iter.Seq[*model.Namespace] {
 	return ascend(v.namespaces, &model.Namespace{Name: from})
+}
+
+// Budgets yields the budgets in order, from a key on. A namespace, unless empty, confines it.
+func (v *View) Budgets(namespace string, from model.Key) iter.Seq[*model.Budget] {
+	if from.Namespace < namespace {
+		from = model.Key{Namespace: namespace}
+	}
+	return func(yield func(*model.Budget) bool) {
+		v.budgets.AscendGreaterOrEqual(&model.Budget{Key: from}, func(budget *model.Budget) bool {
+			return (namespace == "" || budget.Namespace == namespace) && yield(budget)
+		})
+	}
 }
 
 // Nodes yields the nodes in order, from a name on.
@@ -90,7 +110,7 @@ func ascend[T any](tree *btree.BTreeG[T], from T) iter.Seq[T] {
 
 func (v *View) clone() *View {
 	c := *v
-	c.namespaces, c.nodes, c.pods = v.namespaces.Clone(), v.nodes.Clone(), v.pods.Clone()
+	c.namespaces, c.budgets, c.nodes, c.pods = v.namespaces.Clone(), v.budgets.Clone(), v.nodes.Clone(), v.pods.Clone()
 	return &c
 }
 
@@ -99,6 +119,7 @@ func (v *View) snapshot() core.Snapshot {
 		Head:       v.head,
 		Settings:   v.settings,
 		Namespaces: slices.Collect(v.Namespaces("")),
+		Budgets:    slices.Collect(v.Budgets("", model.Key{})),
 		Nodes:      slices.Collect(v.Nodes("")),
 		Pods:       slices.AppendSeq(make([]*model.Pod, 0, v.pods.Len()), v.Pods("", model.Key{})),
 		Tombstones: slices.Clone(v.tombstones),
@@ -111,6 +132,7 @@ func (v *View) apply(changes *core.Changes) {
 		v.settings = *changes.Settings
 	}
 	applyAll(v.namespaces, changes.Namespaces)
+	applyAll(v.budgets, changes.Budgets)
 	applyAll(v.nodes, changes.Nodes)
 	for _, change := range changes.Pods {
 		if change.Removal == 0 {

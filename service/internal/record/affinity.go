@@ -86,3 +86,11 @@ func decodeSpread(c *pb.SpreadConstraint) model.SpreadConstraint {
 		MatchLabelKeys: c.MatchLabelKeys,
 	}
 }
+
+func encodePodLimit(l model.PodLimit) *pb.PodLimit {
+	return &pb.PodLimit{TopologyKey: l.TopologyKey, Selector: encodeSelector(l.Selector), MaxPods: l.MaxPods}
+}
+
+func decodePodLimit(l *pb.PodLimit) model.PodLimit {
+	return model.PodLimit{TopologyKey: l.TopologyKey, Selector: decodeSelector(l.Selector), MaxPods: l.MaxPods}
+}

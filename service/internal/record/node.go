@@ -1,6 +1,8 @@
 package record
 
 import (
+	"fmt"
+
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/service/internal/record/recordpb"
@@ -21,9 +23,20 @@ func encodeNodeChange(c core.Change[model.Node]) *pb.NodeChange {
 		Devices:        each(n.Devices, encodeDevice),
 		Os:             n.OS,
 		Arch:           n.Arch,
+		Heartbeats:     n.Heartbeats,
+		Numbers:        each(n.Numbers, encodeNumber),
+		Addresses:      n.Addresses,
+		FirstPort:      uint32(n.PortRange.First),
+		LastPort:       uint32(n.PortRange.Last),
+		VolumeLimits:   each(n.VolumeLimits, encodeResource),
+		Source:         n.Source,
 		Cordoned:       n.Overrides.Cordoned,
 		OverrideLabels: each(n.Overrides.Labels, encodeLabel),
 		OverrideTaints: each(n.Overrides.Taints, encodeTaint),
+		Drain:          encodeDrain(n.Overrides.Drain),
+		Health:         encodeHealth(&n.Health),
+		Evictors:       each(n.Evictors, encodeDatedTaint),
+		PodCidrs:       each(n.PodCIDRs, encodePrefix),
 		FormerUids:     n.FormerUIDs,
 		Slot:           n.Slot,
 		RegisteredAt:   int64(n.RegisteredAt),
@@ -31,11 +44,16 @@ func encodeNodeChange(c core.Change[model.Node]) *pb.NodeChange {
 	}}
 }
 
-func decodeNode(name string, n *pb.Node) *model.Node {
+func decodeNode(c *pb.NodeChange) (string, *model.Node, error) {
+	name, n := c.Name, c.Node
 	if n == nil {
-		return nil
+		return name, nil, nil
 	}
-	return &model.Node{
+	cidrs, err := tryEach(n.PodCidrs, decodePrefix)
+	if err != nil {
+		return name, nil, fmt.Errorf("node %q: %w", name, err)
+	}
+	return name, &model.Node{
 		NodeSpec: model.NodeSpec{
 			Name:          name,
 			UID:           n.Uid,
@@ -47,17 +65,69 @@ func decodeNode(name string, n *pb.Node) *model.Node {
 			Devices:       each(n.Devices, decodeDevice),
 			OS:            n.Os,
 			Arch:          n.Arch,
+			Heartbeats:    n.Heartbeats,
+			Numbers:       each(n.Numbers, decodeNumber),
+			Addresses:     n.Addresses,
+			PortRange:     model.PortRange{First: uint16(n.FirstPort), Last: uint16(n.LastPort)},
+			VolumeLimits:  each(n.VolumeLimits, decodeResource),
+			Source:        n.Source,
 		},
 		Overrides: model.NodeOverrides{
 			Cordoned: n.Cordoned,
 			Labels:   each(n.OverrideLabels, decodeLabel),
 			Taints:   each(n.OverrideTaints, decodeTaint),
+			Drain:    decodeDrain(n.Drain),
 		},
+		Health:       decodeHealth(n.Health),
+		Evictors:     each(n.Evictors, decodeDatedTaint),
+		PodCIDRs:     cidrs,
 		FormerUIDs:   n.FormerUids,
 		Slot:         n.Slot,
 		RegisteredAt: model.Time(n.RegisteredAt),
 		Version:      n.Version,
+	}, nil
+}
+
+func encodeDrain(d *model.Drain) *pb.Drain {
+	if d == nil {
+		return nil
 	}
+	return &pb.Drain{Since: int64(d.Since), Force: d.Force}
+}
+
+func decodeDrain(d *pb.Drain) *model.Drain {
+	if d == nil {
+		return nil
+	}
+	return &model.Drain{Since: model.Time(d.Since), Force: d.Force}
+}
+
+func encodeHealth(h *model.Health) *pb.Health {
+	return &pb.Health{
+		SilentSince: int64(h.SilentSince), UnreachableSince: int64(h.UnreachableSince),
+		Pressures: each(h.Pressures, renumber[model.PressureKind, uint32]), SetAsideUntil: int64(h.SetAsideUntil),
+		Faults: h.Faults, LastFault: h.LastFault, LastFaultAt: int64(h.LastFaultAt),
+	}
+}
+
+func decodeHealth(h *pb.Health) model.Health {
+	return model.Health{
+		SilentSince: model.Time(h.GetSilentSince()), UnreachableSince: model.Time(h.GetUnreachableSince()),
+		Pressures: each(h.GetPressures(), renumber[uint32, model.PressureKind]), SetAsideUntil: model.Time(h.GetSetAsideUntil()),
+		Faults: h.GetFaults(), LastFault: h.GetLastFault(), LastFaultAt: model.Time(h.GetLastFaultAt()),
+	}
+}
+
+func encodeNumber(n model.Number) *pb.Number { return &pb.Number{Name: n.Name, Value: n.Value} }
+
+func decodeNumber(n *pb.Number) model.Number { return model.Number{Name: n.Name, Value: n.Value} }
+
+func encodeDatedTaint(t model.DatedTaint) *pb.DatedTaint {
+	return &pb.DatedTaint{Taint: encodeTaint(t.Taint), Since: int64(t.Since)}
+}
+
+func decodeDatedTaint(t *pb.DatedTaint) model.DatedTaint {
+	return model.DatedTaint{Taint: decodeTaint(t.Taint), Since: model.Time(t.Since)}
 }
 
 func encodeTaint(t model.Taint) *pb.Taint {
@@ -65,7 +135,7 @@ func encodeTaint(t model.Taint) *pb.Taint {
 }
 
 func decodeTaint(t *pb.Taint) model.Taint {
-	return model.Taint{Key: t.Key, Value: t.Value, Effect: model.Effect(t.Effect)}
+	return model.Taint{Key: t.GetKey(), Value: t.GetValue(), Effect: model.Effect(t.GetEffect())}
 }
 
 func encodeImage(i model.Image) *pb.Image { return &pb.Image{Names: i.Names, Size: i.Size} }

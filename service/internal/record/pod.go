@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -47,6 +48,8 @@ func encodePods(r *pb.Record, changes []core.PodChange) error {
 		m.body = pb.PodBody{
 			Uid: pod.UID, Spec: index, Annotations: each(pod.Annotations, encodeLabel),
 			PreferredNodes: pod.PreferredNodes, AvoidNodes: pod.AvoidNodes, Requeue: pod.Requeue,
+			Owners: pod.Owners, Gates: pod.Gates, Replaces: pod.Replaces, Source: pod.Source,
+			GracePeriod: int64(pod.GracePeriod), WaitDeadline: int64(pod.WaitDeadline), DoNotEvict: pod.DoNotEvict,
 		}
 	}
 	return nil
@@ -54,7 +57,9 @@ func encodePods(r *pb.Record, changes []core.PodChange) error {
 
 func sameBody(a, b *model.Pod) bool {
 	return a.Spec == b.Spec && a.UID == b.UID && a.Requeue == b.Requeue && slices.Equal(a.Annotations, b.Annotations) &&
-		slices.Equal(a.PreferredNodes, b.PreferredNodes) && slices.Equal(a.AvoidNodes, b.AvoidNodes)
+		slices.Equal(a.PreferredNodes, b.PreferredNodes) && slices.Equal(a.AvoidNodes, b.AvoidNodes) &&
+		slices.Equal(a.Owners, b.Owners) && slices.Equal(a.Gates, b.Gates) && a.Replaces == b.Replaces && a.Source == b.Source &&
+		a.GracePeriod == b.GracePeriod && a.WaitDeadline == b.WaitDeadline && a.DoNotEvict == b.DoNotEvict
 }
 
 func (d *Decoder) decodePodChange(c *pb.PodChange, specs [][]byte, before State) (core.PodChange, error) {
@@ -73,12 +78,13 @@ func (d *Decoder) decodePodChange(c *pb.PodChange, specs [][]byte, before State)
 		}
 		pod.UID, pod.Spec, pod.Annotations = body.Uid, spec, each(body.Annotations, decodeLabel)
 		pod.PreferredNodes, pod.AvoidNodes, pod.Requeue = body.PreferredNodes, body.AvoidNodes, body.Requeue
+		pod.Owners, pod.Gates, pod.Replaces, pod.Source = body.Owners, body.Gates, body.Replaces, body.Source
+		pod.GracePeriod, pod.WaitDeadline, pod.DoNotEvict = time.Duration(body.GracePeriod), time.Duration(body.WaitDeadline), body.DoNotEvict
 	}
 	if pod.Spec == nil || c.Status == nil {
 		return change, errors.New("it lacks a spec or a status")
 	}
-	pod.Status = decodeStatus(c.Status)
-	return change, nil
+	return change, decodeStatus(&pod.Status, c.Status)
 }
 
 func (d *Decoder) spec(namespace string, specs [][]byte, index uint32) (*model.PodSpec, error) {
@@ -105,34 +111,4 @@ func (d *Decoder) spec(namespace string, specs [][]byte, index uint32) (*model.P
 	}
 	d.specs[namespace][string(data)] = spec
 	return spec, nil
-}
-
-func encodeStatus(into *pb.PodStatus, s *model.Status) {
-	*into = pb.PodStatus{
-		State: uint32(s.State), Overdue: s.Overdue, Updated: s.Updated,
-		Node: s.Node, NodeUid: s.NodeUID, Assignment: s.Assignment, Sequence: s.Sequence,
-		Grants: each(s.Grants, func(g model.Grant) *pb.Grant { return &pb.Grant{Id: g.ID, Share: g.Share} }),
-		Rejections: each(s.Rejections, func(r model.Rejection) *pb.Rejection {
-			return &pb.Rejection{Assignment: r.Assignment, Node: r.Node, Cause: uint32(r.Cause), Message: r.Message, At: int64(r.At)}
-		}),
-		GiveUpAt: int64(s.GiveUpAt), SubmittedAt: int64(s.SubmittedAt),
-		AssignedAt: int64(s.AssignedAt), StartedAt: int64(s.StartedAt),
-		Version: s.Version,
-	}
-}
-
-func decodeStatus(s *pb.PodStatus) model.Status {
-	return model.Status{
-		State: model.State(s.State), Overdue: s.Overdue, Updated: s.Updated,
-		Node: s.Node, NodeUID: s.NodeUid, Assignment: s.Assignment, Sequence: s.Sequence,
-		Grants: each(s.Grants, func(g *pb.Grant) model.Grant { return model.Grant{ID: g.Id, Share: g.Share} }),
-		Rejections: each(s.Rejections, func(r *pb.Rejection) model.Rejection {
-			return model.Rejection{
-				Assignment: r.Assignment, Node: r.Node, Cause: model.RejectionCause(r.Cause), Message: r.Message, At: model.Time(r.At),
-			}
-		}),
-		GiveUpAt: model.Time(s.GiveUpAt), SubmittedAt: model.Time(s.SubmittedAt),
-		AssignedAt: model.Time(s.AssignedAt), StartedAt: model.Time(s.StartedAt),
-		Version: s.Version,
-	}
 }

@@ -5,7 +5,6 @@ package record
 
 import (
 	"fmt"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -20,9 +19,10 @@ func Encode(changes *core.Changes) ([]byte, error) {
 	head := changes.Head
 	r := &pb.Record{
 		Revision: head.Revision, LastAssignment: head.LastAssignment, LastSequence: head.LastSequence,
-		LastRegion: head.LastZone.Region, LastZone: head.LastZone.Name,
+		LastRegion: head.LastZone.Region, LastZone: head.LastZone.Name, ForgottenRevision: head.ForgottenRevision,
 		Settings:          encodeSettings(changes.Settings),
 		Namespaces:        each(changes.Namespaces, encodeNamespaceChange),
+		Budgets:           each(changes.Budgets, encodeBudgetChange),
 		Nodes:             each(changes.Nodes, encodeNodeChange),
 		Tombstones:        each(changes.Tombstones, encodeTombstone),
 		ExpiredTombstones: int64(changes.ExpiredTombstones),
@@ -36,6 +36,7 @@ func Encode(changes *core.Changes) ([]byte, error) {
 // State is a cluster as it was before a record. Each method returns nil if there is no such object.
 type State interface {
 	Namespace(name string) *model.Namespace
+	Budget(key model.Key) *model.Budget
 	Node(name string) *model.Node
 	Pod(key model.Key) *model.Pod
 }
@@ -55,14 +56,26 @@ func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
 	changes := &core.Changes{
 		Head: core.Head{
 			Revision: r.Revision, LastAssignment: r.LastAssignment, LastSequence: r.LastSequence,
-			LastZone: model.Zone{Region: r.LastRegion, Name: r.LastZone},
+			LastZone: model.Zone{Region: r.LastRegion, Name: r.LastZone}, ForgottenRevision: r.ForgottenRevision,
 		},
-		Settings:          decodeSettings(r.Settings),
 		Tombstones:        each(r.Tombstones, decodeTombstone),
 		ExpiredTombstones: int(r.ExpiredTombstones),
 	}
-	changes.Namespaces = decodeChanges(r.Namespaces, before.Namespace, decodeNamespace)
-	changes.Nodes = decodeChanges(r.Nodes, before.Node, func(n *pb.NodeChange) *model.Node { return decodeNode(n.Name, n.Node) })
+	var err error
+	if r.Settings != nil {
+		if changes.Settings, err = decodeSettings(r.Settings); err != nil {
+			return nil, fmt.Errorf("settings: %w", err)
+		}
+	}
+	if changes.Namespaces, err = decodeChanges(r.Namespaces, before.Namespace, decodeNamespace); err != nil {
+		return nil, err
+	}
+	if changes.Budgets, err = decodeChanges(r.Budgets, before.Budget, decodeBudget); err != nil {
+		return nil, err
+	}
+	if changes.Nodes, err = decodeChanges(r.Nodes, before.Node, decodeNode); err != nil {
+		return nil, err
+	}
 	for _, pod := range r.Pods {
 		change, err := d.decodePodChange(pod, r.Specs, before)
 		if err != nil {
@@ -75,16 +88,16 @@ func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
 
 // decodeChanges gives each change its Before. A revision may change one object several times, and
 // each of those starts where the last ended.
-func decodeChanges[Stored interface{ GetName() string }, T any](list []Stored, before func(string) *T, decode func(Stored) *T) []core.Change[T] {
-	changed := map[string]*T{}
-	return each(list, func(stored Stored) core.Change[T] {
-		name := stored.GetName()
-		object, again := changed[name]
+func decodeChanges[Stored any, Key comparable, T any](list []Stored, before func(Key) *T, decode func(Stored) (Key, *T, error)) ([]core.Change[T], error) {
+	changed := map[Key]*T{}
+	return tryEach(list, func(stored Stored) (core.Change[T], error) {
+		key, after, err := decode(stored)
+		object, again := changed[key]
 		if !again {
-			object = before(name)
+			object = before(key)
 		}
-		changed[name] = decode(stored)
-		return core.Change[T]{Before: object, After: changed[name]}
+		changed[key] = after
+		return core.Change[T]{Before: object, After: after}, err
 	})
 }
 
@@ -100,25 +113,19 @@ func each[From, To any](list []From, convert func(From) To) []To {
 	return out
 }
 
-func encodeSettings(s *model.Settings) *pb.Settings {
-	if s == nil {
-		return nil
-	}
-	return &pb.Settings{
-		Profile: s.Profile, AutoConfirm: s.AutoConfirm, ConfirmTimeout: int64(s.ConfirmTimeout),
-		MaxAttempts: s.MaxAttempts, Version: s.Version,
-	}
+// tryEach is each for a conversion that can fail.
+func tryEach[From, To any](list []From, convert func(From) (To, error)) (_ []To, err error) {
+	out := each(list, func(item From) (converted To) {
+		if err == nil {
+			converted, err = convert(item)
+		}
+		return converted
+	})
+	return out, err
 }
 
-func decodeSettings(s *pb.Settings) *model.Settings {
-	if s == nil {
-		return nil
-	}
-	return &model.Settings{
-		Profile: s.Profile, AutoConfirm: s.AutoConfirm, ConfirmTimeout: time.Duration(s.ConfirmTimeout),
-		MaxAttempts: s.MaxAttempts, Version: s.Version,
-	}
-}
+// renumber converts between the model's small numbers and protobuf's, of which uint32 is the smallest.
+func renumber[From, To ~uint8 | ~uint16 | ~uint32](n From) To { return To(n) }
 
 func encodeNamespaceChange(c core.Change[model.Namespace]) *pb.NamespaceChange {
 	if c.After == nil {
@@ -127,19 +134,19 @@ func encodeNamespaceChange(c core.Change[model.Namespace]) *pb.NamespaceChange {
 	return &pb.NamespaceChange{Name: c.After.Name, Labels: each(c.After.Labels, encodeLabel)}
 }
 
-func decodeNamespace(n *pb.NamespaceChange) *model.Namespace {
+func decodeNamespace(n *pb.NamespaceChange) (string, *model.Namespace, error) {
 	if n.Removed {
-		return nil
+		return n.Name, nil, nil
 	}
-	return &model.Namespace{Name: n.Name, Labels: each(n.Labels, decodeLabel)}
+	return n.Name, &model.Namespace{Name: n.Name, Labels: each(n.Labels, decodeLabel)}, nil
 }
 
 func encodeTombstone(t model.Tombstone) *pb.Tombstone {
-	return &pb.Tombstone{Namespace: t.Namespace, Name: t.Name, Uid: t.UID, At: int64(t.At)}
+	return &pb.Tombstone{Namespace: t.Namespace, Name: t.Name, Uid: t.UID, At: int64(t.At), Revision: t.Revision}
 }
 
 func decodeTombstone(t *pb.Tombstone) model.Tombstone {
-	return model.Tombstone{Key: model.Key{Namespace: t.Namespace, Name: t.Name}, UID: t.Uid, At: model.Time(t.At)}
+	return model.Tombstone{Key: model.Key{Namespace: t.Namespace, Name: t.Name}, UID: t.Uid, At: model.Time(t.At), Revision: t.Revision}
 }
 
 func encodeLabel(l model.Label) *pb.Label { return &pb.Label{Key: l.Key, Value: l.Value} }

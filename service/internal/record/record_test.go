@@ -23,6 +23,8 @@ func (f *filler) fill(v reflect.Value) {
 	switch {
 	case v.Type() == reflect.TypeFor[netip.Addr]():
 		v.Set(reflect.ValueOf(netip.AddrFrom4([4]byte{10, 0, byte(f.values >> 8), byte(f.values)})))
+	case v.Type() == reflect.TypeFor[netip.Prefix]():
+		v.Set(reflect.ValueOf(netip.PrefixFrom(netip.AddrFrom4([4]byte{10, byte(f.values >> 8), byte(f.values), 0}), 24)))
 	case v.CanInt():
 		v.SetInt(int64(f.values) | 1<<(v.Type().Bits()-2))
 	case v.CanUint():
@@ -55,11 +57,13 @@ func (f *filler) fill(v reflect.Value) {
 // state is a record.State that holds at most one object of each kind.
 type state struct {
 	namespace *model.Namespace
+	budget    *model.Budget
 	node      *model.Node
 	pod       *model.Pod
 }
 
 func (s state) Namespace(string) *model.Namespace { return s.namespace }
+func (s state) Budget(model.Key) *model.Budget    { return s.budget }
 func (s state) Node(string) *model.Node           { return s.node }
 func (s state) Pod(model.Key) *model.Pod          { return s.pod }
 
@@ -73,7 +77,7 @@ func roundTrip(t *testing.T, decoder *record.Decoder, changes *core.Changes, bef
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(changes, got, cmpopts.EquateComparable(netip.Addr{})); diff != "" {
+	if diff := cmp.Diff(changes, got, cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{})); diff != "" {
 		t.Fatalf("not all is stored (-written +read):\n%s", diff)
 	}
 	return got
@@ -124,9 +128,11 @@ func TestEmptyIsToldFromAbsent(t *testing.T) {
 
 func TestChangesToOneObjectInOneRevisionFollowEachOther(t *testing.T) {
 	namespace := &model.Namespace{Name: "ns"}
+	budget, namesake := &model.Budget{Key: model.Key{Namespace: "a", Name: "b"}}, &model.Budget{Key: model.Key{Namespace: "z", Name: "b"}}
 	old, added := &model.Node{NodeSpec: model.NodeSpec{Name: "n"}}, &model.Node{NodeSpec: model.NodeSpec{Name: "n", UID: "new"}}
 	roundTrip(t, new(record.Decoder), &core.Changes{
 		Namespaces: []core.Change[model.Namespace]{{After: namespace}, {Before: namespace}},
+		Budgets:    []core.Change[model.Budget]{{After: budget}, {After: namesake}, {Before: budget}},
 		Nodes:      []core.Change[model.Node]{{Before: old}, {After: added}, {Before: added}},
 	}, state{node: old})
 }

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"time"
+
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/service/internal/record/recordpb"
 )
@@ -28,11 +30,15 @@ func encodeSpec(s *model.PodSpec) *pb.PodSpec {
 		PreferredAntiAffinity: each(s.PodAntiAffinity.Preferred, encodePreferredPodTerm),
 		Spread:                each(s.Spread, encodeSpread),
 		DefaultSpread:         encodeSelector(s.DefaultSpread),
+		Limits:                each(s.Limits, encodePodLimit),
+		Volumes:               each(s.Volumes, encodeVolume),
+		NeverPreempts:         s.NeverPreempts,
+		Exclusive:             s.Exclusive,
 	}
 }
 
 func decodeSpec(s *pb.PodSpec) (*model.PodSpec, error) {
-	ports, err := decodePorts(s.Ports)
+	ports, err := tryEach(s.Ports, decodePort)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +70,10 @@ func decodeSpec(s *pb.PodSpec) (*model.PodSpec, error) {
 		},
 		Spread:        each(s.Spread, decodeSpread),
 		DefaultSpread: decodeSelector(s.DefaultSpread),
+		Limits:        each(s.Limits, decodePodLimit),
+		Volumes:       each(s.Volumes, decodeVolume),
+		NeverPreempts: s.NeverPreempts,
+		Exclusive:     s.Exclusive,
 	}, nil
 }
 
@@ -77,24 +87,32 @@ func decodeDeviceRequest(r *pb.DeviceRequest) model.DeviceRequest {
 
 func encodePort(p model.HostPort) *pb.HostPort {
 	ip, _ := p.IP.MarshalBinary() // it never fails
-	return &pb.HostPort{Ip: ip, Port: uint32(p.Port), Protocol: uint32(p.Protocol)}
+	return &pb.HostPort{Ip: ip, Port: uint32(p.Port), Protocol: uint32(p.Protocol), Name: p.Name}
 }
 
-func decodePorts(stored []*pb.HostPort) (ports []model.HostPort, err error) {
-	for _, p := range stored {
-		port := model.HostPort{Port: uint16(p.Port), Protocol: model.Protocol(p.Protocol)}
-		if err := port.IP.UnmarshalBinary(p.Ip); err != nil {
-			return nil, err
-		}
-		ports = append(ports, port)
+func decodePort(p *pb.HostPort) (model.HostPort, error) {
+	port := model.HostPort{Port: uint16(p.Port), Protocol: model.Protocol(p.Protocol), Name: p.Name}
+	err := port.IP.UnmarshalBinary(p.Ip)
+	return port, err
+}
+
+func encodeVolume(v model.Volume) *pb.Volume {
+	return &pb.Volume{Driver: v.Driver, Id: v.ID, Access: uint32(v.Access), Zone: v.Zone, Node: v.Node, NodeAffinity: each(v.NodeAffinity, encodeNodeTerm)}
+}
+
+func decodeVolume(v *pb.Volume) model.Volume {
+	return model.Volume{
+		VolumeKey: model.VolumeKey{Driver: v.Driver, ID: v.Id}, Access: model.Access(v.Access),
+		Zone: v.Zone, Node: v.Node, NodeAffinity: each(v.NodeAffinity, decodeNodeTerm),
 	}
-	return ports, nil
 }
 
 func encodeToleration(t model.Toleration) *pb.Toleration {
-	return &pb.Toleration{Key: t.Key, Value: t.Value, AnyValue: t.AnyValue, Effect: uint32(t.Effect)}
+	return &pb.Toleration{Key: t.Key, Value: t.Value, AnyValue: t.AnyValue, Effect: uint32(t.Effect), Expires: t.Expires, Period: int64(t.Period)}
 }
 
 func decodeToleration(t *pb.Toleration) model.Toleration {
-	return model.Toleration{Key: t.Key, Value: t.Value, AnyValue: t.AnyValue, Effect: model.Effect(t.Effect)}
+	return model.Toleration{
+		Key: t.Key, Value: t.Value, AnyValue: t.AnyValue, Effect: model.Effect(t.Effect), Expires: t.Expires, Period: time.Duration(t.Period),
+	}
 }

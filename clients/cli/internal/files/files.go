@@ -1,4 +1,4 @@
-// Package files reads nodes, pods, namespaces and settings from the files that people have: berth's
+// Package files reads nodes, pods and what else a cluster holds from the files that people have: berth's
 // own short YAML or JSON, CSV, and Kubernetes manifests.
 //
 // Reading is all or nothing. Whatever it returns has passed the server's own validation, and whatever

@@ -163,34 +163,33 @@ func TestPriorities(t *testing.T) {
 func TestNothingIsDroppedSilently(t *testing.T) {
 	manifests := "---\n# Source: empty.yaml\n"
 	for i := range 1000 {
-		manifests += pod(fmt.Sprint("p", i), "schedulingGates: [{name: g}],")
+		manifests += pod(fmt.Sprint("p", i), "schedulingGroup: {podGroupName: g},")
 	}
 	manifests += pod("q", `resourceClaims: [{name: c}], runtimeClassName: kata, schedulerName: other, nodeselector: {a: b},
-		volumes: [{name: v, persistentVolumeClaim: {claimName: c}}], containers: [{resources: {request: {cpu: 1}}}],
+		volumes: [{name: v, iscsi: {iqn: c}}], containers: [{resources: {request: {cpu: 1}}}],
 		tolerations: [{key: k, operator: Gt, value: "1"}, {operator: Exists, effect: NoExecute, tolerationSeconds: 5}]`) + `---
 {kind: Pod, metadata: {name: done}, status: {phase: Succeeded}}
 ---
 {kind: Pod, metadata: {name: going, deletionTimestamp: "2026-01-01T00:00:00Z"}, spec: {nodeName: n, containers: [{}]}}
 ---
-{kind: List, items: [{kind: ConfigMap}, {kind: ConfigMap}, {kind: PodDisruptionBudget}, {apiVersion: batch.volcano.sh/v1alpha1, kind: Job},
+{kind: List, items: [{kind: ConfigMap}, {kind: ConfigMap}, {kind: Ingress}, {apiVersion: batch.volcano.sh/v1alpha1, kind: Job},
   {apiVersion: apps/v1, kind: Deploymnet}, {apiVersion: rbac.authorization.k8s.io/v1, kind: Role}]}
 `
 	b := read(t, "f.yaml", manifests)
 	equal(t, len(b.Pods), 1002)
 	equal(t, len(b.Pods[1000].Proto.Tolerations), 1)
 	equal(t, b.Warnings, []string{
-		`f.yaml:4: pod "p0" and 999 more: schedulingGates is ignored: the pod is placed without waiting`,
+		`f.yaml:4: pod "p0" and 999 more: schedulingGroup is ignored: berth places pods one by one`,
 		`f.yaml:2004: pod "q": resourceClaims is ignored: the pod is placed without the claimed devices`,
 		`f.yaml:2004: pod "q": runtimeClassName is ignored: the class's overhead, node selector and tolerations are not added`,
 		`f.yaml:2004: pod "q": schedulerName is ignored: the pod is placed by kube-scheduler's rules`,
 		`f.yaml:2004: pod "q": a toleration with operator Gt or Lt is ignored: it tolerates nothing`,
-		`f.yaml:2004: pod "q": tolerationSeconds is ignored: the taint is tolerated for ever`,
-		`f.yaml:2004: pod "q": volumes.persistentVolumeClaim is ignored: berth does not place by volumes`,
+		`f.yaml:2004: pod "q": volumes.iscsi is ignored: pods that write to the same one may share a node`,
 		`f.yaml:2004: pod "q": spec.nodeselector: unknown field, ignored; did you mean "nodeSelector"?`,
 		`f.yaml:2004: pod "q": spec.containers[0].resources.request: unknown field, ignored; did you mean "requests"?`,
-		`f.yaml:2010: pod "going": deletionTimestamp is ignored: the pod counts as running, in spread too`,
+		`f.yaml:2010: pod "going": deletionTimestamp is ignored: the pod counts as running, though not ready, and in spread too`,
 		`f.yaml:2013: kind "Deploymnet" is skipped; did you mean "Deployment"?`,
-		`skipped 2 ConfigMap, 1 Deploymnet, 1 Job of batch.volcano.sh/v1alpha1, 1 PodDisruptionBudget, 1 Role, 1 finished Pod`,
+		`skipped 2 ConfigMap, 1 Deploymnet, 1 Ingress, 1 Job of batch.volcano.sh/v1alpha1, 1 Role, 1 finished Pod`,
 	})
 }
 
@@ -201,8 +200,6 @@ func TestMisplacedFieldsAreNamed(t *testing.T) {
 		{workload("Job", "j", "replicas: 4,"), `f.yaml:2: Job "j": spec.replicas is ignored: a Job has no such field; write parallelism`},
 		{workload("Deployment", "d", "parallelism: 4,"), `f.yaml:2: Deployment "d": spec.parallelism is ignored: a Deployment has no such field; remove it`},
 		{"{kind: PriorityClass, metadata: {name: c}, description: d}", `f.yaml:1: PriorityClass "c": has no value, so its pods have priority 0`},
-		{"{kind: PriorityClass, metadata: {name: c}, value: 1, preemptionPolicy: PreemptLowerPriority}",
-			`f.yaml:1: PriorityClass "c": preemptionPolicy is ignored: berth evicts no pod to make room`},
 	} {
 		equal(t, read(t, "f.yaml", test[0]).Warnings, []string{test[1]})
 	}

@@ -119,7 +119,7 @@ func TestShortErrors(t *testing.T) {
 		web+"memroy: 1Gi", `f.yaml:3: pod "web": memroy: unknown field; did you mean "memory"?`,
 		web+"spread:\n  - topology_key: z\n    maxskew: 1", `f.yaml:5: pod "web": spread[0].maxskew: unknown field; did you mean "max_skew"?`,
 		web+"spread:\n  - topology_key: z\n    maxSkew: -1", `f.yaml:5: pod "web": spread[0].max_skew: `,
-		web+"tolerations: [{operator: Exists}]", `f.yaml:3: pod "web": tolerations[0].operator: unknown field; the fields here are any_value, effect, key, value`,
+		web+"tolerations: [{operator: Exists}]", `f.yaml:3: pod "web": tolerations[0].operator: unknown field; the fields here are any_value, effect, key, period, value`,
 		web+"name: db", `f.yaml:3: pod "web": name: is given twice`,
 		web+"labels: {a: b, a: c}", `f.yaml:3: pod "web": labels.a: is given twice`,
 		web+"labels: [a]", `f.yaml:3: pod "web": labels: write a map here, not a list`,

@@ -18,7 +18,7 @@ type Unmarshaler interface {
 //
 // A field's key is its `key` tag, or else its name with the first letter in lower case. A blank field
 // tagged `ignore` lists the keys that are known but not wanted, or is "*" for all others. A field of
-// type Value is kept undecoded.
+// type Value is kept undecoded, and an unexported one is left alone.
 func (v Value) Bind(target any) (unknown []*Error, err *Error) {
 	var b binder
 	err = b.bind(v, reflect.ValueOf(target).Elem())
@@ -154,6 +154,7 @@ func layoutOf(t reflect.Type) *layout {
 			for key := range strings.FieldsSeq(field.Tag.Get("ignore")) {
 				l.fields[key] = ignored
 			}
+		case !field.IsExported():
 		case field.Tag.Get("key") != "":
 			l.fields[field.Tag.Get("key")] = i
 		default:

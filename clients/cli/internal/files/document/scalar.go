@@ -33,6 +33,15 @@ func ParseInt(text string, bits int) (int64, error) {
 	return n, nil
 }
 
+// ParseFloat reads a finite decimal number.
+func ParseFloat(text string) (float64, error) {
+	x, err := strconv.ParseFloat(text, 64)
+	if err != nil || strings.Trim(text, "+-.0123456789eE") != "" {
+		return 0, fmt.Errorf("%.40q is not a number; write one such as 4 or 0.25", text)
+	}
+	return x, nil
+}
+
 // WithoutExponent writes 5.00E+02 as 500. It leaves alone what is too large or small to come out exact.
 func WithoutExponent(number string) string {
 	if !strings.ContainsAny(number, "eE") {

@@ -32,6 +32,8 @@ type Item[P, M any] struct {
 type Bundle struct {
 	Settings   *pb.ClusterSettings // nil if the files set none
 	Namespaces []Item[pb.Namespace, model.Namespace]
+	Profiles   []Item[pb.Profile, model.Profile] // settings and pods may name these, so set them first
+	Budgets    []Item[pb.BudgetSpec, model.Budget]
 	Nodes      []Item[pb.NodeSpec, model.NodeSpec]
 	Pods       []Item[pb.PodSpec, model.Pod] // in file order; running ones have Proto.Running
 	Warnings   []string                      // whole lines for stderr, bounded in number
@@ -46,7 +48,10 @@ type Collector struct {
 	bundle        Bundle
 	settingsPlace string
 	namespaces    map[string]int // indexes into the bundle
-	nodePlaces    map[string]string
+	profiles      map[string]int
+	budgetPlaces  map[model.Key]string
+	unsized       []*unsizedBudget
+	nodes         map[string]int
 	podPlaces     map[model.Key]string
 	postponed     []postponed
 	expectedPods  int
@@ -61,10 +66,12 @@ type postponed struct {
 // NewCollector returns an empty collector.
 func NewCollector() *Collector {
 	return &Collector{
-		Progress:   func(float64) {},
-		namespaces: map[string]int{},
-		nodePlaces: map[string]string{},
-		podPlaces:  map[model.Key]string{},
+		Progress:     func(float64) {},
+		namespaces:   map[string]int{},
+		profiles:     map[string]int{},
+		budgetPlaces: map[model.Key]string{},
+		nodes:        map[string]int{},
+		podPlaces:    map[model.Key]string{},
 	}
 }
 
@@ -99,6 +106,19 @@ func (c *Collector) AddNamespace(o Origin, spec *pb.Namespace) {
 	}
 }
 
+// AddProfile records a profile. Files that share one may each declare it, so an equal repeat is fine.
+func (c *Collector) AddProfile(o Origin, spec *pb.Profile) {
+	profile, err := wire.ProfileFromProto(spec)
+	switch i, repeated := c.profiles[spec.GetName()]; {
+	case !c.valid(o, err):
+	case !repeated:
+		c.profiles[spec.GetName()] = len(c.bundle.Profiles)
+		c.bundle.Profiles = append(c.bundle.Profiles, Item[pb.Profile, model.Profile]{o.Place, spec, profile})
+	case !proto.Equal(c.bundle.Profiles[i].Proto, spec):
+		c.Failf(o, "is also at %s, where it differs; remove or rename one of the two", c.bundle.Profiles[i].Place)
+	}
+}
+
 // AddNode records a node.
 func (c *Collector) AddNode(o Origin, spec *pb.NodeSpec) {
 	if node, err := wire.NodeSpecFromProto(spec); c.valid(o, err) && c.roomForNodes(o, 1) {
@@ -107,13 +127,26 @@ func (c *Collector) AddNode(o Origin, spec *pb.NodeSpec) {
 }
 
 func (c *Collector) keepNode(o Origin, spec *pb.NodeSpec, node *model.NodeSpec) bool {
-	if other, taken := c.nodePlaces[node.Name]; taken {
-		c.Failf(Origin{Place: o.Place, Kind: "node", Name: node.Name}, "is also at %s; remove or rename one of the two", other)
+	if i, taken := c.nodes[node.Name]; taken {
+		c.Failf(Origin{Place: o.Place, Kind: "node", Name: node.Name}, "is also at %s; remove or rename one of the two", c.bundle.Nodes[i].Place)
 		return false
 	}
-	c.nodePlaces[node.Name] = o.Place
+	c.nodes[node.Name] = len(c.bundle.Nodes)
 	c.bundle.Nodes = append(c.bundle.Nodes, Item[pb.NodeSpec, model.NodeSpec]{o.Place, spec, node})
 	return true
+}
+
+// AmendNode lets another object set fields of a node, and reports whether there is one of that name.
+func (c *Collector) AmendNode(o Origin, name string, amend func(*pb.NodeSpec)) bool {
+	i, known := c.nodes[name]
+	if known {
+		item := &c.bundle.Nodes[i]
+		amend(item.Proto)
+		if node, err := wire.NodeSpecFromProto(item.Proto); c.valid(o, err) {
+			item.Model = node
+		}
+	}
+	return known
 }
 
 // Nodes returns the nodes so far.
@@ -167,7 +200,7 @@ func (c *Collector) roomForPods(o Origin, count int) bool {
 }
 
 func (c *Collector) roomForNodes(o Origin, count int) bool {
-	return c.withinLimit(o, "nodes", count, len(c.nodePlaces), MaxNodes)
+	return c.withinLimit(o, "nodes", count, len(c.nodes), MaxNodes)
 }
 
 func (c *Collector) withinLimit(o Origin, what string, count, have, limit int) bool {
@@ -192,6 +225,9 @@ func (c *Collector) Finish() (*Bundle, error) {
 	// After an error, postponed pods could fail only for want of an object that was not read.
 	if len(c.postponed) > 0 && !c.Failed() {
 		c.addPostponed()
+	}
+	if len(c.unsized) > 0 && !c.Failed() {
+		c.sizeBudgets()
 	}
 	if err := c.err(); err != nil {
 		return nil, err

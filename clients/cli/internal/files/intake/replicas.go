@@ -26,7 +26,8 @@ func (c *Collector) AddNodeReplicas(o Origin, spec *pb.NodeSpec, count int) {
 }
 
 // AddPodReplicas records count pods that differ from spec only in name and uid: name-0, name-1, ...
-// They are made last, so that too many are refused before any has cost time or memory.
+// What they replace is numbered alike. They are made last, so that too many are refused before any has
+// cost time or memory.
 func (c *Collector) AddPodReplicas(o Origin, spec *pb.PodSpec, count int) {
 	if first := c.CheckPod(o, spec); first != nil && c.ExpectPods(o, count) {
 		c.Postpone(func() {
@@ -44,7 +45,8 @@ func (c *Collector) AddPodReplicas(o Origin, spec *pb.PodSpec, count int) {
 func (c *Collector) AddPodReplica(o Origin, spec *pb.PodSpec, checked *model.Pod, number int) bool {
 	replica, pod := ShallowCopy(spec), *checked
 	pod.Name, pod.UID = Numbered(pod.Name, number), Numbered(pod.UID, number)
-	replica.Name, replica.Uid = pod.Name, pod.UID
+	pod.Replaces = Numbered(pod.Replaces, number)
+	replica.Name, replica.Uid, replica.Replaces = pod.Name, pod.UID, pod.Replaces
 	return c.valid(o, wire.CheckName("name", pod.Name)) && c.keepPod(o, replica, &pod)
 }
 

@@ -44,9 +44,12 @@ func (c *Collector) warnOfUnmatchedGPUs() {
 		return
 	}
 	for _, pod := range c.bundle.Pods {
-		if wanted := gpuResource(pod.Model.Spec.Requests); hasDevices && wanted != "" {
+		switch wanted := gpuResource(pod.Model.Spec.Requests); {
+		case hasDevices && wanted == "gpu":
+			c.Warn(originOf(pod), "asks for the resource gpu, but the nodes' GPUs are devices; write gpu beside the pod's name, not under requests")
+		case hasDevices && wanted != "":
 			c.Warn(originOf(pod), fmt.Sprintf("asks for the resource %s, but the nodes' GPUs are devices; give the nodes that resource, in allocatable or as a column", wanted))
-		} else if !hasDevices && len(pod.Proto.GetDevices()) > 0 {
+		case !hasDevices && len(pod.Proto.GetDevices()) > 0:
 			c.Warn(originOf(pod), fmt.Sprintf("asks for devices, but the nodes' GPUs are the resource %s; ask for that, in requests or as a column", named))
 		}
 	}
@@ -54,7 +57,7 @@ func (c *Collector) warnOfUnmatchedGPUs() {
 
 func gpuResource(resources model.Resources) string {
 	for _, resource := range resources {
-		if strings.HasSuffix(resource.Name, "/gpu") && resource.Amount > 0 {
+		if (resource.Name == "gpu" || strings.HasSuffix(resource.Name, "/gpu")) && resource.Amount > 0 {
 			return resource.Name
 		}
 	}

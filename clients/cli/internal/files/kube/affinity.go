@@ -3,7 +3,6 @@ package kube
 import (
 	"slices"
 
-	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
@@ -52,6 +51,8 @@ func (s *labelSelector) proto() *pb.LabelSelector {
 	}
 	return &pb.LabelSelector{MatchLabels: s.MatchLabels, MatchExpressions: convert(s.MatchExpressions, (*requirement).proto)}
 }
+
+func (s *labelSelector) isEmpty() bool { return len(s.MatchLabels)+len(s.MatchExpressions) == 0 }
 
 // unmerged returns the label keys that are not yet part of the selector. The API server writes each
 // into it when a pod is created, and from then on only that counts.
@@ -175,9 +176,14 @@ type toleration struct {
 	Key, Value        string
 	Operator          tolerance
 	Effect            effect
-	TolerationSeconds document.Value
+	TolerationSeconds *int64
 }
 
 func (t *toleration) proto() *pb.Toleration {
-	return &pb.Toleration{Key: t.Key, Value: t.Value, AnyValue: t.Operator == anyValue, Effect: pb.TaintEffect(t.Effect)}
+	toleration := &pb.Toleration{Key: t.Key, Value: t.Value, AnyValue: t.Operator == anyValue, Effect: pb.TaintEffect(t.Effect)}
+	// Only a NoExecute taint asks a pod to leave.
+	if evicts := t.Effect == 0 || toleration.Effect == pb.TaintEffect_TAINT_EFFECT_NO_EXECUTE; evicts && t.TolerationSeconds != nil {
+		toleration.Period = period(*t.TolerationSeconds)
+	}
+	return toleration
 }

@@ -18,13 +18,18 @@ type fleetNode struct {
 	taints []model.Taint
 }
 
-// daemonTolerations returns those that the DaemonSet controller adds, so that a node in trouble keeps
-// its daemons.
-func daemonTolerations(hostNetwork bool) []*pb.Toleration {
-	var tolerations []*pb.Toleration
+// withDaemonTolerations adds those that the DaemonSet controller does, so that a node in trouble keeps
+// its daemons. They replace the pod's own for the same taints, which may have a time limit.
+func withDaemonTolerations(own []*pb.Toleration, hostNetwork bool) []*pb.Toleration {
+	tolerations := slices.Clone(own)
 	add := func(effect pb.TaintEffect, conditions ...string) {
 		for _, condition := range conditions {
-			tolerations = append(tolerations, &pb.Toleration{Key: "node.kubernetes.io/" + condition, AnyValue: true, Effect: effect})
+			t := &pb.Toleration{Key: nodeTaintPrefix + condition, AnyValue: true, Effect: effect}
+			if i := slices.IndexFunc(own, func(o *pb.Toleration) bool { return o.Key == t.Key && o.AnyValue && o.Effect == effect }); i >= 0 {
+				tolerations[i] = t
+			} else {
+				tolerations = append(tolerations, t)
+			}
 		}
 	}
 	add(pb.TaintEffect_TAINT_EFFECT_NO_EXECUTE, "not-ready", "unreachable")
@@ -35,13 +40,19 @@ func daemonTolerations(hostNetwork bool) []*pb.Toleration {
 	return tolerations
 }
 
+// tieToNode makes a Pod of the files part of its node, so that drains leave it. One that is still
+// pending is tied by the node affinity that its controller gave it.
+func tieToNode(pod *pb.PodSpec, t *template) {
+	pod.NodeName, pod.Tolerations = pod.Running.GetNode(), withDaemonTolerations(pod.Tolerations, t.hostNetwork)
+}
+
 func (r *Reader) expandDaemonSet(w *workload) {
 	if err := r.loadFleet(); err != nil {
 		r.out.Failf(w.origin, "cannot list the server's nodes, to give each a pod: %v", err)
 		return
 	}
 	sample := w.newPod(w.Name, map[string]string{labelRevisionHash: w.hash})
-	sample.Tolerations = slices.Concat(sample.Tolerations, daemonTolerations(w.template.hostNetwork))
+	sample.Tolerations = withDaemonTolerations(sample.Tolerations, w.template.hostNetwork)
 	only := sample.Running.GetNode()
 	sample.Running = nil
 	if !r.admit(w.origin, sample, w.template, nil) {
@@ -63,8 +74,8 @@ func (r *Reader) expandDaemonSet(w *workload) {
 		pod := intake.ShallowCopy(sample)
 		pod.Name, pod.NodeName = w.Name+"-"+node.name, node.name
 		if r.isTaken(model.Key{Namespace: pod.Namespace, Name: pod.Name}) {
-			r.addReplicas(w.origin, pod, 1)
-		} else if !r.out.AddPod(w.origin, pod) {
+			r.addReplicas(w.origin, pod, w.template, 1)
+		} else if !r.add(w.origin, pod, w.template) {
 			return
 		}
 	}

@@ -93,6 +93,46 @@ func (i *inclusion) Unmarshal(v document.Value) *document.Error {
 	return choose(v, i, map[string]inclusion{"Honor": honor, "Ignore": ignore})
 }
 
+// A preemptionPolicy is zero where none is stated.
+type preemptionPolicy uint8
+
+const (
+	preemptLower preemptionPolicy = iota + 1
+	preemptNever
+)
+
+func (p *preemptionPolicy) Unmarshal(v document.Value) *document.Error {
+	return choose(v, p, map[string]preemptionPolicy{"PreemptLowerPriority": preemptLower, "Never": preemptNever})
+}
+
+type accessMode uint8
+
+const (
+	oneNode accessMode = iota
+	onePod
+	manyNodes
+)
+
+func (m *accessMode) Unmarshal(v document.Value) *document.Error {
+	return choose(v, m, map[string]accessMode{
+		"ReadWriteOnce": oneNode, "ReadWriteOncePod": onePod, "ReadWriteMany": manyNodes, "ReadOnlyMany": manyNodes,
+	})
+}
+
+// A conditionStatus is True, False or Unknown.
+type conditionStatus string
+
+// Unmarshal also takes YAML's booleans, which is what True becomes without quotes.
+func (s *conditionStatus) Unmarshal(v document.Value) *document.Error {
+	switch *s = conditionStatus(v.Text()); strings.ToLower(v.Text()) {
+	case "true":
+		*s = "True"
+	case "false":
+		*s = "False"
+	}
+	return v.Expect(document.Scalar)
+}
+
 // A nodeField is the key of one of a node selector's matchFields.
 type nodeField string
 

@@ -17,20 +17,26 @@ var (
 		".required", ".requiredDuringSchedulingIgnoredDuringExecution",
 		".preferred", ".preferredDuringSchedulingIgnoredDuringExecution",
 		".selector", ".labelSelector",
+		"gates", "schedulingGates",
+		"grace_period", "terminationGracePeriodSeconds",
+		".period", ".tolerationSeconds",
 		"running.node", "nodeName",
 		"requests", "containers",
 		"ports", "containers",
 	)
-	nodePaths = strings.NewReplacer("labels", "metadata.labels", "taints", "spec.taints", "images", "status.images")
+	budgetPaths = strings.NewReplacer() // they differ only in case
+	nodePaths   = strings.NewReplacer("labels", "metadata.labels", "taints", "spec.taints", "images", "status.images", "addresses", "status.addresses")
 )
 
 // locator finds the line of a field under v, or "" if no part of its path is there.
 func locator(v document.Value, paths *strings.Replacer) func(path string) string {
 	return func(path string) string {
 		path = paths.Replace(path)
-		// A pod's ports are numbered across its containers.
-		if strings.HasPrefix(path, "containers") {
-			path = "containers"
+		// A pod's ports are numbered across its containers, and its volumes without those that any node can give.
+		for _, list := range []string{"containers", "volumes"} {
+			if strings.HasPrefix(path, list) {
+				path = list
+			}
 		}
 		if at, _ := v.Find(path); at != v {
 			return at.Place()

@@ -11,7 +11,7 @@ import (
 
 // An object is what all kinds share. The rest is decoded once the kind is known.
 type object struct {
-	_          struct{} `ignore:"description"`
+	_          struct{} `ignore:"description allowVolumeExpansion mountOptions parameters reclaimPolicy volumeBindingMode"`
 	APIVersion string   `key:"apiVersion"`
 	Kind       string
 	Metadata   document.Value
@@ -20,16 +20,18 @@ type object struct {
 	Items      document.Value // of a list
 
 	Value, GlobalDefault, PreemptionPolicy document.Value // of a PriorityClass
+	Provisioner, AllowedTopologies         document.Value // of a StorageClass
 }
 
 type metadata struct {
-	_ struct{} `ignore:"annotations creationTimestamp deletionGracePeriodSeconds finalizers generation"`
+	_ struct{} `ignore:"creationTimestamp deletionGracePeriodSeconds finalizers generation"`
 	_ struct{} `ignore:"managedFields resourceVersion selfLink"`
 
 	Name, GenerateName string
 	Namespace          string
 	UID                string `key:"uid"`
 	Labels             map[string]string
+	Annotations        annotations
 	DeletionTimestamp  string
 	OwnerReferences    []struct {
 		_          struct{} `ignore:"*"`
@@ -63,7 +65,7 @@ type podSpec struct {
 	_ struct{} `ignore:"activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks"`
 	_ struct{} `ignore:"ephemeralContainers evictionResponders hostAliases hostIPC hostPID hostUsers hostname"`
 	_ struct{} `ignore:"hostnameOverride imagePullSecrets readinessGates restartPolicy securityContext serviceAccount"`
-	_ struct{} `ignore:"serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain terminationGracePeriodSeconds"`
+	_ struct{} `ignore:"serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain"`
 
 	Containers, InitContainers []container
 	Resources                  requirements
@@ -80,11 +82,15 @@ type podSpec struct {
 
 	Priority          *int32
 	PriorityClassName string
+	PreemptionPolicy  preemptionPolicy
+
+	SchedulingGates               []struct{ Name string }
+	TerminationGracePeriodSeconds *int64
 
 	// These are only warned of.
-	PreemptionPolicy, RuntimeClassName, SchedulerName string
-	SchedulingGates, ResourceClaims                   []document.Value
-	SchedulingGroup, WorkloadRef                      document.Value
+	RuntimeClassName, SchedulerName string
+	ResourceClaims                  []document.Value
+	SchedulingGroup, WorkloadRef    document.Value
 }
 
 type container struct {
@@ -96,9 +102,8 @@ type container struct {
 	RestartPolicy string
 	Resources     requirements
 	Ports         []struct {
-		_                       struct{} `ignore:"name"`
 		ContainerPort, HostPort int32
-		HostIP                  string
+		Name, HostIP            string
 		Protocol                protocol
 	}
 }
@@ -129,8 +134,9 @@ type containerStatus struct {
 }
 
 type condition struct {
-	_                    struct{} `ignore:"*"`
-	Type, Status, Reason string
+	_            struct{} `ignore:"*"`
+	Type, Reason string
+	Status       conditionStatus
 }
 
 type nodeSpec struct {
@@ -146,6 +152,8 @@ type nodeSpec struct {
 type nodeStatus struct {
 	_                     struct{} `ignore:"*"`
 	Capacity, Allocatable amounts
+	Conditions            []condition
+	Addresses             []struct{ Type, Address string }
 	Images                []struct {
 		Names     []string
 		SizeBytes int64
@@ -164,7 +172,7 @@ type workloadSpec struct {
 	Replicas *count
 
 	Ordinals             struct{ Start count }
-	VolumeClaimTemplates []document.Value
+	VolumeClaimTemplates []claimTemplate
 
 	Parallelism, Completions *count
 	Suspend, ManualSelector  bool
@@ -178,7 +186,7 @@ type workloadStatus struct {
 	Conditions     []condition
 }
 
-// A count is a number of pods.
+// A count is a number of pods or volumes.
 type count int
 
 func (c *count) Unmarshal(v document.Value) *document.Error {

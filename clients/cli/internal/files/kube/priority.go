@@ -10,8 +10,9 @@ import (
 type priorities map[string]priorityClass
 
 type priorityClass struct {
-	value int32
-	place string
+	value      int32
+	preemption preemptionPolicy
+	place      string
 }
 
 // systemClasses exist in every Kubernetes cluster.
@@ -19,17 +20,17 @@ var systemClasses = map[string]int32{"system-cluster-critical": 2_000_000_000, "
 
 func (p priorities) read(e *entry) *document.Error {
 	class, isDefault := priorityClass{place: e.origin.Place}, false
-	if err := cmp.Or(e.bind("value", e.Value, &class.value), e.bind("globalDefault", e.GlobalDefault, &isDefault)); err != nil {
+	err := cmp.Or(e.bind("value", e.Value, &class.value), e.bind("globalDefault", e.GlobalDefault, &isDefault),
+		e.bind("preemptionPolicy", e.PreemptionPolicy, &class.preemption))
+	if err != nil {
 		return err
 	}
 	if e.Value.Kind() == document.Null {
 		e.out.Warn(e.origin, "has no value, so its pods have priority 0")
 	}
-	if _, system := systemClasses[e.meta.Name]; !system && e.PreemptionPolicy.Text() == preemptLower {
-		e.out.Warn(e.origin, noPreemption)
-	}
-	if other, repeated := p[e.meta.Name]; repeated && other.value != class.value {
-		return e.Value.Errorf("is also at %s, with another value; remove one of the two", other.place)
+	class.preemption = cmp.Or(class.preemption, preemptLower)
+	if other, repeated := p[e.meta.Name]; repeated && (other.value != class.value || other.preemption != class.preemption) {
+		return e.Value.Errorf("is also at %s, with another value or policy; remove one of the two", other.place)
 	}
 	p[e.meta.Name] = class
 	// Of several defaults, Kubernetes takes the lowest.
@@ -39,14 +40,18 @@ func (p priorities) read(e *entry) *document.Error {
 	return nil
 }
 
-// of returns a pod's priority. A pod from a live cluster states it, and then needs no class.
-func (p priorities) of(t *template) (priority int32, known bool) {
+// of returns a pod's class, under what the pod states itself. One from a live cluster states its
+// priority, and then needs no class.
+func (p priorities) of(t *template) (class priorityClass, known bool) {
+	if t.priority == nil || t.priorityClass != "" {
+		class, known = p[t.priorityClass]
+	}
+	if !known {
+		class.value, known = systemClasses[t.priorityClass]
+	}
 	if t.priority != nil {
-		return *t.priority, true
+		class.value = *t.priority
 	}
-	if class, known := p[t.priorityClass]; known || t.priorityClass == "" {
-		return class.value, true
-	}
-	priority, known = systemClasses[t.priorityClass]
-	return priority, known
+	class.preemption = cmp.Or(t.preemption, class.preemption)
+	return class, known || t.priority != nil || t.priorityClass == ""
 }

@@ -2,7 +2,8 @@
 // would see them together.
 //
 // A pod depends on objects that may come after it, or in another file: its PriorityClass, the Services
-// that select it, its owner. So reading an object only records it, and pods are made once all is read.
+// that select it, its owners, its claims. So reading an object only records it, and pods are made once
+// all is read.
 package kube
 
 import (
@@ -27,7 +28,8 @@ const (
 var groups = map[string][]string{
 	"Namespace": {""}, "Node": {""}, "Pod": {""}, "Service": {""},
 	"Deployment": {"apps", "extensions"}, "ReplicaSet": {"apps", "extensions"}, "DaemonSet": {"apps", "extensions"},
-	"StatefulSet": {"apps"}, "Job": {"batch"}, "PriorityClass": {"scheduling.k8s.io"},
+	"StatefulSet": {"apps"}, "Job": {"batch"}, "PriorityClass": {"scheduling.k8s.io"}, "PodDisruptionBudget": {"policy"},
+	"PersistentVolume": {""}, "PersistentVolumeClaim": {""}, "StorageClass": {"storage.k8s.io"}, "CSINode": {"storage.k8s.io"},
 }
 
 func isBuiltIn(apiVersion, kind string) bool {
@@ -48,6 +50,10 @@ type Reader struct {
 
 	priorities    priorities
 	services      services
+	storage       storage
+	assumed       map[[3]string]bool // the place, name and warning of each object whose volumes had one
+	csiNodes      []csiNode
+	lineage       lineage
 	workloads     map[reference]*workload
 	workloadOrder []*workload
 	owned         map[reference]*owned
@@ -65,6 +71,9 @@ func NewReader(out *intake.Collector, otherNodes func() ([]*pb.Node, error)) *Re
 		templates:   map[string]*template{},
 		priorities:  priorities{},
 		services:    services{},
+		storage:     newStorage(),
+		assumed:     map[[3]string]bool{},
+		lineage:     lineage{},
 		workloads:   map[reference]*workload{},
 		owned:       map[reference]*owned{},
 		podNames:    map[model.Key]bool{},
@@ -127,6 +136,7 @@ func (r *Reader) read(v document.Value, list *object, depth int) {
 		r.readItems(o.Items, &o, depth)
 	case !isBuiltIn(o.APIVersion, o.Kind):
 		r.skipKind(origin, &o)
+		r.lineage.recordSkipped(o.Kind, o.Metadata)
 	default:
 		origin.Kind = o.Kind
 		e := entry{object: &o, whole: v, origin: origin, out: r.out}
@@ -180,47 +190,25 @@ func (r *Reader) readEntry(e *entry) *document.Error {
 		r.out.AddNamespace(e.origin, &pb.Namespace{Name: e.meta.Name, Labels: e.meta.Labels})
 		return nil
 	case "Node":
-		return r.readNode(e)
+		return readNode(e)
+	case "CSINode":
+		return r.readCSINode(e)
 	case "Pod":
 		return r.readPod(e)
 	case "Service":
 		return r.services.read(e)
 	case "PriorityClass":
 		return r.priorities.read(e)
+	case "PodDisruptionBudget":
+		return readBudget(e)
+	case "PersistentVolumeClaim":
+		return r.storage.readClaim(e)
+	case "PersistentVolume":
+		return r.storage.readVolume(e)
+	case "StorageClass":
+		return r.storage.readClass(e)
 	}
 	return r.readWorkload(e)
-}
-
-func (r *Reader) readNode(e *entry) *document.Error {
-	var spec nodeSpec
-	var status nodeStatus
-	if err := cmp.Or(e.bind("spec", e.Spec, &spec), e.bind("status", e.Status, &status)); err != nil {
-		return err
-	}
-	if status.Allocatable == nil {
-		status.Allocatable = status.Capacity
-	}
-	if len(status.Allocatable) == 0 {
-		r.out.Warn(e.origin, "has no status.allocatable or status.capacity, so only pods that request nothing fit")
-	}
-	node := &pb.NodeSpec{
-		Name:          e.meta.Name,
-		Uid:           e.meta.UID,
-		Labels:        e.meta.Labels,
-		Allocatable:   status.Allocatable.quantities(),
-		Unschedulable: spec.Unschedulable,
-	}
-	for _, taint := range spec.Taints {
-		node.Taints = append(node.Taints, &pb.Taint{Key: taint.Key, Value: taint.Value, Effect: pb.TaintEffect(taint.Effect)})
-	}
-	for _, image := range status.Images {
-		if len(image.Names) > 0 {
-			node.Images = append(node.Images, &pb.Image{Names: image.Names, SizeBytes: image.SizeBytes})
-		}
-	}
-	e.origin.Locate = locator(e.whole, nodePaths)
-	r.out.AddNode(e.origin, node)
-	return nil
 }
 
 func (r *Reader) skipKind(origin intake.Origin, o *object) {
@@ -253,5 +241,6 @@ func (r *Reader) Close() {
 	if len(counts) > 0 {
 		r.out.Note("skipped " + strings.Join(counts, ", "))
 	}
+	r.limitVolumes()
 	r.settleOwners()
 }

@@ -2,10 +2,14 @@ package kube
 
 import (
 	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/wire"
 )
 
 const (
@@ -19,7 +23,9 @@ type template struct {
 	pod           *pb.PodSpec // shared; take a shallow copy
 	priority      *int32
 	priorityClass string
+	preemption    preemptionPolicy
 	hostNetwork   bool
+	mounts        []mount
 	warnings      []string
 }
 
@@ -39,14 +45,20 @@ func (r *Reader) template(v document.Value, status *podStatus) (*template, *docu
 	} else if len(spec.Containers)+len(spec.InitContainers) > maxContainers {
 		return nil, v.Errorf("a pod may have at most %d", maxContainers).In("containers")
 	}
+	mounts, unknownInMounts, err := readMounts(spec.Volumes)
+	if err != nil {
+		return nil, err.In("volumes")
+	}
 	t := &template{
 		pod:           spec.proto(status),
 		priority:      spec.Priority,
 		priorityClass: spec.PriorityClassName,
+		preemption:    spec.PreemptionPolicy,
 		hostNetwork:   spec.HostNetwork,
+		mounts:        mounts,
 		warnings:      spec.unhonoured(),
 	}
-	for _, field := range unknown {
+	for _, field := range append(unknown, unknownInMounts...) {
 		t.warnings = append(t.warnings, field.In("spec").Error())
 	}
 	if cacheable && r.cachedBytes < maxCachedSpecBytes {
@@ -73,10 +85,21 @@ func (s *podSpec) proto(status *podStatus) *pb.PodSpec {
 			pod.Tolerations = append(pod.Tolerations, t.proto())
 		}
 	}
+	for _, gate := range s.SchedulingGates {
+		pod.Gates = append(pod.Gates, gate.Name)
+	}
+	if seconds := s.TerminationGracePeriodSeconds; seconds != nil {
+		pod.GracePeriod = period(max(*seconds, 1)) // to berth, zero means the default
+	}
 	if s.NodeName != "" {
 		pod.Running = &pb.Running{Node: s.NodeName}
 	}
 	return pod
+}
+
+// period cuts to the API's longest the huge numbers that people write for "never".
+func period(seconds int64) *durationpb.Duration {
+	return &durationpb.Duration{Seconds: min(max(seconds, 0), int64(wire.MaxPeriod/time.Second))}
 }
 
 // hostPorts leaves out plain init containers, which have ended by the time the pod runs.
@@ -90,8 +113,12 @@ func (s *podSpec) hostPorts() []*pb.HostPort {
 			if s.HostNetwork && p.HostPort == 0 {
 				p.HostPort = p.ContainerPort
 			}
+			// Two containers may use one name, and a Service then finds the first.
+			if slices.ContainsFunc(ports, func(other *pb.HostPort) bool { return other.Name == p.Name }) {
+				p.Name = ""
+			}
 			if p.HostPort != 0 {
-				ports = append(ports, &pb.HostPort{Port: p.HostPort, Protocol: pb.Protocol(p.Protocol), Ip: p.HostIP})
+				ports = append(ports, &pb.HostPort{Port: p.HostPort, Protocol: pb.Protocol(p.Protocol), Ip: p.HostIP, Name: p.Name})
 			}
 		}
 	}
@@ -106,19 +133,7 @@ func (s *podSpec) images() []string {
 	return slices.DeleteFunc(images, func(image string) bool { return image == "" })
 }
 
-// attachedVolumes are the sources that tie a pod to some nodes, or count against a node's limit.
-var attachedVolumes = []string{
-	"persistentVolumeClaim", "ephemeral", "awsElasticBlockStore", "azureDisk", "azureFile", "cinder",
-	"gcePersistentDisk", "iscsi", "portworxVolume", "rbd", "vsphereVolume",
-}
-
-const (
-	noVolumes    = " is ignored: berth does not place by volumes"
-	noGroups     = " is ignored: berth places pods one by one"
-	noPreemption = "preemptionPolicy is ignored: berth evicts no pod to make room"
-
-	preemptLower = "PreemptLowerPriority"
-)
+const noGroups = " is ignored: berth places pods one by one"
 
 // unhonoured returns a warning for each scheduling field of the pod that berth has no rule for.
 func (s *podSpec) unhonoured() []string {
@@ -128,20 +143,19 @@ func (s *podSpec) unhonoured() []string {
 			warnings = append(warnings, warning)
 		}
 	}
-	warn(len(s.SchedulingGates) > 0, "schedulingGates is ignored: the pod is placed without waiting")
 	warn(len(s.ResourceClaims) > 0, "resourceClaims is ignored: the pod is placed without the claimed devices")
 	warn(s.RuntimeClassName != "", "runtimeClassName is ignored: the class's overhead, node selector and tolerations are not added")
 	warn(s.SchedulerName != "" && s.SchedulerName != "default-scheduler", "schedulerName is ignored: the pod is placed by kube-scheduler's rules")
-	warn(s.PreemptionPolicy == preemptLower && s.NodeName == "", noPreemption)
 	warn(s.SchedulingGroup.Kind() != document.Null, "schedulingGroup"+noGroups)
 	warn(s.WorkloadRef.Kind() != document.Null, "workloadRef"+noGroups)
 	for _, t := range s.Tolerations {
-		warn(t.TolerationSeconds.Kind() != document.Null, "tolerationSeconds is ignored: the taint is tolerated for ever")
 		warn(t.Operator == comparedValue, "a toleration with operator Gt or Lt is ignored: it tolerates nothing")
 	}
 	for _, volume := range s.Volumes {
 		for source, settings := range volume.Members() {
-			warn(slices.Contains(attachedVolumes, source) && settings.Kind() != document.Null, "volumes."+source+noVolumes)
+			if (source == "iscsi" || source == "rbd") && settings.Kind() != document.Null {
+				warn(true, "volumes."+source+" is ignored: pods that write to the same one may share a node")
+			}
 		}
 	}
 	for i := range s.Containers {

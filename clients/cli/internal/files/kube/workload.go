@@ -36,6 +36,9 @@ type workload struct {
 	template *template
 	labels   map[string]string // the template's
 	hash     string            // of the template
+
+	doNotEvict bool
+	owners     []string // of its pods; set once all is read
 }
 
 func (r *Reader) readWorkload(e *entry) *document.Error {
@@ -69,12 +72,16 @@ func (r *Reader) readWorkload(e *entry) *document.Error {
 	if field, remedy := w.misplacedCount(); field != "" {
 		r.out.Warn(w.origin, "spec."+field+" is ignored: a "+w.kind+" has no such field; "+remedy)
 	}
-	if len(w.spec.VolumeClaimTemplates) > 0 {
-		r.out.Warn(w.origin, "volumeClaimTemplates"+noVolumes)
+	if templates := w.spec.VolumeClaimTemplates; len(templates) > 0 && w.kind == "StatefulSet" {
+		w.template = w.template.withClaimTemplates(templates)
+	} else if len(templates) > 0 {
+		r.out.Warn(w.origin, "spec.volumeClaimTemplates is ignored: a "+w.kind+" has no such field; use a StatefulSet, or an ephemeral volume")
 	}
 	if w.spec.Scheduling.Kind() != document.Null {
 		r.out.Warn(w.origin, "scheduling"+noGroups)
 	}
+	w.doNotEvict = e.protects(parts.Metadata.Annotations)
+	r.lineage.record(w.reference, e.owner())
 	r.workloads[w.reference] = w
 	r.workloadOrder = append(r.workloadOrder, w)
 	r.out.Postpone(func() { r.expand(w) })
@@ -126,10 +133,12 @@ func (r *Reader) missing(w *workload) int {
 func (w *workload) newPod(name string, labels map[string]string) *pb.PodSpec {
 	pod := intake.ShallowCopy(w.template.pod)
 	pod.Namespace, pod.Name, pod.Labels = w.Namespace, name, merged(w.labels, labels)
+	pod.Owners, pod.DoNotEvict = w.owners, w.doNotEvict
 	return pod
 }
 
 func (r *Reader) expand(w *workload) {
+	w.owners = r.chain(w.reference, "")
 	var labels map[string]string
 	var selector *pb.LabelSelector
 	switch {
@@ -151,7 +160,7 @@ func (r *Reader) expand(w *workload) {
 	}
 	// An old ReplicaSet makes no pods, and may name a class that is long gone.
 	if pod, count := w.newPod(w.Name, labels), r.missing(w); count > 0 && r.admit(w.origin, pod, w.template, selector) {
-		r.addReplicas(w.origin, pod, count)
+		r.addReplicas(w.origin, pod, w.template, count)
 	}
 }
 
@@ -166,7 +175,7 @@ func (r *Reader) expandStatefulSet(w *workload) {
 		pod := w.newPod(name, map[string]string{
 			labelRevisionHash: cmp.Or(w.status.UpdateRevision, w.hash), labelPodName: name, labelPodIndex: index,
 		})
-		if !r.admit(w.origin, pod, w.template, selector) || !r.out.AddPod(w.origin, pod) {
+		if !r.admit(w.origin, pod, w.template, selector) || !r.add(w.origin, pod, w.template) {
 			return
 		}
 	}

@@ -18,7 +18,10 @@ type Forms struct {
 	GPUModels    Choices
 	Zone, Region string
 	Replicas     string
-	Node         string // of a pod only
+
+	// These are of a pod only.
+	Node, Owner            string
+	MaxPerNode, MaxPerZone string
 }
 
 func (f *Forms) ofNode() []form {
@@ -28,7 +31,9 @@ func (f *Forms) ofNode() []form {
 	}
 }
 
-func (f *Forms) ofPod() []form { return append(f.ofNode(), form{"node", &f.Node}) }
+func (f *Forms) ofPod() []form {
+	return append(f.ofNode(), form{"node", &f.Node}, form{"owner", &f.Owner}, form{"max_per_node", &f.MaxPerNode}, form{"max_per_zone", &f.MaxPerZone})
+}
 
 // Choices is one value or a list of them.
 type Choices []string
@@ -65,7 +70,11 @@ func (f *Forms) AddNode(out *intake.Collector, origin intake.Origin, node *pb.No
 func (f *Forms) AddPod(out *intake.Collector, origin intake.Origin, pod *pb.PodSpec) *document.Error {
 	replicas, err := f.replicas()
 	err = cmp.Or(err, f.setResources("requests", &pod.Requests), f.setLocation("node_selector", &pod.NodeSelector),
-		f.requestGPUs(pod), f.setNode(pod), checkSizes("scoring_requests", pod.ScoringRequests))
+		f.requestGPUs(pod), f.setNode(pod), f.setOwner(pod), checkSizes("scoring_requests", pod.ScoringRequests),
+		addLimit("max_per_node", f.MaxPerNode, "", pod), addLimit("max_per_zone", f.MaxPerZone, model.LabelZone, pod))
+	if err == nil && !spreadOwnKind(pod) {
+		out.Warn(origin, "spread has no selector and the pod no labels, so no pods are counted; give it a label, such as app")
+	}
 	switch {
 	case err != nil:
 	case f.Replicas == "":
@@ -127,6 +136,50 @@ func (f *Forms) setNode(pod *pb.PodSpec) *document.Error {
 		pod.Running.Node = f.Node
 	}
 	return nil
+}
+
+func (f *Forms) setOwner(pod *pb.PodSpec) *document.Error {
+	switch {
+	case f.Owner == "":
+	case len(pod.Owners) > 0:
+		return faultf("owner", "cannot go with owners; list them all there, nearest first")
+	default:
+		pod.Owners = []string{f.Owner}
+	}
+	return nil
+}
+
+// spreadOwnKind has the constraints that lack a selector count the pods with this one's labels, where
+// the API's would count none. It reports whether each then has a selector.
+func spreadOwnKind(pod *pb.PodSpec) bool {
+	for _, constraint := range pod.Spread {
+		if constraint.Selector != nil {
+			continue
+		}
+		if len(pod.Labels) == 0 {
+			return false
+		}
+		constraint.Selector = &pb.LabelSelector{MatchLabels: pod.Labels}
+	}
+	return true
+}
+
+// addLimit caps the pods that have all of this one's labels in each domain of a topology key.
+func addLimit(form, value, topologyKey string, pod *pb.PodSpec) *document.Error {
+	if value == "" {
+		return nil
+	}
+	switch most, err := document.ParseInt(value, 32); {
+	case err != nil:
+		return faultf(form, "%v", err)
+	case most < 1:
+		return faultf(form, "%d would allow no pod; write 1 or more, or leave it out for no limit", most)
+	case len(pod.Labels) == 0:
+		return faultf(form, "counts the pods with this one's labels, and it has none; give it one, such as app")
+	default:
+		pod.Limits = append(pod.Limits, &pb.PodLimit{TopologyKey: topologyKey, Selector: &pb.LabelSelector{MatchLabels: pod.Labels}, MaxPods: int32(most)})
+		return nil
+	}
 }
 
 // leastBareBytes is the smallest size that is believed without a unit. No workload runs in less, while

@@ -8,7 +8,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
-	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
 // A form is a key that an item has besides its message's fields.
@@ -26,8 +25,8 @@ func decodeMessage(v document.Value, m protoreflect.Message, forms []form) *docu
 			return nil
 		}
 	}
-	if selector, ok := m.Interface().(*pb.LabelSelector); ok && isPlainSelector(v) {
-		return decodeMap(v, m, selector.ProtoReflect().Descriptor().Fields().ByName("match_labels"))
+	if known, err := decodeShape(v, m); known {
+		return err
 	}
 	var seen []string
 	for key, member := range v.Members() {
@@ -88,16 +87,6 @@ func unknownField(key string, at document.Value, message protoreflect.MessageDes
 	return at.Errorf("unknown field; the fields here are %s", strings.Join(names, ", "))
 }
 
-// isPlainSelector tells {app: web} from {match_labels: {app: web}}: a label's value is never a map or a list.
-func isPlainSelector(v document.Value) bool {
-	for key, member := range v.Members() {
-		if member.Kind() > document.Scalar || fieldNamed((*pb.LabelSelector)(nil).ProtoReflect().Descriptor(), key) != nil {
-			return false
-		}
-	}
-	return v.Kind() == document.Map
-}
-
 func decodeField(v document.Value, m protoreflect.Message, field protoreflect.FieldDescriptor) *document.Error {
 	switch oneof := field.ContainingOneof(); {
 	case v.Kind() == document.Null:
@@ -132,7 +121,7 @@ func decodeMap(v document.Value, m protoreflect.Message, field protoreflect.Fiel
 	return v.Expect(document.Map)
 }
 
-// decodeList also takes a lone element for a list of one, and requirements as a plain map.
+// decodeList also takes a lone element for a list of one.
 func decodeList(v document.Value, list protoreflect.List, field protoreflect.FieldDescriptor) *document.Error {
 	add := func(element document.Value) *document.Error {
 		if element.Kind() == document.Null {
@@ -144,9 +133,8 @@ func decodeList(v document.Value, list protoreflect.List, field protoreflect.Fie
 		}
 		return err
 	}
-	isRequirements := field.Message() == (*pb.Requirement)(nil).ProtoReflect().Descriptor()
-	if isRequirements && v.Kind() == document.Map && v.Member("operator").Kind() == document.Null {
-		return decodePlainRequirements(v, list)
+	if known, err := decodeKeyedList(v, list); known {
+		return err
 	}
 	if v.Kind() != document.List {
 		return add(v)
@@ -155,18 +143,6 @@ func decodeList(v document.Value, list protoreflect.List, field protoreflect.Fie
 		if err := add(element); err != nil {
 			return err.InElement(i)
 		}
-	}
-	return nil
-}
-
-func decodePlainRequirements(v document.Value, list protoreflect.List) *document.Error {
-	for key, member := range v.Members() {
-		var values Choices
-		if err := values.Unmarshal(member); err != nil {
-			return err.In(key)
-		}
-		requirement := &pb.Requirement{Key: key, Operator: pb.Operator_OPERATOR_IN, Values: values}
-		list.Append(protoreflect.ValueOfMessage(requirement.ProtoReflect()))
 	}
 	return nil
 }
@@ -187,6 +163,9 @@ func decodeValue(v document.Value, field protoreflect.FieldDescriptor, blank pro
 }
 
 func parseScalar(text string, field protoreflect.FieldDescriptor) (protoreflect.Value, error) {
+	if field.FullName() == "berth.v1.HostPort.port" && isDynamic(text) {
+		text = "0"
+	}
 	switch field.Kind() {
 	case protoreflect.StringKind:
 		return protoreflect.ValueOfString(text), nil
@@ -211,10 +190,10 @@ func parseScalar(text string, field protoreflect.FieldDescriptor) (protoreflect.
 		n, err := strconv.ParseUint(text, 10, 64)
 		return protoreflect.ValueOfUint64(n), err
 	case protoreflect.FloatKind:
-		x, err := strconv.ParseFloat(text, 32)
+		x, err := document.ParseFloat(text)
 		return protoreflect.ValueOfFloat32(float32(x)), err
 	default:
-		x, err := strconv.ParseFloat(text, 64)
+		x, err := document.ParseFloat(text)
 		return protoreflect.ValueOfFloat64(x), err
 	}
 }

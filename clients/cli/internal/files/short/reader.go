@@ -3,6 +3,7 @@
 package short
 
 import (
+	"fmt"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -12,7 +13,7 @@ import (
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
-var sections = []string{"settings", "namespaces", "nodes", "pods"}
+var sections = []string{"settings", "namespaces", "profiles", "budgets", "nodes", "pods"}
 
 // Read takes one document.
 func Read(out *intake.Collector, v document.Value) {
@@ -30,6 +31,10 @@ func Read(out *intake.Collector, v document.Value) {
 			readSettings(out, section)
 		case "namespaces":
 			readItems(out, section, "namespace", readNamespace)
+		case "profiles":
+			readItems(out, section, "profile", readProfile)
+		case "budgets":
+			readItems(out, section, "budget", readBudget)
 		case "nodes":
 			readItems(out, section, "node", readNode)
 		case "pods":
@@ -79,6 +84,30 @@ func readNamespace(out *intake.Collector, origin intake.Origin, v document.Value
 		return err
 	}
 	out.AddNamespace(origin, namespace)
+	return nil
+}
+
+func readProfile(out *intake.Collector, origin intake.Origin, v document.Value) *document.Error {
+	profile := &pb.Profile{}
+	if err := decodeMessage(v, profile.ProtoReflect(), nil); err != nil {
+		return err
+	}
+	out.AddProfile(origin, profile)
+	return nil
+}
+
+func readBudget(out *intake.Collector, origin intake.Origin, v document.Value) *document.Error {
+	budget := &pb.BudgetSpec{}
+	if err := decodeMessage(v, budget.ProtoReflect(), nil); err != nil {
+		return err
+	}
+	out.AddBudget(origin, budget, func(pods int32) {
+		if pods == 0 {
+			out.Failf(origin, "expected_pods: is missing, and the budget covers no pod in the files; write how many pods there should be")
+		} else {
+			out.Warn(origin, fmt.Sprintf("expected_pods is taken as %d, the pods that it covers in the files; set it if there are others", pods))
+		}
+	})
 	return nil
 }
 

@@ -5,7 +5,10 @@ import (
 	"strings"
 	"unicode"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/short"
 )
 
 // These return readers of a cell into one of the row's fields.
@@ -30,6 +33,32 @@ func whole(field func(*row) *string) func(*row, string) error {
 			_, err = document.ParseInt(*field(r), 32)
 		}
 		return err
+	}
+}
+
+func truth(field func(*row) *bool) func(*row, string) error {
+	return func(r *row, cell string) (err error) {
+		*field(r), err = document.ParseBool(cell)
+		return err
+	}
+}
+
+func duration(field func(*row) **durationpb.Duration) func(*row, string) error {
+	return func(r *row, cell string) error {
+		*field(r) = &durationpb.Duration{}
+		return short.ParseDuration(cell, *field(r))
+	}
+}
+
+func words(field func(*row) *[]string) func(*row, string) error {
+	return func(r *row, cell string) error {
+		entries := field(r)
+		for word := range strings.FieldsFuncSeq(cell, endsWord) {
+			if *entries = append(*entries, word); len(*entries) > maxListLength {
+				return errLongList
+			}
+		}
+		return nil
 	}
 }
 

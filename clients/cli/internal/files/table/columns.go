@@ -2,12 +2,16 @@ package table
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/short"
 	"github.com/berth-scheduler/berth/core/model"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
 // A column is what a title means. The zero column is an unknown one.
@@ -57,21 +61,47 @@ func init() {
 	define("gpu_model", "gpu_spec", pods, readGPUModels)
 	define("gpu_milli", "gpu_milli", pods, whole(func(r *row) *string { return &r.gpuMilli }))
 
-	define("pods", "pods max_pods", nodes, resource(model.Pods).read)
-	define("taints", "taints", nodes, func(r *row, cell string) error { return list(cell, &r.taints, short.ParseTaint) })
-	define("unschedulable", "unschedulable", nodes, func(r *row, cell string) (err error) {
-		r.unschedulable, err = document.ParseBool(cell)
-		return err
-	})
+	defineNodeColumns()
+	definePodColumns()
+}
 
-	define("namespace", "namespace", pods, text(func(r *row) *string { return &r.namespace }))
+func defineNodeColumns() {
+	define("pods", "pods max_pods", nodes, resource(model.Pods).read)
+	define("taints", "taints", nodes, func(r *row, cell string) error { return list(cell, &r.node.Taints, short.ParseTaint) })
+	define("unschedulable", "unschedulable", nodes, truth(func(r *row) *bool { return &r.node.Unschedulable }))
+	define("heartbeats", "heartbeats", nodes, truth(func(r *row) *bool { return &r.node.Heartbeats }))
+	define("addresses", "addresses", nodes, words(func(r *row) *[]string { return &r.node.Addresses }))
+	define("port_range", "port_range", nodes, func(r *row, cell string) error {
+		r.node.PortRange = &pb.PortRange{}
+		return short.ParsePortRange(cell, r.node.PortRange)
+	})
+	define("volume_limits", "volume_limits", nodes, readVolumeLimits)
+}
+
+func definePodColumns() {
+	define("namespace", "namespace", pods, text(func(r *row) *string { return &r.pod.Namespace }))
 	define("node", "node", pods, text(func(r *row) *string { return &r.forms.Node }))
-	define("node_name", "node_name", pods, text(func(r *row) *string { return &r.nodeName }))
-	define("profile", "profile", pods, text(func(r *row) *string { return &r.profile }))
+	define("node_name", "node_name", pods, text(func(r *row) *string { return &r.pod.NodeName }))
+	define("profile", "profile", pods, text(func(r *row) *string { return &r.pod.Profile }))
 	define("priority", "priority", pods, whole(func(r *row) *string { return &r.priority }))
-	define("node_selector", "node_selector", pods, pairs(func(r *row) *map[string]string { return &r.nodeSelector }))
-	define("tolerations", "tolerations", pods, func(r *row, cell string) error { return list(cell, &r.tolerations, short.ParseToleration) })
-	define("ports", "ports", pods, func(r *row, cell string) error { return list(cell, &r.ports, short.ParsePort) })
+	define("node_selector", "node_selector", pods, pairs(func(r *row) *map[string]string { return &r.pod.NodeSelector }))
+	define("tolerations", "tolerations", pods, func(r *row, cell string) error { return list(cell, &r.pod.Tolerations, short.ParseToleration) })
+	define("ports", "ports", pods, func(r *row, cell string) error { return list(cell, &r.pod.Ports, short.ParsePort) })
+	define("volumes", "volumes", pods, func(r *row, cell string) error { return list(cell, &r.pod.Volumes, readVolume) })
+	// Not "owner": that is common in lists of machines, which it would pass off as pods.
+	define("owners", "owners", pods, words(func(r *row) *[]string { return &r.pod.Owners }))
+	define("gates", "gates", pods, words(func(r *row) *[]string { return &r.pod.Gates }))
+	define("replaces", "replaces", pods, text(func(r *row) *string { return &r.pod.Replaces }))
+	define("preempt", "preempt", pods, truth(func(r *row) *bool {
+		r.pod.Preempt = new(bool)
+		return r.pod.Preempt
+	}))
+	define("do_not_evict", "do_not_evict", pods, truth(func(r *row) *bool { return &r.pod.DoNotEvict }))
+	define("exclusive", "exclusive", pods, truth(func(r *row) *bool { return &r.pod.Exclusive }))
+	define("grace_period", "grace_period", pods, duration(func(r *row) **durationpb.Duration { return &r.pod.GracePeriod }))
+	define("wait_deadline", "wait_deadline", pods, duration(func(r *row) **durationpb.Duration { return &r.pod.WaitDeadline }))
+	define("max_per_node", "max_per_node", pods, whole(func(r *row) *string { return &r.forms.MaxPerNode }))
+	define("max_per_zone", "max_per_zone", pods, whole(func(r *row) *string { return &r.forms.MaxPerZone }))
 }
 
 func columnTitled(title string) column {
@@ -82,6 +112,8 @@ func columnTitled(title string) column {
 		return label(rest)
 	case prefix == "resource" && rest != "":
 		return resource(rest)
+	case prefix == "number" && rest != "":
+		return number(rest)
 	case qualified && strings.HasSuffix(domain, "kubernetes.io"):
 		return label(title)
 	case qualified && strings.Contains(domain, ".") && !strings.ContainsAny(title, " ,;\t|"), strings.HasPrefix(title, "hugepages-"):
@@ -112,6 +144,41 @@ func resource(name string) column {
 		}
 		return put(&r.resources, name, amount)
 	}}
+}
+
+func number(name string) column {
+	return column{"number " + name, nodes, func(r *row, cell string) error {
+		digits, err := r.number(cell, false)
+		if err != nil {
+			return err
+		}
+		if r.node.Numbers == nil {
+			r.node.Numbers = map[string]float64{}
+		}
+		r.node.Numbers[name], err = document.ParseFloat(digits)
+		return err
+	}}
+}
+
+func readVolume(id string, volume *pb.Volume) error {
+	volume.Id = id
+	return nil
+}
+
+func readVolumeLimits(r *row, cell string) error {
+	var limits map[string]string
+	if err := pairs(func(*row) *map[string]string { return &limits })(r, cell); err != nil {
+		return err
+	}
+	r.node.VolumeLimits = map[string]int32{}
+	for _, driver := range slices.Sorted(maps.Keys(limits)) {
+		limit, err := document.ParseInt(limits[driver], 32)
+		if err != nil {
+			return err
+		}
+		r.node.VolumeLimits[driver] = int32(limit)
+	}
+	return nil
 }
 
 func readGPUModels(r *row, cell string) error {

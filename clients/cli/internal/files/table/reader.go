@@ -112,6 +112,7 @@ func (t *table) readRow(origin intake.Origin, cells []string) {
 		t.out.Failf(origin, "%v", err)
 		return
 	}
+	r.begin(k)
 	for i, cell := range cells[:min(len(cells), len(t.columns))] {
 		switch c := t.columns[i]; {
 		case cell == "" && (c.field == model.CPU || c.field == model.Memory):
@@ -127,7 +128,7 @@ func (t *table) readRow(origin intake.Origin, cells []string) {
 			}
 		}
 	}
-	if err := r.add(t.out, origin, k); err != nil {
+	if err := r.add(t.out, origin); err != nil {
 		t.out.FailField(origin, err)
 	}
 }

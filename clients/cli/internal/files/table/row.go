@@ -19,33 +19,33 @@ type row struct {
 	labels, resources   map[string]string
 	forms               short.Forms
 
-	taints        []*pb.Taint
-	unschedulable bool
-
-	namespace, profile string
 	priority, gpuMilli string // whole numbers, checked when read
-	nodeName           string
-	nodeSelector       map[string]string
-	tolerations        []*pb.Toleration
-	ports              []*pb.HostPort
+
+	// One of these is set, and takes the cells that only its kind has.
+	node *pb.NodeSpec
+	pod  *pb.PodSpec
 }
 
-func (r *row) add(out *intake.Collector, origin intake.Origin, k kind) *document.Error {
+func (r *row) begin(k kind) {
 	if k == nodes {
-		return r.forms.AddNode(out, origin, &pb.NodeSpec{
-			Name: r.name, Uid: r.uid, Os: r.os, Arch: r.arch, Labels: r.labels, Allocatable: r.resources,
-			Taints: r.taints, Unschedulable: r.unschedulable,
-		})
+		r.node = &pb.NodeSpec{}
+	} else {
+		r.pod = &pb.PodSpec{}
+	}
+}
+
+func (r *row) add(out *intake.Collector, origin intake.Origin) *document.Error {
+	if n := r.node; n != nil {
+		n.Name, n.Uid, n.Os, n.Arch, n.Labels, n.Allocatable = r.name, r.uid, r.os, r.arch, r.labels, r.resources
+		return r.forms.AddNode(out, origin, n)
 	}
 	if err := r.applyGPUMilli(); err != nil {
 		return &document.Error{Path: "gpu_milli", Message: err.Error()}
 	}
 	priority, _ := document.ParseInt(cmp.Or(r.priority, "0"), 32)
-	return r.forms.AddPod(out, origin, &pb.PodSpec{
-		Namespace: r.namespace, Name: r.name, Uid: r.uid, Os: r.os, Arch: r.arch, Labels: r.labels, Requests: r.resources,
-		Priority: int32(priority), Profile: r.profile, NodeName: r.nodeName, NodeSelector: r.nodeSelector,
-		Tolerations: r.tolerations, Ports: r.ports,
-	})
+	p := r.pod
+	p.Name, p.Uid, p.Os, p.Arch, p.Labels, p.Requests, p.Priority = r.name, r.uid, r.os, r.arch, r.labels, r.resources, int32(priority)
+	return r.forms.AddPod(out, origin, p)
 }
 
 // applyGPUMilli folds the traces' thousandths of each GPU into the gpu form.

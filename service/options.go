@@ -19,6 +19,7 @@ import (
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
+	"github.com/berth-scheduler/berth/service/internal/api"
 	"github.com/berth-scheduler/berth/service/internal/engine"
 )
 
@@ -64,6 +65,7 @@ func serverOptions(stopping context.Context, logger *slog.Logger) []grpc.ServerO
 			endStreams(stopping),
 		),
 		grpc.MaxRecvMsgSize(wire.MaxRequestBytes),
+		grpc.ForceServerCodecV2(api.Codec()),
 		grpc.MaxConcurrentStreams(maxStreams),
 		grpc.InitialWindowSize(streamWindowBytes),
 		grpc.InitialConnWindowSize(connectionWindowBytes),

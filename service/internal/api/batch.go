@@ -25,6 +25,19 @@ type batchRequest interface {
 	proto.Message
 }
 
+// with returns the write that also gives each command what the request says of them all.
+func (w write[Item, Command, Object]) with(complete func(Command)) write[Item, Command, Object] {
+	convert := w.convert
+	w.convert = func(item Item) (Command, *core.Error) {
+		command, refusal := convert(item)
+		if refusal == nil {
+			complete(command)
+		}
+		return command, refusal
+	}
+	return w
+}
+
 // run returns one result for each item, and the revision that they describe.
 func (w write[Item, Command, Object]) run(ctx context.Context, clusters Clusters, r batchRequest, items []Item) ([]core.Result[Object], int64, error) {
 	e, err := clusters.engineFor(r)
@@ -47,7 +60,7 @@ func (w write[Item, Command, Object]) run(ctx context.Context, clusters Clusters
 // prepare returns the commands of the valid items, and results in which the others are refused.
 func (w write[Item, Command, Object]) prepare(items []Item) ([]Command, []core.Result[Object], error) {
 	if len(items) > wire.MaxBatchItems {
-		return nil, nil, invalid(w.field, "has %d items, and a call may have %d; split it into several calls", len(items), wire.MaxBatchItems)
+		return nil, nil, tooManyItems(w.field, len(items), wire.MaxBatchItems)
 	}
 	commands := make([]Command, 0, len(items))
 	results := make([]core.Result[Object], len(items))
@@ -61,6 +74,10 @@ func (w write[Item, Command, Object]) prepare(items []Item) ([]Command, []core.R
 	return commands, results, nil
 }
 
+func tooManyItems(field string, count, limit int) error {
+	return invalid(field, "has %d items, and a call may have %d; split it into several calls", count, limit)
+}
+
 // fillGaps sets the results that prepare left open, from those of its commands.
 func fillGaps[Object any](results []core.Result[Object], resultOf func(command int) core.Result[Object]) {
 	command := 0
@@ -71,5 +88,8 @@ func fillGaps[Object any](results []core.Result[Object], resultOf func(command i
 		}
 	}
 }
+
+// readName converts an item that is only a name.
+func readName(name string) (string, *core.Error) { return name, wire.CheckName("name", name) }
 
 func costOf(r proto.Message, items int) int { return items + proto.Size(r)/bytesPerCost }

@@ -66,9 +66,12 @@ func (h *clusterService) describe(ctx context.Context, r request, apply func(*co
 			AssignedPods: int32(counts.Assigned),
 			RunningPods:  int32(counts.Running),
 			LostPods:     int32(counts.Lost),
+			EvictingPods: int32(counts.Evicting),
+			SilentNodes:  int32(counts.SilentNodes),
 		},
 		ReleaseMemoryAge:   durationpb.New(core.ReleaseMemoryAge),
 		ReleaseMemoryCount: int32(core.ReleaseMemoryCount),
+		AwaitedSources:     settings.AwaitedSources(),
 	}, revision, nil
 }
 
@@ -76,9 +79,7 @@ var (
 	setNamespaces = write[*pb.Namespace, *model.Namespace, model.Namespace]{
 		"namespaces", wire.NamespaceFromProto, (*core.Scheduler).SetNamespace,
 	}
-	removeNamespaces = write[string, string, model.Namespace]{
-		"names", func(name string) (string, *core.Error) { return name, wire.CheckName("name", name) }, (*core.Scheduler).RemoveNamespace,
-	}
+	removeNamespaces = write[string, string, model.Namespace]{"names", readName, (*core.Scheduler).RemoveNamespace}
 )
 
 func (h *clusterService) SetNamespaces(ctx context.Context, r *pb.SetNamespacesRequest) (*pb.SetNamespacesResponse, error) {

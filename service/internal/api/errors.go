@@ -43,6 +43,17 @@ func invalid(field, format string, args ...any) error {
 	return refused("", &core.Error{Reason: core.InvalidField, Field: field, Message: fmt.Sprintf(format, args...)})
 }
 
+// checkOptionalName refuses a call whose field is neither empty nor a name.
+func checkOptionalName(field, name string) error {
+	if name == "" {
+		return nil
+	}
+	if refusal := wire.CheckName(field, name); refusal != nil {
+		return refused("", refusal)
+	}
+	return nil
+}
+
 // unanswered is the error of a call that the engine did not see through.
 func unanswered(cause error) error {
 	if errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded) {

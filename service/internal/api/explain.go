@@ -14,8 +14,11 @@ import (
 	"github.com/berth-scheduler/berth/service/internal/token"
 )
 
-// maxObstacles leaves room for verdicts when every node has a taint of its own.
-const maxObstacles = 500
+// These leave room for verdicts when every node has a taint of its own, or one has a host of tiny pods.
+const (
+	maxObstacles = 500
+	maxVictims   = 1000
+)
 
 func (h *placementService) ExplainPod(ctx context.Context, r *pb.ExplainPodRequest) (*pb.ExplainPodResponse, error) {
 	subject, explain, err := readSubject(r)
@@ -51,6 +54,9 @@ func (h *placementService) ExplainPod(ctx context.Context, r *pb.ExplainPodReque
 	reply := wire.ExplanationToProto(explanation, offset, size)
 	verdicts := page[pb.NodeVerdict]{objects: reply.Nodes}
 	reply.Revision, reply.Nodes, reply.Obstacles = revision, nil, reply.Obstacles[:min(len(reply.Obstacles), maxObstacles)]
+	if p := reply.Preemption; p != nil {
+		p.Victims = p.Victims[:min(len(p.Victims), maxVictims)]
+	}
 	reply.Nodes = render(&verdicts, maxReplyBytes-proto.Size(reply), func(v *pb.NodeVerdict) *pb.NodeVerdict { return v })
 	if next := offset + len(reply.Nodes); next < len(explanation.Verdicts) {
 		reply.NextPageToken = token.Encode(token.VerdictPage, []byte(strconv.Itoa(next)))

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/core/model"
@@ -15,6 +16,7 @@ import (
 type nodeService struct {
 	pb.UnimplementedNodeServiceServer
 	clusters Clusters
+	quiet    time.Duration
 }
 
 var (
@@ -24,7 +26,10 @@ var (
 )
 
 func (h *nodeService) RegisterNodes(ctx context.Context, r *pb.RegisterNodesRequest) (*pb.RegisterNodesResponse, error) {
-	results, revision, err := registerNodes.run(ctx, h.clusters, r, r.GetNodes())
+	if err := checkOptionalName("source", r.GetSource()); err != nil {
+		return nil, err
+	}
+	results, revision, err := registerNodes.with(func(spec *model.NodeSpec) { spec.Source = r.GetSource() }).run(ctx, h.clusters, r, r.GetNodes())
 	if err != nil {
 		return nil, err
 	}

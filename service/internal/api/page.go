@@ -5,10 +5,12 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
 	"github.com/berth-scheduler/berth/service/internal/engine"
 	"github.com/berth-scheduler/berth/service/internal/token"
 )
@@ -43,6 +45,16 @@ func readPage(r pageRequest, kind token.Kind) (size int, from string, err error)
 		return 0, "", badPageToken()
 	}
 	return size, string(position), nil
+}
+
+// keySeparator parts namespace from name in a position. No name can hold it.
+const keySeparator = "\x00"
+
+func positionOf(key model.Key) string { return key.Namespace + keySeparator + key.Name }
+
+func keyAt(position string) model.Key {
+	namespace, name, _ := strings.Cut(position, keySeparator)
+	return model.Key{Namespace: namespace, Name: name}
 }
 
 func badPageToken() error {

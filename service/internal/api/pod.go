@@ -28,10 +28,19 @@ var (
 	updatePods  = write[*pb.PodUpdate, core.PodUpdate, model.Pod]{"updates", wire.PodUpdateFromProto, (*core.Scheduler).UpdatePod}
 	reportPods  = write[*pb.PodReport, core.Report, model.Pod]{"reports", wire.ReportFromProto, (*core.Scheduler).Report}
 	releasePods = write[*pb.PodRelease, core.PodRef, model.Pod]{"releases", wire.PodReleaseFromProto, (*core.Scheduler).Release}
+
+	releaseOwners = write[*pb.OwnerRef, model.Key, int]{
+		"owners", wire.OwnerFromProto, func(s *core.Scheduler, owner model.Key) core.Result[int] {
+			return core.Result[int]{Object: new(s.ReleaseOwner(owner))}
+		},
+	}
 )
 
 func (h *podService) SubmitPods(ctx context.Context, r *pb.SubmitPodsRequest) (*pb.SubmitPodsResponse, error) {
-	results, revision, err := submitPods.run(ctx, h.clusters, r, r.GetPods())
+	if err := checkOptionalName("source", r.GetSource()); err != nil {
+		return nil, err
+	}
+	results, revision, err := submitPods.with(func(pod *model.Pod) { pod.Source = r.GetSource() }).run(ctx, h.clusters, r, r.GetPods())
 	if err != nil {
 		return nil, err
 	}
@@ -62,9 +71,20 @@ func (h *podService) ReleasePods(ctx context.Context, r *pb.ReleasePodsRequest) 
 	return &pb.ReleasePodsResponse{Revision: revision, Results: podResults(results)}, nil
 }
 
+func (h *podService) ReleaseOwners(ctx context.Context, r *pb.ReleaseOwnersRequest) (*pb.ReleaseOwnersResponse, error) {
+	results, revision, err := releaseOwners.run(ctx, h.clusters, r, r.GetOwners())
+	if err != nil {
+		return nil, err
+	}
+	return &pb.ReleaseOwnersResponse{Revision: revision, Results: ownerResults(results)}, nil
+}
+
 func (h *podService) PlacePods(ctx context.Context, r *pb.PlacePodsRequest) (*pb.PlacePodsResponse, error) {
 	e, err := h.clusters.engineFor(r)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkOptionalName("source", r.GetSource()); err != nil {
 		return nil, err
 	}
 	wait, refusal := wire.WaitFromProto(r.GetWait())
@@ -79,7 +99,7 @@ func (h *podService) PlacePods(ctx context.Context, r *pb.PlacePodsRequest) (*pb
 		convert: func(item *pb.PodToPlace) (core.PlaceRequest, *core.Error) {
 			return wire.PlaceRequestFromProto(item, wait)
 		},
-	}.prepare(r.GetItems())
+	}.with(func(request core.PlaceRequest) { request.Pod.Source = r.GetSource() }).prepare(r.GetItems())
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/core/model"
@@ -16,12 +15,8 @@ import (
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
 
-const (
-	// keySeparator parts namespace from name in a page token. No name can hold it.
-	keySeparator = "\x00"
-	// noLongerPending is the reason of a pod that moved on between a list's view and its reasons.
-	noLongerPending = "it stopped waiting while this page was being read"
-)
+// noLongerPending is the reason of a pod that moved on between a list's view and its reasons.
+const noLongerPending = "it stopped waiting while this page was being read"
 
 func (h *podService) GetPod(ctx context.Context, r *pb.GetPodRequest) (*pb.GetPodResponse, error) {
 	ref, refusal := wire.PodRefFromProto(r.GetPod())
@@ -66,8 +61,7 @@ func (h *podService) ListPods(ctx context.Context, r *pb.ListPodsRequest) (*pb.L
 		return nil, err
 	}
 
-	namespace, name, _ := strings.Cut(from, keySeparator)
-	p := pickPage(view.Pods(filter.Namespace, model.Key{Namespace: namespace, Name: name}), size, func(pod *model.Pod) bool {
+	p := pickPage(view.Pods(filter.Namespace, keyAt(from)), size, func(pod *model.Pod) bool {
 		return (len(states) == 0 || states[wire.StateToProto(pod.State)]) && filter.Matches(pod)
 	})
 	pending := slices.DeleteFunc(slices.Clone(p.objects), func(pod *model.Pod) bool { return pod.State != model.Pending })
@@ -81,19 +75,18 @@ func (h *podService) ListPods(ctx context.Context, r *pb.ListPodsRequest) (*pb.L
 	return &pb.ListPodsResponse{
 		Revision:      view.Revision(),
 		Pods:          pods,
-		NextPageToken: p.nextToken(token.PodPage, func(pod *model.Pod) string { return pod.Namespace + keySeparator + pod.Name }),
+		NextPageToken: p.nextToken(token.PodPage, func(pod *model.Pod) string { return positionOf(pod.Key) }),
 	}, nil
 }
 
 func readFilter(f *pb.PodFilter) (*watch.Filter, error) {
-	filter := &watch.Filter{Namespace: f.GetNamespace(), Node: f.GetNode()}
-	for _, part := range [...]struct{ field, name string }{{"namespace", filter.Namespace}, {"node", filter.Node}} {
-		if part.name == "" {
-			continue
-		}
-		if refusal := wire.CheckName(part.field, part.name); refusal != nil {
-			return nil, refused("filter", refusal)
-		}
+	filter := &watch.Filter{Namespace: f.GetNamespace(), Node: f.GetNode(), Owner: f.GetOwner()}
+	if err := cmp.Or(
+		checkOptionalName("filter.namespace", filter.Namespace),
+		checkOptionalName("filter.node", filter.Node),
+		checkOptionalName("filter.owner", filter.Owner),
+	); err != nil {
+		return nil, err
 	}
 	selector, refusal := wire.SelectorFromProto(f.GetSelector())
 	if refusal != nil {

@@ -41,7 +41,17 @@ func nodeResults(results []core.Result[model.Node]) []*pb.NodeResult {
 	replies := toReplies(results, func(r core.Result[model.Node], reply *pb.NodeResult) {
 		reply.Error, reply.Changed, reply.Created = wire.ErrorToProto(r.Err), r.Changed, r.Created
 		if r.Object != nil {
-			reply.Version = r.Object.Version
+			reply.Version, reply.PodCidrs = r.Object.Version, wire.PodCIDRsToProto(r.Object)
+		}
+	})
+	fit(replies, shortenError)
+	return replies
+}
+
+func ownerResults(results []core.Result[int]) []*pb.OwnerResult {
+	replies := toReplies(results, func(r core.Result[int], reply *pb.OwnerResult) {
+		if reply.Error = wire.ErrorToProto(r.Err); r.Err == nil {
+			reply.Released = int32(*r.Object)
 		}
 	})
 	fit(replies, shortenError)
@@ -100,15 +110,18 @@ func shortenError[R reply](r R, excess int) {
 	}
 }
 
-// abridgePlacement first drops the ports, which the caller sent. If more must go, the name goes
-// with it, and its absence tells the caller to ask GetPod for the rest.
-func abridgePlacement(r *pb.PodResult, excess int) {
+// abridgePlacement keeps a placement's state, node and ids. The absence of its name tells the caller
+// to ask GetPod for the rest.
+func abridgePlacement(r *pb.PodResult, _ int) {
 	p := r.GetPlacement()
 	if p == nil {
 		return
 	}
-	size := proto.Size(p)
-	if p.Ports = nil; size-proto.Size(p) < excess {
-		p.Namespace, p.Name, p.Uid, p.Devices = "", "", "", nil
+	p.Namespace, p.Name, p.Uid, p.CopyOf, p.Devices, p.Ports = "", "", "", "", nil, nil
+	if p.Eviction != nil {
+		p.Eviction.Message = ""
+	}
+	if p.Resize != nil {
+		p.Resize.Requests = nil
 	}
 }

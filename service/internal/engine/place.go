@@ -123,7 +123,9 @@ func (t *term) answerWaiters(changes []core.PodChange) {
 
 func refusalFor(change *core.PodChange) *core.Error {
 	switch change.Removal {
-	case core.RemovalNotPlaced, core.RemovalWaitDeadline:
+	case core.RemovalWaitDeadline:
+		return &core.Error{Reason: core.NoNodeFits, Message: change.Message + "; its wait_deadline has passed, so place it again under a new uid"}
+	case core.RemovalNotPlaced:
 		return &core.Error{Reason: core.NoNodeFits, Message: change.Message}
 	case core.RemovalRejected:
 		return &core.Error{Reason: core.AttemptsExhausted, Message: change.Message}

@@ -14,6 +14,8 @@ type Kind byte
 // The kinds.
 const (
 	Cursor        Kind = 'c'
+	BudgetPage    Kind = 'b'
+	EndpointPage  Kind = 'e'
 	NamespacePage Kind = 's'
 	NodePage      Kind = 'n'
 	PodPage       Kind = 'p'

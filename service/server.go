@@ -44,10 +44,11 @@ type Config struct {
 
 // tuning lets tests reach in seconds what takes a server hours. Zero values are the defaults.
 type tuning struct {
-	files       vfs.FS
-	window      watch.Window
-	minLogBytes int
-	quietWatch  time.Duration
+	files        vfs.FS
+	window       watch.Window
+	minLogBytes  int
+	quietWatch   time.Duration
+	listingBytes int64
 }
 
 // Server is a running server.
@@ -108,7 +109,7 @@ func (s *Server) serve(tune tuning) {
 	var stopping context.Context
 	stopping, s.endWaits = context.WithCancel(context.Background())
 	s.grpc = grpc.NewServer(serverOptions(stopping, s.logger)...)
-	api.Register(s.grpc, s.cluster, cmp.Or(tune.quietWatch, quietWatch))
+	api.Register(s.grpc, s.cluster, cmp.Or(tune.quietWatch, quietWatch), cmp.Or(tune.listingBytes, api.DefaultListingBytes))
 	s.health = health.NewServer()
 	for name := range s.grpc.GetServiceInfo() {
 		s.health.SetServingStatus(name, healthpb.HealthCheckResponse_SERVING)

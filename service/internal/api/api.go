@@ -22,12 +22,13 @@ const DefaultCluster = "default"
 type Clusters func(name string) *engine.Engine
 
 // Register adds every service to a server. A watch that has nothing to say sends a checkpoint
-// after each quiet period.
-func Register(server grpc.ServiceRegistrar, clusters Clusters, quiet time.Duration) {
+// after each quiet period, and unfinished listings may weigh listingBytes together.
+func Register(server grpc.ServiceRegistrar, clusters Clusters, quiet time.Duration, listingBytes int64) {
 	pb.RegisterClusterServiceServer(server, &clusterService{clusters: clusters})
-	pb.RegisterNodeServiceServer(server, &nodeService{clusters: clusters})
+	pb.RegisterNodeServiceServer(server, &nodeService{clusters: clusters, quiet: quiet})
 	pb.RegisterPodServiceServer(server, &podService{clusters: clusters})
 	pb.RegisterPlacementServiceServer(server, &placementService{clusters: clusters, quiet: quiet})
+	pb.RegisterSyncServiceServer(server, newSyncService(clusters, listingBytes))
 }
 
 // A request names its cluster.

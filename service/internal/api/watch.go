@@ -4,38 +4,42 @@ import (
 	"context"
 	"time"
 
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/service/internal/engine"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
 
-// checkpointsPerWindow keeps the cursor of a watcher whose pods are idle, in a cluster that is not,
+// checkpointsPerWindow keeps the cursor of a watcher whose objects are idle, in a cluster that is not,
 // well inside the window.
 const checkpointsPerWindow = 8
 
-type placementService struct {
-	pb.UnimplementedPlacementServiceServer
-	clusters Clusters
-	quiet    time.Duration
+// A subject is what one call watches: the pods or the nodes that its filter picks.
+type subject[Event any] interface {
+	// Digest is the filter's.
+	Digest() uint64
+	addAll(*engine.View, *unitWriter[Event]) error
+	addChanges(*watch.Entry, *unitWriter[Event]) error
+	send(message[Event]) error
 }
 
-// A watcher is one call of WatchPlacements.
-type watcher struct {
-	feed   engine.Feed
-	filter *watch.Filter
-	out    unitWriter
+// A watcher is one call of WatchPlacements or WatchNodes.
+type watcher[Event any] struct {
+	feed    engine.Feed
+	subject subject[Event]
+	out     unitWriter[Event]
 	// at is how far the log has been read, and unsaid how much of that since a cursor was sent.
 	at     watch.Cursor
 	unsaid watch.Window
 }
 
-func (h *placementService) WatchPlacements(r *pb.WatchPlacementsRequest, stream pb.PlacementService_WatchPlacementsServer) error {
-	filter, err := readFilter(r.GetFilter())
-	if err != nil {
-		return err
-	}
-	e, err := h.clusters.engineFor(r)
+type watchRequest interface {
+	request
+	GetCursor() string
+}
+
+// runWatch serves a watch until it fails.
+func runWatch[Event any](ctx context.Context, clusters Clusters, r watchRequest, subject subject[Event], quiet time.Duration) error {
+	e, err := clusters.engineFor(r)
 	if err != nil {
 		return err
 	}
@@ -43,15 +47,18 @@ func (h *placementService) WatchPlacements(r *pb.WatchPlacementsRequest, stream 
 	if err != nil {
 		return unanswered(err)
 	}
-	w := &watcher{feed: feed, filter: filter, out: unitWriter{stream: stream}, at: watch.Cursor{Log: feed.LogID, Filter: filter.Digest()}}
+	w := &watcher[Event]{
+		feed: feed, subject: subject, out: unitWriter[Event]{ctx: ctx, send: subject.send},
+		at: watch.Cursor{Log: feed.LogID, Filter: subject.Digest()},
+	}
 	if err := w.begin(r.GetCursor()); err != nil {
 		return err
 	}
-	return w.follow(stream.Context(), h.quiet)
+	return w.follow(ctx, quiet)
 }
 
 // begin sends a snapshot or, to a caller that can resume, a checkpoint that says so.
-func (w *watcher) begin(text string) error {
+func (w *watcher[Event]) begin(text string) error {
 	if text == "" {
 		return w.snapshot(pb.ResetReason_RESET_REASON_UNSPECIFIED)
 	}
@@ -71,22 +78,17 @@ func (w *watcher) begin(text string) error {
 	return w.endUnit()
 }
 
-func (w *watcher) snapshot(reason pb.ResetReason) error {
+func (w *watcher[Event]) snapshot(reason pb.ResetReason) error {
 	view := w.feed.View()
 	w.out.beginSnapshot(reason)
-	for pod := range view.Pods(w.filter.Namespace, model.Key{}) {
-		if !w.filter.Matches(pod) {
-			continue
-		}
-		if err := w.out.add(pod, pb.RemovalReason_REMOVAL_REASON_UNSPECIFIED, ""); err != nil {
-			return err
-		}
+	if err := w.subject.addAll(view, &w.out); err != nil {
+		return err
 	}
 	w.at.Revision, w.at.Epoch = view.Revision(), view.Epoch()
 	return w.endUnit()
 }
 
-func (w *watcher) follow(ctx context.Context, quiet time.Duration) error {
+func (w *watcher[Event]) follow(ctx context.Context, quiet time.Duration) error {
 	ticker := time.NewTicker(quiet)
 	defer ticker.Stop()
 	var buffer []watch.Entry
@@ -130,32 +132,24 @@ var atOnce = func() <-chan struct{} {
 }()
 
 // send sends what the filter picks from some revisions, as one unit.
-func (w *watcher) send(entries []watch.Entry) error {
-	picked := false
-	for _, entry := range entries {
-		for i := range entry.Pods {
-			change := &entry.Pods[i]
-			effect := w.filter.Effect(change)
-			if effect == watch.Unseen {
-				continue
-			}
-			picked = true
-			if err := w.out.add(change.After, removalReason(effect, change.Removal), change.Message); err != nil {
-				return err
-			}
+func (w *watcher[Event]) send(entries []watch.Entry) error {
+	for i := range entries {
+		entry := &entries[i]
+		if err := w.subject.addChanges(entry, &w.out); err != nil {
+			return err
 		}
 		w.at.Revision, w.at.Epoch = entry.Revision, entry.Epoch
 		w.unsaid.Changes += entry.Weight()
 		w.unsaid.Bytes += entry.Bytes
 	}
 	window := w.feed.Log.Window()
-	if picked || w.unsaid.Changes > window.Changes/checkpointsPerWindow || w.unsaid.Bytes > window.Bytes/checkpointsPerWindow {
+	if w.out.hasEvents() || w.unsaid.Changes > window.Changes/checkpointsPerWindow || w.unsaid.Bytes > window.Bytes/checkpointsPerWindow {
 		return w.endUnit()
 	}
 	return nil
 }
 
-func (w *watcher) endUnit() error {
+func (w *watcher[Event]) endUnit() error {
 	w.unsaid = watch.Window{}
 	return w.out.end(w.at)
 }

@@ -29,6 +29,7 @@ type term struct {
 	calls       chan *call
 	batches     chan batch
 	checkpoints chan *View
+	sources     sources
 
 	// These are the writer's.
 	scheduler *core.Scheduler

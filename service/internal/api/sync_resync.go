@@ -1,0 +1,58 @@
+package api
+
+import (
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/berth-scheduler/berth/core"
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/wire"
+)
+
+// objectBytes is about what a listed object takes in memory, beyond its encoded size.
+const objectBytes = 1 << 10
+
+// A resync holds a listing until it is whole. The scheduler sees none of it before then.
+type resync struct {
+	listing *wire.ListingBuilder // nil after a refusal
+	refusal *core.Error
+	room    *semaphore.Weighted
+	held    int64 // of the room
+}
+
+func (r *resync) add(chunk *pb.Listing) {
+	if r.refusal != nil {
+		return
+	}
+	// To wait for room could be to wait for another listing, which waits for this one.
+	weight := int64(proto.Size(chunk) + objectBytes*(len(chunk.GetNodes())+len(chunk.GetPods())))
+	if r.room.TryAcquire(weight) {
+		r.held += weight
+		r.refusal = r.listing.Add(chunk)
+	} else {
+		r.refusal = &core.Error{Reason: core.LimitReached, Message: "the server has no memory left for listings; " +
+			"try again when other resyncs are done, or divide this one among several sources"}
+	}
+	if r.refusal != nil {
+		r.drop()
+	}
+}
+
+// commit returns the work for the writer, which may outlive the resync.
+func (r *resync) commit() func(*core.Scheduler) core.DriftReport {
+	listing, refusal := r.listing, r.refusal
+	return func(s *core.Scheduler) core.DriftReport {
+		if refusal != nil {
+			return core.DriftReport{Err: refusal}
+		}
+		return s.Resync(&listing.Listing)
+	}
+}
+
+// drop gives the room back. A nil resync has none.
+func (r *resync) drop() {
+	if r != nil {
+		r.room.Release(r.held)
+		r.listing, r.held = nil, 0
+	}
+}

@@ -39,7 +39,7 @@ func ParseAmount(resource, text string) (int64, error) {
 		scale = 1000
 	}
 	amount, exact, err := parseQuantity(text, scale)
-	if err == nil && !exact && resource != CPU && !countsBytes(resource) {
+	if err == nil && !exact && resource != CPU && !CountsBytes(resource) {
 		return 0, fmt.Errorf("%q is not a whole number; only cpu and devices can be shared in parts", text)
 	}
 	return amount, err
@@ -52,7 +52,7 @@ func FormatAmount(resource string, amount int64) string {
 		return strconv.FormatInt(amount, 10) + "m"
 	case resource == CPU:
 		return strconv.FormatInt(amount/1000, 10)
-	case countsBytes(resource) && amount != 0:
+	case CountsBytes(resource) && amount != 0:
 		for _, u := range units {
 			if amount%u.factor == 0 {
 				return strconv.FormatInt(amount/u.factor, 10) + u.suffix
@@ -68,7 +68,7 @@ func FormatLike(resource string, amount, other int64) string {
 	like := unit{factor: 1}
 	if resource == CPU && other%1000 == 0 {
 		like.factor = 1000
-	} else if countsBytes(resource) && other != 0 {
+	} else if CountsBytes(resource) && other != 0 {
 		like = units[slices.IndexFunc(units, func(u unit) bool { return other%u.factor == 0 })]
 	}
 	if like.factor == 1 || amount < like.factor {
@@ -77,7 +77,8 @@ func FormatLike(resource string, amount, other int64) string {
 	return strconv.FormatFloat(float64(amount*100/like.factor)/100, 'f', -1, 64) + like.suffix
 }
 
-func countsBytes(resource string) bool {
+// CountsBytes reports whether the named resource is an amount of bytes.
+func CountsBytes(resource string) bool {
 	return resource == Memory || strings.HasSuffix(resource, "storage") || strings.HasPrefix(resource, "hugepages-") ||
 		resource == "disk"
 }

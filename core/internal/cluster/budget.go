@@ -33,7 +33,7 @@ func (c *Cluster) AddBudget(record *model.Budget) {
 			return
 		}
 		for _, p := range class.Pods {
-			c.ladders[p.Node.Slot].fresh = false
+			c.spoilLadder(p.Node.Slot)
 			if p.isAvailable() {
 				b.Available++
 			}

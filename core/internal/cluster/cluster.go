@@ -11,11 +11,12 @@ import (
 
 // Cluster is the nodes, the pods that count on them, and the indexes over both.
 type Cluster struct {
-	byName  map[string]*Node
-	bySlot  []*Node  // nil where a slot is free
-	rooms   []Room   // by slot
-	ladders []Ladder // by slot
-	live    nodeset.Set
+	byName         map[string]*Node
+	bySlot         []*Node  // nil where a slot is free
+	rooms          []Room   // by slot
+	ladders        []Ladder // by slot, once any is wanted
+	ladderVersions []int64  // by slot
+	live           nodeset.Set
 	// firstGap is a word of live below which no slot is free.
 	firstGap int
 	// imageHolders counts the nodes that hold each image.
@@ -138,7 +139,7 @@ func (c *Cluster) PutNode(record *model.Node) *Node {
 func (c *Cluster) RemoveNode(n *Node) {
 	c.index(n, -1)
 	delete(c.byName, n.Name)
-	c.bySlot[n.Slot], c.ladders[n.Slot] = nil, Ladder{}
+	c.bySlot[n.Slot] = nil
 	c.live.Put(n.Slot, false)
 	c.firstGap = min(c.firstGap, n.Slot>>6)
 }
@@ -173,6 +174,7 @@ func (c *Cluster) enterDomains(n *Node, member bool) {
 
 func (c *Cluster) usageChanged(n *Node) {
 	c.rooms[n.Slot] = n.room()
+	c.spoilLadder(n.Slot)
 	c.journals[OnUsage].record(n.Slot, len(c.bySlot))
 }
 
@@ -180,7 +182,7 @@ func (c *Cluster) makeRoomFor(slot int) {
 	if extra := slot + 1 - len(c.bySlot); extra > 0 {
 		c.bySlot = append(c.bySlot, make([]*Node, extra)...)
 		c.rooms = append(c.rooms, make([]Room, extra)...)
-		c.ladders = append(c.ladders, make([]Ladder, extra)...)
+		c.ladderVersions = append(c.ladderVersions, make([]int64, extra)...)
 	}
 	if words := slot>>6 + 1; words > len(c.live) {
 		// Growing by a quarter keeps the rebuilding of caches rare.

@@ -89,7 +89,7 @@ func (c *Cluster) account(p *Pod, sign int) {
 
 func (c *Cluster) accountStanding(p *Pod, sign int) {
 	n := p.Node
-	c.ladders[n.Slot].fresh = false
+	c.spoilLadder(n.Slot)
 	if p.Is(Unconfirmed) {
 		n.Unconfirmed += sign
 	}

@@ -44,8 +44,11 @@ func (c *Cluster) Usage(n *Node) model.NodeUsage {
 	}
 	for _, r := range usage.Requested {
 		if capacity := n.Stock(r.Name).Capacity; requested[r.Name].amount() > capacity {
-			conflicts = append(conflicts, fmt.Sprintf("%s is over-assigned: %s of %s",
-				r.Name, model.FormatAmount(r.Name, r.Amount), model.FormatAmount(r.Name, capacity)))
+			held := model.FormatAmount(r.Name, r.Amount)
+			if requested[r.Name].amount() > r.Amount {
+				held = "more than " + held
+			}
+			conflicts = append(conflicts, fmt.Sprintf("%s is over-assigned: %s of %s", r.Name, held, model.FormatAmount(r.Name, capacity)))
 		}
 	}
 	for _, share := range usage.Devices {

@@ -3,7 +3,7 @@
 // It gives kube-scheduler's answer over every node. On one node, that is to take away all the pods of
 // lower priority and put back each that can be, most important first. Among nodes, it is the least
 // cost. Trying every node would be slow, so each first gets a cost that its real one cannot be below,
-// from its cpu and memory alone; only those whose bound beats the best so far are tried.
+// from rough sizes alone; only those whose bound beats the best so far are tried.
 //
 // A pod that is vacating is taken to be gone already, so one eviction is never paid for twice.
 package preempt
@@ -26,38 +26,52 @@ type Plan struct {
 // Finder finds plans. The zero value is ready, and keeps its scratch space between searches.
 type Finder struct {
 	cluster  *cluster.Cluster
-	need     *cluster.Need
+	need     cluster.Load
 	priority int32
 	trials   []rules.Trial
 
 	best     Plan
 	bestCost cost
 
-	bounds []cost
+	bounds []bound // by slot
 	trial  trial
+}
+
+// A bound is a cost that no plan on one node is below. It is kept from one search to the next, and
+// holds for a pod of the same size and priority until the node changes.
+type bound struct {
+	cost
+	ladderVersion int64
 }
 
 // Find returns the cheapest plan on any of the nodes that makes a pod pass all the trials. The plan has
 // no Node if there is none.
 func (f *Finder) Find(c *cluster.Cluster, class *cluster.Class, nodes nodeset.Set, trials []rules.Trial) Plan {
-	f.cluster, f.need, f.priority, f.trials = c, &class.Need, class.Spec.Priority, trials
-	f.best, f.bestCost, f.bounds = Plan{}, unaffordable, f.bounds[:0]
-	lowest := unaffordable
+	if need, priority := class.Load(), class.Spec.Priority; need != f.need || priority != f.priority || len(f.bounds) < 64*len(nodes) {
+		f.need, f.priority, f.bounds = need, priority, append(f.bounds[:0], make([]bound, 64*len(nodes))...)
+	}
+	f.cluster, f.trials, f.best, f.bestCost = c, trials, Plan{}, unaffordable
+	lowest := &unaffordable
 	for slot := range nodes.All() {
-		if bound, ok := f.bound(slot); ok {
-			if f.bounds = append(f.bounds, bound); bound.less(&lowest) {
-				lowest = bound
-			}
+		b := &f.bounds[slot]
+		if version := c.LadderVersion(slot); b.ladderVersion != version {
+			b.ladderVersion = version
+			f.bound(slot, &b.cost)
+		}
+		if b.less(lowest) {
+			lowest = &b.cost
 		}
 	}
-	if len(f.bounds) == 0 {
+	if lowest == &unaffordable {
 		return Plan{}
 	}
 	// The most promising node sets a bar that most of the others fail at once.
-	f.try(int(lowest.slot))
-	for i := range f.bounds {
-		if bound := &f.bounds[i]; bound.less(&f.bestCost) && bound.slot != lowest.slot {
-			f.try(int(bound.slot))
+	if f.try(int(lowest.slot)); f.bestCost == *lowest {
+		return f.best
+	}
+	for slot := range nodes.All() {
+		if b := &f.bounds[slot]; b.less(&f.bestCost) && slot != int(lowest.slot) {
+			f.try(slot)
 		}
 	}
 	return f.best
@@ -104,53 +118,45 @@ func (c *cost) less(other *cost) bool {
 	return c.slot < other.slot
 }
 
-// bound returns a cost that no plan on the node is below, or false if there can be none.
+// bound works out a node's bound, which is unaffordable if there can be no plan.
 //
 // Counting from the least important pod, there is a first at which enough is freed. Every plan has a
 // victim at least that important, and as many victims as it would take if all were the largest.
-func (f *Finder) bound(slot int) (cost, bool) {
-	room, ladder := &f.cluster.Rooms()[slot], f.cluster.Ladder(slot)
-	short := shortage{lack(f.need.CPU, room.CPU), lack(f.need.Memory, room.Memory), max(1-room.FreePods, 0)}
+func (f *Finder) bound(slot int, bound *cost) {
+	ladder := f.cluster.Ladder(slot)
+	cpu, memory, scarce := lack(f.need.CPU, ladder.Free.CPU), lack(f.need.Memory, ladder.Free.Memory), lack(f.need.Scarce, ladder.Free.Scarce)
+	pods := lack(1, ladder.FreePods)
+	isEnough := func(freed *cluster.Load) bool {
+		cpu, memory, scarce, pods = max(cpu-freed.CPU, 0), max(memory-freed.Memory, 0), max(scarce-freed.Scarce, 0), max(pods-1, 0)
+		return cpu|memory|scarce|pods == 0
+	}
 	for _, p := range ladder.Vacating {
-		if p.Priority() < f.priority && short.relieve(p.Class.Need.CPU, p.Class.Need.Memory) {
-			return free(slot), true
+		if p.Priority() < f.priority && isEnough(new(p.Load())) {
+			*bound = free(slot)
+			return
 		}
 	}
-	whole := short
+	allCPU, allMemory, allScarce, allPods := float32(cpu), float32(memory), float32(scarce), pods
 	for i := range ladder.Rungs {
-		r := &ladder.Rungs[i]
+		r := ladder.Rung(i)
 		if r.Priority >= f.priority {
 			break
 		}
-		if short.relieve(r.CPU, r.Memory) {
-			victims := max(whole.pods, portions(whole.cpu, ladder.LargestCPU), portions(whole.memory, ladder.LargestMemory))
-			sum := worth(r.Priority) + (victims-1)*worth(ladder.Rungs[0].Priority)
-			return cost{highest: r.Priority, sum: sum, victims: int32(victims), started: r.Started, slot: int32(slot)}, true
+		if isEnough(&r.Load) {
+			per := &r.PerLargest
+			victims := max(allPods, 1+int64(allCPU*per.CPU), 1+int64(allMemory*per.Memory), 1+int64(allScarce*per.Scarce))
+			sum := worth(r.Priority) + (victims-1)*worth(ladder.Rung(0).Priority)
+			*bound = cost{highest: r.Priority, sum: sum, victims: int32(victims), started: r.Started, slot: int32(slot)}
+			return
 		}
 	}
-	return cost{}, false
+	*bound = unaffordable
 }
 
-// shortage is how much must be freed on a node.
-type shortage struct{ cpu, memory, pods int64 }
-
-func lack(need int64, stock cluster.Stock) int64 {
+// lack returns how much must be freed. A need of zero fits even a node that is over-assigned.
+func lack(need, free int64) int64 {
 	if need == 0 {
 		return 0
 	}
-	return max(need-stock.Free(), 0)
-}
-
-// relieve takes one pod away, and reports whether that was enough.
-func (s *shortage) relieve(cpu, memory int64) bool {
-	s.cpu, s.memory, s.pods = max(s.cpu-cpu, 0), max(s.memory-memory, 0), max(s.pods-1, 0)
-	return s.cpu|s.memory|s.pods == 0
-}
-
-// portions returns how many of a size it takes to cover an amount, but at least one.
-func portions(amount, size int64) int64 {
-	if amount <= size {
-		return 1
-	}
-	return (amount + size - 1) / size
+	return max(need-free, 0)
 }

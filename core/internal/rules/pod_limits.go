@@ -55,6 +55,6 @@ func (f *limitFilter) Explain(refused []*cluster.Node) []Complaint {
 			if labelled == 0 {
 				return complain(nodes, has, "no label %s for the pod's limit", f.TopologyKey)
 			}
-			return complain(nodes, would, "exceed the limit of %d such pods per %s", f.MaxPods, noun)
+			return complain(nodes, would, "exceed the pod's limit of %d per %s", f.MaxPods, noun)
 		})
 }

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/berth-scheduler/berth/core/internal/cluster"
 	"github.com/berth-scheduler/berth/core/model"
 )
@@ -30,6 +32,17 @@ type taintFilter struct {
 }
 
 func (*taintFilter) Rule() string { return TaintToleration }
+
+// Possible takes pressure to be a passing trouble, which the going of pods relieves.
+func (f *taintFilter) Possible(n *cluster.Node) bool {
+	if len(n.Record.Health.Pressures) == 0 {
+		return f.Admits(n)
+	}
+	_, blocked := f.tolerations.Blocker(slices.DeleteFunc(slices.Clone(n.Taints), func(taint model.Taint) bool {
+		return slices.ContainsFunc(n.Record.Health.Pressures, func(kind model.PressureKind) bool { return kind.Taint() == taint })
+	}))
+	return !blocked
+}
 
 func (f *taintFilter) Explain(refused []*cluster.Node) []Complaint {
 	return complain(refused, has, "a taint that the pod does not tolerate (%s)", examples(refused, func(n *cluster.Node) model.Taint {

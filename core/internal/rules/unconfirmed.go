@@ -35,5 +35,5 @@ func (f Busy) Narrow(nodes nodeset.Set) {
 
 // Explain implements Filter.
 func (f Busy) Explain(refused []*cluster.Node) []Complaint {
-	return complain(refused, is, "at the limit of %d unconfirmed assignments", f.policy.MaxUnconfirmed)
+	return complain(refused, is, "at the limit of unconfirmed assignments (%d)", f.policy.MaxUnconfirmed)
 }

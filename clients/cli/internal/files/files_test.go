@@ -18,6 +18,7 @@ const root = "../../../../"
 func TestExamples(t *testing.T) {
 	for path, want := range map[string]string{
 		"cluster.yaml":    "4 nodes; db web-0 web-1 web-2 cache indexer train notebook-0 notebook-1 finetune",
+		"fleet.yaml":      "4 nodes; cache-0 cache-1 batch-0 batch-1 db web-0 web-1",
 		"nodes.csv":       "5 nodes; ",
 		"pods.csv":        "0 nodes; db web-0 web-1 web-2 web-3 train notebook-0 notebook-1 notebook-2 report",
 		"kubernetes.yaml": "2 nodes; web-0 web-1 web-2 web-3 logs-worker-1 logs-worker-2 migrate-0",
@@ -226,7 +227,7 @@ func TestProgress(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, name := range []string{"cluster.yaml", "nodes.csv", "pods.csv", "kubernetes.yaml"} {
+	for _, name := range []string{"cluster.yaml", "fleet.yaml", "nodes.csv", "pods.csv", "kubernetes.yaml"} {
 		content, err := os.ReadFile(root + "examples/" + name)
 		if err != nil {
 			f.Fatal(err)
@@ -234,6 +235,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(string(content))
 	}
 	f.Add(dump)
+	f.Add(pod("p", mountsData) + claim("data", "volumeName: v") + volume("v", "csi: {driver: d}") + budget("b", "maxUnavailable: 1, selector: {}"))
 	f.Add(`{"nodes": [{"name": "n", "devices": [{"id": "d", "attributes": {"a": 1.5}}]}], "settings": {"profile": "pack"}}`)
 	manyReplicas := regexp.MustCompile(`(?i)(replicas|parallelism)\W*\d{4}`)
 	f.Fuzz(func(t *testing.T, content string) {

@@ -42,8 +42,8 @@ func readBudget(e *entry) *document.Error {
 		out.Warn(origin, "has neither minAvailable nor maxUnavailable, so it is left out")
 		return nil
 	}
-	if spec.UnhealthyPodEvictionPolicy == "AlwaysAllow" {
-		out.Warn(origin, "unhealthyPodEvictionPolicy is ignored: the budget also holds back pods that are not ready")
+	if spec.UnhealthyPodEvictionPolicy == "IfHealthyBudget" {
+		out.Warn(origin, "unhealthyPodEvictionPolicy is ignored: a pod that is not ready may always be evicted")
 	}
 	origin.Locate = locator(e.Spec, budgetPaths)
 	out.AddBudget(origin, budget, func(pods int32) {

@@ -80,6 +80,9 @@ func (r *Reader) readWorkload(e *entry) *document.Error {
 	if w.spec.Scheduling.Kind() != document.Null {
 		r.out.Warn(w.origin, "scheduling"+noGroups)
 	}
+	if e.meta.Annotations.doNotEvict && !parts.Metadata.Annotations.doNotEvict {
+		r.out.Warn(w.origin, "an annotation against eviction is ignored here; put it in spec.template.metadata")
+	}
 	w.doNotEvict = e.protects(parts.Metadata.Annotations)
 	r.lineage.record(w.reference, e.owner())
 	r.workloads[w.reference] = w

@@ -127,6 +127,9 @@ func readPod(out *intake.Collector, origin intake.Origin, v document.Value) *doc
 	return forms.AddPod(out, origin, pod)
 }
 
+// unwrapped leaves out of a path the fields that decodeShape does not need written.
+var unwrapped = strings.NewReplacer("require_sync.sources", "require_sync", "overcommit.ratios", "overcommit", "pod_ranges.ranges", "pod_ranges")
+
 // locator finds the line of a field that validation names by its path in the API.
 func locator(item document.Value) func(path string) string {
 	return func(path string) string {
@@ -134,6 +137,8 @@ func locator(item document.Value) func(path string) string {
 		if _, key, _ := strings.Cut(path, "."); !found && key != "" {
 			if form, found := item.Find(key); found { // requests.memory was written as memory
 				at = form
+			} else if brief, _ := item.Find(unwrapped.Replace(path)); len(brief.JSON()) < len(at.JSON()) { // it got further in
+				at = brief
 			}
 		}
 		return at.Place()

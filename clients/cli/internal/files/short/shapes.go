@@ -4,6 +4,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
+	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
@@ -17,8 +18,12 @@ func decodeShape(v document.Value, m protoreflect.Message) (known bool, err *doc
 		}
 	case *pb.SourceList, *pb.Overcommit, *pb.PodRanges:
 		// These wrap one field only so that an update can tell an empty one from an absent one.
-		if only := m.Descriptor().Fields().Get(0); v.Member(string(only.Name())).Kind() == document.Null {
+		if only := m.Descriptor().Fields().Get(0); !namesOnly(v, only) {
 			return true, decodeField(v, m, only)
+		}
+	case *pb.PodLimit:
+		if v.Member(model.CPU).Kind() != document.Null || v.Member(model.Memory).Kind() != document.Null {
+			return true, v.Errorf("these cap a number of pods; berth has no limits on resources, so write what the pod needs as cpu and memory")
 		}
 	case *pb.PortRange:
 		if v.Kind() == document.List {
@@ -31,6 +36,16 @@ func decodeShape(v document.Value, m protoreflect.Message) (known bool, err *doc
 		}
 	}
 	return false, nil
+}
+
+// namesOnly reports whether v is a map with no other key than the field's.
+func namesOnly(v document.Value, field protoreflect.FieldDescriptor) bool {
+	for key := range v.Members() {
+		if key != string(field.Name()) {
+			return false
+		}
+	}
+	return v.Kind() == document.Map
 }
 
 // isPlainSelector tells {app: web} from {match_labels: {app: web}}: a label's value is never a map or a list.

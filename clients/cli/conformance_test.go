@@ -6,16 +6,11 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-)
-
-// The cases are random clusters with kube-scheduler's answers, from `referee cases -seed 7 -n 300`.
-const (
-	conformanceFile  = "testdata/conformance.jsonl.gz"
-	conformanceCases = 300
 )
 
 type verdict struct {
@@ -25,7 +20,13 @@ type verdict struct {
 	Scores     map[string]int
 }
 
-type answer struct{ Nodes []verdict }
+type answer struct {
+	Nodes      []verdict
+	Preemption *struct {
+		Node    string
+		Victims []string
+	}
+}
 
 // byNode drops what does not matter: the order, and scores of zero.
 func (a answer) byNode() map[string]verdict {
@@ -37,8 +38,18 @@ func (a answer) byNode() map[string]verdict {
 	return verdicts
 }
 
+// The cases are random clusters with kube-scheduler's answers.
 func TestExplainAgreesWithKubeScheduler(t *testing.T) {
-	compressed, err := os.ReadFile(conformanceFile)
+	checkCases(t, "testdata/conformance.jsonl.gz", 300) // referee cases -seed 7 -n 300
+}
+
+func TestPreemptionAgreesWithKubeScheduler(t *testing.T) {
+	checkCases(t, "testdata/preemption.jsonl.gz", 200) // referee cases -seed 8 -n 200 -preempt
+}
+
+func checkCases(t *testing.T, file string, want int) {
+	t.Helper()
+	compressed, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,9 +80,12 @@ func TestExplainAgreesWithKubeScheduler(t *testing.T) {
 			if diff := cmp.Diff(c.Want.byNode(), got.byNode(), cmpopts.EquateEmpty()); diff != "" {
 				t.Errorf("(-kube-scheduler +berth):\n%s", diff)
 			}
+			if diff := cmp.Diff(c.Want.Preemption, got.Preemption, cmpopts.SortSlices(strings.Compare)); diff != "" {
+				t.Errorf("preemption (-kube-scheduler +berth):\n%s", diff)
+			}
 		})
 	}
-	if count != conformanceCases {
-		t.Errorf("ran %d cases, want %d", count, conformanceCases)
+	if count != want {
+		t.Errorf("ran %d cases, want %d", count, want)
 	}
 }

@@ -34,8 +34,9 @@ func (a *app) explainCommand() *cobra.Command {
 		Use:   "explain [NAMESPACE/]POD",
 		Short: "Show why a pod waits, or which node it would get",
 		Long: `Judge a pod against every node: which rule rejects each node that does not fit, and
-how each rule scores those that do. Nothing is placed or changed. A pod that has a
-node is judged as if it were to be placed again.
+how each rule scores those that do. If none fits, it shows which pods would be evicted
+to make room. Nothing is placed or changed. A pod that has a node is judged as if it
+were to be placed again.
 
 With -f there is no server: the pod, the nodes and the running pods come from the
 files. With --live as well, only the pod does.`,
@@ -59,7 +60,7 @@ files. With --live as well, only the pod does.`,
 	a.namespaceFlag(cmd, &options.namespace, "the `NAMESPACE` of a pod that is named without one")
 	fileFlag(cmd, &options.paths)
 	outputFlag(cmd, &options.format)
-	choiceFlag(cmd, &options.profile, "profile", "", "with -f, the `PROFILE` of a pod that names none", profiles...)
+	profileFlag(cmd, &options.profile, "with -f, the `PROFILE` of a pod that names none", completeBuiltInProfiles)
 	cmd.Flags().BoolVar(&options.allNodes, "all-nodes", false, "show every node, not only the best few")
 	cmd.Flags().BoolVar(&options.live, "live", false, "with -f, judge the files' pod against the server's nodes")
 	return cmd

@@ -17,7 +17,10 @@ const (
 	formatYAML  = "yaml"
 )
 
-var profiles = []string{model.ProfileSpread, model.ProfilePack}
+var (
+	builtInProfiles         = []string{model.ProfileSpread, model.ProfilePack}
+	completeBuiltInProfiles = cobra.FixedCompletions(builtInProfiles, cobra.ShellCompDirectiveNoFileComp)
+)
 
 // choice is a flag that takes one of a few words.
 type choice struct {
@@ -71,6 +74,11 @@ func (a *app) print(format string, value any, forPeople func()) error {
 func fileFlag(cmd *cobra.Command, paths *[]string) {
 	cmd.Flags().StringArrayVarP(paths, "file", "f", nil, "a `FILE` of YAML, JSON or CSV, a folder of them, or - for standard input; may be repeated")
 	completeFlag(cmd, "file", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault))
+}
+
+func profileFlag(cmd *cobra.Command, profile *string, usage string, complete cobra.CompletionFunc) {
+	cmd.Flags().StringVar(profile, "profile", "", usage+": spread, pack or one of your own")
+	completeFlag(cmd, "profile", complete)
 }
 
 func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {

@@ -31,7 +31,7 @@ func (a *app) readFiles(ctx context.Context, paths []string) (*files.Bundle, err
 	for _, warning := range bundle.Warnings {
 		a.warnf("%s", warning)
 	}
-	return bundle, checkProfiles(bundle)
+	return bundle, a.checkProfiles(ctx, bundle)
 }
 
 // faultsOf makes an error of each line of the reader's, which has spelt out the line breaks of users.
@@ -62,7 +62,25 @@ func interruptibly[T any](ctx context.Context, work func() (*T, error)) (*T, err
 }
 
 // checkProfiles finds now what the scheduler would refuse only after other items were written.
-func checkProfiles(bundle *files.Bundle) error {
+func (a *app) checkProfiles(ctx context.Context, bundle *files.Bundle) error {
+	profiles := slices.Clone(builtInProfiles)
+	add := func(name string) {
+		if !slices.Contains(profiles, name) {
+			profiles = append(profiles, name)
+		}
+	}
+	for _, item := range bundle.Profiles {
+		add(item.Model.Name)
+	}
+	if a.client != nil {
+		response, err := a.client.Clusters.ListProfiles(ctx, &pb.ListProfilesRequest{})
+		if err != nil {
+			return err
+		}
+		for _, profile := range response.GetProfiles() {
+			add(profile.GetName())
+		}
+	}
 	check := func(profile string) error {
 		if profile == "" || slices.Contains(profiles, profile) {
 			return nil

@@ -54,7 +54,7 @@ func (a *app) setCommand() *cobra.Command {
 	}
 	a.serverFlags(cmd)
 	outputFlag(cmd, &options.format)
-	choiceFlag(cmd, &options.profile, "profile", "", "the `PROFILE` of pods that name none", profiles...)
+	choiceFlag(cmd, &options.profile, "profile", "", "the `PROFILE` of pods that name none", builtInProfiles...)
 	cmd.Flags().BoolVar(&options.autoConfirm, "auto-confirm", false, "take new assignments as running at once")
 	cmd.Flags().DurationVar(&options.confirmTimeout, "confirm-timeout", 0, "how long an assignment may go unconfirmed before it is flagged overdue")
 	cmd.Flags().Int32Var(&options.maxAttempts, "max-attempts", 0, "how many rejected assignments in a row end a pod")

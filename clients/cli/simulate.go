@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/clients/cli/internal/simulation"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
 	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/wire"
 )
 
 // How much of a long result is shown, unless --all is given.
@@ -35,7 +36,8 @@ func (a *app) simulateCommand() *cobra.Command {
 		Long: `Place the pods in files on the nodes in files, with the code that the server runs.
 
 Nodes and running pods are loaded first. Then all pending pods are submitted, in
-file order, and placed. Pods that fit nowhere do not change the exit status.`,
+file order, and placed. A pod that is evicted stops at once, and waits for a node
+again. Pods that fit nowhere do not change the exit status.`,
 		Example: `  # Will it fit?
   berth simulate -f nodes.yaml -f pods.yaml
 
@@ -48,14 +50,15 @@ file order, and placed. Pods that fit nowhere do not change the exit status.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.simulate(cmd.Context(), options) },
 	}
 	fileFlag(cmd, &options.paths)
-	choiceFlag(cmd, &options.profile, "profile", "", "the `PROFILE` of pods that name none", profiles...)
+	profileFlag(cmd, &options.profile, "the `PROFILE` of pods that name none", completeBuiltInProfiles)
 	outputFlag(cmd, &options.format)
-	cmd.Flags().BoolVar(&options.all, "all", false, "list every placement and pending pod in the table")
+	cmd.Flags().BoolVar(&options.all, "all", false, "list every placement, eviction and pending pod in the table")
 	return cmd
 }
 
 type simulateReport struct {
 	Placements []simulatedPlacement `json:"placements"`
+	Evictions  []simulatedEviction  `json:"evictions"`
 	Pending    []view.Waiting       `json:"pending"`
 	Allocation view.Allocations     `json:"allocation"`
 	Stats      simulateStats        `json:"stats"`
@@ -67,12 +70,21 @@ type simulatedPlacement struct {
 	Devices []string `json:"devices"`
 }
 
+type simulatedEviction struct {
+	Pod      string `json:"pod"`
+	Node     string `json:"node"`
+	Reason   string `json:"reason"`
+	Message  string `json:"message"`
+	Requeued bool   `json:"requeued"`
+}
+
 type simulateStats struct {
 	Decided int     `json:"decided"`
 	Seconds float64 `json:"seconds"`
 	Nodes   int     `json:"nodes"`
 	Adopted int     `json:"adopted"`
 	Placed  int     `json:"placed"`
+	Evicted int     `json:"evicted"`
 	Pending int     `json:"pending"`
 }
 
@@ -91,17 +103,23 @@ func (a *app) simulate(ctx context.Context, options simulateOptions) error {
 		return err
 	}
 
-	decided := len(result.Placed) + len(result.Pending)
+	report := newSimulateReport(result, len(bundle.Nodes))
+	return a.print(options.format, report, func() { a.printSimulation(result, report, options.all) })
+}
+
+func newSimulateReport(result *simulation.Result, nodes int) simulateReport {
 	report := simulateReport{
 		Placements: make([]simulatedPlacement, len(result.Placed)),
+		Evictions:  make([]simulatedEviction, len(result.Evicted)),
 		Pending:    make([]view.Waiting, len(result.Pending)),
 		Allocation: result.Allocation(),
 		Stats: simulateStats{
-			Decided: decided,
+			Decided: len(result.Placed) + len(result.Pending),
 			Seconds: result.Elapsed.Seconds(),
-			Nodes:   len(bundle.Nodes),
-			Adopted: len(bundle.Pods) - decided,
+			Nodes:   nodes,
+			Adopted: result.Adopted,
 			Placed:  len(result.Placed),
+			Evicted: len(result.Evicted),
 			Pending: len(result.Pending),
 		},
 	}
@@ -112,10 +130,14 @@ func (a *app) simulate(ctx context.Context, options simulateOptions) error {
 		}
 		report.Placements[i] = simulatedPlacement{pod.String(), pod.Node, devices}
 	}
+	for i, evicted := range result.Evicted {
+		pod, why := evicted.Pod, view.NewEviction(wire.PlacementToProto(evicted.Pod).GetEviction())
+		report.Evictions[i] = simulatedEviction{pod.String(), pod.Node, why.Reason, why.Message, evicted.Requeued}
+	}
 	for i, waiting := range result.Pending {
 		report.Pending[i] = view.Waiting{Pod: waiting.Pod.String(), Reason: waiting.Reason}
 	}
-	return a.print(options.format, report, func() { a.printSimulation(result, report, options.all) })
+	return report
 }
 
 // printSimulation ends with the summary, since the end is what stays on the screen.
@@ -124,13 +146,8 @@ func (a *app) printSimulation(result *simulation.Result, report simulateReport, 
 	if all {
 		placements, reasons, names = math.MaxInt, math.MaxInt, math.MaxInt
 	}
-	if len(result.Placed) > 0 {
-		a.out.Table(placementTable(result.Placed[:min(placements, len(result.Placed))]))
-		if rest := len(result.Placed) - placements; rest > 0 {
-			a.out.Linef("... and %s more; --all lists them", display.Number(rest))
-		}
-		a.out.Blank()
-	}
+	a.printFirstRows(placementTable(result.Placed[:min(placements, len(result.Placed))]), len(result.Placed))
+	a.printFirstRows(evictionTable(report.Evictions[:min(placements, len(report.Evictions))]), len(report.Evictions))
 	if len(report.Pending) > 0 {
 		a.out.Linef("Pending:")
 		view.PrintReasons(a.out, report.Pending, reasons, names)
@@ -145,11 +162,38 @@ func (a *app) printSimulation(result *simulation.Result, report simulateReport, 
 	if stats.Pending > 0 {
 		rest += "; " + display.Number(stats.Pending) + " pending"
 	}
+	if stats.Evicted > 0 {
+		rest += "; " + display.Number(stats.Evicted) + " evicted"
+	}
 	if stats.Adopted > 0 {
 		rest += "; " + display.Number(stats.Adopted) + " running already"
 	}
 	a.out.Linef("Placed %s of %s on %s in %s%s.", display.Number(stats.Placed), display.Count(stats.Decided, "pod"),
 		display.Count(stats.Nodes, "node"), display.Duration(result.Elapsed), rest)
+}
+
+// printFirstRows writes a table that has the first of so many rows, if there are any.
+func (a *app) printFirstRows(table display.Table, rows int) {
+	if rows == 0 {
+		return
+	}
+	a.out.Table(table)
+	if rest := rows - (len(table) - 1); rest > 0 {
+		a.out.Linef("... and %s more; --all lists them", display.Number(rest))
+	}
+	a.out.Blank()
+}
+
+func evictionTable(evictions []simulatedEviction) display.Table {
+	table := display.Table{{"EVICTED", "FROM", "THEN", "REASON"}}
+	for _, e := range evictions {
+		then := "released"
+		if e.Requeued {
+			then = "requeued"
+		}
+		table.Add(e.Pod, e.Node, then, e.Message)
+	}
+	return table
 }
 
 func placementTable(pods []*model.Pod) display.Table {

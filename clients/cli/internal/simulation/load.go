@@ -18,21 +18,14 @@ func load(bundle *files.Bundle, profile string) (*core.Scheduler, error) {
 	scheduler := core.New(0)
 	scheduler.Advance(frozenClock)
 
-	var settings core.SettingsUpdate
-	if bundle.Settings != nil {
-		var err *core.Error
-		if settings, err = wire.SettingsUpdateFromProto(bundle.Settings); err != nil {
-			return nil, fmt.Errorf("settings: %w", err)
+	if err := configure(scheduler, bundle, profile); err != nil {
+		return nil, err
+	}
+	for _, item := range bundle.Budgets {
+		if err := scheduler.SetBudget(item.Model).Err; err != nil {
+			return nil, refusal(item.Place, "budget", item.Model.Name, err)
 		}
 	}
-	settings.AutoConfirm = new(true)
-	if profile != "" {
-		settings.Profile = &profile
-	}
-	if err := scheduler.UpdateSettings(settings); err != nil {
-		return nil, fmt.Errorf("settings: %w", err)
-	}
-
 	for _, item := range bundle.Namespaces {
 		if err := scheduler.SetNamespace(item.Model).Err; err != nil {
 			return nil, refusal(item.Place, "namespace", item.Model.Name, err)
@@ -51,6 +44,33 @@ func load(bundle *files.Bundle, profile string) (*core.Scheduler, error) {
 		}
 	}
 	return scheduler, nil
+}
+
+// configure gives the scheduler the bundle's profiles and settings.
+func configure(scheduler *core.Scheduler, bundle *files.Bundle, profile string) error {
+	for _, item := range bundle.Profiles {
+		if err := scheduler.SetProfile(item.Model).Err; err != nil {
+			return refusal(item.Place, "profile", item.Model.Name, err)
+		}
+	}
+	var settings core.SettingsUpdate
+	if bundle.Settings != nil {
+		var err *core.Error
+		if settings, err = wire.SettingsUpdateFromProto(bundle.Settings); err != nil {
+			return fmt.Errorf("settings: %w", err)
+		}
+	}
+	// There is no orchestrator to confirm anything, or to wait for.
+	settings.AutoConfirm, settings.RequireSync = new(true), nil
+	if err := scheduler.UpdateSettings(settings); err != nil {
+		return fmt.Errorf("settings: %w", err)
+	}
+	if profile != "" {
+		if err := scheduler.UpdateSettings(core.SettingsUpdate{Profile: &profile}); err != nil {
+			return fmt.Errorf("--profile: %s", err.Message)
+		}
+	}
+	return nil
 }
 
 // Explain judges one of the bundle's pods against its nodes and running pods. It uses the bundle up.

@@ -17,17 +17,26 @@ import (
 // stepsPerLook is how many decisions are made between looks at the context.
 const stepsPerLook = 4096
 
-// Result is what became of the pending pods.
+// Result is what became of the pods.
 type Result struct {
-	// Placed is in the order of the decisions, and leaves out the pods that ran already.
+	// Placed has each pod as a decision left it, in the order of the decisions. One that was evicted
+	// may be here twice.
 	Placed []*model.Pod
-	// Pending is in file order.
+	// Evicted is in the order in which the pods were asked to stop.
+	Evicted []Eviction
+	// Pending is in the order of submission.
 	Pending []Waiting
+	// Adopted counts the pods that ran already.
+	Adopted int
 	// Elapsed covers loading, submitting, scheduling, and collecting Placed and Pending.
 	Elapsed time.Duration
 
 	scheduler *core.Scheduler
 	bundle    *files.Bundle
+	// The ids up to lastAdopted were not decisions, and those up to lastSeen have been collected.
+	lastAdopted, lastSeen int64
+	// waited is the pods that some revision left pending.
+	waited []model.Key
 }
 
 // Waiting is a pod that fits nowhere.
@@ -47,46 +56,78 @@ func Run(ctx context.Context, bundle *files.Bundle, profile string, progress fun
 	if err != nil {
 		return nil, err
 	}
-	adopted := scheduler.Commit().Head.LastAssignment
+	r := &Result{scheduler: scheduler, bundle: bundle, Adopted: scheduler.Counts().Running}
+	r.lastAdopted = scheduler.Commit().Head.LastAssignment
+	r.lastSeen = r.lastAdopted
 
-	var submitted int64
 	for i := range bundle.Pods {
 		if item := &bundle.Pods[i]; item.Model.State == model.Pending {
 			if err := scheduler.Submit(item.Model).Err; err != nil {
 				return nil, refusal(item.Place, "pod", item.Model.Name, err)
 			}
-			submitted++
 		}
 	}
-	for steps := int64(stepsPerLook); scheduler.Schedule(stepsPerLook); steps += stepsPerLook {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		progress(steps, submitted)
+	if err := r.schedule(ctx, progress); err != nil {
+		return nil, err
 	}
-
-	result := &Result{scheduler: scheduler, bundle: bundle}
-	if changes := scheduler.Commit(); changes != nil {
-		result.collect(changes, adopted)
-	}
-	result.Elapsed = time.Since(start)
-	return result, nil
+	r.commit()
+	r.collectPending()
+	r.Elapsed = time.Since(start)
+	return r, nil
 }
 
-// collect sorts the pods into placed and pending. Assignment ids count up, so each placed pod can go
-// straight to its position.
-func (r *Result) collect(changes *core.Changes, lastAdopted int64) {
-	placed := make([]*model.Pod, changes.Head.LastAssignment-lastAdopted)
+// schedule decides until there is nothing left to decide, and completes each eviction at once.
+func (r *Result) schedule(ctx context.Context, progress func(done, total int64)) error {
+	submitted := r.scheduler.Counts().Pending
+	r.scheduler.Advance(frozenClock) // so that the room of pods that a taint evicts is free from the start
+	for more := true; ctx.Err() == nil; more = r.scheduler.Schedule(stepsPerLook) {
+		counts := r.scheduler.Counts()
+		if counts.Evicting > 0 {
+			if err := r.complete(r.commit()); err != nil {
+				return err
+			}
+		} else if !more {
+			return nil
+		}
+		progress(int64(max(submitted-counts.Pending, 0)), int64(submitted))
+	}
+	return ctx.Err()
+}
+
+// commit collects the decisions since the last commit, and returns the pods that were asked to stop.
+// Assignment ids count up, so each placed pod can go straight to its position.
+func (r *Result) commit() (evicting []*model.Pod) {
+	changes := r.scheduler.Commit()
+	if changes == nil {
+		return nil
+	}
+	placed := make([]*model.Pod, changes.Head.LastAssignment-r.lastSeen)
 	for i := range changes.Pods {
-		switch pod := changes.Pods[i].After; {
+		pod := changes.Pods[i].After
+		switch {
+		case changes.Pods[i].Removal != 0:
 		case pod.State == model.Pending:
-			r.Pending = append(r.Pending, Waiting{pod, r.scheduler.WhyPending(pod.Key).Reason})
-		case pod.Assignment > lastAdopted:
-			placed[pod.Assignment-lastAdopted-1] = pod
+			r.waited = append(r.waited, pod.Key)
+		case pod.State == model.Evicting:
+			evicting = append(evicting, pod)
+		}
+		if pod.Assignment > r.lastSeen {
+			placed[pod.Assignment-r.lastSeen-1] = pod
 		}
 	}
-	r.Placed = slices.DeleteFunc(placed, func(pod *model.Pod) bool { return pod == nil })
+	placed = slices.DeleteFunc(placed, func(pod *model.Pod) bool { return pod == nil })
+	r.Placed, r.lastSeen = append(r.Placed, placed...), changes.Head.LastAssignment
+	return evicting
+}
+
+func (r *Result) collectPending() {
+	for _, key := range r.waited {
+		if pod := r.scheduler.Pod(key); pod != nil && pod.State == model.Pending {
+			r.Pending = append(r.Pending, Waiting{pod, r.scheduler.WhyPending(key).Reason})
+		}
+	}
 	slices.SortFunc(r.Pending, func(a, b Waiting) int { return cmp.Compare(a.Pod.Sequence, b.Pod.Sequence) })
+	r.Pending = slices.Compact(r.Pending)
 }
 
 func dropProtos(bundle *files.Bundle) {

@@ -12,14 +12,21 @@ import (
 
 // Explanation is how a pod fares against the nodes.
 type Explanation struct {
-	Pod           string     `json:"pod"`
-	Summary       string     `json:"summary"`
-	Chosen        string     `json:"chosen,omitempty"`
-	TotalNodes    int        `json:"totalNodes"`
-	FeasibleNodes int        `json:"feasibleNodes"`
-	NeverFits     bool       `json:"neverFits"`
-	Obstacles     []Obstacle `json:"obstacles"`
-	Nodes         []Verdict  `json:"nodes"`
+	Pod           string      `json:"pod"`
+	Summary       string      `json:"summary"`
+	Chosen        string      `json:"chosen,omitempty"`
+	TotalNodes    int         `json:"totalNodes"`
+	FeasibleNodes int         `json:"feasibleNodes"`
+	NeverFits     bool        `json:"neverFits"`
+	Obstacles     []Obstacle  `json:"obstacles"`
+	Nodes         []Verdict   `json:"nodes"`
+	Preemption    *Preemption `json:"preemption,omitempty"`
+}
+
+// Preemption is how room can be made for a pod that fits nowhere.
+type Preemption struct {
+	Node    string   `json:"node"`
+	Victims []string `json:"victims"`
 }
 
 // Obstacle is one thing that ruled nodes out.
@@ -60,10 +67,16 @@ func NewExplanation(pod string, answer *pb.ExplainPodResponse) Explanation {
 		}
 		e.Nodes = append(e.Nodes, verdict)
 	}
+	if p := answer.GetPreemption(); p != nil {
+		e.Preemption = &Preemption{Node: p.GetNode(), Victims: []string{}}
+		for _, victim := range p.GetVictims() {
+			e.Preemption.Victims = append(e.Preemption.Victims, Key(victim).String())
+		}
+	}
 	return e
 }
 
-// Print writes the summary, and tables of the obstacles and the nodes.
+// Print writes the summary, and tables of the obstacles and the nodes, and any preemption.
 func (e Explanation) Print(out display.Printer) {
 	out.Linef("%s: %s", e.Pod, e.Summary)
 	obstacles := display.Table{{"RULE", "OBSTACLE"}}
@@ -84,6 +97,21 @@ func (e Explanation) Print(out display.Printer) {
 	}
 	if rest := e.TotalNodes - len(e.Nodes); rest > 0 {
 		out.Linef("... and %s; --all-nodes lists them", display.Count(rest, "more node"))
+	}
+	if e.Preemption != nil {
+		out.Blank()
+		e.Preemption.print(out)
+	}
+}
+
+func (p *Preemption) print(out display.Printer) {
+	if len(p.Victims) == 0 {
+		out.Linef("It would fit on %s once the pods that are leaving have stopped.", p.Node)
+		return
+	}
+	out.Linef("It would fit on %s by evicting %s:", p.Node, display.Count(len(p.Victims), "pod"))
+	for _, victim := range p.Victims {
+		out.Linef("%s%s", indent, victim)
 	}
 }
 

@@ -36,12 +36,46 @@ type Placement struct {
 	Labels       map[string]string `json:"labels"`
 	Annotations  map[string]string `json:"annotations,omitempty"`
 	Version      int64             `json:"version"`
+
+	NotReady      bool      `json:"notReady,omitempty"`
+	NominatedNode string    `json:"nominatedNode,omitempty"`
+	Eviction      *Eviction `json:"eviction,omitempty"`
+	Resize        *Resize   `json:"resize,omitempty"`
+	CopyOf        string    `json:"copyOf,omitempty"`
+	Owners        []string  `json:"owners,omitempty"`
+	Volumes       []string  `json:"volumes,omitempty"`
+}
+
+// Eviction is a request that a pod stop.
+type Eviction struct {
+	ID       int64     `json:"id,string"`
+	Reason   string    `json:"reason"`
+	Message  string    `json:"message"`
+	Deadline time.Time `json:"deadline,omitzero"`
+}
+
+// NewEviction flattens an eviction, which may be nil.
+func NewEviction(e *pb.Eviction) *Eviction {
+	if e == nil {
+		return nil
+	}
+	return &Eviction{e.GetId(), Word(e.GetReason(), "EVICTION_REASON_"), e.GetMessage(), instant(e.GetDeadline())}
+}
+
+// Resize is a size that has yet to be confirmed.
+type Resize struct {
+	ID       int64             `json:"id,string"`
+	Requests map[string]string `json:"requests"`
 }
 
 // Pod is a placement with what only a read returns.
 type Pod struct {
 	Placement
 	Reason        string    `json:"reason,omitempty"`
+	Cause         string    `json:"cause,omitempty"`
+	Gates         []string  `json:"gates,omitempty"`
+	DoNotEvict    bool      `json:"doNotEvict,omitempty"`
+	Source        string    `json:"source,omitempty"`
 	Priority      int32     `json:"priority"`
 	LastRejection string    `json:"lastRejection,omitempty"`
 	SubmitTime    time.Time `json:"submitTime,omitzero"`
@@ -65,6 +99,11 @@ func Words(value fmt.Stringer, prefix string) string {
 	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(value.String(), prefix), "_", " "))
 }
 
+// Word is like Words, but gives one word: "moved-away".
+func Word(value fmt.Stringer, prefix string) string {
+	return strings.ReplaceAll(Words(value, prefix), " ", "-")
+}
+
 // NewPlacement flattens a placement.
 func NewPlacement(p *pb.Placement) Placement {
 	entry := Placement{
@@ -83,6 +122,18 @@ func NewPlacement(p *pb.Placement) Placement {
 		Labels:       orEmpty(p.GetLabels()),
 		Annotations:  p.GetAnnotations(),
 		Version:      p.GetVersion(),
+
+		NotReady:      p.GetNotReady(),
+		NominatedNode: p.GetNominatedNode(),
+		Eviction:      NewEviction(p.GetEviction()),
+		CopyOf:        p.GetCopyOf(),
+		Owners:        p.GetOwners(),
+	}
+	if resize := p.GetResize(); resize != nil {
+		entry.Resize = &Resize{resize.GetId(), orEmpty(resize.GetRequests())}
+	}
+	for _, volume := range p.GetVolumes() {
+		entry.Volumes = append(entry.Volumes, strings.TrimPrefix(volume.GetDriver()+"/"+volume.GetId(), "/"))
 	}
 	if p.GetState() == pb.PodState_POD_STATE_LOST {
 		entry.Node, entry.LastNode = "", entry.Node
@@ -100,15 +151,22 @@ func NewPlacement(p *pb.Placement) Placement {
 
 // NewPod flattens a pod.
 func NewPod(pod *pb.Pod) Pod {
-	return Pod{
+	entry := Pod{
 		Placement:     NewPlacement(pod.GetPlacement()),
 		Reason:        pod.GetPendingReason(),
+		Gates:         pod.GetSpec().GetGates(),
+		DoNotEvict:    pod.GetSpec().GetDoNotEvict(),
+		Source:        pod.GetSource(),
 		Priority:      pod.GetSpec().GetPriority(),
 		LastRejection: pod.GetLastRejection(),
 		SubmitTime:    instant(pod.GetSubmitTime()),
 		AssignTime:    instant(pod.GetAssignTime()),
 		StartTime:     instant(pod.GetStartTime()),
 	}
+	if cause := pod.GetPendingCause(); cause != pb.PendingCause_PENDING_CAUSE_UNSPECIFIED {
+		entry.Cause = Word(cause, "PENDING_CAUSE_")
+	}
+	return entry
 }
 
 func instant(t *timestamppb.Timestamp) time.Time {
@@ -118,10 +176,17 @@ func instant(t *timestamppb.Timestamp) time.Time {
 	return t.AsTime()
 }
 
+// portText writes [NAME=][IP:]NUMBER/PROTOCOL. A dynamic port that has no number yet is "any".
 func portText(port *pb.HostPort) string {
 	text := strconv.Itoa(int(port.GetPort()))
+	if port.GetPort() == 0 {
+		text = "any"
+	}
 	if ip := port.GetIp(); ip != "" && ip != "0.0.0.0" {
 		text = net.JoinHostPort(ip, text)
+	}
+	if port.GetName() != "" {
+		text = port.GetName() + "=" + text
 	}
 	return text + "/" + Words(cmp.Or(port.GetProtocol(), pb.Protocol_PROTOCOL_TCP), "PROTOCOL_")
 }
@@ -143,12 +208,27 @@ func (p *Placement) Grants() string {
 	return strings.Join(grants, ",")
 }
 
-// Status writes the state, and whether it is overdue.
+// Status writes the state, and whatever qualifies it.
 func (p *Placement) Status() string {
-	if p.Overdue {
-		return p.State + ",overdue"
+	var s status
+	s.add(p.State, true)
+	s.add("stray", p.CopyOf != "")
+	s.add("nominated", p.NominatedNode != "")
+	s.add("not-ready", p.NotReady)
+	s.add("resizing", p.Resize != nil)
+	s.add("overdue", p.Overdue)
+	return s.String()
+}
+
+// Demand writes what berth has asked the orchestrator to do with a placed pod, besides start it.
+func (p *Placement) Demand() string {
+	switch {
+	case p.Eviction != nil:
+		return p.Eviction.Message
+	case p.Resize != nil:
+		return "to be resized to " + strings.Join(display.Pairs(p.Resize.Requests), ",")
 	}
-	return p.State
+	return ""
 }
 
 // Request writes the pod's request for a resource, rounded.
@@ -172,7 +252,9 @@ func PodTable(pods []Pod, wide bool) display.Table {
 		{"AGE", always, func(p *Pod) string { return display.Age(p.SubmitTime) }},
 		{"PRIORITY", when(wide), func(p *Pod) string { return strconv.Itoa(int(p.Priority)) }},
 		{"PORTS", when(wide), func(p *Pod) string { return strings.Join(p.Ports, ",") }},
+		{"OWNER", ifAnyWhen(wide), func(p *Pod) string { return strings.Join(p.Owners, ",") }},
+		{"SOURCE", ifAnyWhen(wide), func(p *Pod) string { return p.Source }},
 		{"LABELS", when(wide), func(p *Pod) string { return strings.Join(display.Pairs(p.Labels), ",") }},
-		{"REASON", ifAny, func(p *Pod) string { return p.Reason }},
+		{"REASON", ifAny, func(p *Pod) string { return cmp.Or(p.Reason, p.Demand()) }},
 	})
 }

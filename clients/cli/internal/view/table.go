@@ -2,6 +2,7 @@ package view
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
 )
@@ -20,6 +21,24 @@ func when(shown bool) visibility {
 	}
 	return never
 }
+
+func ifAnyWhen(shown bool) visibility {
+	if shown {
+		return ifAny
+	}
+	return never
+}
+
+// status is the words that apply to an object, written as one cell.
+type status []string
+
+func (s *status) add(word string, applies bool) {
+	if applies {
+		*s = append(*s, word)
+	}
+}
+
+func (s *status) String() string { return strings.Join(*s, ",") }
 
 type column[T any] struct {
 	title string

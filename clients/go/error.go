@@ -22,6 +22,10 @@ type ItemError struct {
 	Message string
 }
 
+func itemError(e *pb.ItemError) *ItemError {
+	return &ItemError{codes.Code(e.GetCode()), e.GetReason(), e.GetField(), e.GetMessage()}
+}
+
 func (e *ItemError) Error() string {
 	if e.Field == "" {
 		return e.Message
@@ -41,7 +45,7 @@ func ResultError[R Result](results ...R) error {
 	var refusals []error
 	for _, result := range results {
 		if e := result.GetError(); e != nil {
-			refusals = append(refusals, &ItemError{codes.Code(e.GetCode()), e.GetReason(), e.GetField(), e.GetMessage()})
+			refusals = append(refusals, itemError(e))
 		}
 	}
 	return errors.Join(refusals...)

@@ -22,13 +22,13 @@ import (
 // server is a real server that can be stopped, and started again on its address and folder.
 type server struct {
 	*service.Server
-	t      *testing.T
+	t      testing.TB
 	config service.Config
 	// ctx turns a test that would hang into one that fails.
 	ctx context.Context
 }
 
-func newServer(t *testing.T) *server {
+func newServer(t testing.TB) *server {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	s := &server{t: t, ctx: ctx, config: service.Config{Listen: "127.0.0.1:0", DataDir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}}
@@ -119,34 +119,34 @@ func numbered(prefix string, count int) []*pb.PodSpec {
 	return pods
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func accepted[R berth.Result](t *testing.T, results []R, err error) {
+func accepted[R berth.Result](t testing.TB, results []R, err error) {
 	t.Helper()
 	check(t, err)
 	check(t, berth.ResultError(results...))
 }
 
-func wantCode(t *testing.T, err error, want codes.Code) {
+func wantCode(t testing.TB, err error, want codes.Code) {
 	t.Helper()
 	if status.Code(err) != want {
 		t.Fatalf("got the error %v, want %v", err, want)
 	}
 }
 
-func wantNames(t *testing.T, got []string, want ...string) {
+func wantNames(t testing.TB, got []string, want ...string) {
 	t.Helper()
 	if !slices.Equal(got, want) {
 		t.Fatalf("got %q, want %q", got, want)
 	}
 }
 
-func collect[T any](t *testing.T, items iter.Seq2[T, error]) []T {
+func collect[T any](t testing.TB, items iter.Seq2[T, error]) []T {
 	t.Helper()
 	var all []T
 	for item, err := range items {

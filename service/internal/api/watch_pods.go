@@ -93,21 +93,11 @@ func eventSizeBound(event *pb.PlacementEvent, pod *model.Pod) int {
 }
 
 func removalReason(effect watch.Effect, removal core.Removal) pb.RemovalReason {
-	switch {
-	case effect == watch.MovedAway:
+	switch effect {
+	case watch.MovedAway:
 		return pb.RemovalReason_REMOVAL_REASON_MOVED_AWAY
-	case effect == watch.NoLongerMatches:
+	case watch.NoLongerMatches:
 		return pb.RemovalReason_REMOVAL_REASON_NO_LONGER_MATCHES
-	case removal == core.RemovalReleased:
-		return pb.RemovalReason_REMOVAL_REASON_RELEASED
-	case removal == core.RemovalRejected:
-		return pb.RemovalReason_REMOVAL_REASON_REJECTED
-	case removal == core.RemovalNotPlaced:
-		return pb.RemovalReason_REMOVAL_REASON_NOT_PLACED
-	case removal == core.RemovalWaitDeadline:
-		return pb.RemovalReason_REMOVAL_REASON_WAIT_DEADLINE
-	case removal == core.RemovalNotListed:
-		return pb.RemovalReason_REMOVAL_REASON_NOT_LISTED
 	}
-	return pb.RemovalReason_REMOVAL_REASON_UNSPECIFIED
+	return wire.RemovalToProto(removal)
 }

@@ -18,8 +18,7 @@ func (s *Scheduler) differences(p *pod, listed *model.Pod) (fields string, inPla
 	if have.State != model.Pending {
 		listed.Gates = nil
 	}
-	resized := have.Resize != nil && listed.State == model.Running && slices.Equal(spec.Requests, have.Resize.Requests)
-	if have.Resize != nil && !resized {
+	if have.Resize != nil && !hasNewSize(have, listed) {
 		spec.Requests, spec.ScoringRequests = have.Spec.Requests, have.Spec.ScoringRequests
 	}
 	if s.cluster.Describes(p.Class, &spec) && sameTerms(have, listed) && have.DoNotEvict == listed.DoNotEvict && slices.Equal(have.Gates, listed.Gates) {
@@ -33,6 +32,11 @@ func (s *Scheduler) differences(p *pod, listed *model.Pod) (fields string, inPla
 	fields = strings.Trim(differingFields(have.Spec, listed.Spec)+", "+differingFields(have, &outer), ", ")
 	spec.Labels, spec.Priority = have.Spec.Labels, have.Spec.Priority
 	return fields, s.cluster.Describes(p.Class, &spec)
+}
+
+// hasNewSize reports whether a listed pod shows that its resize is done.
+func hasNewSize(have, listed *model.Pod) bool {
+	return have.Resize != nil && listed.State == model.Running && slices.Equal(listed.Spec.Requests, have.Resize.Requests)
 }
 
 // differingFields names, in words, the fields in which two structs differ.

@@ -66,7 +66,7 @@ func whyBudgetForbids(p *pod) string {
 	if budget == nil {
 		return ""
 	}
-	return fmt.Sprintf("its budget %s has %d pods available, and needs %d", budget.Record.Name, budget.Available, budget.Required)
+	return fmt.Sprintf("its budget %s has no pod to spare (%d available, %d required)", budget.Record.Name, budget.Available, budget.Required)
 }
 
 // A notice is when a placed pod's time on its node runs out, and why.

@@ -36,8 +36,8 @@ func (s *Scheduler) whyPending(p *pod) model.Wait {
 	case record.Nomination != nil:
 		return model.Wait{Cause: model.WaitNominated, Reason: s.whyNominated(p)}
 	case old != nil:
-		if _, obstacle := s.openingInPlaceOf(old, &request); obstacle != "" {
-			misfit += fmt.Sprintf("; it would fit in place of %s, but %s", old.Record.Name, obstacle)
+		if _, obstacle := s.openingInPlaceOf(old, record, &request); obstacle != "" {
+			misfit += fmt.Sprintf("; it would fit in place of %s, which cannot be evicted: %s", old.Record.Name, obstacle)
 		}
 	}
 	return model.Wait{Cause: model.WaitNoNodeFits, Reason: misfit}
@@ -60,6 +60,12 @@ func (s *Scheduler) whyNominated(p *pod) string {
 	leaving := s.makingWayFor(p, s.cluster.Node(node))
 	switch len(leaving) {
 	case 0:
+		if avoid := s.avoided(p.Record); avoid != nil && slices.Contains(avoid.Rejecting, node) {
+			return fmt.Sprintf("room is kept for it on %s, which has just rejected it and will be tried again", node)
+		}
+		if s.cluster.Policy().IsBusy(s.cluster.Node(node)) {
+			return fmt.Sprintf("room is kept for it on %s, once one of that node's assignments is confirmed", node)
+		}
 		return fmt.Sprintf("room is kept for it on %s, which cannot take it just yet", node)
 	case 1:
 		return fmt.Sprintf("room is kept for it on %s, once %s has stopped", node, leaving[0].Record.Key)

@@ -46,7 +46,7 @@ func (s *Scheduler) checkPodRanges(blocks []model.PodRange) *Error {
 			}
 		}
 		if has := cidr.Capacity(block); has < needed {
-			return invalid("settings.pod_ranges", "%s has room for %d nodes at /%d each, and %d need it; widen it", block.Prefix, has, block.NodeBits, needed)
+			return invalid("settings.pod_ranges", "%s has a /%d for only %d of the %d nodes that need one; widen it", block.Prefix, block.NodeBits, has, needed)
 		}
 	}
 	return nil

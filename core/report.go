@@ -48,6 +48,8 @@ func (s *Scheduler) Report(report Report) Result[model.Pod] {
 
 func (s *Scheduler) confirm(p *pod, notReady bool) Result[model.Pod] {
 	switch record := p.Record; {
+	case record.State == model.Lost && p.Node == nil && s.Node(record.Node) != nil:
+		return p.unchanged(refuse(WrongState, "pod %s is lost with its node %s, which has been replaced; stop it, and report that", record.Key, record.Node))
 	case record.State == model.Lost && p.Node == nil:
 		return p.unchanged(refuse(WrongState, "pod %s is lost with its node %s; register that node again with the same uid, or report the pod stopped",
 			record.Key, record.Node))
@@ -106,7 +108,7 @@ func (s *Scheduler) reject(p *pod, rejection model.Rejection, requeue bool) Resu
 		return p.changed()
 	}
 	message := "rejected by " + rejection.Node
-	if requeue {
+	if requeue && len(rejections) > 1 {
 		message = fmt.Sprintf("gave up after %d attempts, the last %s", len(rejections), message)
 	}
 	if rejection.Message != "" {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/core/model"
 )
@@ -150,8 +151,14 @@ func (r *resync) guard() *Error {
 	if r.Force || !excessive(r.nodeLosses) && !excessive(r.roomLosses) {
 		return nil
 	}
-	return refuse(TooManyRemovals, "the listing would remove %d of %d nodes and %d of %d pods, and may remove %d%%; check it, and force it if it is right",
-		r.nodeLosses.lost, r.nodeLosses.covered, r.roomLosses.lost, r.roomLosses.covered, limit)
+	var harms []string
+	if l := r.nodeLosses; l.lost > 0 {
+		harms = append(harms, fmt.Sprintf("remove %d of %d nodes", l.lost, l.covered))
+	}
+	if l := r.roomLosses; l.lost > 0 {
+		harms = append(harms, fmt.Sprintf("remove or unplace %d of %d pods", l.lost, l.covered))
+	}
+	return refuse(TooManyRemovals, "the listing would %s, and the limit is %d%%; check it, and force it if it is right", strings.Join(harms, " and "), limit)
 }
 
 func (r *resync) repair() {

@@ -99,18 +99,24 @@ func (r *resync) compareWithSelf(listed *model.Pod, p *pod) {
 	}
 
 	running := listed.State == model.Running
+	resized := hasNewSize(have, listed)
 	fields, inPlace := r.differences(p, listed)
 	stopped := !running && have.Confirmed && !r.IgnorePlacements
 	homeless := have.State == model.Lost && r.cluster.Node(have.Node) == nil && !r.arriving[have.Node]
 	started := running && !homeless && (!runsAsReported(have, listed) || r.arriving[have.Node] && p.Node != nil)
 	var what []string
-	if stopped {
+	switch {
+	case stopped:
 		what = append(what, whereabouts(have)+", but has stopped")
-	} else if started {
+	case started && have.Confirmed && have.State != model.Lost && !runsAsReported(have, listed):
+		what = append(what, "runs with other readiness, devices or ports")
+	case started:
 		what = append(what, whereabouts(have)+", and runs as listed")
 	}
 	if fields != "" {
 		what = append(what, "differs in "+fields)
+	} else if resized {
+		what = append(what, "has its new size")
 	}
 	message := strings.Join(what, "; ")
 
@@ -120,7 +126,7 @@ func (r *resync) compareWithSelf(listed *model.Pod, p *pod) {
 	case r.isForeign(have.Source):
 		r.found(Different, have.Key, have.UID, message+": it belongs to the source "+have.Source, nil)
 	case !running && !stopped && have.State != model.Pending && !inPlace:
-		r.found(Different, have.Key, have.UID, message+": it was placed as it was; release it to have it placed anew", nil)
+		r.found(Different, have.Key, have.UID, message+": it has a node already; release it to have it placed anew", nil)
 	default:
 		if stopped {
 			r.roomLosses.lost++
@@ -132,6 +138,9 @@ func (r *resync) compareWithSelf(listed *model.Pod, p *pod) {
 			r.redescribe(p, listed, func(record *model.Pod) {
 				if record.Updated = record.Updated || fields != ""; started {
 					r.markRunning(record, listed.Status)
+				}
+				if resized {
+					record.Resize = nil
 				}
 			})
 			return nil

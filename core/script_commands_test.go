@@ -38,6 +38,8 @@ func (s *story) clusterCommand(verb string, args scriptArgs) bool {
 		s.read(args, scriptOptions{"source": s.text(&s.listing.source), "nodes": s.list(&s.listing.onNodes)})
 	case "resync":
 		s.resync(args)
+	case "counts":
+		s.tell("counts", "%+v", s.Counts())
 	case "revision":
 		s.tell("revision", "%d", s.Revision())
 	default:
@@ -246,6 +248,8 @@ func (s *story) policyCommand(verb, name string, args scriptArgs) bool {
 		ns := &model.Namespace{Name: name}
 		s.read(args, s.labelOptions(&ns.Labels))
 		s.tellError(name, s.SetNamespace(ns).Err)
+	case "remove-namespace":
+		s.tellError(name, s.RemoveNamespace(name).Err)
 	case "budget":
 		s.tellError(name, s.SetBudget(s.budget(name, args)).Err)
 	case "remove-budget":

@@ -88,7 +88,8 @@ func (s *story) tellChanges(changes *core.Changes) {
 		case change.Removal != 0:
 			removal := [...]string{"", "released", "dropped", "not placed", "timed out", "removed"}[change.Removal]
 			s.tell(s.name(p.Key), "%s", strings.TrimSuffix(removal+": "+change.Message, ": "))
-		case p.State != model.Pending && !s.given[p.Key] && s.describePod(change.Before) != s.describePod(p):
+		case p.State == model.Pending, p.State == model.Running && s.given[p.Key]:
+		case s.describePod(change.Before) != s.describePod(p) || change.Before.Assignment != p.Assignment:
 			s.tell(s.name(p.Key), "%s", s.describePod(p))
 		}
 	}
@@ -216,7 +217,7 @@ func (s *story) tellPlan(node string, plan core.DrainPlan) {
 		case model.MoveEvicting:
 			s.tell(name, "%s", strings.TrimSuffix("is on its way to "+to+": "+move.Reason, ": "))
 		case model.MoveBlocked:
-			s.tell(name, "is blocked: %s", move.Reason)
+			s.tell(name, "blocked: %s", move.Reason)
 		case model.MoveStays:
 			s.tell(name, "stays: %s", move.Reason)
 		}

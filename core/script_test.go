@@ -99,7 +99,6 @@ func (s *story) playLine(verb string, args []datadriven.CmdArg) {
 
 // settle schedules until there is nothing left to do, as the server would.
 func (s *story) settle() {
-	s.commit()
 	for round := 0; ; round++ {
 		more := s.Schedule(100)
 		if s.commit(); !more {

@@ -97,7 +97,7 @@ func (s *Scheduler) Place(request PlaceRequest) Result[model.Pod] {
 			return result
 		}
 		if result.Object == nil {
-			result.Err = refuse(AttemptsExhausted, "pod %s was rejected %d times, and is gone", record.Key, s.settings.MaxAttempts)
+			result.Err = refuse(AttemptsExhausted, "pod %s has used up its attempts (max_attempts is %d), and is gone", record.Key, s.settings.MaxAttempts)
 			return result
 		}
 	}

@@ -5,6 +5,7 @@ GOLANGCI_LINT ?= go tool -modfile=tools/lint/go.mod golangci-lint
 RUFF          ?= ruff
 
 SEED    ?= 1
+SEEDS   ?= 2000
 CASES   ?= 5000
 PROFILE ?= pack
 LISTS   ?= default
@@ -12,7 +13,7 @@ LISTS   ?= default
 GENERATED := gen service/internal/record/recordpb
 CHECKS    := $(addprefix tools/checks/,conform packing speed throughput)
 
-.PHONY: help build demo test lint lint-python generate check-generated conformance bench packing
+.PHONY: help build demo test lint lint-python generate check-generated conformance bench packing simulate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -25,6 +26,9 @@ demo: build ## Watch a real server place pods on a hollow fleet
 
 test: ## Run the tests; RACE=1 turns on the race detector
 	go test $(if $(filter 1,$(RACE)),-race) ./...
+
+simulate: ## Run the fault simulation for SEEDS seeds, from SEED on
+	go test ./service/internal/faultsim -run Faults -timeout 0 -seed $(SEED) -seeds $(SEEDS)
 
 lint: ## Lint the Go code and the API (needs Node.js)
 	$(GOLANGCI_LINT) run ./...

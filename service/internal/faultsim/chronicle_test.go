@@ -1,0 +1,85 @@
+package faultsim
+
+import (
+	"fmt"
+
+	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+// noteChanges counts the kinds of thing that a revision did, and traces it.
+func (v *audit) noteChanges() {
+	changes := v.round.changes
+	v.countIf(changes.ExpiredTombstones > 0, "tombstone expired")
+	v.countIf(changes.Settings != nil && changes.Settings.PauseEvictions, "evictions paused")
+	if changes.Settings != nil {
+		v.tracef("r%d settings %+v", v.round.revision, *changes.Settings)
+	}
+	for _, change := range changes.Nodes {
+		node := change.After
+		if node == nil {
+			v.tracef("r%d node %s is gone", v.round.revision, change.Before.Name)
+			continue
+		}
+		v.tracef("r%d node %s %s %+v %+v", v.round.revision, node.Name, node.UID, node.Overrides, node.Health)
+		v.countIf(node.Health.SilentSince != 0, "node silent")
+		v.countIf(node.Health.SetAsideUntil != 0, "node set aside")
+	}
+	for _, change := range changes.Pods {
+		v.notePod(change)
+	}
+}
+
+func (v *audit) notePod(change core.PodChange) {
+	var was model.Status
+	if change.Before != nil {
+		was = change.Before.Status
+	}
+	is := change.After
+	if change.Removal != 0 {
+		v.tracef("r%d pod %s %s is gone (%d) %s", v.round.revision, is.Name, is.UID, change.Removal, change.Message)
+	} else if *trace {
+		v.tracef("r%d pod %s %s", v.round.revision, is.Name, describe(is))
+	}
+	assigned := is.State == model.Assigned && is.Assignment != was.Assignment
+	v.countIf(assigned, "assigned")
+	v.countIf(assigned && len(is.Grants) > 0, "assigned a device")
+	v.countIf(assigned && len(is.DynamicPorts) > 0, "assigned a port")
+	v.countIf(assigned && len(is.Spec.Volumes) > 0, "assigned a volume")
+	v.countIf(is.Confirmed && is.Assignment != was.Assignment && is.CopyOf == "", "adopted")
+	v.countIf(is.Nomination != nil && was.Nomination == nil, "nominated")
+	v.countIf(is.Overdue && !was.Overdue, "overdue")
+	v.countIf(is.State == model.Lost && was.State != model.Lost, "lost")
+	v.countIf(is.State == model.Running && was.State == model.Lost, "found again")
+	v.countIf(change.Removal == core.RemovalRejected && is.Requeue, "out of attempts")
+	v.countIf(change.Removal == core.RemovalWaitDeadline, "out of time")
+	v.countIf(change.Removal == core.RemovalReleased && v.round.letGo[is.Owners[0]], "released with its owner")
+}
+
+func (w *world) countIf(happened bool, event string) {
+	if happened {
+		w.events[event]++
+	}
+}
+
+func describe(pod *model.Pod) string {
+	c := claimOf(pod)
+	text := fmt.Sprintf("%s %s %s id=%d priority=%d cpu=%dm", pod.UID, pod.State, pod.Node, pod.Assignment, pod.Spec.Priority, c.cpu())
+	add := func(applies bool, name string, value any) {
+		if applies {
+			text += fmt.Sprintf(" %s=%v", name, value)
+		}
+	}
+	add(pod.Confirmed, "ready", !pod.NotReady)
+	add(pod.Overdue, "overdue", true)
+	add(pod.DoNotEvict, "do_not_evict", true)
+	add(pod.Spec.Exclusive, "exclusive", true)
+	add(len(pod.Spec.Devices) > 0, "devices", pod.Grants)
+	add(len(pod.Spec.Ports) > 0, "port", c.port())
+	add(len(pod.Spec.Volumes) > 0, "volumes", pod.Spec.Volumes)
+	add(pod.Replaces != "", "replaces", pod.Replaces)
+	add(pod.Nomination != nil, "nomination", pod.Nomination)
+	add(pod.Eviction != nil, "eviction", pod.Eviction)
+	add(pod.Resize != nil, "resize", pod.Resize)
+	return text
+}

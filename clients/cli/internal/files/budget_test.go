@@ -54,7 +54,7 @@ func TestBudgetsThatCannotBeHonoured(t *testing.T) {
 func TestShortBudgets(t *testing.T) {
 	b := read(t, "f.yaml", `
 budgets:
-  - {name: count, namespace: ml, selector: {}, min_available: 2}
+  - {name: count, namespace: ml, selector: {}, min_available: 2.0}
   - {name: stated, selector: {app: web}, maxUnavailable: 1, expected_pods: 10}
   - name: share
     selector: {app: web}

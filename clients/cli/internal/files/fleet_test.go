@@ -30,6 +30,12 @@ func TestProfiles(t *testing.T) {
 	equal(t, b.Profiles[0].Model.Numbers, []model.NumberWeight{{Name: "price", Weight: 5, Worst: 2.5}})
 }
 
+func TestNumbersSpeltInTwoWays(t *testing.T) {
+	b := read(t, "nodes.csv", "NAME,NUMBER:PRICE,NUMBER:watts\nn,1,2\n", "f.yaml",
+		"profiles: [{name: p, numbers: {price: &w {weight: 1, worst: 1}, watts: *w, load: *w}}]")
+	equal(t, b.Warnings, []string{`f.yaml:1: profile "p": weighs the number "price", but the nodes have "PRICE"; write them alike`})
+}
+
 func TestFleetFieldsInTheShortFormAndCSV(t *testing.T) {
 	for name, content := range map[string]string{
 		"f.yaml": `

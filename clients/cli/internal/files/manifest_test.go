@@ -199,10 +199,16 @@ func TestMisplacedFieldsAreNamed(t *testing.T) {
 			`f.yaml:4: pod "p-": nodeSelector: unknown field, ignored; check its spelling and indentation`},
 		{workload("Job", "j", "replicas: 4,"), `f.yaml:2: Job "j": spec.replicas is ignored: a Job has no such field; write parallelism`},
 		{workload("Deployment", "d", "parallelism: 4,"), `f.yaml:2: Deployment "d": spec.parallelism is ignored: a Deployment has no such field; remove it`},
+		{pod("p", "volumes: [{name: a, secret: {}}, {name: b, persistentvolumeclaim: {claimName: c}}],"),
+			`f.yaml:2: pod "p": spec.volumes[1].persistentvolumeclaim: unknown field, ignored; did you mean "persistentVolumeClaim"?`},
 		{"{kind: PriorityClass, metadata: {name: c}, description: d}", `f.yaml:1: PriorityClass "c": has no value, so its pods have priority 0`},
 	} {
 		equal(t, read(t, "f.yaml", test[0]).Warnings, []string{test[1]})
 	}
+}
+
+func TestMisspeltListIsNamed(t *testing.T) {
+	equal(t, read(t, "f.yaml", "{kind: list, items: [{kind: Pod}]}").Warnings, []string{`f.yaml:1: kind "list" is skipped; did you mean "List"?`, "skipped 1 list"})
 }
 
 func TestInvalidFieldsAreFoundInManifests(t *testing.T) {

@@ -112,7 +112,7 @@ func (b *binder) bindStruct(v Value, target reflect.Value) *Error {
 		field, known := layout.fields[key]
 		switch {
 		case !known && !layout.open && len(b.unknown) < maxUnknownKeys:
-			b.unknown = append(b.unknown, layout.unknownKey(key, member))
+			b.unknown = append(b.unknown, member.Unknown(key, slices.Sorted(maps.Keys(layout.fields))))
 			continue
 		case !known || field == ignored:
 			continue
@@ -165,9 +165,10 @@ func layoutOf(t reflect.Type) *layout {
 	return l
 }
 
-func (l *layout) unknownKey(key string, member Value) *Error {
-	if meant := Closest(key, slices.Sorted(maps.Keys(l.fields))); meant != "" {
-		return member.Errorf("unknown field, ignored; did you mean %q?", meant).In(key)
+// Unknown describes a value whose key is none of the known ones, as Bind would.
+func (v Value) Unknown(key string, known []string) *Error {
+	if meant := Closest(key, known); meant != "" {
+		return v.Errorf("unknown field, ignored; did you mean %q?", meant).In(key)
 	}
-	return member.Errorf("unknown field, ignored; check its spelling and indentation").In(key)
+	return v.Errorf("unknown field, ignored; check its spelling and indentation").In(key)
 }

@@ -2,8 +2,10 @@ package intake
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
@@ -19,6 +21,12 @@ type unsizedBudget struct {
 // AddBudget records a budget. One that needs expected_pods and lacks it expects the pods that it covers
 // in the files: Finish tells counted how many those are, and leaves the budget out if there are none.
 func (c *Collector) AddBudget(o Origin, spec *pb.BudgetSpec, counted func(pods int32)) {
+	switch limit := spec.GetLimit().(type) {
+	case *pb.BudgetSpec_MinAvailable:
+		limit.MinAvailable = plainCount(limit.MinAvailable)
+	case *pb.BudgetSpec_MaxUnavailable:
+		limit.MaxUnavailable = plainCount(limit.MaxUnavailable)
+	}
 	unsized := spec.GetExpectedPods() == 0 && (spec.GetMaxUnavailable() != "" || strings.HasSuffix(spec.GetMinAvailable(), "%"))
 	if unsized {
 		spec.ExpectedPods = 1 // so that the rest can be checked now
@@ -36,6 +44,14 @@ func (c *Collector) AddBudget(o Origin, spec *pb.BudgetSpec, counted func(pods i
 	if unsized {
 		c.unsized = append(c.unsized, &unsizedBudget{Item: item, counted: counted})
 	}
+}
+
+// plainCount writes 2.0 as 2, and leaves alone what is not a whole number.
+func plainCount(limit string) string {
+	if n, err := document.ParseInt(limit, 32); err == nil {
+		return strconv.FormatInt(n, 10)
+	}
+	return limit
 }
 
 // sizeBudgets files each unsized budget under one of its labels, so that a pod is tested only against

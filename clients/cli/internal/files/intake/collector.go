@@ -235,6 +235,7 @@ func (c *Collector) Finish() (*Bundle, error) {
 	c.warnOfRespelling(model.LabelRegion)
 	c.warnOfRespelling(model.LabelZone)
 	c.warnOfUnmatchedGPUs()
+	c.warnOfMisspeltNumbers()
 	bundle := c.bundle
 	bundle.Warnings = append(c.warningLines(), c.notes...)
 	return &bundle, nil

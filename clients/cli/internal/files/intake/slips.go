@@ -2,10 +2,13 @@ package intake
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
@@ -62,6 +65,32 @@ func gpuResource(resources model.Resources) string {
 		}
 	}
 	return ""
+}
+
+// warnOfMisspeltNumbers catches a profile that weighs a number which the nodes have under nearly the same
+// name. One that no node has at all may be meant to come with heartbeats.
+func (c *Collector) warnOfMisspeltNumbers() {
+	if len(c.bundle.Profiles) == 0 {
+		return
+	}
+	have := map[string]bool{}
+	for _, node := range c.bundle.Nodes {
+		for _, number := range node.Model.Numbers {
+			have[number.Name] = true
+		}
+	}
+	spellings := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(have)) {
+		spellings[document.Fold(name)] = name
+	}
+	for _, profile := range c.bundle.Profiles {
+		for _, number := range profile.Model.Numbers {
+			if other := spellings[document.Fold(number.Name)]; other != "" && !have[number.Name] {
+				c.Warn(Origin{Place: profile.Place, Kind: "profile", Name: profile.Model.Name},
+					fmt.Sprintf("weighs the number %q, but the nodes have %q; write them alike", number.Name, other))
+			}
+		}
+	}
 }
 
 func originOf(pod Item[pb.PodSpec, model.Pod]) Origin {

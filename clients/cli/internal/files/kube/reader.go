@@ -217,7 +217,11 @@ func (r *Reader) skipKind(origin intake.Origin, o *object) {
 		kind += " of " + o.APIVersion
 	}
 	if r.skipped[kind] == 0 && groups[o.Kind] == nil {
-		if meant := document.Closest(o.Kind, slices.Sorted(maps.Keys(groups))); meant != "" && isBuiltIn(o.APIVersion, meant) {
+		meant := document.Closest(o.Kind, slices.Sorted(maps.Keys(groups)))
+		if o.Items.Kind() == document.List {
+			meant = "List"
+		}
+		if meant == "List" || isBuiltIn(o.APIVersion, meant) {
 			r.out.Warn(origin, fmt.Sprintf("kind %.60q is skipped; did you mean %q?", o.Kind, meant))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/intake"
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
@@ -45,27 +46,37 @@ func (r *Reader) template(v document.Value, status *podStatus) (*template, *docu
 	} else if len(spec.Containers)+len(spec.InitContainers) > maxContainers {
 		return nil, v.Errorf("a pod may have at most %d", maxContainers).In("containers")
 	}
-	mounts, unknownInMounts, err := readMounts(spec.Volumes)
-	if err != nil {
-		return nil, err.In("volumes")
-	}
 	t := &template{
 		pod:           spec.proto(status),
 		priority:      spec.Priority,
 		priorityClass: spec.PriorityClassName,
 		preemption:    spec.PreemptionPolicy,
 		hostNetwork:   spec.HostNetwork,
-		mounts:        mounts,
 		warnings:      spec.unhonoured(),
 	}
-	for _, field := range append(unknown, unknownInMounts...) {
-		t.warnings = append(t.warnings, field.In("spec").Error())
+	for i, volume := range spec.Volumes {
+		others, err := t.addMount(volume)
+		if err != nil {
+			return nil, err.InElement(i).In("volumes")
+		}
+		for _, other := range others {
+			unknown = append(unknown, other.InElement(i).In("volumes"))
+		}
+	}
+	for _, field := range unknown {
+		t.warn(field.In("spec").Error())
 	}
 	if cacheable && r.cachedBytes < maxCachedSpecBytes {
 		r.templates[string(v.JSON())] = t
 		r.cachedBytes += len(v.JSON())
 	}
 	return t, nil
+}
+
+func (t *template) warn(warning string) {
+	if len(t.warnings) < intake.MaxWarnings && !slices.Contains(t.warnings, warning) {
+		t.warnings = append(t.warnings, warning)
+	}
 }
 
 func (s *podSpec) proto(status *podStatus) *pb.PodSpec {
@@ -150,13 +161,6 @@ func (s *podSpec) unhonoured() []string {
 	warn(s.WorkloadRef.Kind() != document.Null, "workloadRef"+noGroups)
 	for _, t := range s.Tolerations {
 		warn(t.Operator == comparedValue, "a toleration with operator Gt or Lt is ignored: it tolerates nothing")
-	}
-	for _, volume := range s.Volumes {
-		for source, settings := range volume.Members() {
-			if (source == "iscsi" || source == "rbd") && settings.Kind() != document.Null {
-				warn(true, "volumes."+source+" is ignored: pods that write to the same one may share a node")
-			}
-		}
 	}
 	for i := range s.Containers {
 		memory := s.Containers[i].requested()[model.Memory]

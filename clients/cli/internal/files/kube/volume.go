@@ -73,64 +73,6 @@ func (v *persistentVolume) confine(labels map[string]string) {
 	}
 }
 
-// A mount is one of a pod's volumes that bears on where the pod can go.
-type mount struct {
-	name string // in the pod
-	// One of these is set.
-	claimName string
-	ephemeral *claim // made for each pod, and named after the pod and the mount
-	ordinal   *claim // a StatefulSet's: made for each pod, and named after the mount and the pod
-	inline    *pb.Volume
-}
-
-func (m mount) isPerPod() bool { return m.ephemeral != nil || m.ordinal != nil }
-
-// readMounts leaves out the volumes that any node can give, such as emptyDir and configMap.
-func readMounts(volumes []document.Value) (mounts []mount, unknown []*document.Error, err *document.Error) {
-	for i, volume := range volumes {
-		for source, settings := range volume.Members() {
-			var m mount
-			switch d, isDisk := migratedDisk(source, settings); {
-			case settings.Kind() == document.Null:
-				continue
-			case source == "persistentVolumeClaim":
-				if m.claimName = settings.Member("claimName").Text(); m.claimName == "" {
-					return nil, nil, settings.Errorf("is missing; name the claim").In("claimName").In(source).InElement(i)
-				}
-			case source == "ephemeral":
-				var ephemeral struct{ VolumeClaimTemplate claimTemplate }
-				others, err := settings.Bind(&ephemeral)
-				if err != nil {
-					return nil, nil, err.In(source).InElement(i)
-				}
-				for _, other := range others {
-					unknown = append(unknown, other.In(source).InElement(i).In("volumes"))
-				}
-				m.ephemeral = &ephemeral.VolumeClaimTemplate.Spec
-			case isDisk:
-				m.inline = &pb.Volume{Driver: d.driver, Id: d.id, Access: inlineAccess(source, settings)}
-			default:
-				continue
-			}
-			m.name = volume.Member("name").Text()
-			mounts = append(mounts, m)
-		}
-	}
-	return mounts, unknown, nil
-}
-
-// inlineAccess follows kube-scheduler, which lets no two pods on a node write to one EBS or GCE disk.
-func inlineAccess(source string, settings document.Value) pb.VolumeAccess {
-	readOnly, _ := document.ParseBool(settings.Member("readOnly").Text())
-	switch {
-	case source == "azureFile", source == "gcePersistentDisk" && readOnly:
-		return pb.VolumeAccess_VOLUME_ACCESS_SHARED
-	case source == "awsElasticBlockStore", source == "gcePersistentDisk":
-		return pb.VolumeAccess_VOLUME_ACCESS_SINGLE_POD
-	}
-	return pb.VolumeAccess_VOLUME_ACCESS_SINGLE_NODE
-}
-
 // What is assumed of a claim whose volume the files do not show.
 const (
 	claimMissing  = "a PersistentVolumeClaim is not in the files: its volume is taken to be shared, and within reach of every node"
@@ -191,17 +133,4 @@ func (v *persistentVolume) claimedBy(c *claim) *pb.Volume {
 		modes = c.AccessModes
 	}
 	return &pb.Volume{Id: v.id, Driver: v.driver, Access: modes.access(), Zone: v.zone, NodeAffinity: convert(v.terms, (*nodeTerm).proto)}
-}
-
-// withClaimTemplates returns a StatefulSet's template with the claims that each pod gets. They replace
-// the pod's own volumes of the same names.
-func (t *template) withClaimTemplates(templates []claimTemplate) *template {
-	extended := *t
-	extended.mounts = slices.Clone(t.mounts)
-	for i := range templates {
-		name := templates[i].Metadata.Name
-		extended.mounts = slices.DeleteFunc(extended.mounts, func(m mount) bool { return m.name == name })
-		extended.mounts = append(extended.mounts, mount{name: name, ordinal: &templates[i].Spec})
-	}
-	return &extended
 }

@@ -1,14 +1,16 @@
 package wire_test
 
 import (
+	"fmt"
+	"net/netip"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/testing/protocmp"
@@ -30,9 +32,14 @@ func readPodToPlace(p *pb.PodToPlace) (core.PlaceRequest, *core.Error) {
 
 // writePod puts back the part of a submission that is kept as the pod's status.
 func writePod(pod *model.Pod) *pb.PodSpec {
-	whole := wire.PodToProto(pod, "")
+	whole := wire.PodToProto(pod, model.Wait{})
 	if placement := whole.GetPlacement(); placement.GetState() == pb.PodState_POD_STATE_RUNNING {
-		whole.Spec.Running = &pb.Running{Node: placement.GetNode(), Devices: placement.GetDevices(), StartTime: whole.GetStartTime()}
+		whole.Spec.Running = &pb.Running{Node: placement.GetNode(), Devices: placement.GetDevices(), StartTime: whole.GetStartTime(), NotReady: placement.GetNotReady()}
+		for i, port := range whole.GetSpec().GetPorts() {
+			if port.GetPort() == 0 {
+				whole.Spec.Running.DynamicPorts = append(whole.Spec.Running.DynamicPorts, placement.GetPorts()[i].GetPort())
+			}
+		}
 	}
 	return whole.GetSpec()
 }
@@ -57,6 +64,8 @@ func TestEveryFieldSurvivesTheRoundTrip(t *testing.T) {
 	roundTrip(t, readPod, writePod)
 	roundTrip(t, wire.NodeSpecFromProto, wire.NodeSpecToProto)
 	roundTrip(t, wire.NamespaceFromProto, wire.NamespaceToProto)
+	roundTrip(t, wire.BudgetFromProto, wire.BudgetSpecToProto)
+	roundTrip(t, wire.ProfileFromProto, wire.ProfileToProto)
 }
 
 func roundTrip[P proto.Message, M any](t *testing.T, read func(P) (M, *core.Error), write func(M) P) {
@@ -100,8 +109,12 @@ func TestEveryFieldOfACommandIsRead(t *testing.T) {
 	readsEveryField(t, wire.ReportFromProto)
 	readsEveryField(t, wire.SettingsUpdateFromProto)
 	readsEveryField(t, wire.SelectorFromProto)
+	readsEveryField(t, wire.HeartbeatFromProto)
+	readsEveryField(t, wire.OwnerFromProto)
+	readsEveryField(t, wire.BudgetRefFromProto)
 	readsEveryField(t, readPodToPlace, &pb.PodSpec{Running: &pb.Running{
 		Node: "never placed", Devices: []*pb.DeviceGrant{{Id: "0", ShareMilli: 1}}, StartTime: &timestamppb.Timestamp{},
+		DynamicPorts: []int32{1}, NotReady: true,
 	}})
 }
 
@@ -138,82 +151,62 @@ func TestEveryFieldOfAReplyIsWritten(t *testing.T) {
 		pod := mustRead(t, readPod, sent)
 		pod.Assignment, pod.Version, pod.SubmittedAt, pod.AssignedAt, pod.Overdue = 1, 2, 3, 4, true
 		pod.Rejections = []model.Rejection{{Message: "no room"}}
-		written.add(wire.PodToProto(pod, "no nodes"))
+		pod.Source, pod.CopyOf, pod.Nomination = "source", "original", &model.Nomination{Node: "n1"}
+		pod.Eviction = &model.Eviction{ID: 5, Reason: model.Drained, Message: "make way", Deadline: 6}
+		pod.Resize = &model.Resize{ID: 7, Requests: pod.Spec.Requests}
+		written.add(wire.PodToProto(pod, model.Wait{Cause: model.WaitNoNodeFits, Reason: "no nodes"}))
+
+		written.add(wire.BudgetToProto(mustRead(t, wire.BudgetFromProto, roll[*pb.BudgetSpec](d)), model.BudgetStatus{Available: 3, Required: 2}))
 
 		spec := mustRead(t, wire.NodeSpecFromProto, roll[*pb.NodeSpec](d))
-		written.add(wire.NodeToProto(
-			&model.Node{NodeSpec: *spec, Overrides: model.NodeOverrides{Cordoned: true, Labels: spec.Labels, Taints: spec.Taints}, RegisteredAt: 1, Version: 2},
-			&model.NodeUsage{Pods: 1, Requested: spec.Allocatable, Devices: model.Resources{{Name: "0", Amount: 500}}, Conflicts: []string{"too full"}}))
+		spec.Source = "source"
+		written.add(wire.NodeToProto(&model.Node{
+			NodeSpec: *spec, RegisteredAt: 1, Version: 2, PodCIDRs: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/24")},
+			Overrides: model.NodeOverrides{Cordoned: true, Labels: spec.Labels, Taints: spec.Taints, Drain: &model.Drain{Since: 3, Force: true}},
+			Health: model.Health{
+				SilentSince: 4, UnreachableSince: 5, Pressures: []model.PressureKind{model.DiskPressure}, SetAsideUntil: 6, Faults: 7, LastFault: "broken",
+			},
+		}, &model.NodeUsage{
+			Pods: 1, Requested: spec.Allocatable, Devices: model.Resources{{Name: "0", Amount: 500}}, Conflicts: []string{"too full"},
+			Overcommitted: spec.Allocatable, LiveNumbers: spec.Numbers,
+		}))
 	}
-	written.add(wire.SettingsToProto(model.DefaultSettings()))
+	written.add(wire.MoveToProto(model.Move{State: model.MovePlanned, Destination: "n2", Wave: 1, Reason: "none"}))
 	written.add(wire.ErrorToProto(&core.Error{Reason: core.InvalidField, Field: "name", Message: "is empty"}))
 	written.add(&pb.ExplainPodResponse{Revision: 1, NextPageToken: "the handler's to set"})
 	written.add(wire.ExplanationToProto(&model.Explanation{
 		Summary: "fits", Chosen: "n1", Feasible: 1, NeverFits: true,
-		Obstacles: []model.Obstacle{{Rule: "NodePorts", Nodes: 1, Message: "taken"}},
+		Preemption: &model.Preemption{Node: "n2", Victims: []*model.Pod{{Key: model.Key{Namespace: "ns", Name: "p"}, UID: "u"}}},
+		Obstacles:  []model.Obstacle{{Rule: "NodePorts", Nodes: 1, Message: "taken"}},
 		Verdicts: []model.Verdict{
 			{Node: "n1", Score: 7, Scores: []model.RuleScore{{Rule: "ImageLocality", Score: 7}}},
 			{Node: "n2", RejectedBy: "NodePorts", Reason: "taken"},
 		},
 	}, 0, 2))
-	for _, reply := range []proto.Message{&pb.Pod{}, &pb.Node{}, &pb.ClusterSettings{}, &pb.ItemError{}, &pb.ExplainPodResponse{}} {
+	for _, reply := range []proto.Message{&pb.Pod{}, &pb.Node{}, &pb.Budget{}, &pb.Move{}, &pb.ItemError{}, &pb.ExplainPodResponse{}} {
 		written.wantAll(t, descriptor(reply), "is never written")
 	}
 }
 
-// A round trip would not notice two enums that are numbered differently.
-func TestEnumsKeepTheirMeaning(t *testing.T) {
-	for name, want := range map[string]model.Operator{
-		"IN": model.In, "NOT_IN": model.NotIn, "EXISTS": model.Exists, "DOES_NOT_EXIST": model.DoesNotExist,
-		"GT": model.GreaterThan, "LT": model.LessThan, "GE": model.AtLeast, "LE": model.AtMost,
-	} {
-		values := `values: "1"`
-		if strings.Contains(name, "EXIST") {
-			values = ""
+func TestEverySettingComesBackFromTheCore(t *testing.T) {
+	d, seen := newDice(t), coverage{}
+	for range rolls {
+		sent := roll[*pb.ClusterSettings](d)
+		sent.Profile = new(model.ProfilePack)
+		slices.Sort(sent.GetRequireSync().GetSources())
+		seen.add(sent)
+		s := core.New(1)
+		want := wire.SettingsToProto(s.Settings())
+		sent.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+			want.ProtoReflect().Set(field, value)
+			return true
+		})
+		if err := s.UpdateSettings(mustRead(t, wire.SettingsUpdateFromProto, sent)); err != nil {
+			t.Fatal(err)
 		}
-		pod := mustRead(t, readPod, parse[*pb.PodSpec](t, `name: "p" devices {selector {key: "k" operator: OPERATOR_`+name+" "+values+`}}`))
-		wantEqual(t, name, pod.Spec.Devices[0].Selector[0].Operator, want)
+		wantMessage(t, wire.SettingsToProto(s.Settings()), want)
 	}
-	for name, want := range map[string]model.Effect{"NO_SCHEDULE": model.NoSchedule, "PREFER_NO_SCHEDULE": model.PreferNoSchedule, "NO_EXECUTE": model.NoExecute} {
-		node := mustRead(t, wire.NodeSpecFromProto, parse[*pb.NodeSpec](t, `name: "n" taints {key: "k" effect: TAINT_EFFECT_`+name+`}`))
-		wantEqual(t, name, node.Taints[0].Effect, want)
-	}
-	for name, want := range map[string]model.Protocol{"UNSPECIFIED": model.TCP, "TCP": model.TCP, "UDP": model.UDP, "SCTP": model.SCTP} {
-		pod := mustRead(t, readPod, parse[*pb.PodSpec](t, `name: "p" ports {port: 80 protocol: PROTOCOL_`+name+`}`))
-		wantEqual(t, name, pod.Spec.Ports[0].Protocol, want)
-	}
-	const report = `pod {name: "p"} assignment_id: 1 outcome: OUTCOME_`
-	for name, want := range map[string]model.RejectionCause{
-		"UNSPECIFIED": model.NodeBusy, "NODE_BUSY": model.NodeBusy, "NODE_FAULT": model.NodeFault, "POD_FAULT": model.PodFault,
-	} {
-		got := mustRead(t, wire.ReportFromProto, parse[*pb.PodReport](t, report+`REJECTED rejection {cause: REJECTION_CAUSE_`+name+`}`))
-		wantEqual(t, name, got.Cause, want)
-	}
-	for name, want := range map[string]core.Outcome{"RUNNING": core.Started, "REJECTED": core.Rejected, "STOPPED": core.Stopped} {
-		wantEqual(t, name, mustRead(t, wire.ReportFromProto, parse[*pb.PodReport](t, report+name)).Outcome, want)
-	}
-	for state := range model.Lost + 1 {
-		wantEqual(t, state.String(), wire.StateToProto(state).String(), "POD_STATE_"+strings.ToUpper(state.String()))
-	}
-}
-
-func wantEqual[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func TestEachRefusalHasAReasonOfItsOwnAndACode(t *testing.T) {
-	seen := map[pb.ErrorReason]bool{pb.ErrorReason_ERROR_REASON_UNSPECIFIED: true}
-	for reason := core.InvalidField; reason <= core.LimitReached; reason++ {
-		item := wire.ErrorToProto(&core.Error{Reason: reason})
-		if code := codes.Code(item.GetCode()); seen[item.GetReason()] || code == codes.OK || code == codes.Unknown {
-			t.Errorf("reason %d became %v", reason, item)
-		}
-		seen[item.GetReason()] = true
-	}
-	wantEqual(t, "an unknown reason", codes.Code(wire.ErrorToProto(&core.Error{Reason: 200}).GetCode()), codes.Unknown)
+	seen.wantAll(t, descriptor(&pb.ClusterSettings{}), "was never tried")
 }
 
 func TestPodsAreBroughtToNormalForm(t *testing.T) {
@@ -225,14 +218,32 @@ func TestPodsAreBroughtToNormalForm(t *testing.T) {
 		{`ports {port: 80 ip: "::ffff:192.0.2.1"}`, `ports {port: 80 protocol: PROTOCOL_TCP ip: "192.0.2.1"}`},
 		{`spread {topology_key: "zone"}`, `spread {topology_key: "zone" max_skew: 1}`},
 		{`running {node: "n1" devices {id: "0"}}`, `running {node: "n1" devices {id: "0" share_milli: 1000}}`},
+		{`gates: ["b", "a", "b"]`, `gates: ["a", "b"]`},
+		{`grace_period {} wait_deadline {}`, ``},
+		{`tolerations {key: "k" period {}}`, `tolerations {key: "k" period {}}`}, // zero is at once, and unset never
+		{`volumes {id: "v"}`, `volumes {id: "v" access: VOLUME_ACCESS_SINGLE_NODE}`},
+		{`ports {} ports {}`, `ports {protocol: PROTOCOL_TCP} ports {protocol: PROTOCOL_TCP}`},
 		{`node_affinity {} pod_affinity {}`, ``},
 		{`default_spread_selector {}`, `default_spread_selector {}`}, // empty picks all, and unset none
 	} {
 		pod := mustRead(t, readPod, parse[*pb.PodSpec](t, `name: "p" `+c.sent))
-		wantMessage(t, writePod(pod), parse[*pb.PodSpec](t, `namespace: "default" name: "p" requeue: true `+c.want))
+		wantMessage(t, writePod(pod), parse[*pb.PodSpec](t, `namespace: "default" name: "p" requeue: true preempt: true `+c.want))
 	}
 	placed := mustRead(t, readPodToPlace, parse[*pb.PodToPlace](t, `pod {name: "p" uid: "u"}`))
 	wantEqual(t, "requeue of a pod to place", placed.Pod.Requeue, false)
+	wantEqual(t, "a pod to place never preempts", placed.Pod.Spec.NeverPreempts, true)
+}
+
+func TestCommandsAreBroughtToNormalForm(t *testing.T) {
+	settings := mustRead(t, wire.SettingsUpdateFromProto, parse[*pb.ClusterSettings](t, `require_sync {sources: ["b", "a", "b"]}
+		overcommit {ratios {key: "memory" value: 1.0004} ratios {key: "cpu" value: 2.3}}
+		pod_ranges {ranges {cidr: "fd00::/48"} ranges {cidr: "10.244.0.0/16"}}`))
+	wantEqual(t, "settings", fmt.Sprint(*settings.RequireSync, *settings.Overcommit, *settings.PodRanges),
+		"[a b] [{cpu 2300} {memory 1000}] [{10.244.0.0/16 24} {fd00::/48 64}]")
+
+	beat := mustRead(t, wire.HeartbeatFromProto, parse[*pb.NodeHeartbeat](t, `node {name: "n"}
+		pressures {kind: PRESSURE_KIND_PID excess: "2k"} pressures {kind: PRESSURE_KIND_MEMORY excess: "1Ki"}`))
+	wantEqual(t, "pressures", fmt.Sprint(beat.Pressures), "[{memory [] 1024} {pid [] 2000}]")
 }
 
 func TestARejectionsMessageIsMended(t *testing.T) {

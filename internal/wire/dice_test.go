@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -66,7 +67,7 @@ func (d *dice) fill(m protoreflect.Message) {
 	d.mend(m.Interface())
 }
 
-var required = map[protoreflect.Name]bool{"pod": true, "node": true, "term": true}
+var required = map[protoreflect.Name]bool{"pod": true, "node": true, "term": true, "selector": true}
 
 func (d *dice) value(field protoreflect.FieldDescriptor, empty protoreflect.Value) protoreflect.Value {
 	switch field.Kind() {
@@ -81,6 +82,8 @@ func (d *dice) value(field protoreflect.FieldDescriptor, empty protoreflect.Valu
 		return protoreflect.ValueOfInt32(1 + d.Int32N(100))
 	case protoreflect.Int64Kind:
 		return protoreflect.ValueOfInt64(1 + d.Int64N(1<<40))
+	case protoreflect.DoubleKind:
+		return protoreflect.ValueOfFloat64(float64(1+d.IntN(1e6)) / 1000)
 	case protoreflect.EnumKind:
 		values := field.Enum().Values()
 		return protoreflect.ValueOfEnum(values.Get(1 + d.IntN(values.Len()-1)).Number())
@@ -95,9 +98,35 @@ func (d *dice) mend(m proto.Message) {
 	case *pb.PodSpec:
 		m.Requests, m.ScoringRequests = d.resources(model.CPU, model.Memory, d.word()), d.resources(model.CPU, model.Memory)
 		m.NodeAffinity, m.PodAffinity, m.PodAntiAffinity = nilIfEmpty(m.NodeAffinity), nilIfEmpty(m.PodAffinity), nilIfEmpty(m.PodAntiAffinity)
-		for i, port := range m.Ports {
-			port.Port += int32(i) << 15
+		d.mendPorts(m)
+		if slices.Sort(m.Gates); m.Running != nil {
+			m.Gates = nil
 		}
+	case *pb.PodUpdate:
+		m.SetRequests = d.resources(model.CPU, d.word())
+	case *pb.PortRange:
+		m.Last += m.First
+	case *pb.PodRanges:
+		for i, block := range m.Ranges {
+			block.Cidr, block.NodePrefixLength = []string{"10.244.0.0/16", "fd00::/16"}[i], 16+d.Int32N(17)
+		}
+	case *pb.BudgetSpec:
+		limit := fmt.Sprint(d.IntN(101), []string{"", "%"}[d.IntN(2)])
+		if m.GetMinAvailable() != "" {
+			m.Limit = &pb.BudgetSpec_MinAvailable{MinAvailable: limit}
+		} else {
+			m.Limit = &pb.BudgetSpec_MaxUnavailable{MaxUnavailable: limit}
+		}
+	case *pb.Profile:
+		m.Base = []string{model.ProfileSpread, model.ProfilePack}[d.IntN(2)]
+	case *pb.NodeHeartbeat:
+		for i, pressure := range m.Pressures {
+			pressure.Kind = pb.PressureKind_PRESSURE_KIND_PID - pb.PressureKind(i)
+		}
+	case *pb.Pressure:
+		m.Excess = fmt.Sprint(1 + d.IntN(100))
+	case *pb.PodUsage:
+		m.Amount = fmt.Sprint(d.IntN(100), "Ki")
 	case *pb.NodeSpec:
 		m.Allocatable = d.resources(model.CPU, model.Memory, model.Pods, d.word())
 	case *pb.HostPort:
@@ -105,6 +134,9 @@ func (d *dice) mend(m proto.Message) {
 	case *pb.Toleration:
 		if m.AnyValue {
 			m.Value = ""
+		}
+		if m.Effect != pb.TaintEffect_TAINT_EFFECT_NO_EXECUTE {
+			m.Period = nil
 		}
 	case *pb.Attribute:
 		switch value := m.Value.(type) {
@@ -140,12 +172,32 @@ func (d *dice) mend(m proto.Message) {
 		if m.Outcome != pb.Outcome_OUTCOME_REJECTED {
 			m.Rejection = nil
 		}
+		if m.Outcome != pb.Outcome_OUTCOME_REFUSED {
+			m.EvictionId = 0
+		}
+		if m.Outcome != pb.Outcome_OUTCOME_RESIZED {
+			m.ResizeId = 0
+		}
+		m.NotReady = m.NotReady && m.Outcome == pb.Outcome_OUTCOME_RUNNING
 	case *pb.PodToPlace:
 		m.Pod.Running = nil
 	case *timestamppb.Timestamp:
 		m.Seconds = 1 + d.Int64N(1<<32)
 	case *durationpb.Duration:
-		m.Seconds = 1 + d.Int64N(int64(wire.MaxConfirmTimeout.Seconds())-1)
+		m.Seconds = 1 + d.Int64N(int64(wire.MaxHeartbeatTimeout.Seconds())-1)
+	}
+}
+
+// mendPorts keeps the ports apart, and makes some of them dynamic.
+func (d *dice) mendPorts(pod *pb.PodSpec) {
+	var dynamic []int32
+	for i, port := range pod.Ports {
+		if port.Port += int32(i) << 15; d.IntN(2) == 0 {
+			dynamic, port.Port = append(dynamic, port.Port), 0
+		}
+	}
+	if pod.Running != nil {
+		pod.Running.DynamicPorts = dynamic
 	}
 }
 

@@ -63,6 +63,10 @@ func TestListsAreTakenUpToTheirLimitsAndNoFurther(t *testing.T) {
 		{"avoid_nodes", "%s", `avoid_nodes: "n#"`, wire.MaxNodeHints},
 		{"tolerations", "%s", `tolerations {key: "k#"}`, wire.MaxTolerations},
 		{"spread", "%s", `spread {topology_key: "k#"}`, wire.MaxSpread},
+		{"gates", "%s", `gates: "g#"`, wire.MaxGates},
+		{"owners", "%s", `owners: "o#"`, wire.MaxOwners},
+		{"limits", "%s", `limits {selector {} max_pods: #}`, wire.MaxPodLimits},
+		{"volumes", "%s", `volumes {id: "v#"}`, wire.MaxVolumes},
 		{"running.devices", `running {node: "n" %s}`, `devices {id: "#"}`, wire.MaxDevices},
 		{"node_affinity.required", "node_affinity {%s}", `required {}`, wire.MaxTerms},
 		{"node_affinity.preferred", "node_affinity {%s}", `preferred {weight: 1}`, wire.MaxTerms},
@@ -81,6 +85,9 @@ func TestListsAreTakenUpToTheirLimitsAndNoFurther(t *testing.T) {
 		{"allocatable", "%s", "allocatable" + pair, wire.MaxResources},
 		{"taints", "%s", `taints {key: "k#" effect: 1}`, wire.MaxTaints},
 		{"images", "%s", `images {names: "i#"}`, wire.MaxNodeImages},
+		{"numbers", "%s", `numbers {key: "k#"}`, wire.MaxNumbers},
+		{"addresses", "%s", `addresses: "2001:db8::#"`, wire.MaxAddresses},
+		{"volume_limits", "%s", `volume_limits {key: "k#"}`, wire.MaxVolumeDrivers},
 		{"images[0].names", "images {%s}", `names: "i#"`, wire.MaxImageNames},
 		{"devices", "%s", `devices {id: "#"}`, wire.MaxDevices},
 		{"devices[0].attributes", `devices {id: "0" %s}`, `attributes {key: "k#" value {text: "v"}}`, wire.MaxAttributes},
@@ -150,6 +157,8 @@ func TestTheCoreHasTheSameLimitsOnUpdates(t *testing.T) {
 		most         int
 	}{
 		{updatePod, "set_labels", `set_labels {key: "k#"}`, wire.MaxLabels},
+		{updatePod, "add_gates", `add_gates: "g#"`, wire.MaxGates},
+		{updatePod, "set_requests", `set_requests {key: "k#" value: "1"}`, wire.MaxResources},
 		{updateNode, "set_labels", `set_labels {key: "k#"}`, wire.MaxLabels},
 		{updateNode, "set_taints", `set_taints {key: "k#" effect: 1}`, wire.MaxTaints},
 	} {
@@ -197,7 +206,7 @@ func TestTheLatestTimeLeavesRoomForTheLongestDuration(t *testing.T) {
 	pod := parse[*pb.PodSpec](t, `name: "p" running {node: "n"}`)
 	pod.Running.StartTime = timestamppb.New(time.Date(wire.MaxYear+1, 1, 1, 0, 0, 0, -1, time.UTC))
 	latest := mustRead(t, readPod, pod).StartedAt
-	if later := latest.Add(max(wire.MaxConfirmTimeout, wire.MaxWait)); latest <= 0 || later <= latest {
+	if later := latest.Add(max(wire.MaxConfirmTimeout, wire.MaxWait, wire.MaxPeriod)); latest <= 0 || later <= latest {
 		t.Errorf("%d wraps round to %d", latest, later)
 	}
 }

@@ -67,7 +67,6 @@ func TestBadPods(t *testing.T) {
 		{`devices {selector {key: "k" operator: OPERATOR_GT values: "big"}}`, "devices[0].selector[0].values[0]", "cannot be compared"},
 		{`devices {selector {key: "k" operator: OPERATOR_GT}}`, "devices[0].selector[0].values", "exactly one"},
 		{`ports {port: 65616}`, "ports[0].port", "65616 is out of range"},
-		{`ports {}`, "ports[0].port", "0 is out of range"},
 		{`ports {port: 80 ip: "localhost"}`, "ports[0].ip", "is not a plain IP address"},
 		{`ports {port: 80 ip: "fe80::1%eth0"}`, "ports[0].ip", "is not a plain IP address"},
 		{`ports {port: 80} ports {port: 80 ip: "192.0.2.1"}`, "ports[1]", "beside the pod's own 80/TCP"},
@@ -92,6 +91,20 @@ func TestBadPods(t *testing.T) {
 		{`spread {topology_key: "z" max_skew: -1}`, "spread[0].max_skew", "is negative"},
 		{`spread {topology_key: "z" preferred: true min_domains: 2}`, "spread[0].min_domains", "has no effect"},
 		{`spread {topology_key: "z"} spread {topology_key: "z"}`, "spread[1]", "the same topology key and hardness as spread[0]"},
+		{`tolerations {key: "k" effect: TAINT_EFFECT_NO_SCHEDULE period {}}`, "tolerations[0].period", "only a NO_EXECUTE taint"},
+		{`tolerations {key: "k" period {seconds: -1}}`, "tolerations[0].period", "is out of range"},
+		{`grace_period {seconds: 9999999999}`, "grace_period", "is out of range"},
+		{`wait_deadline {seconds: -1}`, "wait_deadline", "is out of range"},
+		{`replaces: "p"`, "replaces", "the pod's own name"},
+		{`replaces: "other/p"`, "replaces", "has a slash"},
+		{`volumes {id: "v"} volumes {id: "v" driver: "d"} volumes {id: "v"}`, "volumes[2]", "the same driver and id as volumes[0]"},
+		{`limits {max_pods: 1}`, "limits[0].selector", "is not set"},
+		{`limits {selector {}}`, "limits[0].max_pods", "0 is out of range"},
+		{`gates: "g" running {node: "n"}`, "gates", "runs already"},
+		{`ports {} running {node: "n"}`, "running.dynamic_ports", "has 0 numbers, and the pod has 1"},
+		{`running {node: "n" dynamic_ports: 80}`, "running.dynamic_ports", "has 1 numbers, and the pod has 0"},
+		{`ports {} running {node: "n" dynamic_ports: 0}`, "running.dynamic_ports[0]", "0 is out of range"},
+		{`ports {port: 80} ports {} running {node: "n" dynamic_ports: 80}`, "ports[1]", "beside the pod's own 80/TCP"},
 		{`running {}`, "running.node", "is empty"},
 		{`running {node: "n" devices {id: "0"} devices {id: "0"}}`, "running.devices[1]", "the same id"},
 		{`running {node: "n" start_time {seconds: 99999999999}}`, "running.start_time", "is out of range"},
@@ -109,6 +122,12 @@ func TestBadNodes(t *testing.T) {
 		{`devices {id: "0" attributes {key: "model" value {}}}`, "devices[0].attributes.model", "has no value"},
 		{`devices {id: "0" attributes {key: "memory" value {quantity: "lots"}}}`, "devices[0].attributes.memory", "is not a quantity"},
 		{`devices {id: "0" attributes {key: "driver" value {version: "1.x"}}}`, "devices[0].attributes.driver", "is not a version"},
+		{`numbers {key: "price" value: nan}`, "numbers.price", "NaN is out of range"},
+		{`numbers {key: "price" value: -inf}`, "numbers.price", "-Inf is out of range"},
+		{`addresses: "192.0.2.1:80"`, "addresses[0]", "neither an IP address nor a host name"},
+		{`port_range {}`, "port_range.first", "0 is out of range"},
+		{`port_range {first: 9 last: 8}`, "port_range.last", "give from 9 to 65535"},
+		{`volume_limits {key: "ebs" value: -1}`, "volume_limits.ebs", "is negative"},
 		{`os: "linux" labels {key: "kubernetes.io/os" value: "windows"}`, "os", "make them agree"},
 		{`arch: "arm64" labels {key: "kubernetes.io/arch" value: "amd64"}`, "arch", "make them agree"},
 	})
@@ -124,12 +143,21 @@ func TestBadCommands(t *testing.T) {
 		{`outcome: OUTCOME_RUNNING`, "assignment_id", "names no assignment"},
 		{`assignment_id: 1`, "outcome", "is not set"},
 		{`assignment_id: 1 outcome: OUTCOME_RUNNING rejection {message: "no"}`, "rejection", "the outcome is not REJECTED"},
+		{`assignment_id: 1 outcome: OUTCOME_REFUSED`, "eviction_id", "names nothing"},
+		{`assignment_id: 1 outcome: OUTCOME_RESIZED`, "resize_id", "names nothing"},
+		{`assignment_id: 1 outcome: OUTCOME_STOPPED eviction_id: 2`, "eviction_id", "the outcome is not OUTCOME_REFUSED"},
+		{`assignment_id: 1 outcome: OUTCOME_STOPPED not_ready: true`, "not_ready", "the outcome is not RUNNING"},
 	})
 	refuses(t, readPodToPlace, "", []refusal{
 		{``, "pod.name", "is empty"},
 		{`pod {name: "p"}`, "pod.uid", "so that the call can be retried"},
 		{`pod {name: "p" uid: "u" running {node: "n"}}`, "pod.running", "send it to SubmitPods"},
 		{`pod {name: "p" uid: "u"} rejection {message: "no"}`, "rejected_assignment_id", "is not set"},
+	})
+	withoutWait := func(p *pb.PodToPlace) (core.PlaceRequest, *core.Error) { return wire.PlaceRequestFromProto(p, 0) }
+	refuses(t, withoutWait, "", []refusal{
+		{`pod {name: "p" uid: "u" preempt: true}`, "pod.preempt", "give it a wait"},
+		{`pod {name: "p" uid: "u" replaces: "old"}`, "pod.replaces", "give it a wait"},
 	})
 	refuses(t, wire.WaitFromProto, "", []refusal{
 		{`seconds: -1`, "wait", "is out of range"},
@@ -139,7 +167,41 @@ func TestBadCommands(t *testing.T) {
 	refuses(t, wire.SettingsUpdateFromProto, "", []refusal{
 		{`confirm_timeout {}`, "confirm_timeout", "give from 1s"},
 		{`max_attempts: 0`, "max_attempts", "give from 1 to 100"},
+		{`max_unconfirmed: -1`, "max_unconfirmed", "is negative"},
+		{`heartbeat_timeout {}`, "heartbeat_timeout", "give from 1s"},
+		{`max_removal_percent: 101`, "max_removal_percent", "give from 0 to 100"},
+		{`overcommit {ratios {key: "cpu" value: 0}}`, "overcommit.ratios.cpu", "give from 0.001 to 1000"},
+		{`overcommit {ratios {key: "cpu" value: nan}}`, "overcommit.ratios.cpu", "is out of range"},
+		{`pod_ranges {ranges {cidr: "10.0.0.0"}}`, "pod_ranges.ranges[0].cidr", "is not a block of addresses"},
+		{`pod_ranges {ranges {cidr: "::ffff:10.0.0.0/112"}}`, "pod_ranges.ranges[0].cidr", "is not a block of addresses"},
+		{`pod_ranges {ranges {cidr: "10.0.0.1/16"}}`, "pod_ranges.ranges[0].cidr", "write 10.0.0.0/16"},
+		{`pod_ranges {ranges {cidr: "10.0.0.0/25"}}`, "pod_ranges.ranges[0].node_prefix_length", "give from 25 to 32"},
+		{`pod_ranges {ranges {cidr: "10.0.0.0/16"} ranges {cidr: "10.1.0.0/16"}}`, "pod_ranges.ranges[1]", "the same IP version"},
 	})
+	refuses(t, wire.HeartbeatFromProto, `node {name: "n"}`, []refusal{
+		{`pressures {}`, "pressures[0].kind", "is not set"},
+		{`pressures {kind: 1} pressures {kind: 1}`, "pressures[1]", "the same kind"},
+		{`pressures {kind: 1 usage {pod {name: "p"}}}`, "pressures[0].usage[0].amount", "is empty"},
+		{`pressures {kind: 1 usage {pod {name: "p"} amount: "1"} usage {pod {name: "p"} amount: "2"}}`, "pressures[0].usage[1]", "the same pod"},
+	})
+	refuses(t, wire.BudgetFromProto, `name: "b"`, []refusal{
+		{`min_available: "1"`, "selector", "is not set"},
+		{`selector {}`, "min_available", "give either it or max_unavailable"},
+		{`selector {} min_available: "-1"`, "min_available", "neither a number of pods nor a percentage"},
+		{`selector {} min_available: "2147483648"`, "min_available", "neither a number of pods nor a percentage"},
+		{`selector {} max_unavailable: "101%" expected_pods: 1`, "max_unavailable", "up to 100"},
+		{`selector {} max_unavailable: "1"`, "expected_pods", "is not set"},
+		{`selector {} min_available: "50%"`, "expected_pods", "is not set"},
+	})
+	refuses(t, wire.ProfileFromProto, `name: "p"`, []refusal{
+		{`base: "tight"`, "base", "write spread or pack"},
+		{`weights {key: "ImageLocality" value: 101}`, "weights.ImageLocality", "give from 0 to 100"},
+		{`numbers {name: "n" weight: 1}`, "numbers[0].worst", "and so is best"},
+		{`numbers {name: "n" weight: 1 best: inf}`, "numbers[0].best", "is out of range"},
+		{`numbers {name: "n" weight: 1 best: 1} numbers {name: "n" weight: 1 best: 1}`, "numbers[1]", "the same name"},
+	})
+	refuses(t, wire.PodUpdateFromProto, `pod {name: "p"}`, []refusal{{`set_requests {key: "pods" value: "1"}`, "set_requests.pods", "cannot be requested"}})
+	refuses(t, wire.OwnerFromProto, "", []refusal{{``, "name", "is empty"}})
 	refuses(t, wire.PodReleaseFromProto, `pod {name: "p"}`, []refusal{{`expected_version: -1`, "expected_version", "is negative"}})
 	refuses(t, wire.PodUpdateFromProto, "", []refusal{{``, "pod.name", "is empty"}})
 	refuses(t, wire.NodeUpdateFromProto, "", []refusal{{``, "node.name", "is empty"}})
@@ -167,6 +229,10 @@ func TestNoFieldGoesUnchecked(t *testing.T) {
 	checksEveryField(t, wire.PodUpdateFromProto)
 	checksEveryField(t, wire.ReportFromProto)
 	checksEveryField(t, wire.SettingsUpdateFromProto)
+	checksEveryField(t, wire.HeartbeatFromProto)
+	checksEveryField(t, wire.BudgetFromProto)
+	checksEveryField(t, wire.ProfileFromProto)
+	checksEveryField(t, wire.OwnerFromProto)
 }
 
 func checksEveryField[P proto.Message, M any](t *testing.T, read func(P) (M, *core.Error)) {

@@ -32,6 +32,7 @@ linters:
             - encoding/binary$
             - errors$
             - fmt$
+            - hash/fnv$
             - iter$
             - maps$
             - math$

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"math"
 	"slices"
@@ -22,8 +21,8 @@ func (s *Scheduler) resubmitRunning(p *pod, fact *model.Pod) Result[model.Pod] {
 		stray, created := s.addStray(fact)
 		return Result[model.Pod]{Object: have, Changed: created, Err: refuse(PodExists,
 			"pod %s is placed on %s; stop the copy on %s, which holds room as %s until that is reported", fact.Key, have.Node, fact.Node, stray.Name)}
-	case !sameSubmission(have, fact):
-		return p.unchanged(otherSpec(fact.Key))
+	case s.checkRepeat(p, fact) != nil:
+		return p.unchanged(s.checkRepeat(p, fact))
 	case runsAsReported(have, fact):
 		return p.unchanged(nil)
 	default:
@@ -58,6 +57,9 @@ func (s *Scheduler) readopt(p *pod, fact *model.Pod) {
 func (s *Scheduler) redescribe(p *pod, as *model.Pod, change func(*model.Pod)) {
 	s.fileUnderOwners(p, -1)
 	s.move(p, func(record *model.Pod) {
+		if was := digestUpdatable(record); record.Original == 0 && was != digestUpdatable(as) {
+			record.Original = was
+		}
 		uid, source, status := record.UID, record.Source, record.Status
 		*record = *as
 		record.UID, record.Source, record.Status = uid, source, status
@@ -83,9 +85,9 @@ func (s *Scheduler) guessDevices(record *model.Pod, n *cluster.Node) []model.Gra
 // that it holds room, and is watched and reported, like any other.
 func strayKey(copied *model.Pod) model.Key {
 	const keptBytes = 400 // so that the name is within the API's limit
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", copied.Name, copied.UID, copied.Node))
+	mark := digest(fmt.Appendf(nil, "%q %q %q", copied.Name, copied.UID, copied.Node)) % (1<<40 - 1)
 	name := strings.ToValidUTF8(copied.Name[:min(len(copied.Name), keptBytes)], "")
-	return model.Key{Namespace: copied.Namespace, Name: fmt.Sprintf("%s.stray-%x", name, digest[:5])}
+	return model.Key{Namespace: copied.Namespace, Name: fmt.Sprintf("%s.stray-%010x", name, mark)}
 }
 
 // addStray counts a copy that runs where it should not. Its timer asks it to stop.

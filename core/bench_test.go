@@ -22,7 +22,9 @@ type fleet struct {
 func newFleet() *fleet {
 	f := &fleet{Scheduler: core.New(0), Rand: rand.New(rand.NewPCG(1, 2))}
 	f.Advance(model.Time(time.Hour))
-	f.UpdateSettings(core.SettingsUpdate{AutoConfirm: new(true)})
+	if err := f.UpdateSettings(core.SettingsUpdate{AutoConfirm: new(true)}); err != nil {
+		panic(err)
+	}
 	for i := range benchNodes {
 		cores := int64(16 + 8*(i%5))
 		node := &model.NodeSpec{

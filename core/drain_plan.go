@@ -32,7 +32,7 @@ func (s *Scheduler) PlanDrains(refs []NodeRef, force bool) []DrainPlan {
 	maps.Copy(all, asked)
 	pods, moves := s.podsToDrain(slices.Collect(maps.Keys(all))), map[string][]model.Move{}
 
-	planner := drainPlanner{rehearsal: r, allowed: map[*cluster.Budget]int{}, drawn: map[*cluster.Budget]int{}, obstacles: map[*pod]string{}}
+	planner := drainPlanner{rehearsal: r, waves: map[*cluster.Budget]*waves{}, obstacles: map[*pod]string{}}
 	for _, p := range pods {
 		planner.note(p)
 	}
@@ -59,16 +59,23 @@ func (s *Scheduler) PlanDrains(refs []NodeRef, force bool) []DrainPlan {
 // drainPlanner supposes that each wave's pods come back, so that the next has the same budgets to draw on.
 type drainPlanner struct {
 	*rehearsal
-	allowed, drawn map[*cluster.Budget]int
-	obstacles      map[*pod]string
+	waves     map[*cluster.Budget]*waves
+	obstacles map[*pod]string
 }
+
+// waves is how many pods a budget lets move at once, and how many have moved or are moving.
+type waves struct{ size, moved int }
 
 // note takes down what the rehearsal is about to disturb.
 func (d *drainPlanner) note(p *pod) {
+	var spent string
 	for _, budget := range p.Budgets() {
-		d.allowed[budget] = budget.Allowed()
+		size := budget.Available + budget.Moving - budget.Required
+		if d.waves[budget] = (&waves{size, size - budget.Allowed()}); size <= 0 {
+			spent = whyBudgetForbids(p)
+		}
 	}
-	d.obstacles[p] = cmp.Or(whyNotEvictable(p), whyBudgetForbids(p), d.whyDrainsWait())
+	d.obstacles[p] = cmp.Or(whyNotEvictable(p), spent, d.whyDrainsWait())
 }
 
 func (d *drainPlanner) plan(p *pod) model.Move {
@@ -87,8 +94,8 @@ func (d *drainPlanner) plan(p *pod) model.Move {
 	}
 	move.State, move.Wave = model.MovePlanned, 1
 	for _, budget := range p.Budgets() {
-		move.Wave = max(move.Wave, 1+d.drawn[budget]/d.allowed[budget])
-		d.drawn[budget]++
+		w := d.waves[budget]
+		move.Wave, w.moved = max(move.Wave, 1+w.moved/w.size), w.moved+1
 	}
 	d.move(p, to)
 	return move

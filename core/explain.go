@@ -39,6 +39,11 @@ func (s *Scheduler) whyPending(p *pod) model.Wait {
 		if _, obstacle := s.openingInPlaceOf(old, record, &request); obstacle != "" {
 			misfit += fmt.Sprintf("; it would fit in place of %s, which cannot be evicted: %s", old.Record.Name, obstacle)
 		}
+	case s.settings.PauseEvictions && !record.Spec.NeverPreempts && s.cluster.AnyYieldsTo(p.Priority()):
+		misfit += "; it cannot preempt while " + evictionsPaused
+	}
+	if s.reservations.bind(p.Priority()) {
+		misfit += "; room that is kept for nominated pods is not free"
 	}
 	return model.Wait{Cause: model.WaitNoNodeFits, Reason: misfit}
 }

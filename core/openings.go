@@ -44,7 +44,7 @@ func isBackingOff(request *search.Request) bool {
 
 func (s *Scheduler) openingByEviction(record *model.Pod, request *search.Request) *opening {
 	if old := s.replaced(record); old != nil {
-		found, _ := s.openingInPlaceOf(old, request)
+		found, _ := s.openingInPlaceOf(old, record, request)
 		return found
 	}
 	if !s.mayPreempt(record) {
@@ -79,7 +79,7 @@ func (s *Scheduler) replaced(record *model.Pod) *pod {
 
 // openingInPlaceOf returns the opening that an old pod's room makes. If the new pod would fit there but
 // the old one cannot be evicted, it returns why not.
-func (s *Scheduler) openingInPlaceOf(old *pod, request *search.Request) (_ *opening, obstacle string) {
+func (s *Scheduler) openingInPlaceOf(old *pod, record *model.Pod, request *search.Request) (_ *opening, obstacle string) {
 	putBack := s.without(old)
 	n := s.searcher.Best(request.Patiently())
 	putBack()
@@ -90,6 +90,9 @@ func (s *Scheduler) openingInPlaceOf(old *pod, request *search.Request) (_ *open
 		return &opening{node: n}, ""
 	case s.settings.PauseEvictions:
 		return nil, evictionsPaused
+	case old.Priority() > record.Spec.Priority && record.Sequence != 0 && old.Record.AssignedAt > record.SubmittedAt:
+		// Room is not kept from a more important pod, so one that is only ever reported stopped would be evicted for ever.
+		return nil, "it has the higher priority, and would take its room back; release it"
 	}
 	if obstacle = cmp.Or(whyNotEvictable(old), whyBudgetForbids(old)); obstacle != "" {
 		return nil, obstacle

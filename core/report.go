@@ -128,7 +128,7 @@ func backoffEnd(record *model.Pod, i int) model.Time {
 func unplace(record *model.Pod) {
 	finishResize(record)
 	record.Status = model.Status{
-		Updated: record.Updated, Sequence: record.Sequence, Rejections: record.Rejections,
+		Original: record.Original, Sequence: record.Sequence, Rejections: record.Rejections,
 		SubmittedAt: record.SubmittedAt, WaitingSince: record.WaitingSince, Version: record.Version,
 	}
 }

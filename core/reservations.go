@@ -38,6 +38,16 @@ func (s *Scheduler) unreserve(p *pod) {
 	s.queue.PodLeft(p.Class, s.cluster.Node(nomination.Node))
 }
 
+// bind reports whether any room is kept from a pod of this priority.
+func (r *reservations) bind(priority int32) bool {
+	for level := range r.byPriority {
+		if level >= priority {
+			return true
+		}
+	}
+	return false
+}
+
 // lookAs shows the cluster as a pod of this priority sees it. Whatever decides by what is free must
 // call it first.
 func (s *Scheduler) lookAs(priority int32) {

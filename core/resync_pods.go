@@ -136,7 +136,7 @@ func (r *resync) compareWithSelf(listed *model.Pod, p *pod) {
 				r.stop(p)
 			}
 			r.redescribe(p, listed, func(record *model.Pod) {
-				if record.Updated = record.Updated || fields != ""; started {
+				if started {
 					r.markRunning(record, listed.Status)
 				}
 				if resized {

@@ -1,11 +1,6 @@
 package core
 
-import (
-	"reflect"
-	"slices"
-
-	"github.com/berth-scheduler/berth/core/model"
-)
+import "github.com/berth-scheduler/berth/core/model"
 
 // Submit queues a pod, and takes over the value. Its Status must be zero, unless it runs already:
 // then it has the state Running, a Node and perhaps Grants, DynamicPorts, NotReady and StartedAt,
@@ -23,10 +18,8 @@ func (s *Scheduler) Submit(record *model.Pod) Result[model.Pod] {
 		return Result[model.Pod]{Object: s.create(record).Record, Changed: true, Created: true}
 	case record.State == model.Running:
 		return s.resubmitRunning(p, record)
-	case !sameSubmission(p.Record, record):
-		return p.unchanged(otherSpec(record.Key))
 	}
-	return p.unchanged(nil)
+	return p.unchanged(s.checkRepeat(p, record))
 }
 
 // admit checks a submission against all but the spec of the name's present holder, which may be nil.
@@ -44,31 +37,6 @@ func (s *Scheduler) admit(record *model.Pod, holder *pod) *Error {
 		return refuse(PodExists, "pod %s exists with another uid; release it first, or choose another name", record.Key)
 	}
 	return nil
-}
-
-func otherSpec(key model.Key) *Error {
-	return refuse(PodExists, "pod %s exists with another spec; release it first, or choose another name", key)
-}
-
-// sameSubmission reports whether a submission repeats the one that made a pod. Once the pod has been
-// updated, what updates can change is not compared, so that a late retry is still recognised.
-func sameSubmission(have, again *model.Pod) bool {
-	spec := *again.Spec
-	spec.NeverPreempts = have.Spec.NeverPreempts // like Requeue, its default depends on the call
-	if have.Updated {
-		spec.Labels, spec.Priority = have.Spec.Labels, have.Spec.Priority
-		spec.Requests, spec.ScoringRequests = have.Spec.Requests, have.Spec.ScoringRequests
-	} else if have.DoNotEvict != again.DoNotEvict || again.State == model.Pending && have.State == model.Pending && !slices.Equal(have.Gates, again.Gates) {
-		return false
-	}
-	return reflect.DeepEqual(have.Spec, &spec) && sameTerms(have, again)
-}
-
-// sameTerms compares the parts of two submissions that are outside the spec, and that no update changes.
-func sameTerms(a, b *model.Pod) bool {
-	return slices.Equal(a.Annotations, b.Annotations) && slices.Equal(a.Owners, b.Owners) &&
-		slices.Equal(a.PreferredNodes, b.PreferredNodes) && slices.Equal(a.AvoidNodes, b.AvoidNodes) &&
-		a.Replaces == b.Replaces && a.GracePeriod == b.GracePeriod && a.WaitDeadline == b.WaitDeadline
 }
 
 // Place queues a pod whose caller waits for the answer, or finds it if this is a retry. If the pod is

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -36,8 +37,8 @@ func (s *Scheduler) UpdatePod(update PodUpdate) Result[model.Pod] {
 		return p.unchanged(nil)
 	}
 	s.move(p, func(record *model.Pod) {
+		record.Original, record.Nomination = cmp.Or(record.Original, digestUpdatable(record)), nil
 		record.Spec, record.Gates, record.DoNotEvict, record.Resize = after.Spec, after.Gates, after.DoNotEvict, after.Resize
-		record.Updated, record.Nomination = true, nil
 	})
 	return p.changed()
 }

@@ -121,8 +121,6 @@ func (p *Pod) Ready() bool { return p.State == Running && !p.NotReady && p.CopyO
 type Status struct {
 	State   State
 	Overdue bool
-	// Updated is set once the spec differs from the one submitted.
-	Updated bool
 	// Confirmed is set once the orchestrator itself has said that the pod runs on Node.
 	Confirmed bool
 	NotReady  bool
@@ -141,6 +139,9 @@ type Status struct {
 	Resize *Resize
 	// CopyOf is, for a stray, the name of the pod that it is an unwanted copy of.
 	CopyOf string
+	// Original is set once the pod has been updated: a digest of what was submitted, by which a late
+	// retry is still known.
+	Original uint64
 	// Sequence is the pod's place in the queue, among those of its priority.
 	Sequence int64
 	// Rejections are those since it last ran, oldest first.

@@ -10,6 +10,8 @@ import (
 type Budget struct {
 	Record *model.Budget
 	model.BudgetStatus
+	// Moving counts its pods that are starting or stopping as asked, and so may soon be available.
+	Moving int
 }
 
 type budgets struct {
@@ -34,9 +36,7 @@ func (c *Cluster) AddBudget(record *model.Budget) {
 		}
 		for _, p := range class.Pods {
 			c.spoilLadder(p.Node.Slot)
-			if p.isAvailable() {
-				b.Available++
-			}
+			b.account(p, +1)
 		}
 	})
 }
@@ -48,6 +48,14 @@ func (c *Cluster) RemoveBudget(b *Budget) {
 	c.classes.mayMatch(b.Record.Selector, func(class *Class) {
 		class.Budgets = slices.DeleteFunc(class.Budgets, func(other *Budget) bool { return other == b })
 	})
+}
+
+func (b *Budget) account(p *Pod, sign int) {
+	if p.isAvailable() {
+		b.Available += sign
+	} else if p.Is(Unconfirmed | Vacating) {
+		b.Moving += sign
+	}
 }
 
 // cover adds the budget to a class's, if it picks that class.

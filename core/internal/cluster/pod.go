@@ -96,10 +96,8 @@ func (c *Cluster) accountStanding(p *Pod, sign int) {
 	if p.Is(Yielding) {
 		c.yielding.add(p.Priority(), sign)
 	}
-	if p.isAvailable() {
-		for _, budget := range p.Class.Budgets {
-			budget.Available += sign
-		}
+	for _, budget := range p.Class.Budgets {
+		budget.account(p, sign)
 	}
 }
 

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"math"
 	"math/bits"
 	"unsafe"
 
@@ -22,6 +21,7 @@ type gauges struct {
 // gaugeBlock is the gauges of the 64 nodes of one word.
 type gaugeBlock struct {
 	use  [64]gauge
+	even [64]int8 // each node's evenness as it is
 	free [64]freeRoom
 }
 
@@ -49,7 +49,7 @@ func gaugesOf(c *cluster.Cluster) *gauges {
 	rooms := c.Rooms()
 	g.reader.CatchUp(c, cluster.OnUsage, func(slot int, _ *cluster.Node) {
 		room, block := &rooms[slot], &g.blocks[slot>>6]
-		block.use[slot&63] = gaugeOf(room)
+		block.use[slot&63], block.even[slot&63] = gaugeOf(room), int8(evenness(room, 0, 0))
 		block.free[slot&63] = freeRoom{max(room.CPU.Free(), 0), max(room.Memory.Free(), 0)}
 		if room.FreePods < 1 {
 			block.free[slot&63].cpu = -1
@@ -94,8 +94,9 @@ func (g *gauges) best(s *size, nodes nodeset.Sparse, floor int64) (int64, nodese
 	bound, rooms := boundFor(s), g.cluster.Rooms()
 	best, winners := floor, nodes[:0]
 	for _, word := range nodes {
+		block := &g.blocks[word.Index]
 		var top uint64
-		for hopeful := word.Bits & bound.reaching(&g.blocks[word.Index].use, float32(best)); hopeful != 0; hopeful &= hopeful - 1 {
+		for hopeful := bound.reachingRounded(block, word.Bits&bound.reaching(&block.use, float32(best)), best); hopeful != 0; hopeful &= hopeful - 1 {
 			slot := word.Index<<6 | bits.TrailingZeros64(hopeful)
 			score := s.score(&rooms[slot], g.cluster.At(slot))
 			if score > best {
@@ -111,54 +112,6 @@ func (g *gauges) best(s *size, nodes nodeset.Sparse, floor int64) (int64, nodese
 	}
 	return best, winners
 }
-
-// bound is a size's score with the rounding left out:
-//
-//	base + perUse*(fractions of cpu and memory scored) + perGap*(how much the pod closes the gap)
-//
-// Each rounding in fitScore is downwards. Those in balanceScore can add up to half a point.
-type bound struct {
-	cpu, memory, scoredCPU, scoredMemory float32
-	base, perUse, perGap, weights        float32
-}
-
-func boundFor(s *size) bound {
-	fit, balance := float32(s.fitWeight), float32(s.balanceWeight)
-	b := bound{
-		cpu: float32(s.CPU), memory: float32(s.Memory), scoredCPU: float32(s.ScoredCPU), scoredMemory: float32(s.ScoredMemory),
-		base: 75.5 * balance, perGap: 25 * balance, weights: fit + balance,
-	}
-	switch {
-	case !s.pack:
-		b.base, b.perUse = b.base+maxScore*fit, -maxScore/2*fit
-	case len(s.Others)+len(s.devices) == 0:
-		b.perUse = maxScore / 2 * fit
-	default:
-		b.base += maxScore * fit // the gauges know nothing of the other resources
-	}
-	return b
-}
-
-// reaching returns the nodes of a block whose bound is at least the given score.
-func (b *bound) reaching(block *[64]gauge, score float32) uint64 {
-	var short uint64
-	for i := range block {
-		g := &block[i]
-		cpu, memory := g.scoredCPU+b.scoredCPU*g.perCPU, g.scoredMemory+b.scoredMemory*g.perMemory
-		if cpu > 1 {
-			cpu = 1
-		}
-		if memory > 1 {
-			memory = 1
-		}
-		closing := abs32(g.gap) - abs32(g.gap+b.cpu*g.perCPU-b.memory*g.perMemory)
-		margin := b.base - score + b.perUse*(cpu+memory) + b.perGap*closing + b.weights*g.slack
-		short = short>>1 | uint64(math.Float32bits(margin)>>31)<<63
-	}
-	return ^short
-}
-
-func abs32(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
 
 // Bytes implements cluster.Cacheable.
 func (g *gauges) Bytes() int { return len(g.blocks) * int(unsafe.Sizeof(gaugeBlock{})) }

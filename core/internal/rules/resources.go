@@ -95,9 +95,10 @@ func (s *size) fitScore(room *cluster.Room, n *cluster.Node) int64 {
 // balanceScore is 75 if the pod leaves the node's use of cpu and memory as even as it was, and
 // moves by half of what it does to that evenness.
 func (s *size) balanceScore(room *cluster.Room) int64 {
-	change := evenness(room, s.CPU, s.Memory) - evenness(room, 0, 0)
-	return maxScore/2 + (maxScore/2+change)/2
+	return balanceAfter(evenness(room, s.CPU, s.Memory) - evenness(room, 0, 0))
 }
+
+func balanceAfter(change int64) int64 { return maxScore/2 + (maxScore/2+change)/2 }
 
 func evenness(room *cluster.Room, moreCPU, moreMemory int64) int64 {
 	if room.CPU.Capacity == 0 || room.Memory.Capacity == 0 {

@@ -7,7 +7,7 @@ import (
 
 func encodeStatus(into *pb.PodStatus, s *model.Status) {
 	*into = pb.PodStatus{
-		State: uint32(s.State), Overdue: s.Overdue, Updated: s.Updated, Confirmed: s.Confirmed, NotReady: s.NotReady,
+		State: uint32(s.State), Overdue: s.Overdue, Original: s.Original, Confirmed: s.Confirmed, NotReady: s.NotReady,
 		Node: s.Node, NodeUid: s.NodeUID, NodeCidrs: each(s.NodeCIDRs, encodePrefix),
 		Assignment: s.Assignment, Sequence: s.Sequence, CopyOf: s.CopyOf,
 		Grants: each(s.Grants, encodeGrant), DynamicPorts: each(s.DynamicPorts, renumber[uint16, uint32]),
@@ -30,7 +30,7 @@ func encodeStatus(into *pb.PodStatus, s *model.Status) {
 func decodeStatus(into *model.Status, s *pb.PodStatus) error {
 	cidrs, err := tryEach(s.NodeCidrs, decodePrefix)
 	*into = model.Status{
-		State: model.State(s.State), Overdue: s.Overdue, Updated: s.Updated, Confirmed: s.Confirmed, NotReady: s.NotReady,
+		State: model.State(s.State), Overdue: s.Overdue, Original: s.Original, Confirmed: s.Confirmed, NotReady: s.NotReady,
 		Node: s.Node, NodeUID: s.NodeUid, NodeCIDRs: cidrs,
 		Assignment: s.Assignment, Sequence: s.Sequence, CopyOf: s.CopyOf,
 		Grants: each(s.Grants, decodeGrant), DynamicPorts: each(s.DynamicPorts, renumber[uint32, uint16]),

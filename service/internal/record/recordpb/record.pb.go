@@ -1503,7 +1503,7 @@ type PodStatus struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	State         uint32                 `protobuf:"varint,1,opt,name=state" json:"state,omitempty"`
 	Overdue       bool                   `protobuf:"varint,2,opt,name=overdue" json:"overdue,omitempty"`
-	Updated       bool                   `protobuf:"varint,3,opt,name=updated" json:"updated,omitempty"`
+	Original      uint64                 `protobuf:"fixed64,3,opt,name=original" json:"original,omitempty"`
 	Node          string                 `protobuf:"bytes,4,opt,name=node" json:"node,omitempty"`
 	NodeUid       string                 `protobuf:"bytes,5,opt,name=node_uid,json=nodeUid" json:"node_uid,omitempty"`
 	Assignment    int64                  `protobuf:"varint,6,opt,name=assignment" json:"assignment,omitempty"`
@@ -1573,11 +1573,11 @@ func (x *PodStatus) GetOverdue() bool {
 	return false
 }
 
-func (x *PodStatus) GetUpdated() bool {
+func (x *PodStatus) GetOriginal() uint64 {
 	if x != nil {
-		return x.Updated
+		return x.Original
 	}
-	return false
+	return 0
 }
 
 func (x *PodStatus) GetNode() string {
@@ -3598,11 +3598,11 @@ const file_record_proto_rawDesc = "" +
 	"\fgrace_period\x18\v \x01(\x03R\vgracePeriod\x12#\n" +
 	"\rwait_deadline\x18\f \x01(\x03R\fwaitDeadline\x12 \n" +
 	"\fdo_not_evict\x18\r \x01(\bR\n" +
-	"doNotEvict\"\xbd\x06\n" +
+	"doNotEvict\"\xbf\x06\n" +
 	"\tPodStatus\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\rR\x05state\x12\x18\n" +
-	"\aoverdue\x18\x02 \x01(\bR\aoverdue\x12\x18\n" +
-	"\aupdated\x18\x03 \x01(\bR\aupdated\x12\x12\n" +
+	"\aoverdue\x18\x02 \x01(\bR\aoverdue\x12\x1a\n" +
+	"\boriginal\x18\x03 \x01(\x06R\boriginal\x12\x12\n" +
 	"\x04node\x18\x04 \x01(\tR\x04node\x12\x19\n" +
 	"\bnode_uid\x18\x05 \x01(\tR\anodeUid\x12\x1e\n" +
 	"\n" +

@@ -1,0 +1,58 @@
+package cluster
+
+import "github.com/berth-scheduler/berth/core/model"
+
+// Load is a rough size, for ruling nodes out quickly. A pod fits only where its Load does, but not
+// everywhere that its Load does.
+type Load struct {
+	CPU, Memory int64
+	// Scarce lumps together the shares of devices and all resources that are counted in pieces.
+	Scarce int64
+}
+
+// maxScarce is where Scarce stops growing, so that no sum of them overflows.
+const maxScarce = 1 << 40
+
+func (l *Load) addScarce(amount int64) { l.Scarce = min(l.Scarce+max(amount, 0), maxScarce) }
+
+// Load returns what a pod of the class needs.
+func (class *Class) Load() Load {
+	load := class.loadWithoutDevices()
+	for _, r := range class.Spec.Devices {
+		load.addScarce(int64(r.Count) * int64(r.Share))
+	}
+	return load
+}
+
+// Load returns what the pod holds.
+func (p *Pod) Load() Load {
+	load := p.Class.loadWithoutDevices()
+	for _, grant := range p.Grants {
+		load.addScarce(int64(grant.Share))
+	}
+	return load
+}
+
+func (class *Class) loadWithoutDevices() Load {
+	load := Load{CPU: class.Need.CPU, Memory: class.Need.Memory}
+	for _, r := range class.Need.Others {
+		if !model.CountsBytes(r.Name) {
+			load.addScarce(r.Amount)
+		}
+	}
+	return load
+}
+
+// free returns what the node has left. Its cpu and memory are negative if they are over-assigned.
+func (n *Node) free() Load {
+	load := Load{CPU: n.Stock(model.CPU).Free(), Memory: n.Stock(model.Memory).Free()}
+	for i := range n.others {
+		if other := &n.others[i]; !model.CountsBytes(other.name) {
+			load.addScarce(other.capacity - other.used.amount())
+		}
+	}
+	for _, held := range n.DeviceShares {
+		load.addScarce(model.WholeDevice - held)
+	}
+	return load
+}

@@ -26,10 +26,20 @@ func (r *rig) everything() []proto.Message {
 	return []proto.Message{
 		call(r, r.GetCluster, &pb.GetClusterRequest{}),
 		call(r, r.ListNamespaces, &pb.ListNamespacesRequest{}),
+		call(r, r.ListBudgets, &pb.ListBudgetsRequest{}),
+		call(r, r.ListProfiles, &pb.ListProfilesRequest{}),
 		call(r, r.ListNodes, &pb.ListNodesRequest{}),
 		call(r, r.ListPods, &pb.ListPodsRequest{PageSize: 5000}),
 		w.unit(),
 	}
+}
+
+// restartUnchanged restarts the server, which must then show what it did before.
+func (r *rig) restartUnchanged() {
+	r.t.Helper()
+	before := r.everything()
+	r.restart()
+	equal(r.t, "the cluster after a restart", r.everything(), before)
 }
 
 // churn changes every kind of thing that is stored, and leaves pods in every state.
@@ -44,6 +54,17 @@ func (r *rig) churn(round int) {
 	call(r, r.UpdateCluster, &pb.UpdateClusterRequest{Settings: &pb.ClusterSettings{MaxAttempts: new(int32(10 + round))}})
 	call(r, r.SetNamespaces, &pb.SetNamespacesRequest{Namespaces: []*pb.Namespace{{Name: name("ns"), Labels: labels{"a": "b"}}, {Name: "brief"}}})
 	call(r, r.RemoveNamespaces, &pb.RemoveNamespacesRequest{Names: []string{"brief"}})
+	call(r, r.SetBudgets, &pb.SetBudgetsRequest{Budgets: []*pb.BudgetSpec{budgetOf(name("ns"), "running", "1"), budgetOf("", "brief", "1")}})
+	call(r, r.RemoveBudgets, &pb.RemoveBudgetsRequest{Budgets: []*pb.BudgetRef{{Name: "brief"}}})
+	call(r, r.SetProfiles, &pb.SetProfilesRequest{Profiles: []*pb.Profile{{Name: name("profile")}}})
+	r.configure(&pb.ClusterSettings{PodRanges: &pb.PodRanges{Ranges: []*pb.PodRange{{Cidr: "10.244.0.0/16"}}}})
+
+	nominee := on("nominee", "full")
+	nominee.Priority = 1
+	r.register(node(name("full"), "1"))
+	r.place(on("evicting", "full"))
+	r.submit(nominee)
+	r.awaitEviction(name("evicting"), pb.EvictionReason_EVICTION_REASON_PREEMPTED)
 
 	kept, withGPU := node(name("kept"), "4"), on("assigned", "kept")
 	kept.Devices, withGPU.Devices = []*pb.Device{{Id: "gpu-0"}}, []*pb.DeviceRequest{{}}
@@ -57,6 +78,7 @@ func (r *rig) churn(round int) {
 	r.release(name("released"))
 	r.remove(name("removed"))
 	r.cordon(name("kept"))
+	call(r, r.DrainNodes, drainOf(name("kept")))
 }
 
 func TestARestartRestoresEverything(t *testing.T) {
@@ -78,9 +100,7 @@ func TestARestartRestoresEverything(t *testing.T) {
 				last := fmt.Sprint("pending-", round)
 				r.relabel(last, labels{"seen": "no"})
 
-				before := r.everything()
-				r.restart()
-				equal(t, "the cluster", r.everything(), before)
+				r.restartUnchanged()
 				r.watch(nil, cursor).want(last + " PENDING")
 				wantOutcomes(t, r.submit(pod("released-0", "1")), "POD_RELEASED")
 			}

@@ -29,6 +29,22 @@ func bulkyPod(name string) *pb.PodSpec {
 	return p
 }
 
+// adopted makes the pod one that runs already.
+func adopted(p *pb.PodSpec, node string) *pb.PodSpec {
+	p.Running = &pb.Running{Node: node}
+	return p
+}
+
+// budgetOf covers the pods whose label `app` is its name.
+func budgetOf(namespace, name, minAvailable string) *pb.BudgetSpec {
+	return &pb.BudgetSpec{Namespace: namespace, Name: name, Selector: selecting("app", name), Limit: &pb.BudgetSpec_MinAvailable{MinAvailable: minAvailable}}
+}
+
+// fullRef is how replies name what pod makes.
+func fullRef(name string) *pb.PodRef {
+	return &pb.PodRef{Namespace: "default", Name: name, Uid: "uid-" + name}
+}
+
 func named(name string) *pb.PodRef { return &pb.PodRef{Name: name} }
 
 func selecting(key, value string) *pb.LabelSelector {
@@ -48,6 +64,11 @@ func reportOf(p *pb.Placement, outcome pb.Outcome) *pb.PodReport {
 		AssignmentId: p.GetAssignmentId(),
 		Outcome:      outcome,
 	}
+}
+
+func (r *rig) configure(settings *pb.ClusterSettings) *pb.Cluster {
+	r.t.Helper()
+	return call(r, r.UpdateCluster, &pb.UpdateClusterRequest{Settings: settings}).GetCluster()
 }
 
 func (r *rig) register(nodes ...*pb.NodeSpec) []*pb.NodeResult {
@@ -87,8 +108,12 @@ func (r *rig) report(reports ...*pb.PodReport) []*pb.PodResult {
 
 func (r *rig) relabel(name string, set labels) {
 	r.t.Helper()
-	update := &pb.PodUpdate{Pod: named(name), SetLabels: set}
-	wantOutcomes(r.t, call(r, r.UpdatePods, &pb.UpdatePodsRequest{Updates: []*pb.PodUpdate{update}}).GetResults(), "changed")
+	wantOutcomes(r.t, r.updatePods(&pb.PodUpdate{Pod: named(name), SetLabels: set}), "changed")
+}
+
+func (r *rig) updatePods(updates ...*pb.PodUpdate) []*pb.PodResult {
+	r.t.Helper()
+	return call(r, r.UpdatePods, &pb.UpdatePodsRequest{Updates: updates}).GetResults()
 }
 
 func (r *rig) release(names ...string) []*pb.PodResult {
@@ -105,6 +130,19 @@ func (r *rig) node(name string) *pb.Node {
 func (r *rig) pod(name string) *pb.Pod {
 	r.t.Helper()
 	return call(r, r.GetPod, &pb.GetPodRequest{Pod: named(name)}).GetPod()
+}
+
+func (r *rig) placement(name string) *pb.Placement {
+	r.t.Helper()
+	return r.pod(name).GetPlacement()
+}
+
+func (r *rig) awaitEviction(name string, reason pb.EvictionReason) *pb.Placement {
+	r.t.Helper()
+	r.eventually(name+" was asked to stop", func() bool { return r.placement(name).GetState() == pb.PodState_POD_STATE_EVICTING })
+	p := r.placement(name)
+	equal(r.t, "the eviction's reason", p.GetEviction().GetReason(), reason)
+	return p
 }
 
 func (r *rig) counts() *pb.ClusterCounts {

@@ -29,7 +29,14 @@ func TestEveryCallRefusesAnUnknownCluster(t *testing.T) {
 			descriptor := found.(protoreflect.MethodDescriptor)
 			request := dynamicpb.NewMessage(descriptor.Input())
 			fields := descriptor.Input().Fields()
-			request.Set(fields.ByName("cluster"), protoreflect.ValueOf("elsewhere"))
+			if field := fields.ByName("open"); field != nil {
+				request.Set(field, protoreflect.ValueOf((&pb.OpenStream{Cluster: "elsewhere", Source: "s"}).ProtoReflect()))
+			} else {
+				request.Set(fields.ByName("cluster"), protoreflect.ValueOf("elsewhere"))
+			}
+			if field := fields.ByName("options"); field != nil {
+				request.Set(field, protoreflect.ValueOf((&pb.ResyncOptions{SinceRevision: 1}).ProtoReflect()))
+			}
 			if field := fields.ByName("name"); field != nil {
 				request.Set(field, protoreflect.ValueOf("n"))
 			}
@@ -61,6 +68,9 @@ func TestABadRequestNamesItsField(t *testing.T) {
 		"wait":       failure(r, r.PlacePods, toPlace(-time.Second)),
 		"pods":       failure(r, r.SubmitPods, &pb.SubmitPodsRequest{Pods: numbered("p", wire.MaxBatchItems+1, smallPod)}),
 
+		"source":                failure(r, r.RegisterNodes, &pb.RegisterNodesRequest{Source: "a b"}),
+		"namespace":             failure(r, r.ListBudgets, &pb.ListBudgetsRequest{Namespace: "a b"}),
+		"filter.owner":          failure(r, r.ListEndpoints, &pb.ListEndpointsRequest{Filter: &pb.PodFilter{Owner: "a b"}}),
 		"filter.node":           failure(r, r.ListPods, &pb.ListPodsRequest{Filter: &pb.PodFilter{Node: "a b"}}),
 		"spec.profile":          failure(r, r.ExplainPod, &pb.ExplainPodRequest{Subject: &pb.ExplainPodRequest_Spec{Spec: badProfile}}),
 		"expected_version":      failure(r, r.UpdateCluster, &pb.UpdateClusterRequest{ExpectedVersion: -1}),
@@ -79,6 +89,19 @@ func TestARequestPastTheSizeLimitIsRefused(t *testing.T) {
 	pods := numbered("p", wire.MaxRequestBytes/bulkBytes+1, bulkyPod)
 	wantStatus(t, failure(r, r.SubmitPods, &pb.SubmitPodsRequest{Pods: pods}), codes.ResourceExhausted)
 	equal(t, "counts", r.counts(), &pb.ClusterCounts{})
+}
+
+func TestARequestOfCountlessEmptyPartsIsRefusedBeforeItIsDecoded(t *testing.T) {
+	r := newRig(t)
+	bloated := &pb.PodSpec{Name: "p", Tolerations: slices.Repeat([]*pb.Toleration{{}}, 1000)}
+	for name, pods := range map[string][]*pb.PodSpec{
+		"items":         slices.Repeat([]*pb.PodSpec{{}}, 500_000),
+		"parts of them": slices.Repeat([]*pb.PodSpec{bloated}, 2500),
+	} {
+		t.Run(name, func(t *testing.T) {
+			contains(t, failure(r, r.SubmitPods, &pb.SubmitPodsRequest{Pods: pods}), "MiB to decode", "split it into several calls")
+		})
+	}
 }
 
 func TestAPageIsCutToFitADefaultClient(t *testing.T) {

@@ -103,7 +103,7 @@ func (s *Scheduler) firstNotice(p *pod) (first notice) {
 	}
 	if since := p.Node.Record.Health.UnreachableSince; since != 0 && !record.DoNotEvict {
 		taint := model.DatedTaint{Taint: model.Taint{Key: model.TaintUnreachable, Effect: model.NoExecute}, Since: since}
-		give(taint, s.settings.SilenceToleration, s.lookout.graceUntil, model.NodeSilent)
+		give(taint, s.settings.SilenceToleration, s.graceUntil(), model.NodeSilent)
 	}
 	return first
 }

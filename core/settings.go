@@ -61,7 +61,8 @@ func (s *Scheduler) UpdateSettings(update SettingsUpdate) *Error {
 			s.setNodeTimer(v)
 		}
 	}
-	if after.ConfirmTimeout != before.ConfirmTimeout || after.SilenceToleration != before.SilenceToleration || after.PauseEvictions != before.PauseEvictions {
+	if after.ConfirmTimeout != before.ConfirmTimeout || after.PauseEvictions != before.PauseEvictions ||
+		after.SilenceToleration != before.SilenceToleration || after.HeartbeatTimeout != before.HeartbeatTimeout {
 		for _, p := range s.pods {
 			s.setTimer(p)
 		}

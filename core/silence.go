@@ -37,9 +37,9 @@ type lookout struct {
 	// blackout is set while every watched node is silent.
 	blackout  bool
 	lastHeard model.Time
-	// No pod is evicted for silence before graceUntil. It is zero until the clock is first set.
-	graceUntil model.Time
-	nextTurn   model.Time
+	// listeningSince is the start, or the end of the last blackout. It is zero until the clock is first set.
+	listeningSince model.Time
+	nextTurn       model.Time
 }
 
 type zoneHealth struct {
@@ -85,12 +85,17 @@ func (z *zoneHealth) interval() (time.Duration, bool) {
 	return slowTurnInterval, z.watched > smallZone
 }
 
+// graceUntil returns the time before which no pod is evicted for silence.
+func (s *Scheduler) graceUntil() model.Time {
+	return s.lookout.listeningSince.Add(s.settings.HeartbeatTimeout)
+}
+
 // watchNodes does for nodes what has fallen due.
 func (s *Scheduler) watchNodes() {
 	l := &s.lookout
-	if l.graceUntil == 0 && s.now != 0 {
+	if l.listeningSince == 0 && s.now != 0 {
 		// Heartbeats that were sent while berth was down went unheard, through no fault of the nodes.
-		l.graceUntil = s.now.Add(s.settings.HeartbeatTimeout)
+		l.listeningSince = s.now
 		for _, v := range l.vitals {
 			v.heard = s.now
 		}
@@ -106,7 +111,7 @@ func (s *Scheduler) watchNodes() {
 	case l.blackout && !was:
 		s.reprieveUnreachable()
 	case was && !l.blackout:
-		l.graceUntil = s.now.Add(s.settings.HeartbeatTimeout)
+		l.listeningSince = s.now
 	}
 	if !l.blackout && len(l.waiting) > 0 {
 		s.takeTurns()
@@ -132,7 +137,7 @@ func (s *Scheduler) takeTurns() {
 		if !open {
 			continue
 		}
-		if turn := max(zone.lastTurn.Add(interval), l.graceUntil); turn > s.now {
+		if turn := max(zone.lastTurn.Add(interval), s.graceUntil()); turn > s.now {
 			l.nextTurn = earliest(l.nextTurn, turn)
 			continue
 		}

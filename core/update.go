@@ -62,7 +62,7 @@ func (s *Scheduler) resize(p *pod, after *model.Pod, set model.Resources) *Error
 	case slices.Equal(wanted, present):
 		return nil
 	case len(wanted) > maxResources:
-		return invalid("set_requests", "the pod would request %d resources, and may request %d", len(wanted), maxResources)
+		return invalid("set_requests", "the pod would request %d resources, and may request %d; give fewer", len(wanted), maxResources)
 	case after.State == model.Pending:
 		held = wanted
 	case after.State != model.Assigned && after.State != model.Running:

@@ -135,7 +135,8 @@ func (f resourceFilter) Trials() []Trial {
 		if need > 0 {
 			trials = append(trials, &deficit{held: held, short: func(n *cluster.Node) (int64, bool) {
 				stock := n.Stock(resource)
-				return need - stock.Free(), stock.Used <= model.MaxAmount // a greater sum is not known exactly
+				// A node keeps no count of a resource that it lacks, nor an exact one of a sum past MaxAmount.
+				return need - stock.Free(), need <= stock.Capacity && stock.Used <= model.MaxAmount
 			}})
 		}
 	}

@@ -157,7 +157,7 @@ func TestOneBadObjectRefusesAListingAndIsNamed(t *testing.T) {
 }
 
 func TestListingsShareABoundAndGiveTheirRoomBack(t *testing.T) {
-	r := newTunedRig(t, tuning{listingBytes: 160 << 10})
+	r := newTunedRig(t, tuning{listingBytes: 200 << 10})
 	hundred, dry := podsListed(numbered("p", 100, smallPod)...), func() *pb.ResyncOptions { return &pb.ResyncOptions{DryRun: true} }
 	s := r.stream("fleet")
 	fits := func() bool { return s.resync(dry(), hundred).GetMissing() == 100 }

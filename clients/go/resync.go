@@ -3,11 +3,18 @@ package berth
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
-	"github.com/berth-scheduler/berth/internal/wire"
 )
+
+// chunkBytes is small, so that the server reads one chunk while the client encodes the next.
+const chunkBytes = 256 << 10
 
 // Resync makes the cluster agree with all that a source has, and returns the drift. It gets a revision
 // and only then calls list, so the options need no since_revision, and may be nil. If the server is
@@ -32,7 +39,12 @@ func (c *Client) Resync(ctx context.Context, source string, options *pb.ResyncOp
 			options.SinceRevision = revision
 		}
 		sent := make(chan error, 1)
-		go func() { sent <- stream.sendListing(options, listing) }()
+		go func() {
+			err := stream.sendListing(options, listing)
+			if sent <- err; err != nil {
+				cancel()
+			}
+		}()
 		for {
 			ack, err := stream.Recv()
 			if err != nil || ack.GetResync() != nil {
@@ -77,20 +89,37 @@ func (s *stateStream) send(message *pb.StreamStateRequest) error {
 }
 
 func (s *stateStream) sendListing(options *pb.ResyncOptions, listing *pb.Listing) error {
-	err := s.send(&pb.StreamStateRequest{Message: &pb.StreamStateRequest_ResyncBegin{ResyncBegin: options}})
-	sendChunk := func(chunk *pb.Listing) {
-		if err == nil {
-			err = s.send(&pb.StreamStateRequest{Message: &pb.StreamStateRequest_ResyncChunk{ResyncChunk: chunk}})
-		}
+	if err := s.send(&pb.StreamStateRequest{Message: &pb.StreamStateRequest_ResyncBegin{ResyncBegin: options}}); err != nil {
+		return err
 	}
-	for nodes := range wire.Batches(listing.GetNodes()) {
-		sendChunk(&pb.Listing{Nodes: nodes})
+	if err := sendChunks(s, "nodes", listing.GetNodes()); err != nil {
+		return err
 	}
-	for pods := range wire.Batches(listing.GetPods()) {
-		sendChunk(&pb.Listing{Pods: pods})
-	}
-	if err != nil {
+	if err := sendChunks(s, "pods", listing.GetPods()); err != nil {
 		return err
 	}
 	return s.send(&pb.StreamStateRequest{Message: &pb.StreamStateRequest_ResyncCommit{ResyncCommit: &pb.ResyncCommit{}}})
+}
+
+// sendChunks sends one field of a listing. To measure an object costs nearly as much as to encode it,
+// so each is encoded here, once, and the chunks carry those bytes as they are.
+func sendChunks[Object proto.Message](s *stateStream, field protoreflect.Name, objects []Object) (err error) {
+	number := new(pb.Listing).ProtoReflect().Descriptor().Fields().ByName(field).Number()
+	var one, all []byte
+	for i, object := range objects {
+		if one, err = (proto.MarshalOptions{}).MarshalAppend(one[:0], object); err != nil {
+			return fmt.Errorf("%s[%d] of the listing cannot be encoded: %w", field, i, err)
+		}
+		all = protowire.AppendBytes(protowire.AppendTag(all, number, protowire.BytesType), one)
+		if len(all) < chunkBytes && i < len(objects)-1 {
+			continue
+		}
+		chunk := &pb.Listing{}
+		chunk.ProtoReflect().SetUnknown(all)
+		if err := s.send(&pb.StreamStateRequest{Message: &pb.StreamStateRequest_ResyncChunk{ResyncChunk: chunk}}); err != nil {
+			return err
+		}
+		all = nil
+	}
+	return nil
 }

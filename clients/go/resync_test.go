@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"strings"
 	"testing"
 
 	berth "github.com/berth-scheduler/berth/clients/go"
@@ -16,11 +17,20 @@ func listing(nodes []*pb.NodeSpec, pods ...*pb.PodSpec) func(context.Context) (*
 
 func TestResyncTakesAListingOfSeveralChunks(t *testing.T) {
 	s := newServer(t)
-	result, err := s.dial().Resync(s.ctx, "files", nil, listing(nil, numbered("p", 5001)...))
+	result, err := s.dial().Resync(s.ctx, "files", nil, listing(nil, numbered(strings.Repeat("p", 400), 1500)...))
 	accepted(t, []*pb.ResyncResult{result}, err)
-	if got := len(s.podNames()); result.GetMissing() != 5001 || got != 5001 {
+	if got := len(s.podNames()); result.GetMissing() != 1500 || got != 1500 {
 		t.Fatalf("%d pods were missing, and %d were made", result.GetMissing(), got)
 	}
+}
+
+func TestResyncNamesAnObjectThatCannotBeEncoded(t *testing.T) {
+	s := newServer(t)
+	_, err := s.dial().Resync(s.ctx, "files", nil, listing(nil, identified("a"), identified("\xff")))
+	if err == nil || !strings.Contains(err.Error(), "pods[1] of the listing") {
+		t.Fatalf("got the error %v", err)
+	}
+	wantNames(t, s.podNames())
 }
 
 func TestADryRunChangesNothingAndEndsNoStream(t *testing.T) {

@@ -16,13 +16,17 @@ func PodFromProto(p *pb.PodSpec, byDefault bool) (*model.Pod, *core.Error) {
 	if err != nil {
 		return nil, err
 	}
+	setDefaults(pod, p, byDefault)
+	return pod, nil
+}
+
+func setDefaults(pod *model.Pod, p *pb.PodSpec, byDefault bool) {
 	if p.Requeue == nil {
 		pod.Requeue = byDefault
 	}
 	if p.Preempt == nil {
 		pod.Spec.NeverPreempts = !byDefault
 	}
-	return pod, nil
 }
 
 func readPod(r *reader, p *pb.PodSpec) *model.Pod {

@@ -11,11 +11,18 @@ import (
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
+// objectBytes is about what a node or a pod takes in memory, beyond its strings and list entries.
+const objectBytes = 1 << 10
+
 // ListingBuilder converts a listing, chunk by chunk.
 type ListingBuilder struct {
 	Listing core.Listing
 	nodes   map[string]int // the place of each name in Listing.Nodes or Listing.OnNodes
+	bytes   int64
 }
+
+// Bytes returns about how much memory the listing takes so far.
+func (b *ListingBuilder) Bytes() int64 { return b.bytes }
 
 // ResyncFromProto begins the listing of a source's objects.
 func ResyncFromProto(options *pb.ResyncOptions, source string) (*ListingBuilder, *core.Error) {
@@ -71,10 +78,12 @@ func (b *ListingBuilder) Add(chunk *pb.Listing) *core.Error {
 }
 
 func (b *ListingBuilder) addNode(node *pb.NodeSpec) *core.Error {
-	spec, err := NodeSpecFromProto(node)
-	if err != nil {
-		return err
+	var r reader
+	spec := readNodeSpec(&r, node)
+	if r.err != nil {
+		return r.err
 	}
+	b.bytes += int64(objectBytes + r.bytes)
 	if first, repeated := b.nodes[spec.Name]; repeated {
 		return &core.Error{Reason: core.InvalidField, Field: "name", Message: "is also that of " + index("nodes", first) + "; list each node once"}
 	}
@@ -84,10 +93,13 @@ func (b *ListingBuilder) addNode(node *pb.NodeSpec) *core.Error {
 }
 
 func (b *ListingBuilder) addPod(spec *pb.PodSpec) *core.Error {
-	pod, err := PodFromProto(spec, true)
-	if err != nil {
-		return err
+	var r reader
+	pod := readPod(&r, spec)
+	if r.err != nil {
+		return r.err
 	}
+	setDefaults(pod, spec, true)
+	b.bytes += int64(objectBytes + r.bytes)
 	if _, named := b.nodes[pod.Node]; b.Listing.OnNodes != nil && !named {
 		return &core.Error{Reason: core.InvalidField, Field: "running.node", Message: fmt.Sprintf(
 			"is %q, which is not among the request's nodes; list only the pods that run on those", pod.Node)}

@@ -11,7 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/service/internal/engine"
 )
 
-// DefaultListingBytes is what a server's unfinished listings may weigh together: about three million
+// DefaultListingBytes is what a server's unfinished listings may weigh together: over two million
 // ordinary pods.
 const DefaultListingBytes = 4 << 30
 

@@ -2,15 +2,11 @@ package api
 
 import (
 	"golang.org/x/sync/semaphore"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/berth-scheduler/berth/core"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
 )
-
-// objectBytes is about what a listed object takes in memory, beyond its encoded size.
-const objectBytes = 1 << 10
 
 // A resync holds a listing until it is whole. The scheduler sees none of it before then.
 type resync struct {
@@ -24,18 +20,22 @@ func (r *resync) add(chunk *pb.Listing) {
 	if r.refusal != nil {
 		return
 	}
-	// To wait for room could be to wait for another listing, which waits for this one.
-	weight := int64(proto.Size(chunk) + objectBytes*(len(chunk.GetNodes())+len(chunk.GetPods())))
-	if r.room.TryAcquire(weight) {
-		r.held += weight
-		r.refusal = r.listing.Add(chunk)
-	} else {
-		r.refusal = &core.Error{Reason: core.LimitReached, Message: "the server has no memory left for listings; " +
-			"try again when other resyncs are done, or divide this one among several sources"}
+	if r.refusal = r.listing.Add(chunk); r.refusal == nil {
+		r.refusal = r.takeRoom()
 	}
 	if r.refusal != nil {
 		r.drop()
 	}
+}
+
+// takeRoom does not wait, since that could be for another listing which waits for this one.
+func (r *resync) takeRoom() *core.Error {
+	if !r.room.TryAcquire(r.listing.Bytes() - r.held) {
+		return &core.Error{Reason: core.LimitReached, Message: "the server has no memory left for listings; " +
+			"try again when other resyncs are done, or divide this one among several sources"}
+	}
+	r.held = r.listing.Bytes()
+	return nil
 }
 
 // commit returns the work for the writer, which may outlive the resync.

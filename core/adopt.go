@@ -50,7 +50,10 @@ func (s *Scheduler) adopt(record *model.Pod, fact model.Status) {
 
 // readopt makes a known pod be and run as reported, wherever it was before.
 func (s *Scheduler) readopt(p *pod, fact *model.Pod) {
-	s.redescribe(p, fact, func(record *model.Pod) { s.adopt(record, fact.Status) })
+	s.redescribe(p, fact, func(record *model.Pod) {
+		record.Resize = nil // it was asked of another copy
+		s.adopt(record, fact.Status)
+	})
 }
 
 // redescribe gives a pod all that was submitted for another, and then changes it further.

@@ -86,7 +86,7 @@ func (r *resync) compareWithSelf(listed *model.Pod, p *pod) {
 	listed.UID = have.UID
 	if listed.State == model.Running && listed.Node != have.Node {
 		// The listed copy is the pod itself only if nothing else can be, and it has not been told to stop.
-		vacant := have.State == model.Pending || have.State == model.Lost || have.Confirmed && r.covers(p) && !r.IgnorePlacements
+		vacant := have.State == model.Pending || (have.State == model.Lost || have.Confirmed) && r.covers(p) && !r.IgnorePlacements
 		if vacant && !r.isForeign(have.Source) && r.pods[strayKey(listed)] == nil {
 			r.found(Different, have.Key, have.UID, fmt.Sprintf("%s, but runs on %s: adopted there", whereabouts(have), listed.Node),
 				func() *Error { r.readopt(p, listed); return nil })
@@ -132,9 +132,6 @@ func (r *resync) compareWithSelf(listed *model.Pod, p *pod) {
 			r.roomLosses.lost++
 		}
 		r.found(Different, have.Key, have.UID, message+": updated", func() *Error {
-			if stopped {
-				r.stop(p)
-			}
 			r.redescribe(p, listed, func(record *model.Pod) {
 				if started {
 					r.markRunning(record, listed.Status)
@@ -143,6 +140,9 @@ func (r *resync) compareWithSelf(listed *model.Pod, p *pod) {
 					record.Resize = nil
 				}
 			})
+			if stopped {
+				r.stop(p) // last, since this finishes any resize
+			}
 			return nil
 		})
 	}

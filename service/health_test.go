@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
@@ -43,12 +44,17 @@ func TestAHeartbeatAdvancesNoRevision(t *testing.T) {
 func TestASilentNodeLosesItsPodsAndStaysSilentAcrossARestart(t *testing.T) {
 	r := newRig(t)
 	version := r.register(beatingNode("failing"), beatingNode("sound"))[0].GetVersion()
-	r.submit(adopted(pod("p", "1"), "failing"))
+	held := adopted(pod("held", "1"), "failing")
+	held.DoNotEvict = true
+	r.submit(adopted(pod("p", "1"), "failing"), held)
 	r.configure(&pb.ClusterSettings{HeartbeatTimeout: durationpb.New(time.Second), SilenceToleration: durationpb.New(0)})
 	r.eventually("the pod was evicted", func() bool {
 		r.sendHeartbeats(beatOf("sound"))
 		return r.placement("p").GetEviction().GetReason() == pb.EvictionReason_EVICTION_REASON_NODE_SILENT
 	})
+	health := r.node("failing").GetHealth()
+	waited := health.GetUnreachableTime().AsTime().Sub(health.GetSilentTime().AsTime())
+	equal(t, "the grace after a start follows the new timeout", waited < model.DefaultSettings().HeartbeatTimeout/2, true)
 	r.configure(&pb.ClusterSettings{HeartbeatTimeout: durationpb.New(time.Hour)})
 	r.sendHeartbeats(beatOf("sound"))
 
@@ -57,7 +63,9 @@ func TestASilentNodeLosesItsPodsAndStaysSilentAcrossARestart(t *testing.T) {
 	equal(t, "silent", failing.GetHealth().GetSilentTime().IsValid(), true)
 	equal(t, "version", failing.GetVersion(), version)
 	equal(t, "silent nodes", r.counts().GetSilentNodes(), 1)
+	equal(t, "endpoints", r.endpointsOf(&pb.ListEndpointsRequest{}), []string{"held 0 not ready", "p 0 not ready"})
 	r.sendHeartbeats(beatOf("failing"))
+	equal(t, "first endpoint", r.endpointsOf(&pb.ListEndpointsRequest{})[0], "held 0")
 	equal(t, "health", r.node("failing").GetHealth(), &pb.NodeHealth{})
 }
 

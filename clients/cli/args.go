@@ -21,6 +21,9 @@ var (
 	podKind       = kind{"pod", "pods", "po"}
 	nodeKind      = kind{"node", "nodes", "no"}
 	namespaceKind = kind{"namespace", "namespaces", "ns"}
+	budgetKind    = kind{"budget", "budgets", "pdb"}
+	profileKind   = kind{"profile", "profiles"}
+	endpointKind  = kind{"endpoint", "endpoints", "ep"}
 	clusterKind   = kind{"cluster", "clusters"}
 )
 
@@ -107,19 +110,25 @@ func checkNames(what string, names ...string) error {
 	return nil
 }
 
-// parsePod reads NAMESPACE/POD, or a bare name in the namespace given with -n.
-func parsePod(arg, namespace string) (*pb.PodRef, error) {
-	ref := &pb.PodRef{Namespace: cmp.Or(namespace, model.DefaultNamespace), Name: arg}
+// parseKey reads NAMESPACE/NAME, or a bare name in the namespace given with -n.
+func parseKey(k kind, arg, namespace string) (model.Key, error) {
+	key := model.Key{Namespace: cmp.Or(namespace, model.DefaultNamespace), Name: arg}
 	if own, name, found := strings.Cut(arg, "/"); found {
 		if namespace != "" && own != namespace {
-			return nil, usagef("%q is not in the namespace %q; leave out -n", arg, namespace)
+			return key, usagef("%q is not in the namespace %q; leave out -n", arg, namespace)
 		}
-		ref.Namespace, ref.Name = own, name
+		key = model.Key{Namespace: cmp.Or(own, model.DefaultNamespace), Name: name}
 	}
-	if _, err := wire.PodRefFromProto(ref); err != nil {
-		return nil, usagef("%q is not a pod's name: %w", arg, err)
+	// Names obey the same rules on every kind of object.
+	if _, err := wire.PodRefFromProto(&pb.PodRef{Namespace: key.Namespace, Name: key.Name}); err != nil {
+		return key, usagef("%q is not a %s's name: %w", arg, k[0], err)
 	}
-	return ref, nil
+	return key, nil
+}
+
+func parsePod(arg, namespace string) (*pb.PodRef, error) {
+	key, err := parseKey(podKind, arg, namespace)
+	return &pb.PodRef{Namespace: key.Namespace, Name: key.Name}, err
 }
 
 func parsePods(args []string, namespace string) ([]*pb.PodRef, error) {

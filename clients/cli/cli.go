@@ -1,7 +1,8 @@
 // Package cli is the berth command.
 //
 // Data goes to standard output; warnings, progress and errors go to standard error. The exit status
-// is 0 for success, 1 for failure and 2 for a command line that makes no sense.
+// is 0 for success, 1 for failure and 2 for a command line that makes no sense, except that
+// "berth diff" follows diff(1).
 package cli
 
 import (
@@ -85,9 +86,9 @@ which pods should run; berth decides, stores the decision and streams it back.`,
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	addGroup(root, "Try it out:", a.demoCommand(), a.simulateCommand(), a.benchCommand())
 	addGroup(root, "Run a server:", a.serveCommand())
-	addGroup(root, "Look at a cluster:", a.getCommand(), a.describeCommand(), a.explainCommand(), a.watchCommand())
-	addGroup(root, "Change a cluster:", a.applyCommand(), a.releaseCommand(), a.cordonCommand(), a.uncordonCommand(),
-		a.taintCommand(), a.labelCommand(), a.removeCommand(), a.setCommand())
+	addGroup(root, "Look at a cluster:", a.getCommand(), a.describeCommand(), a.explainCommand(), a.watchCommand(), a.diffCommand())
+	addGroup(root, "Change a cluster:", a.applyCommand(), a.reportCommand(), a.releaseCommand(), a.cordonCommand(), a.uncordonCommand(),
+		a.drainCommand(), a.taintCommand(), a.labelCommand(), a.removeCommand(), a.setCommand())
 	root.AddCommand(a.versionCommand())
 	return root
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/clients/cli/internal/apply"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
+	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
@@ -59,18 +60,10 @@ func (a *app) nodeNames(ctx context.Context, _ *cobra.Command, offer func(string
 	}
 }
 
-// podNames offers each pod by its full name and, where that is enough, by its bare one.
 func (a *app) podNames(ctx context.Context, cmd *cobra.Command, offer func(string) bool) {
 	namespace, _ := cmd.Flags().GetString("namespace")
 	for pod, err := range a.client.ListPods(ctx, &pb.PodFilter{Namespace: namespace}) {
-		if err != nil {
-			return
-		}
-		key := view.Key(pod.GetPlacement())
-		if bare := view.Key(&pb.PodRef{Namespace: namespace, Name: key.Name}); bare == key && !offer(key.Name) {
-			return
-		}
-		if namespace == "" && !offer(key.String()) {
+		if err != nil || !offerKey(view.Key(pod.GetPlacement()), namespace, offer) {
 			return
 		}
 	}
@@ -78,9 +71,8 @@ func (a *app) podNames(ctx context.Context, cmd *cobra.Command, offer func(strin
 
 // namespaceNames offers those that were given labels, and those that have pods.
 func (a *app) namespaceNames(ctx context.Context, _ *cobra.Command, offer func(string) bool) {
-	labelled, _ := apply.ListNamespaces(ctx, a.client)
-	for _, namespace := range labelled {
-		if !offer(namespace.GetName()) {
+	for namespace, err := range a.client.ListNamespaces(ctx) {
+		if err != nil || !offer(namespace.GetName()) {
 			return
 		}
 	}
@@ -89,6 +81,39 @@ func (a *app) namespaceNames(ctx context.Context, _ *cobra.Command, offer func(s
 			return
 		}
 	}
+}
+
+func (a *app) ownerNames(ctx context.Context, cmd *cobra.Command, offer func(string) bool) {
+	namespace, _ := cmd.Flags().GetString("namespace")
+	for pod, err := range a.client.ListPods(ctx, &pb.PodFilter{Namespace: namespace}) {
+		if err != nil || slices.ContainsFunc(pod.GetPlacement().GetOwners(), func(owner string) bool { return !offer(owner) }) {
+			return
+		}
+	}
+}
+
+func (a *app) profileNames(ctx context.Context, _ *cobra.Command, offer func(string) bool) {
+	response, _ := a.client.Clusters.ListProfiles(ctx, &pb.ListProfilesRequest{})
+	for _, profile := range response.GetProfiles() {
+		offer(profile.GetName())
+	}
+}
+
+func (a *app) budgetNames(ctx context.Context, cmd *cobra.Command, offer func(string) bool) {
+	namespace, _ := cmd.Flags().GetString("namespace")
+	for budget, err := range a.client.ListBudgets(ctx, namespace) {
+		if err != nil || !offerKey(view.Key(budget.GetSpec()), namespace, offer) {
+			return
+		}
+	}
+}
+
+// offerKey offers a name with its namespace and, where that is enough, without.
+func offerKey(key model.Key, namespace string, offer func(string) bool) (more bool) {
+	if key.Namespace == cmp.Or(namespace, model.DefaultNamespace) && !offer(key.Name) {
+		return false
+	}
+	return namespace != "" || offer(key.String())
 }
 
 func (a *app) namespaceFlag(cmd *cobra.Command, namespace *string, usage string) {

@@ -32,6 +32,8 @@ type connection struct {
 	client          *berth.Client
 	// found is the cluster as it was on connecting.
 	found *pb.GetClusterResponse
+	// onStreamBreak, if set before connecting, hears how streams fare.
+	onStreamBreak *streamBreaks
 }
 
 // serverFlags adds the flags that say which server and cluster a command and those under it use.
@@ -55,9 +57,11 @@ func (c *connection) connect(ctx context.Context) error {
 	if err := checkNames("the cluster's name", c.cluster); err != nil {
 		return err
 	}
-	client, err := berth.Dial(c.server,
-		berth.WithCluster(c.cluster),
-		berth.WithDialOptions(grpc.WithChainUnaryInterceptor(limitCallTime)))
+	options := []grpc.DialOption{grpc.WithChainUnaryInterceptor(limitCallTime)}
+	if c.onStreamBreak != nil {
+		options = append(options, grpc.WithChainStreamInterceptor(c.onStreamBreak.intercept))
+	}
+	client, err := berth.Dial(c.server, berth.WithCluster(c.cluster), berth.WithDialOptions(options...))
 	if err != nil {
 		return err
 	}

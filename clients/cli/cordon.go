@@ -25,7 +25,7 @@ registers again.`,
 func (a *app) uncordonCommand() *cobra.Command {
 	return a.nodeSwitch(&cobra.Command{
 		Use:     "uncordon (NODE... | -l SELECTOR)",
-		Short:   "Let cordoned nodes take new pods again",
+		Short:   "Let cordoned nodes take new pods again, and end their drains",
 		Example: "  berth uncordon n1 n2\n  berth uncordon -l topology.kubernetes.io/zone=a",
 	}, nodeUpdate{
 		change: &pb.NodeUpdate{Cordoned: new(false)},

@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
@@ -60,11 +62,19 @@ func (a *app) describePods(ctx context.Context, args []string, namespace string)
 		if i > 0 {
 			a.out.Blank()
 		}
-		if err := view.DescribePod(a.out, pod); err != nil {
+		if err := view.DescribePod(a.out, pod, a.isUnknownNode(ctx, pod.GetPlacement().GetNode())); err != nil {
 			return errors.Join(missing, err)
 		}
 	}
 	return missing
+}
+
+func (a *app) isUnknownNode(ctx context.Context, name string) bool {
+	if name == "" {
+		return false
+	}
+	_, err := a.client.Nodes.GetNode(ctx, &pb.GetNodeRequest{Name: name})
+	return status.Code(err) == codes.NotFound
 }
 
 func (a *app) describeNodes(ctx context.Context, names []string) error {

@@ -15,6 +15,9 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	// As diff(1) has them.
+	exitDiffers = 1
+	exitTrouble = 2
 	// What a shell reports for a process that SIGINT or SIGPIPE ended.
 	exitInterrupted = 130
 	exitClosedPipe  = 141
@@ -22,6 +25,11 @@ const (
 
 // errReported fails a command that has said what went wrong already.
 var errReported = errors.New("failed")
+
+// errDiffers is the answer of a command with the annotation failsAsDiff, whose failures are exitTrouble.
+var errDiffers = errors.New("differs")
+
+const failsAsDiff = "fails as diff"
 
 // usageError is a command line that makes no sense.
 type usageError struct{ error }
@@ -49,17 +57,23 @@ func markFailures(cmd *cobra.Command) {
 // exit says what went wrong, if anything did, and returns the exit status.
 func (a *app) exit(ctx context.Context, cmd *cobra.Command, err, outputErr error) int {
 	failed, isFailure := errors.AsType[failure](err)
+	ifFailed := exitFailure
+	if _, ok := cmd.Annotations[failsAsDiff]; ok {
+		ifFailed = exitTrouble
+	}
 	switch {
 	case errors.Is(outputErr, syscall.EPIPE):
 		return exitClosedPipe
 	case outputErr != nil:
 		a.complain(fmt.Errorf("cannot write the output: %w", outputErr))
-		return exitFailure
+		return ifFailed
 	case err == nil:
 		return 0
 	case !isFailure:
 		a.notes.Linef("berth: %v (see '%s --help')", err, cmd.CommandPath())
 		return exitUsage
+	case errors.Is(failed.error, errDiffers):
+		return exitDiffers
 	case errors.Is(failed.error, errReported):
 	case ctx.Err() != nil:
 		a.notes.Linef("berth: interrupted")
@@ -67,7 +81,7 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err, outputErr error
 	default:
 		a.complain(failed.error)
 	}
-	return exitFailure
+	return ifFailed
 }
 
 // complain prints an error, or several that were joined, a line each.

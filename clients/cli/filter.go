@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
@@ -47,13 +49,15 @@ func parseSelector(text string) (*pb.LabelSelector, error) {
 }
 
 // podFilter is the flags that pick pods.
-type podFilter struct{ namespace, selector, node string }
+type podFilter struct{ namespace, selector, node, owner string }
 
 func (a *app) podFilterFlags(cmd *cobra.Command, filter *podFilter) {
 	a.namespaceFlag(cmd, &filter.namespace, "only pods in this `NAMESPACE` (default all of them)")
 	selectorFlag(cmd, &filter.selector)
 	cmd.Flags().StringVar(&filter.node, "node", "", "only pods on this `NODE`")
 	completeFlag(cmd, "node", a.complete(a.nodeNames))
+	cmd.Flags().StringVar(&filter.owner, "owner", "", "only pods that have this `OWNER`, however far above them")
+	completeFlag(cmd, "owner", a.complete(a.ownerNames))
 	// kubectl's users type it without thinking.
 	cmd.Flags().BoolP("all-namespaces", "A", false, "look in every namespace, which is the default")
 	cmd.Flags().Lookup("all-namespaces").Hidden = true
@@ -61,8 +65,41 @@ func (a *app) podFilterFlags(cmd *cobra.Command, filter *podFilter) {
 
 func (f podFilter) parse() (*pb.PodFilter, error) {
 	selector, err := parseSelector(f.selector)
-	err = cmp.Or(err, checkFlagName("--namespace", f.namespace), checkFlagName("--node", f.node))
-	return &pb.PodFilter{Namespace: f.namespace, Selector: selector, Node: f.node}, err
+	err = cmp.Or(err, checkFlagName("--namespace", f.namespace), checkFlagName("--node", f.node), checkFlagName("--owner", f.owner))
+	return &pb.PodFilter{Namespace: f.namespace, Selector: selector, Node: f.node, Owner: f.owner}, err
+}
+
+// refuseEmptyFilters keeps an unset shell variable from widening a change to every pod.
+func refuseEmptyFilters(cmd *cobra.Command, _ []string) error {
+	for _, name := range []string{"namespace", "selector", "node", "owner"} {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return usagef("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	return nil
+}
+
+// narrows reports whether the filter asks for more than a namespace.
+func (f podFilter) narrows() bool {
+	return strings.TrimSpace(f.selector) != "" || f.node != "" || f.owner != ""
+}
+
+var stateNames = []string{"pending", "assigned", "running", "evicting", "lost"}
+
+func stateFlag(cmd *cobra.Command, states *[]string) {
+	cmd.Flags().StringSliceVar(states, "state", nil, "only pods in these `STATES`: "+oneOf(stateNames))
+	completeFlag(cmd, "state", cobra.FixedCompletions(stateNames, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func parseStates(words []string) ([]pb.PodState, error) {
+	var states []pb.PodState
+	for _, word := range words {
+		if !slices.Contains(stateNames, strings.ToLower(word)) {
+			return nil, usagef("there is no state %q; write %s", word, oneOf(stateNames))
+		}
+		states = append(states, pb.PodState(pb.PodState_value["POD_STATE_"+strings.ToUpper(word)]))
+	}
+	return states, nil
 }
 
 // checkFlagName checks a name that may be left out.

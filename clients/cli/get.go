@@ -5,28 +5,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/clients/cli/internal/apply"
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
-var stateNames = []string{"pending", "assigned", "running", "lost"}
-
 func (a *app) getCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "get",
 		Aliases: []string{"list", "ls"},
-		Short:   "List pods, nodes or namespaces, or show the cluster",
+		Short:   "List pods, nodes, endpoints, budgets, profiles or namespaces, or show the cluster",
 		Example: "  berth get pods\n  berth get nodes -o wide\n  berth get cluster",
 	}
 	a.serverFlags(cmd)
-	return byKind(cmd, a.getPodsCommand(), a.getNodesCommand(), a.getNamespacesCommand(), a.getClusterCommand())
+	return byKind(cmd, a.getPodsCommand(), a.getNodesCommand(), a.getEndpointsCommand(),
+		a.getBudgetsCommand(), a.getProfilesCommand(), a.getNamespacesCommand(), a.getClusterCommand())
 }
 
 type getPodsOptions struct {
@@ -54,8 +50,7 @@ func (a *app) getPodsCommand() *cobra.Command {
 	}
 	a.podFilterFlags(cmd, &options.podFilter)
 	outputFlag(cmd, &options.format, formatWide)
-	cmd.Flags().StringSliceVar(&options.states, "state", nil, "only pods in these `STATES`: "+oneOf(stateNames))
-	completeFlag(cmd, "state", cobra.FixedCompletions(stateNames, cobra.ShellCompDirectiveNoFileComp))
+	stateFlag(cmd, &options.states)
 	return cmd
 }
 
@@ -63,12 +58,12 @@ func (a *app) getPods(ctx context.Context, args []string, options getPodsOptions
 	refs, errRefs := parsePods(args, options.namespace)
 	filter, errFilter := options.parse()
 	states, errStates := parseStates(options.states)
-	narrowed := options.selector != "" || options.node != "" || len(states) > 0
+	narrowed := options.narrows() || len(states) > 0
 	if err := cmp.Or(errRefs, errFilter, errStates); err != nil {
 		return err
 	}
 	if len(refs) > 0 && narrowed {
-		return usagef("give either names, or -l, --node and --state")
+		return usagef("give either names, or -l, --node, --owner and --state")
 	}
 	if err := a.connect(ctx); err != nil {
 		return err
@@ -90,17 +85,6 @@ func (a *app) getPods(ctx context.Context, args []string, options getPodsOptions
 	}
 	table := func() display.Table { return view.PodTable(pods, options.format == formatWide) }
 	return a.printList(options.format, map[string]any{"pods": pods}, table, none, missing)
-}
-
-func parseStates(words []string) ([]pb.PodState, error) {
-	var states []pb.PodState
-	for _, word := range words {
-		if !slices.Contains(stateNames, strings.ToLower(word)) {
-			return nil, usagef("there is no state %q; write %s", word, oneOf(stateNames))
-		}
-		states = append(states, pb.PodState(pb.PodState_value["POD_STATE_"+strings.ToUpper(word)]))
-	}
-	return states, nil
 }
 
 func (a *app) getNodesCommand() *cobra.Command {
@@ -163,24 +147,11 @@ func (a *app) getNamespaces(ctx context.Context, names []string, format string) 
 	if err := a.connect(ctx); err != nil {
 		return err
 	}
-	all, err := apply.ListNamespaces(ctx, a.client)
+	all, err := collect(a.client.ListNamespaces(ctx))
 	if err != nil {
 		return err
 	}
-	byName := map[string]*pb.Namespace{}
-	listAll := len(names) == 0
-	for _, namespace := range all {
-		byName[namespace.GetName()] = namespace
-		if listAll {
-			names = append(names, namespace.GetName())
-		}
-	}
-	namespaces, missing := fetchEach(names, func(name string) (view.Namespace, error) {
-		if byName[name] == nil {
-			return view.Namespace{}, noSuchNamespace(name)
-		}
-		return view.NewNamespace(byName[name]), nil
-	})
+	namespaces, missing := pickNamed(all, names, (*pb.Namespace).GetName, view.NewNamespace, noSuchNamespace)
 	const none = "No namespace was set up. One needs that only if selectors test its labels."
 	table := func() display.Table { return view.NamespaceTable(namespaces) }
 	return a.printList(format, map[string]any{"namespaces": namespaces}, table, none, missing)
@@ -232,6 +203,22 @@ func fetchEach[Name, T any](names []Name, fetch func(Name) (T, error)) ([]T, err
 		}
 	}
 	return found, errors.Join(failures...)
+}
+
+// pickNamed flattens the objects that have the names or, if there are no names, all of them.
+func pickNamed[T, Entry any, Name comparable](all []*T, names []Name, nameOf func(*T) Name, flatten func(*T) Entry, missing func(Name) error) ([]Entry, error) {
+	byName, listAll := map[Name]*T{}, len(names) == 0
+	for _, object := range all {
+		if byName[nameOf(object)] = object; listAll {
+			names = append(names, nameOf(object))
+		}
+	}
+	return fetchEach(names, func(name Name) (entry Entry, err error) {
+		if byName[name] == nil {
+			return entry, missing(name)
+		}
+		return flatten(byName[name]), nil
+	})
 }
 
 // printList writes what was found, and then fails if anything was missing.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/clients/cli/internal/apply"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
@@ -124,35 +123,19 @@ func (a *app) labelPods(ctx context.Context, edit labelEdit, namespace string) e
 	if err := a.connect(ctx); err != nil {
 		return err
 	}
-	updates := make([]*pb.PodUpdate, len(refs))
-	for i, ref := range refs {
-		updates[i] = &pb.PodUpdate{Pod: ref, SetLabels: edit.set, RemoveLabels: edit.remove}
-	}
-	var failures []error
-	for batch := range wire.Batches(updates) {
-		response, err := a.client.Pods.UpdatePods(ctx, &pb.UpdatePodsRequest{Updates: batch})
-		if err != nil {
-			return err
-		}
-		for i, result := range response.GetResults() {
-			key := view.Key(batch[i].GetPod())
-			if result.GetError().GetReason() == pb.ErrorReason_ERROR_REASON_POD_NOT_FOUND {
-				failures = append(failures, a.noSuchPod(ctx, key))
-			} else {
-				failures = append(failures, a.sayLabelled("pod "+key.String(), result.GetChanged(), result.GetError()))
-			}
-		}
-	}
-	return errors.Join(failures...)
+	return a.updatePods(ctx, refs, &pb.PodUpdate{SetLabels: edit.set, RemoveLabels: edit.remove}, "labelled")
 }
 
 func (a *app) labelNamespaces(ctx context.Context, edit labelEdit) error {
 	if err := a.connect(ctx); err != nil {
 		return err
 	}
-	labels, err := apply.NamespaceLabels(ctx, a.client)
-	if err != nil {
-		return err
+	labels := map[string]map[string]string{}
+	for namespace, err := range a.client.ListNamespaces(ctx) {
+		if err != nil {
+			return err
+		}
+		labels[namespace.GetName()] = namespace.GetLabels()
 	}
 	request := &pb.SetNamespacesRequest{}
 	for _, name := range edit.names {
@@ -167,19 +150,7 @@ func (a *app) labelNamespaces(ctx context.Context, edit labelEdit) error {
 	response, err := a.client.Clusters.SetNamespaces(ctx, request)
 	var failures []error
 	for i, result := range response.GetResults() {
-		failures = append(failures, a.sayLabelled("namespace "+edit.names[i], result.GetChanged(), result.GetError()))
+		failures = append(failures, a.sayWritten("namespace "+edit.names[i], "labelled", result))
 	}
 	return cmp.Or(err, errors.Join(failures...))
-}
-
-func (a *app) sayLabelled(object string, changed bool, refusal *pb.ItemError) error {
-	switch {
-	case refusal != nil:
-		return fmt.Errorf("%s: %s", object, view.Refusal(refusal))
-	case changed:
-		a.out.Linef("%s labelled", object)
-	default:
-		a.out.Linef("%s unchanged", object)
-	}
-	return nil
 }

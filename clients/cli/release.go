@@ -15,9 +15,6 @@ import (
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
-// More released pods than this are counted, not listed.
-const shownReleases = 20
-
 type releaseOptions struct {
 	podFilter
 	paths []string
@@ -27,18 +24,21 @@ type releaseOptions struct {
 func (a *app) releaseCommand() *cobra.Command {
 	var options releaseOptions
 	cmd := &cobra.Command{
-		Use:        "release ([NAMESPACE/]POD... | -l SELECTOR | --node NODE | -f FILE... | --all)",
+		Use:        "release ([NAMESPACE/]POD... | -l SELECTOR | --node NODE | --owner OWNER | -f FILE... | --all)",
 		SuggestFor: []string{"delete"},
 		Short:      "Forget pods that are finished or unwanted, and free their room",
 		Long: `Forget pods that are finished or unwanted, and free their room. berth stops nothing
 itself: release a running pod only once it has stopped.
 
-Without -n, the flags -l, --node and --all reach into every namespace.`,
+Without -n, the flags -l, --node and --all reach into every namespace. An owner is
+in one namespace, which without -n is "default".`,
 		Example: `  berth release web-1 shop/db-0
   berth release -l job=nightly
+  berth release --owner nightly-42 -n ci
   berth release -f pods.yaml
   berth release --all -n test`,
 		ValidArgsFunction: a.complete(a.podNames),
+		PreRunE:           refuseEmptyFilters,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.release(cmd.Context(), podKind.skip(args), options)
 		},
@@ -58,12 +58,14 @@ func (a *app) release(ctx context.Context, args []string, options releaseOptions
 	}
 	named, fromFiles := len(refs) > 0, len(options.paths) > 0
 	listed := options.all || filter.GetSelector() != nil || filter.GetNode() != ""
-	if !exactlyOne(named, fromFiles, listed) {
-		return usagef("say which pods in one way: by name, with -f, or with -l, --node or --all")
+	if !exactlyOne(named, fromFiles, listed, options.owner != "") {
+		return usagef("say which pods in one way: by name, with -f, with --owner, or with -l, --node or --all")
 	}
 	err := a.connect(ctx)
 	switch {
 	case err != nil:
+	case options.owner != "":
+		return a.releaseOwner(ctx, &pb.OwnerRef{Namespace: cmp.Or(options.namespace, model.DefaultNamespace), Name: options.owner})
 	case fromFiles:
 		refs, err = a.podsInFiles(ctx, options.paths, options.namespace)
 	case listed:
@@ -94,7 +96,7 @@ func (a *app) release(ctx context.Context, args []string, options releaseOptions
 		}
 	}
 	switch {
-	case len(released) > shownReleases:
+	case len(released) > shownChanges:
 		a.out.Linef("%s released", display.Count(len(released), "pod"))
 	case len(released) == 0 && len(failures) == 0:
 		a.notes.Linef("There are no such pods, so none was released.")
@@ -104,6 +106,21 @@ func (a *app) release(ctx context.Context, args []string, options releaseOptions
 		}
 	}
 	return errors.Join(failures...)
+}
+
+func (a *app) releaseOwner(ctx context.Context, owner *pb.OwnerRef) error {
+	response, err := a.client.Pods.ReleaseOwners(ctx, &pb.ReleaseOwnersRequest{Owners: []*pb.OwnerRef{owner}})
+	for _, result := range response.GetResults() {
+		switch {
+		case result.GetError() != nil:
+			return fmt.Errorf("owner %s: %s", owner.GetName(), view.Refusal(result.GetError()))
+		case result.GetReleased() == 0:
+			a.notes.Linef("No pod in the namespace %s has that owner, so none was released.", owner.GetNamespace())
+		default:
+			a.out.Linef("%s released", display.Count(result.GetReleased(), "pod"))
+		}
+	}
+	return err
 }
 
 func exactlyOne(conditions ...bool) bool {
@@ -136,8 +153,7 @@ func (a *app) podsMatching(ctx context.Context, filter *pb.PodFilter) ([]*pb.Pod
 		if err != nil {
 			return nil, err
 		}
-		p := pod.GetPlacement()
-		refs = append(refs, &pb.PodRef{Namespace: p.GetNamespace(), Name: p.GetName(), Uid: p.GetUid()})
+		refs = append(refs, view.Ref(pod.GetPlacement()))
 	}
 	return refs, nil
 }

@@ -17,7 +17,7 @@ func (a *app) removeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "remove",
 		SuggestFor: []string{"delete", "rm"},
-		Short:      "Remove nodes, or namespaces' labels; for pods, see release",
+		Short:      "Remove nodes, budgets, profiles or namespaces' labels; for pods, see release",
 		Example:    "  berth remove node n1\n  berth remove namespace shop",
 	}
 	a.serverFlags(cmd)
@@ -35,7 +35,7 @@ running. They hold their room again if the node comes back, and are gone once re
 	}
 	selectorFlag(node, &selector)
 
-	return byKind(cmd, node, &cobra.Command{
+	return byKind(cmd, node, a.removeBudgetCommand(), a.removeProfileCommand(), &cobra.Command{
 		Use:               "namespace NAMESPACE...",
 		Aliases:           namespaceKind.aliases("namespace"),
 		Short:             "Forget namespaces' labels; their pods stay",
@@ -91,14 +91,7 @@ func (a *app) removeNamespaces(ctx context.Context, names []string) error {
 	}
 	var failures []error
 	for i, result := range response.GetResults() {
-		switch {
-		case result.GetError() != nil:
-			failures = append(failures, fmt.Errorf("namespace %q: %s", names[i], view.Refusal(result.GetError())))
-		case result.GetChanged():
-			a.out.Linef("namespace %s removed", names[i])
-		default:
-			failures = append(failures, noSuchNamespace(names[i]))
-		}
+		failures = append(failures, a.sayRemoved("namespace "+names[i], result, noSuchNamespace(names[i])))
 	}
 	return errors.Join(failures...)
 }

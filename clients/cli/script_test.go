@@ -47,6 +47,7 @@ func TestScripts(t *testing.T) {
 			"start": scriptCommand("JOB berth ARG...", 2, start),
 			"await": scriptCommand("JOB REGEXP [VARIABLE]", 2, await),
 			"end":   scriptCommand("JOB INT|TERM|KILL STATUS", 3, end),
+			"ended": scriptCommand("JOB STATUS", 2, ended),
 			"serve": scriptCommand("[FLAG...]", 0, serve),
 			"mask":  scriptCommand("", 0, mask),
 			"take":  scriptCommand("FILE REGEXP VARIABLE", 3, take),
@@ -132,6 +133,11 @@ func end(ts *testscript.TestScript, args []string) {
 	cmd := ts.Value(jobsKey{}).(jobs)[args[0]]
 	ts.Check(cmd.Process.Signal(signals[args[1]]))
 	checkStatus(ts, cmd.Wait(), args[2])
+}
+
+// ended waits for a job to end by itself, with the status.
+func ended(ts *testscript.TestScript, args []string) {
+	checkStatus(ts, ts.Value(jobsKey{}).(jobs)[args[0]].Wait(), args[1])
 }
 
 // serve starts the job "server" on a free port, and points $BERTH_SERVER at it.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
+	"github.com/berth-scheduler/berth/clients/cli/internal/files"
 	"github.com/berth-scheduler/berth/clients/cli/internal/simulation"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
 	"github.com/berth-scheduler/berth/core/model"
@@ -96,6 +97,7 @@ func (a *app) simulate(ctx context.Context, options simulateOptions) error {
 	if len(bundle.Nodes) == 0 {
 		a.warnf("the files hold no nodes; add some with another -f")
 	}
+	a.warnOfUnknownNodes(podsOnUnknownNodes(bundle))
 	progress := display.NewProgress(a.stderr, "placing")
 	result, err := simulation.Run(ctx, bundle, options.profile, progress.Set)
 	progress.Close()
@@ -105,6 +107,19 @@ func (a *app) simulate(ctx context.Context, options simulateOptions) error {
 
 	report := newSimulateReport(result, len(bundle.Nodes))
 	return a.print(options.format, report, func() { a.printSimulation(result, report, options.all) })
+}
+
+func podsOnUnknownNodes(bundle *files.Bundle) (pods []view.Adopted) {
+	known := make(map[string]bool, len(bundle.Nodes))
+	for _, node := range bundle.Nodes {
+		known[node.Model.Name] = true
+	}
+	for _, item := range bundle.Pods {
+		if pod := item.Model; pod.Node != "" && !known[pod.Node] {
+			pods = append(pods, view.Adopted{Pod: pod.Key.String(), Node: pod.Node})
+		}
+	}
+	return pods
 }
 
 func newSimulateReport(result *simulation.Result, nodes int) simulateReport {

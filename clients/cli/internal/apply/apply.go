@@ -5,10 +5,9 @@
 package apply
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-
-	"google.golang.org/protobuf/proto"
+	"slices"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files"
 	"github.com/berth-scheduler/berth/clients/cli/internal/settle"
@@ -24,19 +23,36 @@ type podItem = files.Item[pb.PodSpec, model.Pod]
 type writer struct {
 	client *berth.Client
 	bundle *files.Bundle
+	source string
 	report Report
 	// queued is the pods that were pending when the server last spoke of them.
 	queued map[model.Key]bool
 	// renewed is the nodes that were created with a uid, and so may have replaced another.
 	renewed map[string]bool
+	// unknown is the nodes that pods run on, and that neither the bundle nor the server has.
+	unknown map[string]bool
 
 	done, total int
 	progress    func(done, total int64)
 }
 
-// Run writes the bundle, and waits until each of its pods is placed or fits nowhere. Items that the
-// server refuses are in the report; an error means that a whole call failed.
-func Run(ctx context.Context, client *berth.Client, bundle *files.Bundle, progress func(done, total int64)) (*Report, error) {
+func newWriter(client *berth.Client, bundle *files.Bundle, source string, progress func(done, total int64)) *writer {
+	return &writer{
+		client:   client,
+		bundle:   bundle,
+		source:   source,
+		report:   Report{Outcome: Outcome{Failures: []Failure{}, Pending: []view.Waiting{}}},
+		queued:   map[model.Key]bool{},
+		renewed:  map[string]bool{},
+		total:    len(bundle.Profiles) + len(bundle.Namespaces) + len(bundle.Budgets) + len(bundle.Nodes) + len(bundle.Pods),
+		progress: progress,
+	}
+}
+
+// Run writes the bundle, whose new nodes and pods belong to the source, and waits until each of its
+// pods has had its turn. Items that the server refuses are in the report; an error means that a whole
+// call failed.
+func Run(ctx context.Context, client *berth.Client, bundle *files.Bundle, source string, progress func(done, total int64)) (*Report, error) {
 	var running, pending []podItem
 	for _, pod := range bundle.Pods {
 		if pod.Proto.GetRunning() != nil {
@@ -45,18 +61,13 @@ func Run(ctx context.Context, client *berth.Client, bundle *files.Bundle, progre
 			pending = append(pending, pod)
 		}
 	}
-	w := &writer{
-		client:   client,
-		bundle:   bundle,
-		report:   Report{Failures: []Failure{}, Pending: []view.Waiting{}},
-		queued:   map[model.Key]bool{},
-		renewed:  map[string]bool{},
-		total:    len(bundle.Namespaces) + len(bundle.Nodes) + len(bundle.Pods) + len(pending),
-		progress: progress,
-	}
+	// The server places each batch as it comes, so the queue's order must hold across them.
+	slices.SortStableFunc(pending, func(a, b podItem) int { return cmp.Compare(b.Model.Spec.Priority, a.Model.Spec.Priority) })
+	w := newWriter(client, bundle, source, progress)
+	w.total += len(pending)
 	for _, step := range []func(context.Context) error{
-		w.settings,
-		w.namespaces,
+		w.configure,
+		w.findUnknownNodes,
 		// Running pods go before their nodes, or pods that wait on the server would take their room.
 		func(ctx context.Context) error { return w.pods(ctx, running) },
 		w.nodes,
@@ -76,54 +87,10 @@ func (w *writer) advance() {
 	w.progress(int64(w.done), int64(w.total))
 }
 
-func (w *writer) settings(ctx context.Context) error {
-	if w.bundle.Settings == nil {
-		return nil
-	}
-	before, err := w.client.Clusters.GetCluster(ctx, &pb.GetClusterRequest{})
-	if err != nil {
-		return err
-	}
-	after, err := w.client.Clusters.UpdateCluster(ctx, &pb.UpdateClusterRequest{Settings: w.bundle.Settings})
-	if err != nil {
-		return fmt.Errorf("settings: %w", err)
-	}
-	w.report.Settings = "changed"
-	if proto.Equal(before.GetCluster().GetSettings(), after.GetCluster().GetSettings()) {
-		w.report.Settings = "unchanged"
-	}
-	return nil
-}
-
-func (w *writer) namespaces(ctx context.Context) error {
-	items := w.bundle.Namespaces
-	if len(items) == 0 {
-		return nil
-	}
-	before, err := NamespaceLabels(ctx, w.client)
-	if err != nil {
-		return err
-	}
-	for batch := range wire.Batches(Protos(items)) {
-		response, err := w.client.Clusters.SetNamespaces(ctx, &pb.SetNamespacesRequest{Namespaces: batch})
-		if err != nil {
-			return err
-		}
-		for i, result := range response.GetResults() {
-			item := Failure{Place: items[i].Place, Kind: "namespace", Name: items[i].Model.Name}
-			_, existed := before[item.Name]
-			w.report.count(&w.report.Namespaces, item, result, !existed && result.GetChanged())
-			w.advance()
-		}
-		items = items[len(batch):]
-	}
-	return nil
-}
-
 func (w *writer) nodes(ctx context.Context) error {
 	items := w.bundle.Nodes
 	for batch := range wire.Batches(Protos(items)) {
-		response, err := w.client.Nodes.RegisterNodes(ctx, &pb.RegisterNodesRequest{Nodes: batch})
+		response, err := w.client.Nodes.RegisterNodes(ctx, &pb.RegisterNodesRequest{Nodes: batch, Source: w.source})
 		if err != nil {
 			return err
 		}
@@ -140,25 +107,57 @@ func (w *writer) nodes(ctx context.Context) error {
 
 func (w *writer) pods(ctx context.Context, items []podItem) error {
 	for batch := range wire.Batches(Protos(items)) {
-		response, err := w.client.Pods.SubmitPods(ctx, &pb.SubmitPodsRequest{Pods: batch})
+		response, err := w.client.Pods.SubmitPods(ctx, &pb.SubmitPodsRequest{Pods: batch, Source: w.source})
 		if err != nil {
 			return err
 		}
 		for i, result := range response.GetResults() {
 			key := items[i].Model.Key
 			w.report.count(&w.report.Pods, Failure{Place: items[i].Place, Kind: "pod", Name: key.String()}, result, result.GetCreated())
-			switch state := result.GetPlacement().GetState(); {
+			switch pod := result.GetPlacement(); {
 			case result.GetError() != nil:
-			case state == pb.PodState_POD_STATE_PENDING:
+			case pod.GetState() == pb.PodState_POD_STATE_PENDING:
 				w.queued[key] = true
-			case state == pb.PodState_POD_STATE_LOST:
-				w.report.Lost++
 			default:
-				w.report.Placed++
+				w.countPlaced(pod)
 			}
 			w.advance()
 		}
 		items = items[len(batch):]
+	}
+	return nil
+}
+
+// countPlaced counts a pod that has, or had, a node.
+func (w *writer) countPlaced(pod *pb.Placement) {
+	switch {
+	case pod.GetState() == pb.PodState_POD_STATE_LOST:
+		w.report.Lost++
+	case w.unknown[pod.GetNode()]:
+		w.report.OnUnknownNodes = append(w.report.OnUnknownNodes, view.Adopted{Pod: view.Key(pod).String(), Node: pod.GetNode()})
+	default:
+		w.report.Placed++
+	}
+}
+
+func (w *writer) findUnknownNodes(ctx context.Context) error {
+	w.unknown = map[string]bool{}
+	for _, pod := range w.bundle.Pods {
+		if running := pod.Proto.GetRunning(); running != nil {
+			w.unknown[running.GetNode()] = true
+		}
+	}
+	for _, node := range w.bundle.Nodes {
+		delete(w.unknown, node.Model.Name)
+	}
+	if len(w.unknown) == 0 {
+		return nil
+	}
+	for node, err := range w.client.ListNodes(ctx, nil) {
+		if err != nil {
+			return err
+		}
+		delete(w.unknown, node.GetSpec().GetName())
 	}
 	return nil
 }
@@ -173,7 +172,7 @@ func (w *writer) adoptAgain(ctx context.Context, running []podItem) error {
 		}
 	}
 	for batch := range wire.Batches(again) {
-		if _, err := w.client.Pods.SubmitPods(ctx, &pb.SubmitPodsRequest{Pods: batch}); err != nil {
+		if _, err := w.client.Pods.SubmitPods(ctx, &pb.SubmitPodsRequest{Pods: batch, Source: w.source}); err != nil {
 			return err
 		}
 	}

@@ -10,16 +10,22 @@ import (
 // Report is what became of a bundle.
 type Report struct {
 	// Settings is "changed" or "unchanged", or empty if the files set none.
-	Settings   string    `json:"settings,omitempty"`
-	Namespaces Tally     `json:"namespaces"`
-	Nodes      Tally     `json:"nodes"`
-	Pods       Tally     `json:"pods"`
-	Failures   []Failure `json:"failures"`
+	Settings   string `json:"settings,omitempty"`
+	Profiles   Tally  `json:"profiles,omitzero"`
+	Namespaces Tally  `json:"namespaces"`
+	Budgets    Tally  `json:"budgets,omitzero"`
+	Nodes      Tally  `json:"nodes"`
+	Pods       Tally  `json:"pods"`
+	Outcome
+}
 
-	// Where the pods that did not fail stand in the end.
-	Placed  int            `json:"placed"`
-	Lost    int            `json:"lost"`
-	Pending []view.Waiting `json:"pending"`
+// Outcome is what failed, and where the other pods stand in the end.
+type Outcome struct {
+	Failures       []Failure      `json:"failures"`
+	Placed         int            `json:"placed"`
+	Lost           int            `json:"lost"`
+	Pending        []view.Waiting `json:"pending"`
+	OnUnknownNodes []view.Adopted `json:"onUnknownNodes,omitempty"`
 }
 
 // Tally counts the items of one kind by their outcome.
@@ -43,13 +49,13 @@ func (f Failure) String() string {
 	return fmt.Sprintf("%s: %s %q: %s", f.Place, f.Kind, f.Name, f.Message)
 }
 
-// outcome is what the results of all writes have in common.
-type outcome interface {
+// itemResult is what the results of all writes have in common.
+type itemResult interface {
 	GetError() *pb.ItemError
 	GetChanged() bool
 }
 
-func (r *Report) count(tally *Tally, item Failure, result outcome, created bool) {
+func (r *Report) count(tally *Tally, item Failure, result itemResult, created bool) {
 	switch {
 	case result.GetError() != nil:
 		tally.Failed++

@@ -60,6 +60,10 @@ func Run(ctx context.Context, client *berth.Client, bundle *files.Bundle, option
 	if len(pending) == 0 {
 		return nil, errors.New("the files hold no pending pods, so there is nothing to measure")
 	}
+	// Nothing would complete an eviction, and on another's server the victims could be real.
+	for _, pod := range pending {
+		pod.Preempt, pod.Replaces = new(false), ""
+	}
 	if !options.OwnServer {
 		if err := spareCluster(ctx, client, bundle, setUp, options.Warnf); err != nil {
 			return nil, err
@@ -68,7 +72,7 @@ func Run(ctx context.Context, client *berth.Client, bundle *files.Bundle, option
 			defer func() { err = errors.Join(err, cleanUp(ctx, client, setUp, pending)) }()
 		}
 	}
-	report, err := apply.Run(ctx, client, setUp, func(int64, int64) {})
+	report, err := apply.Run(ctx, client, setUp, "", func(int64, int64) {})
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +102,7 @@ func Run(ctx context.Context, client *berth.Client, bundle *files.Bundle, option
 // split takes out the pending pods. Every pod gets a uid of this run's own: released uids cannot be
 // submitted again, and cleaning up by uid cannot touch anyone else's pod.
 func split(bundle *files.Bundle) (setUp *files.Bundle, pending []*pb.PodSpec) {
-	setUp = &files.Bundle{Settings: bundle.Settings, Namespaces: bundle.Namespaces, Nodes: bundle.Nodes}
+	setUp = &files.Bundle{Settings: bundle.Settings, Profiles: bundle.Profiles, Namespaces: bundle.Namespaces, Nodes: bundle.Nodes}
 	run := rand.Text()
 	for i, pod := range bundle.Pods {
 		pod.Proto.Uid = fmt.Sprintf("%s-%d", run, i)

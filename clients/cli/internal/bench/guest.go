@@ -49,9 +49,9 @@ func spareCluster(ctx context.Context, client *berth.Client, bundle, setUp *file
 	if others > 0 {
 		warnf("the cluster has %s of its own, which may be given bench's pods", display.Count(others, "node"))
 	}
-	if setUp.Settings != nil {
-		warnf("the files' settings are left out: bench does not change those of a server that is not its own")
-		setUp.Settings = nil
+	if setUp.Settings != nil || len(setUp.Profiles) > 0 {
+		warnf("the files' settings and profiles are left out: bench does not change those of a server that is not its own")
+		setUp.Settings, setUp.Profiles = nil, nil
 	}
 	return nil
 }
@@ -77,9 +77,12 @@ func sparePods(ctx context.Context, client *berth.Client, bundle *files.Bundle, 
 }
 
 func spareNamespaces(ctx context.Context, client *berth.Client, setUp *files.Bundle) error {
-	labels, err := apply.NamespaceLabels(ctx, client)
-	if err != nil {
-		return err
+	labels := map[string]map[string]string{}
+	for namespace, err := range client.ListNamespaces(ctx) {
+		if err != nil {
+			return err
+		}
+		labels[namespace.GetName()] = namespace.GetLabels()
 	}
 	wanted := setUp.Namespaces
 	setUp.Namespaces = nil

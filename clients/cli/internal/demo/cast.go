@@ -84,6 +84,12 @@ func trainingRun() []*pb.PodSpec {
 	})
 }
 
+func urgentRun() *pb.PodSpec {
+	pod := trainingRun()[0]
+	pod.Name, pod.Labels, pod.Priority = "urgent", nil, 100
+	return pod
+}
+
 func wantGPUs(pod *pb.PodSpec, request *pb.DeviceRequest) {
 	pod.Devices = []*pb.DeviceRequest{request}
 	pod.Tolerations = []*pb.Toleration{{Key: gpuTaint, AnyValue: true}}

@@ -11,14 +11,16 @@ import (
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
-// fleet is the least that an orchestrator does: it watches its placements and confirms them.
+// fleet is the least that an orchestrator does: it watches its placements and reports on them.
 type fleet struct {
 	client *berth.Client
 	next   func() (berth.Update, error, bool)
 	pods   map[model.Key]*pb.Placement
+	// stopped is the pods that it stopped when asked, as they then were.
+	stopped []*pb.Placement
 }
 
-// step takes one update from the watch, and "starts" the pods that it assigns.
+// step takes one update from the watch, "starts" the pods that it assigns and "stops" those that it evicts.
 func (f *fleet) step(ctx context.Context) error {
 	update, err, open := f.next()
 	if err != nil || !open {
@@ -27,7 +29,7 @@ func (f *fleet) step(ctx context.Context) error {
 	if update.Snapshot {
 		clear(f.pods)
 	}
-	var started []*pb.PodReport
+	var reports []*pb.PodReport
 	for _, event := range update.Events {
 		pod := event.GetPlacement()
 		if event.GetRemoval() != pb.RemovalReason_REMOVAL_REASON_UNSPECIFIED {
@@ -35,13 +37,29 @@ func (f *fleet) step(ctx context.Context) error {
 			continue
 		}
 		f.pods[view.Key(pod)] = pod
-		if pod.GetState() == pb.PodState_POD_STATE_ASSIGNED {
-			started = append(started, &pb.PodReport{Pod: ref(pod), AssignmentId: pod.GetAssignmentId(), Outcome: pb.Outcome_OUTCOME_RUNNING})
+		report := &pb.PodReport{Pod: view.Ref(pod), AssignmentId: pod.GetAssignmentId()}
+		switch pod.GetState() {
+		case pb.PodState_POD_STATE_ASSIGNED:
+			report.Outcome = pb.Outcome_OUTCOME_RUNNING
+		case pb.PodState_POD_STATE_EVICTING:
+			report.Outcome, f.stopped = pb.Outcome_OUTCOME_STOPPED, append(f.stopped, pod)
+		default:
+			continue
 		}
+		reports = append(reports, report)
 	}
 	// A report is refused if its pod has moved on since, and then the watch will say where to.
-	_, err = f.client.Report(ctx, started...)
+	_, err = f.client.Report(ctx, reports...)
 	return err
+}
+
+func (f *fleet) hasPodsOn(node string) bool {
+	for _, pod := range f.pods {
+		if pod.GetNode() == node {
+			return true
+		}
+	}
+	return false
 }
 
 // awaitRunning returns the pod once the server has said that it runs.
@@ -52,8 +70,4 @@ func (f *fleet) awaitRunning(ctx context.Context, key model.Key) (*pb.Placement,
 		}
 	}
 	return f.pods[key], nil
-}
-
-func ref(pod *pb.Placement) *pb.PodRef {
-	return &pb.PodRef{Namespace: pod.GetNamespace(), Name: pod.GetName(), Uid: pod.GetUid()}
 }

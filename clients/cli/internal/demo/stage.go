@@ -127,10 +127,22 @@ func (s *stage) showWaiting(pod view.Waiting) {
 	}
 }
 
+// showStopped shows the pods that the fleet has stopped since it was last called, and returns them.
+func (s *stage) showStopped() (keys []model.Key) {
+	var table display.Table
+	for _, pod := range s.stopped {
+		table.Add(pod.GetName(), "is evicted from "+pod.GetNode()+": "+pod.GetEviction().GetMessage())
+		keys = append(keys, view.Key(pod))
+	}
+	s.out.IndentedTable(indent, table)
+	s.stopped = nil
+	return keys
+}
+
 func (s *stage) release(ctx context.Context, keys []model.Key) error {
 	refs := make([]*pb.PodRef, len(keys))
 	for i, key := range keys {
-		refs[i] = ref(s.pods[key])
+		refs[i] = view.Ref(s.pods[key])
 	}
 	results, err := s.client.Release(ctx, refs...)
 	if err := refused(results, err); err != nil {

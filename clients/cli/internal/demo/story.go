@@ -19,7 +19,7 @@ const (
 	// storyTimeout ends a story that another user of the server has thrown off its course.
 	storyTimeout = 2 * time.Minute
 	// mostPauses is how many pauses the timeout allows for besides.
-	mostPauses = 20
+	mostPauses = 24
 	// MaxPause is the longest Pause.
 	MaxPause = time.Minute
 )
@@ -48,7 +48,7 @@ func Run(ctx context.Context, client *berth.Client, out display.Printer, options
 	}
 	out.Linef("A real berth server is listening on %s.", options.Address)
 	out.Linef("A hollow fleet talks to it over gRPC, and confirms each placement it is sent.")
-	for _, scene := range []func(context.Context) error{s.fleetJoins, s.services, s.jobs, s.training, s.finale} {
+	for _, scene := range []func(context.Context) error{s.fleetJoins, s.services, s.jobs, s.training, s.preemption, s.drain, s.finale} {
 		if err := scene(watchCtx); err != nil {
 			return err
 		}
@@ -59,6 +59,7 @@ func Run(ctx context.Context, client *berth.Client, out display.Printer, options
 		if err := s.step(watchCtx); err != nil && ctx.Err() == nil {
 			return err
 		}
+		s.stopped = nil // nobody shows them any more
 	}
 	return nil
 }
@@ -116,6 +117,40 @@ func (s *stage) training(ctx context.Context) error {
 	return err
 }
 
+func (s *stage) preemption(ctx context.Context) error {
+	if err := s.heading(ctx, "An urgent run needs those four GPUs, and has a higher priority."); err != nil {
+		return err
+	}
+	pod := urgentRun()
+	if err := refused(s.client.Submit(ctx, pod)); err != nil {
+		return err
+	}
+	if _, err := s.awaitRunning(ctx, view.Key(pod)); err != nil {
+		return err
+	}
+	s.showStopped()
+	_, _, err := s.follow(ctx, []model.Key{view.Key(pod)})
+	return err
+}
+
+func (s *stage) drain(ctx context.Context) error {
+	node := s.pods[view.Key(databases()[0])].GetNode()
+	if err := s.heading(ctx, node+" is drained for repair. Each pod's rules hold wherever it goes."); err != nil {
+		return err
+	}
+	response, err := s.client.Nodes.DrainNodes(ctx, &pb.DrainNodesRequest{Nodes: []*pb.NodeRef{{Name: node}}})
+	if err := refused(response.GetResults(), err); err != nil {
+		return err
+	}
+	for s.hasPodsOn(node) {
+		if err := s.step(ctx); err != nil {
+			return err
+		}
+	}
+	_, _, err = s.follow(ctx, s.showStopped())
+	return err
+}
+
 func (s *stage) finale(ctx context.Context) error {
 	if err := s.heading(ctx, "The nodes now, with what is used of each:"); err != nil {
 		return err
@@ -135,6 +170,7 @@ func suggest(out display.Printer, options Options) {
 			{"berth get pods", "# every pod, and where it is"},
 			{"berth explain db-1", "# how each rule judges each node"},
 			{"berth describe node gpu-b2", "# a node's devices and pods"},
+			{"berth drain node-b1", "# move a node's pods elsewhere"},
 			{"berth watch", "# placements as they happen"},
 		})
 		return

@@ -46,10 +46,10 @@ func Some(names []string, few int) string {
 }
 
 // Pairs returns key=value for each entry, in order.
-func Pairs(entries map[string]string) []string {
+func Pairs[V any](entries map[string]V) []string {
 	pairs := make([]string, 0, len(entries))
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		pairs = append(pairs, key+"="+entries[key])
+		pairs = append(pairs, fmt.Sprintf("%s=%v", key, entries[key]))
 	}
 	return pairs
 }

@@ -1,12 +1,11 @@
 // Package settle waits for a server to work through its queue.
 //
 // A submit is answered once the pod is stored, which may be before it has been tried. So a pending
-// pod either fits nowhere or has not had its turn, and only its reason tells which.
+// pod either must wait for something or has not had its turn, and its cause tells which.
 package settle
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
@@ -22,8 +21,8 @@ const (
 	patience = 10 * time.Second
 )
 
-// Wait returns those of the caller's pods that are pending once each of them fits nowhere. Progress
-// hears how many pods are pending in all the cluster.
+// Wait returns those of the caller's pods that are pending once each of them has had its turn.
+// Progress hears how many pods are pending in all the cluster.
 func Wait(ctx context.Context, client *berth.Client, mine func(model.Key) bool, progress func(pending int)) ([]view.Waiting, error) {
 	before, lastGain := -1, time.Now()
 	for {
@@ -39,8 +38,7 @@ func Wait(ctx context.Context, client *berth.Client, mine func(model.Key) bool, 
 			lastGain = time.Now()
 		}
 		// One pod's placement can let in another that an earlier page listed, so look twice.
-		hopeless := untried == 0 || cluster.GetCluster().GetCounts().GetNodes() == 0
-		if len(waiting) == 0 || hopeless && len(waiting) == before || time.Since(lastGain) > patience {
+		if len(waiting) == 0 || untried == 0 && len(waiting) == before || time.Since(lastGain) > patience {
 			return waiting, nil
 		}
 		before = len(waiting)
@@ -75,7 +73,7 @@ func look(ctx context.Context, client *berth.Client, mine func(model.Key) bool) 
 			continue
 		}
 		waiting = append(waiting, view.Waiting{Pod: key.String(), Reason: pod.GetPendingReason()})
-		if !strings.HasPrefix(pod.GetPendingReason(), "0 of ") {
+		if pod.GetPendingCause() == pb.PendingCause_PENDING_CAUSE_TURN {
 			untried++
 		}
 	}

@@ -79,8 +79,8 @@ func Run(ctx context.Context, bundle *files.Bundle, profile string, progress fun
 // schedule decides until there is nothing left to decide, and completes each eviction at once.
 func (r *Result) schedule(ctx context.Context, progress func(done, total int64)) error {
 	submitted := r.scheduler.Counts().Pending
-	r.scheduler.Advance(frozenClock) // so that the room of pods that a taint evicts is free from the start
 	for more := true; ctx.Err() == nil; more = r.scheduler.Schedule(stepsPerLook) {
+		r.scheduler.Advance(frozenClock) // has taints evict, so that no decision is made around their victims
 		counts := r.scheduler.Counts()
 		if counts.Evicting > 0 {
 			if err := r.complete(r.commit()); err != nil {

@@ -52,9 +52,12 @@ type Tally struct {
 	sums map[tallyKey]struct{ used, total float64 }
 }
 
-// Add counts one node.
+// Add counts one node, as its overcommit ratios scale it.
 func (t *Tally) Add(node *model.NodeSpec, usage model.NodeUsage) {
 	for _, resource := range node.Allocatable {
+		if scaled, ok := usage.Overcommitted.Get(resource.Name); ok {
+			resource.Amount = scaled
+		}
 		t.add(tallyKey{name: resource.Name}, 0, resource.Amount)
 		if resource.Name == model.Pods {
 			t.add(tallyKey{name: model.Pods}, int64(usage.Pods), 0)

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -16,16 +17,40 @@ type Cluster struct {
 	AutoConfirm    bool   `json:"autoConfirm"`
 	ConfirmTimeout string `json:"confirmTimeout"`
 	MaxAttempts    int32  `json:"maxAttempts"`
-	Nodes          int32  `json:"nodes"`
-	PendingPods    int32  `json:"pendingPods"`
-	AssignedPods   int32  `json:"assignedPods"`
-	RunningPods    int32  `json:"runningPods"`
-	LostPods       int32  `json:"lostPods"`
+
+	PausePlacements   bool               `json:"pausePlacements"`
+	PauseEvictions    bool               `json:"pauseEvictions"`
+	MaxUnconfirmed    int32              `json:"maxUnconfirmed"`
+	HeartbeatTimeout  string             `json:"heartbeatTimeout"`
+	SilenceToleration string             `json:"silenceToleration"`
+	MaxRemovalPercent int32              `json:"maxRemovalPercent"`
+	RequireSync       []string           `json:"requireSync"`
+	AwaitedSources    []string           `json:"awaitedSources"`
+	Overcommit        map[string]float64 `json:"overcommit"`
+	PodRanges         []PodRange         `json:"podRanges"`
+
+	Nodes        int32 `json:"nodes"`
+	SilentNodes  int32 `json:"silentNodes"`
+	PendingPods  int32 `json:"pendingPods"`
+	AssignedPods int32 `json:"assignedPods"`
+	RunningPods  int32 `json:"runningPods"`
+	EvictingPods int32 `json:"evictingPods"`
+	LostPods     int32 `json:"lostPods"`
+}
+
+// PodRange is a block of addresses that is cut into a part for each node.
+type PodRange struct {
+	CIDR             string `json:"cidr"`
+	NodePrefixLength int32  `json:"nodePrefixLength"`
 }
 
 // NewCluster flattens a cluster as it was at a revision.
 func NewCluster(cluster *pb.Cluster, revision int64) Cluster {
 	settings, counts := cluster.GetSettings(), cluster.GetCounts()
+	ranges := []PodRange{}
+	for _, r := range settings.GetPodRanges().GetRanges() {
+		ranges = append(ranges, PodRange{r.GetCidr(), r.GetNodePrefixLength()})
+	}
 	return Cluster{
 		Cluster:        cluster.GetName(),
 		Revision:       revision,
@@ -33,12 +58,56 @@ func NewCluster(cluster *pb.Cluster, revision int64) Cluster {
 		AutoConfirm:    settings.GetAutoConfirm(),
 		ConfirmTimeout: settings.GetConfirmTimeout().AsDuration().String(),
 		MaxAttempts:    settings.GetMaxAttempts(),
-		Nodes:          counts.GetNodes(),
-		PendingPods:    counts.GetPendingPods(),
-		AssignedPods:   counts.GetAssignedPods(),
-		RunningPods:    counts.GetRunningPods(),
-		LostPods:       counts.GetLostPods(),
+
+		PausePlacements:   settings.GetPausePlacements(),
+		PauseEvictions:    settings.GetPauseEvictions(),
+		MaxUnconfirmed:    settings.GetMaxUnconfirmed(),
+		HeartbeatTimeout:  settings.GetHeartbeatTimeout().AsDuration().String(),
+		SilenceToleration: settings.GetSilenceToleration().AsDuration().String(),
+		MaxRemovalPercent: settings.GetMaxRemovalPercent(),
+		RequireSync:       append([]string{}, settings.GetRequireSync().GetSources()...),
+		AwaitedSources:    append([]string{}, cluster.GetAwaitedSources()...),
+		Overcommit:        orEmpty(settings.GetOvercommit().GetRatios()),
+		PodRanges:         ranges,
+
+		Nodes:        counts.GetNodes(),
+		SilentNodes:  counts.GetSilentNodes(),
+		PendingPods:  counts.GetPendingPods(),
+		AssignedPods: counts.GetAssignedPods(),
+		RunningPods:  counts.GetRunningPods(),
+		EvictingPods: counts.GetEvictingPods(),
+		LostPods:     counts.GetLostPods(),
 	}
+}
+
+// Settings has a row for each setting that has a value.
+func (c Cluster) Settings() display.Table {
+	var ranges []string
+	for _, r := range c.PodRanges {
+		ranges = append(ranges, fmt.Sprintf("%s, a /%d for each node", r.CIDR, r.NodePrefixLength))
+	}
+	var f fields
+	f.add("Profile", c.Profile)
+	f.add("Paused", c.paused())
+	f.add("Auto-confirm", strconv.FormatBool(c.AutoConfirm))
+	f.add("Confirm timeout", c.ConfirmTimeout)
+	f.add("Max attempts", display.Number(c.MaxAttempts))
+	f.add("Max unconfirmed", unlessZero(int64(c.MaxUnconfirmed)))
+	f.add("Heartbeat timeout", c.HeartbeatTimeout)
+	f.add("Silence toleration", c.SilenceToleration)
+	f.add("Max removal", fmt.Sprintf("%d%%", c.MaxRemovalPercent))
+	f.add("Require sync", strings.Join(c.RequireSync, ", "))
+	f.add("Yet to sync", strings.Join(c.AwaitedSources, ", "))
+	f.add("Overcommit", strings.Join(display.Pairs(c.Overcommit), ", "))
+	f.add("Pod ranges", ranges...)
+	return f.rows
+}
+
+func (c Cluster) paused() string {
+	var s status
+	s.add("placements", c.PausePlacements)
+	s.add("evictions", c.PauseEvictions)
+	return s.String()
 }
 
 // Table has one row.
@@ -48,10 +117,14 @@ func (c Cluster) Table(wide bool) display.Table {
 		{"CLUSTER", always, func(c *Cluster) string { return c.Cluster }},
 		{"PROFILE", always, func(c *Cluster) string { return c.Profile }},
 		{"NODES", always, func(c *Cluster) string { return number(c.Nodes) }},
+		{"SILENT", ifAny, func(c *Cluster) string { return unlessZero(int64(c.SilentNodes)) }},
 		{"PENDING", always, func(c *Cluster) string { return number(c.PendingPods) }},
 		{"ASSIGNED", always, func(c *Cluster) string { return number(c.AssignedPods) }},
 		{"RUNNING", always, func(c *Cluster) string { return number(c.RunningPods) }},
+		{"EVICTING", ifAny, func(c *Cluster) string { return unlessZero(int64(c.EvictingPods)) }},
 		{"LOST", always, func(c *Cluster) string { return number(c.LostPods) }},
+		{"PAUSED", ifAny, (*Cluster).paused},
+		{"YET-TO-SYNC", ifAny, func(c *Cluster) string { return strings.Join(c.AwaitedSources, ",") }},
 		{"AUTO-CONFIRM", when(wide), func(c *Cluster) string { return strconv.FormatBool(c.AutoConfirm) }},
 		{"CONFIRM-TIMEOUT", when(wide), func(c *Cluster) string { return c.ConfirmTimeout }},
 		{"MAX-ATTEMPTS", when(wide), func(c *Cluster) string { return number(c.MaxAttempts) }},

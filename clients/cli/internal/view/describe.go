@@ -39,11 +39,18 @@ func section(out display.Printer, title string, table display.Table) {
 	}
 }
 
+func timestamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}
+
 func moment(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return fmt.Sprintf("%s (%s ago)", t.UTC().Format(time.RFC3339), display.Age(t))
+	return fmt.Sprintf("%s (%s ago)", timestamp(t), display.Age(t))
 }
 
 func unlessZero(n int64) string {
@@ -53,21 +60,45 @@ func unlessZero(n int64) string {
 	return strconv.FormatInt(n, 10)
 }
 
+func unlessFalse(holds bool) string {
+	if holds {
+		return "true"
+	}
+	return ""
+}
+
 // DescribePod writes all that is known of a pod.
-func DescribePod(out display.Printer, whole *pb.Pod) error {
+func DescribePod(out display.Printer, whole *pb.Pod, nodeUnknown bool) error {
 	pod := NewPod(whole)
+	if nodeUnknown && pod.Node != "" {
+		pod.Node += " (unknown: no such node is registered, so the pod holds no room)"
+	}
 	var f fields
 	f.add("Pod", pod.Pod)
 	f.add("UID", pod.UID)
 	f.add("State", pod.Status())
 	f.add("Reason", pod.Reason)
+	f.add("Gates", strings.Join(pod.Gates, ", "))
+	f.add("Nominated node", pod.NominatedNode)
+	if e := pod.Eviction; e != nil {
+		f.add("Eviction", e.Reason+": "+e.Message)
+		f.add("Stop by", timestamp(e.Deadline))
+	}
+	f.add("Copy of", pod.CopyOf)
 	f.add("Node", pod.Node)
 	f.add("Last node", pod.LastNode)
 	f.add("Assignment", unlessZero(pod.AssignmentID))
 	f.add("Requests", strings.Join(display.Pairs(pod.Requests), ", "))
+	if pod.Resize != nil {
+		f.add("Resizing to", strings.Join(display.Pairs(pod.Resize.Requests), ", "))
+	}
 	f.add("Devices", pod.Grants())
 	f.add("Ports", strings.Join(pod.Ports, ", "))
+	f.add("Volumes", strings.Join(pod.Volumes, ", "))
 	f.add("Priority", unlessZero(int64(pod.Priority)))
+	f.add("Do not evict", unlessFalse(pod.DoNotEvict))
+	f.add("Owners", strings.Join(pod.Owners, ", "))
+	f.add("Source", pod.Source)
 	f.add("Rejections", unlessZero(int64(pod.Rejections)))
 	f.add("Last rejection", pod.LastRejection)
 	f.add("Submitted", moment(pod.SubmitTime))
@@ -85,6 +116,10 @@ func describeRestOfSpec(out display.Printer, spec *pb.PodSpec) error {
 	rest := proto.CloneOf(spec)
 	rest.Namespace, rest.Name, rest.Uid, rest.Priority = "", "", "", 0
 	rest.Labels, rest.Annotations, rest.Requests, rest.Ports = nil, nil, nil, nil
+	rest.Gates, rest.Owners, rest.DoNotEvict = nil, nil, false
+	if rest.GetPreempt() {
+		rest.Preempt = nil
+	}
 	if rest.GetRequeue() {
 		rest.Requeue = nil
 	}
@@ -132,7 +167,16 @@ func DescribeNode(out display.Printer, node Node, pods []Pod) {
 	f.add("UID", node.UID)
 	f.add("Status", node.Status())
 	f.add("Conflicts", node.Conflicts...)
+	describeHealth(&f, node)
 	f.add("Registered", moment(node.RegisterTime))
+	f.add("Source", node.Source)
+	f.add("Addresses", strings.Join(node.Addresses, ", "))
+	f.add("Pod CIDRs", strings.Join(node.PodCIDRs, ", "))
+	f.add("Port range", node.PortRange)
+	f.add("Volume limits", display.Pairs(node.VolumeLimits)...)
+	f.add("Overcommitted to", display.Pairs(node.Overcommitted)...)
+	f.add("Numbers", display.Pairs(node.Numbers)...)
+	f.add("Live numbers", display.Pairs(node.LiveNumbers)...)
 	f.add("Labels", labels...)
 	f.add("Taints", taints...)
 	f.add("Images", unlessZero(int64(len(node.Model.Images))))
@@ -148,35 +192,46 @@ func DescribeNode(out display.Printer, node Node, pods []Pod) {
 	section(out, "Pods", PodTable(pods, false))
 }
 
+func describeHealth(f *fields, node Node) {
+	if drain := node.Drain; drain != nil {
+		f.add("Draining since", moment(drain.StartTime))
+		f.add("Forced", unlessFalse(drain.Force))
+	}
+	f.add("Heartbeats", unlessFalse(node.Heartbeats))
+	f.add("Silent since", moment(node.SilentTime))
+	f.add("Unreachable since", moment(node.UnreachableTime))
+	f.add("Set aside until", timestamp(node.SetAsideUntil))
+	f.add("Faults in a row", unlessZero(int64(node.Faults)))
+	f.add("Last fault", node.LastFault)
+}
+
 // DescribeCluster writes a cluster's settings, its size, and the allocation over its nodes.
 func DescribeCluster(out display.Printer, answer *pb.GetClusterResponse, nodes []Node) {
 	cluster := NewCluster(answer.GetCluster(), answer.GetRevision())
 	var tally Tally
-	var closed, overcommitted []string
+	var closed, overfull []string
 	for _, node := range nodes {
 		tally.Add(&node.Model.NodeSpec, node.Usage)
-		if node.Cordoned || node.Unschedulable {
+		if len(node.hindrances()) > 0 {
 			closed = append(closed, node.Node)
 		}
 		if len(node.Conflicts) > 0 {
-			overcommitted = append(overcommitted, node.Node)
+			overfull = append(overfull, node.Node)
 		}
 	}
 	const few = 5
 	var f fields
 	f.add("Cluster", cluster.Cluster)
 	f.add("Revision", unlessZero(cluster.Revision))
-	f.add("Profile", cluster.Profile)
-	f.add("Auto-confirm", strconv.FormatBool(cluster.AutoConfirm))
-	f.add("Confirm timeout", cluster.ConfirmTimeout)
-	f.add("Max attempts", display.Number(cluster.MaxAttempts))
+	f.rows = append(f.rows, cluster.Settings()...)
 	f.add("Release memory", fmt.Sprintf("%s, for at most %s", answer.GetCluster().GetReleaseMemoryAge().AsDuration(),
 		display.Count(answer.GetCluster().GetReleaseMemoryCount(), "uid")))
 	f.add("Nodes", display.Number(cluster.Nodes))
+	f.add("Silent nodes", unlessZero(int64(cluster.SilentNodes)))
 	f.add("Taking no pods", display.Some(closed, few))
-	f.add("Overcommitted", display.Some(overcommitted, few))
-	f.add("Pods", fmt.Sprintf("%s pending, %s assigned, %s running, %s lost", display.Number(cluster.PendingPods),
-		display.Number(cluster.AssignedPods), display.Number(cluster.RunningPods), display.Number(cluster.LostPods)))
+	f.add("Overfull", display.Some(overfull, few))
+	f.add("Pods", fmt.Sprintf("%s pending, %s assigned, %s running, %s evicting, %s lost", display.Number(cluster.PendingPods),
+		display.Number(cluster.AssignedPods), display.Number(cluster.RunningPods), display.Number(cluster.EvictingPods), display.Number(cluster.LostPods)))
 	out.Table(f.rows)
 	section(out, "Allocation", tally.Allocations().Table())
 }

@@ -1,8 +1,11 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,26 +16,74 @@ import (
 	"github.com/berth-scheduler/berth/internal/wire"
 )
 
-// Node is a machine as the rules see it: what it reports, with what operators have set.
+// Node is a node's state, with what only a read returns.
 type Node struct {
-	Node          string            `json:"node"`
-	UID           string            `json:"uid,omitempty"`
-	Cordoned      bool              `json:"cordoned"`
-	Unschedulable bool              `json:"unschedulable"`
-	Pods          int32             `json:"pods"`
-	Allocation    Allocations       `json:"allocation"`
-	Allocatable   map[string]string `json:"allocatable"`
-	Requested     map[string]string `json:"requested"`
-	Devices       []Device          `json:"devices"`
-	Labels        map[string]string `json:"labels"`
-	Taints        []string          `json:"taints"`
-	Conflicts     []string          `json:"conflicts"`
-	Version       int64             `json:"version"`
-	RegisterTime  time.Time         `json:"registerTime,omitzero"`
+	NodeState
+	Pods          int32              `json:"pods"`
+	Allocation    Allocations        `json:"allocation"`
+	Overcommitted map[string]string  `json:"overcommitted,omitempty"`
+	Requested     map[string]string  `json:"requested"`
+	Devices       []Device           `json:"devices"`
+	Conflicts     []string           `json:"conflicts"`
+	LiveNumbers   map[string]float64 `json:"liveNumbers,omitempty"`
 
 	// Model is the same node for callers that need more, and Usage what its pods hold.
 	Model *model.Node     `json:"-"`
 	Usage model.NodeUsage `json:"-"`
+}
+
+// NodeState is a machine as the rules see it: what it reports, with what operators have set.
+type NodeState struct {
+	Node          string `json:"node"`
+	UID           string `json:"uid,omitempty"`
+	Cordoned      bool   `json:"cordoned"`
+	Unschedulable bool   `json:"unschedulable"`
+	Drain         *Drain `json:"drain,omitempty"`
+	Health
+	Allocatable  map[string]string  `json:"allocatable"`
+	Labels       map[string]string  `json:"labels"`
+	Taints       []string           `json:"taints"`
+	Addresses    []string           `json:"addresses,omitempty"`
+	PodCIDRs     []string           `json:"podCidrs,omitempty"`
+	PortRange    string             `json:"portRange,omitempty"`
+	VolumeLimits map[string]int32   `json:"volumeLimits,omitempty"`
+	Numbers      map[string]float64 `json:"numbers,omitempty"`
+	Source       string             `json:"source,omitempty"`
+	Version      int64              `json:"version"`
+	RegisterTime time.Time          `json:"registerTime,omitzero"`
+}
+
+// Health is what berth has concluded about a node.
+type Health struct {
+	Heartbeats      bool      `json:"heartbeats,omitempty"`
+	SilentTime      time.Time `json:"silentTime,omitzero"`
+	UnreachableTime time.Time `json:"unreachableTime,omitzero"`
+	Pressures       []string  `json:"pressures,omitempty"`
+	SetAsideUntil   time.Time `json:"setAsideUntil,omitzero"`
+	Faults          int32     `json:"faults,omitempty"`
+	LastFault       string    `json:"lastFault,omitempty"`
+}
+
+func newHealth(node *pb.Node) Health {
+	h := node.GetHealth()
+	health := Health{
+		Heartbeats:      node.GetSpec().GetHeartbeats(),
+		SilentTime:      instant(h.GetSilentTime()),
+		UnreachableTime: instant(h.GetUnreachableTime()),
+		SetAsideUntil:   instant(h.GetSetAsideUntil()),
+		Faults:          h.GetFaults(),
+		LastFault:       h.GetLastFault(),
+	}
+	for _, kind := range h.GetPressures() {
+		health.Pressures = append(health.Pressures, Word(kind, "PRESSURE_KIND_"))
+	}
+	return health
+}
+
+// Drain is an order to empty a node.
+type Drain struct {
+	StartTime time.Time `json:"startTime"`
+	Force     bool      `json:"force"`
 }
 
 // Device is one of a node's devices.
@@ -51,28 +102,19 @@ func NewNode(node *pb.Node) (Node, error) {
 	}
 	whole := &model.Node{NodeSpec: *spec, Overrides: overrides(node.GetOverrides())}
 	entry := Node{
-		Node:          spec.Name,
-		UID:           spec.UID,
-		Cordoned:      whole.Overrides.Cordoned,
-		Unschedulable: spec.Unschedulable,
+		NodeState:     newNodeState(node, whole),
 		Pods:          node.GetUsage().GetPods(),
-		Allocatable:   orEmpty(node.GetSpec().GetAllocatable()),
+		Overcommitted: node.GetUsage().GetOvercommitted(),
 		Requested:     orEmpty(node.GetUsage().GetRequested()),
 		Devices:       []Device{},
-		Labels:        whole.AllLabels().Map(),
-		Taints:        []string{},
 		Conflicts:     append([]string{}, node.GetUsage().GetConflicts()...),
-		Version:       node.GetVersion(),
-		RegisterTime:  instant(node.GetRegisterTime()),
+		LiveNumbers:   node.GetLiveNumbers(),
 		Model:         whole,
 		Usage:         usage(node.GetUsage()),
 	}
 	var tally Tally
 	tally.Add(spec, entry.Usage)
 	entry.Allocation = tally.Allocations()
-	for _, taint := range whole.AllTaints() {
-		entry.Taints = append(entry.Taints, taint.String())
-	}
 	for _, device := range spec.Devices {
 		attributes := map[string]string{}
 		for _, attribute := range device.Attributes {
@@ -82,6 +124,37 @@ func NewNode(node *pb.Node) (Node, error) {
 		entry.Devices = append(entry.Devices, Device{device.ID, device.Kind, used, attributes})
 	}
 	return entry, nil
+}
+
+func newNodeState(node *pb.Node, whole *model.Node) NodeState {
+	spec := node.GetSpec()
+	state := NodeState{
+		Node:          whole.Name,
+		UID:           whole.UID,
+		Cordoned:      whole.Overrides.Cordoned,
+		Unschedulable: whole.Unschedulable,
+		Health:        newHealth(node),
+		Allocatable:   orEmpty(spec.GetAllocatable()),
+		Labels:        whole.AllLabels().Map(),
+		Taints:        []string{},
+		Addresses:     spec.GetAddresses(),
+		PodCIDRs:      node.GetPodCidrs(),
+		VolumeLimits:  spec.GetVolumeLimits(),
+		Numbers:       spec.GetNumbers(),
+		Source:        node.GetSource(),
+		Version:       node.GetVersion(),
+		RegisterTime:  instant(node.GetRegisterTime()),
+	}
+	for _, taint := range whole.AllTaints() {
+		state.Taints = append(state.Taints, taint.String())
+	}
+	if drain := node.GetOverrides().GetDrain(); drain != nil {
+		state.Drain = &Drain{instant(drain.GetStartTime()), drain.GetForce()}
+	}
+	if ports := spec.GetPortRange(); ports != nil {
+		state.PortRange = fmt.Sprintf("%d-%d", ports.GetFirst(), ports.GetLast())
+	}
+	return state
 }
 
 // NewNodes flattens a listing.
@@ -120,33 +193,39 @@ func overrides(set *pb.NodeOverrides) model.NodeOverrides {
 }
 
 func usage(held *pb.NodeUsage) model.NodeUsage {
-	out := model.NodeUsage{Pods: int(held.GetPods())}
-	for name, quantity := range held.GetRequested() {
-		amount, _ := model.ParseAmount(name, quantity) // the server wrote it with FormatAmount
-		out.Requested = append(out.Requested, model.Resource{Name: name, Amount: amount})
-	}
+	out := model.NodeUsage{Pods: int(held.GetPods()), Requested: resources(held.GetRequested()), Overcommitted: resources(held.GetOvercommitted())}
 	for id, share := range held.GetDeviceShareMilli() {
 		out.Devices = append(out.Devices, model.Resource{Name: id, Amount: share})
 	}
 	return out
 }
 
+func resources(quantities map[string]string) (out model.Resources) {
+	for _, name := range slices.Sorted(maps.Keys(quantities)) {
+		amount, _ := model.ParseAmount(name, quantities[name]) // the server wrote it with FormatAmount
+		out = append(out, model.Resource{Name: name, Amount: amount})
+	}
+	return out
+}
+
+// hindrances returns all that keeps new pods off the node, besides taints.
+func (n *Node) hindrances() (s status) {
+	s.add("draining", n.Drain != nil)
+	s.add("cordoned", n.Cordoned && n.Drain == nil)
+	s.add("unschedulable", n.Unschedulable)
+	s.add("silent", !n.SilentTime.IsZero())
+	s.add("set-aside", !n.SetAsideUntil.IsZero())
+	for _, kind := range n.Pressures {
+		s.add(kind+"-pressure", true)
+	}
+	return s
+}
+
 // Status says whether the node takes new pods, and whether its pods hold more than it has.
 func (n *Node) Status() string {
-	var words []string
-	if n.Cordoned {
-		words = append(words, "cordoned")
-	}
-	if n.Unschedulable {
-		words = append(words, "unschedulable")
-	}
-	if len(n.Conflicts) > 0 {
-		words = append(words, "overcommitted")
-	}
-	if words == nil {
-		return "ready"
-	}
-	return strings.Join(words, ",")
+	s := n.hindrances()
+	s.add("overfull", len(n.Conflicts) > 0)
+	return cmp.Or(s.String(), "ready")
 }
 
 func (n *Node) resourceCell(name string) string {
@@ -180,6 +259,9 @@ func NodeTable(nodes []Node, wide bool) display.Table {
 		{"DEVICES", ifAny, (*Node).deviceCell},
 		{"AGE", when(wide), func(n *Node) string { return display.Age(n.RegisterTime) }},
 		{"TAINTS", ifAny, func(n *Node) string { return strings.Join(n.Taints, ",") }},
+		{"ADDRESSES", ifAnyWhen(wide), func(n *Node) string { return strings.Join(n.Addresses, ",") }},
+		{"POD-CIDRS", ifAnyWhen(wide), func(n *Node) string { return strings.Join(n.PodCIDRs, ",") }},
+		{"SOURCE", ifAnyWhen(wide), func(n *Node) string { return n.Source }},
 		{"LABELS", when(wide), func(n *Node) string { return strings.Join(display.Pairs(n.Labels), ",") }},
 	})
 }

@@ -83,15 +83,20 @@ type Pod struct {
 	StartTime     time.Time `json:"startTime,omitzero"`
 }
 
-// Named is a pod's spec, its placement, or a reference to it.
+// Named is a pod's or a budget's spec, a placement, or a reference.
 type Named interface {
 	GetNamespace() string
 	GetName() string
 }
 
-// Key returns the pod's identity.
+// Key returns the object's identity.
 func Key(pod Named) model.Key {
 	return model.Key{Namespace: cmp.Or(pod.GetNamespace(), model.DefaultNamespace), Name: pod.GetName()}
+}
+
+// Ref names the very pod that has the placement, and no later holder of its name.
+func Ref(pod *pb.Placement) *pb.PodRef {
+	return &pb.PodRef{Namespace: pod.GetNamespace(), Name: pod.GetName(), Uid: pod.GetUid()}
 }
 
 // Words turns an enum's name, such as REMOVAL_REASON_MOVED_AWAY, into "moved away".

@@ -13,6 +13,12 @@ type Waiting struct {
 	Reason string `json:"reason"`
 }
 
+// Adopted is a pod that was said to run on a node.
+type Adopted struct {
+	Pod  string `json:"pod"`
+	Node string `json:"node"`
+}
+
 // PrintReasons writes pending pods grouped by reason, the commonest first: at most so many reasons,
 // and so many names for each.
 func PrintReasons(out display.Printer, pods []Waiting, maxReasons, maxNames int) {

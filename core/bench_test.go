@@ -20,7 +20,7 @@ type fleet struct {
 }
 
 func newFleet() *fleet {
-	f := &fleet{Scheduler: core.New(0), Rand: rand.New(rand.NewPCG(1, 2))}
+	f := &fleet{Scheduler: core.New(), Rand: rand.New(rand.NewPCG(1, 2))}
 	f.Advance(model.Time(time.Hour))
 	if err := f.UpdateSettings(core.SettingsUpdate{AutoConfirm: new(true)}); err != nil {
 		panic(err)

@@ -66,7 +66,7 @@ type history struct {
 }
 
 func newHistory(t *testing.T, seed uint64) *history {
-	h := &history{T: t, dice: dice{Rand: rand.New(rand.NewPCG(seed, 0))}, ledger: newLedger(), main: core.New(0), other: core.New(0)}
+	h := &history{T: t, dice: dice{Rand: rand.New(rand.NewPCG(seed, 0))}, ledger: newLedger(), main: core.New(), other: core.New()}
 	h.nodes = pick(h.dice, 3, 4, 6, 8, 12, 20, 70, 150)
 	for range 12 {
 		h.specs = append(h.specs, h.spec())

@@ -21,7 +21,7 @@ type ledger struct {
 }
 
 func newLedger() *ledger {
-	empty := core.Empty(0)
+	empty := core.Empty()
 	return &ledger{
 		head: empty.Head, settings: empty.Settings,
 		namespaces: map[string]*model.Namespace{}, nodes: map[string]*model.Node{}, pods: map[model.Key]*model.Pod{},

@@ -56,19 +56,19 @@ type Scheduler struct {
 	edits, committed int64
 }
 
-// New returns an empty cluster. Its assignment ids start at epoch<<32, so a cluster that takes the
-// place of another must have a higher epoch.
-func New(epoch int32) *Scheduler {
-	s := newScheduler(Empty(epoch), cacheBytes)
+// New returns an empty cluster. Its ids start at 1, so one that takes the place of another should
+// be restored from Empty instead, with a higher LastAssignment.
+func New() *Scheduler {
+	s := newScheduler(Empty(), cacheBytes)
 	s.profiles, _ = compileProfiles(nil) // only a cluster's own can be wrong
 	return s
 }
 
 // Empty returns the snapshot that New starts from.
-func Empty(epoch int32) Snapshot {
+func Empty() Snapshot {
 	settings := model.DefaultSettings()
 	settings.Version = 1
-	return Snapshot{Head: Head{Revision: 1, LastAssignment: int64(epoch) << 32}, Settings: settings}
+	return Snapshot{Head: Head{Revision: 1}, Settings: settings}
 }
 
 func newScheduler(from Snapshot, cacheBytes int) *Scheduler {

@@ -57,7 +57,7 @@ type story struct {
 
 func newStory(restless bool) *story {
 	s := &story{
-		Scheduler: core.New(0), store: newLedger(), now: storyStart, restless: restless,
+		Scheduler: core.New(), store: newLedger(), now: storyStart, restless: restless,
 		agents: map[string]core.Heartbeat{}, assignments: map[model.Key][]int64{},
 		narration: narration{waits: map[model.Key]model.Wait{}, given: map[model.Key]bool{}},
 	}

@@ -242,6 +242,8 @@ func TestARestoredCopyRepeatsNoAssignmentAndResetsLaterCursors(t *testing.T) {
 	shared := r.watch(nil, "").unit().GetCursor()
 	backup := filepath.Join(t.TempDir(), "backup")
 	check(t, os.CopyFS(backup, os.DirFS(r.dir))) // sound, as the server is idle
+	r.stop()
+	r.start() // so that the lost history has had more terms than the copy, within one second
 	lost := r.place(pod("lost", "1"))
 	later := r.watch(nil, "").unit().GetCursor()
 

@@ -3,22 +3,11 @@ package engine
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/service/internal/record"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
-
-// epochZero is when assignment epochs are counted from, in seconds. They last until 2088.
-var epochZero = time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
-
-// epochShift is where an assignment id holds its epoch.
-const epochShift = 32
-
-// nextEpoch returns the epoch of a new term. The store may be an old copy, and cannot know what was
-// handed out since it was made, so the clock keeps ids growing and tells the two histories apart.
-func nextEpoch(stored int32) int32 { return max(stored+1, int32(time.Since(epochZero)/time.Second)) }
 
 func loadTerm(ctx context.Context, config Config) (*term, error) {
 	t := &term{
@@ -35,12 +24,12 @@ func loadTerm(ctx context.Context, config Config) (*term, error) {
 			return err
 		}
 		if t.isNew = t.state.Revision() == 0; t.isNew {
-			empty := core.Empty(0)
+			empty := core.Empty()
 			t.state.apply(&core.Changes{Head: empty.Head, Settings: &empty.Settings})
 		}
 		t.openWindow()
 		snapshot := t.state.snapshot()
-		snapshot.Head.LastAssignment = int64(nextEpoch(t.state.Epoch())) << epochShift
+		snapshot.Head.LastAssignment = nextEpoch(t.state.Epoch()) << epochShift
 		if t.scheduler, err = core.Restore(snapshot); err != nil {
 			return fmt.Errorf("the stored state of cluster %s is damaged: %w; restore it from a copy", config.Cluster, err)
 		}

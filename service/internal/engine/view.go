@@ -44,7 +44,7 @@ func newView() *View {
 func (v *View) Revision() int64 { return v.head.Revision }
 
 // Epoch returns the epoch of the term that made that revision.
-func (v *View) Epoch() int32 { return int32(v.head.LastAssignment >> epochShift) }
+func (v *View) Epoch() int64 { return v.head.LastAssignment >> epochShift }
 
 // Namespace returns nil if there is no such namespace.
 func (v *View) Namespace(name string) *model.Namespace {

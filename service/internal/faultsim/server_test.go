@@ -21,7 +21,7 @@ const maxBusyRounds = 1000
 type server struct {
 	*world
 	scheduler *core.Scheduler // nil while the server is down
-	epoch     int32
+	epoch     int64
 	inbox     []func(*round)
 	unsynced  []*round
 	// alarm is when the next round starts, or zero.
@@ -59,7 +59,7 @@ func newServer(w *world) *server {
 func (s *server) start() {
 	s.epoch++
 	snapshot := s.books.snapshot()
-	snapshot.Head.LastAssignment = int64(s.epoch) << 32
+	snapshot.Head.LastAssignment = s.epoch << 32
 	s.dice.Shuffle(len(snapshot.Pods), reflect.Swapper(snapshot.Pods))
 	s.dice.Shuffle(len(snapshot.Nodes), reflect.Swapper(snapshot.Nodes))
 	var err error

@@ -10,17 +10,17 @@ import (
 type Cursor struct {
 	Log      uint64
 	Revision int64
-	Epoch    int32  // in which that revision was made
+	Epoch    int64  // in which that revision was made
 	Filter   uint64 // its digest
 }
 
-const cursorBytes = 3*8 + 4
+const cursorBytes = 4 * 8
 
 // String returns the opaque form that callers get.
 func (c Cursor) String() string {
 	data := binary.BigEndian.AppendUint64(make([]byte, 0, cursorBytes), c.Log)
 	data = binary.BigEndian.AppendUint64(data, uint64(c.Revision))
-	data = binary.BigEndian.AppendUint32(data, uint32(c.Epoch))
+	data = binary.BigEndian.AppendUint64(data, uint64(c.Epoch))
 	return token.Encode(token.Cursor, binary.BigEndian.AppendUint64(data, c.Filter))
 }
 
@@ -33,7 +33,7 @@ func ParseCursor(text string) (Cursor, bool) {
 	return Cursor{
 		Log:      binary.BigEndian.Uint64(data),
 		Revision: int64(binary.BigEndian.Uint64(data[8:])),
-		Epoch:    int32(binary.BigEndian.Uint32(data[16:])),
-		Filter:   binary.BigEndian.Uint64(data[20:]),
+		Epoch:    int64(binary.BigEndian.Uint64(data[16:])),
+		Filter:   binary.BigEndian.Uint64(data[24:]),
 	}, true
 }

@@ -24,7 +24,7 @@ const readChanges = 2000
 // Entry is one revision.
 type Entry struct {
 	Revision int64
-	Epoch    int32
+	Epoch    int64
 	Pods     []core.PodChange
 	Nodes    []core.Change[model.Node]
 	Bytes    int
@@ -39,14 +39,14 @@ type Log struct {
 
 	mu         sync.RWMutex
 	floor      int64 // the revision before the first entry
-	floorEpoch int32
+	floorEpoch int64
 	entries    []Entry
 	held       Window
 	grown      chan struct{}
 }
 
 // NewLog returns an empty log whose first entry will follow the given revision.
-func NewLog(revision int64, epoch int32, window Window) *Log {
+func NewLog(revision int64, epoch int64, window Window) *Log {
 	return &Log{window: window, floor: revision, floorEpoch: epoch, grown: make(chan struct{})}
 }
 
@@ -80,7 +80,7 @@ func (l *Log) Floor() int64 {
 
 // Diverges reports whether a revision, as made in some epoch, is known to be no part of this log's
 // history. That happens when a cluster is restored from a copy, and makes the same revisions anew.
-func (l *Log) Diverges(revision int64, epoch int32) bool {
+func (l *Log) Diverges(revision int64, epoch int64) bool {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	switch at := revision - l.floor; {

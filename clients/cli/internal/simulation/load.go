@@ -15,7 +15,7 @@ var frozenClock = model.Time(time.Date(2100, time.January, 1, 0, 0, 0, 0, time.U
 
 // load returns a scheduler that holds everything in the bundle but its pending pods.
 func load(bundle *files.Bundle, profile string) (*core.Scheduler, error) {
-	scheduler := core.New(0)
+	scheduler := core.New()
 	scheduler.Advance(frozenClock)
 
 	if err := configure(scheduler, bundle, profile); err != nil {

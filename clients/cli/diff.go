@@ -12,7 +12,6 @@ import (
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/apply"
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
-	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
 const defaultSource = "apply"
@@ -70,8 +69,7 @@ func (a *app) prepareResync(ctx context.Context, options resyncOptions) (apply.R
 	if err := a.connectAs(ctx, options.source); err != nil {
 		return apply.Resync{}, err
 	}
-	// Those of the source's nodes that the files lack are to go, so a DaemonSet needs no pods for them.
-	bundle, err := a.readFilesBeside(ctx, options.paths, func(node *pb.Node) bool { return node.GetSource() != options.source })
+	bundle, err := a.readFiles(ctx, options.paths)
 	return apply.Resync{Client: a.client, Bundle: bundle, Source: options.source, Force: options.force}, err
 }
 

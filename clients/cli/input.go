@@ -15,21 +15,13 @@ import (
 // readFiles reads and checks all the files, and prints their warnings. If the command has connected,
 // DaemonSets also get pods on the server's nodes.
 func (a *app) readFiles(ctx context.Context, paths []string) (*files.Bundle, error) {
-	return a.readFilesBeside(ctx, paths, func(*pb.Node) bool { return true })
-}
-
-// readFilesBeside is readFiles, as if the server had only the nodes that stay.
-func (a *app) readFilesBeside(ctx context.Context, paths []string, stays func(*pb.Node) bool) (*files.Bundle, error) {
 	if slices.Contains(paths, "-") && display.Terminal(a.stdin) != nil {
 		a.notes.Linef("Reading from the terminal; end with Ctrl-D.")
 	}
 	progress := display.NewProgress(a.stderr, "reading")
 	options := files.Options{Stdin: a.stdin, Progress: progress.Set}
 	if a.client != nil {
-		options.OtherNodes = func() ([]*pb.Node, error) {
-			nodes, err := collect(a.client.ListNodes(ctx, nil))
-			return slices.DeleteFunc(nodes, func(node *pb.Node) bool { return !stays(node) }), err
-		}
+		options.OtherNodes = func() ([]*pb.Node, error) { return collect(a.client.ListNodes(ctx, nil)) }
 	}
 	bundle, err := interruptibly(ctx, func() (*files.Bundle, error) { return files.Read(paths, options) })
 	progress.Close()

@@ -37,16 +37,19 @@ func (r Resync) Diff(ctx context.Context) (*Drift, error) {
 	if err != nil {
 		return nil, err
 	}
+	l, err := r.list(ctx)
+	if err != nil {
+		return nil, err
+	}
 	// The server cannot judge a pod that names a profile which it does not have yet.
-	pods := Protos(r.Bundle.Pods)
-	for i, pod := range pods {
+	for i, pod := range l.pods {
 		isNamed := func(p files.Item[pb.Profile, model.Profile]) bool { return p.Model.Name == pod.GetProfile() }
 		if have.profiles[pod.GetProfile()] == nil && slices.ContainsFunc(r.Bundle.Profiles, isNamed) {
-			pods[i] = proto.CloneOf(pod)
-			pods[i].Profile = ""
+			l.pods[i] = proto.CloneOf(pod)
+			l.pods[i].Profile = ""
 		}
 	}
-	return drift, r.resync(ctx, pods, true, drift)
+	return drift, r.resync(ctx, l, true, drift)
 }
 
 // Prune writes the bundle and removes the source's other nodes and pods, and waits as Run does. If the
@@ -60,12 +63,17 @@ func (r Resync) Prune(ctx context.Context, progress func(done, total int64)) (*P
 		}
 	}
 	drift, _, err := r.compareConfiguration(ctx)
-	if err == nil {
-		err = w.configure(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = r.resync(ctx, Protos(r.Bundle.Pods), false, drift)
+	l, err := r.list(ctx)
+	if err != nil {
+		return nil, err
 	}
+	if err := w.configure(ctx); err != nil {
+		return nil, err
+	}
+	err = r.resync(ctx, l, false, drift)
 	if err == nil && drift.Refusal == "" {
 		err = w.takeStock(ctx)
 	}
@@ -82,10 +90,10 @@ func (r Resync) compareConfiguration(ctx context.Context) (*Drift, *configuratio
 	return drift, have, nil
 }
 
-func (r Resync) resync(ctx context.Context, pods []*pb.PodSpec, dryRun bool, drift *Drift) error {
+func (r Resync) resync(ctx context.Context, l *listing, dryRun bool, drift *Drift) error {
 	options := &pb.ResyncOptions{DryRun: dryRun, Force: r.Force, IgnorePlacements: true}
 	result, err := r.Client.Resync(ctx, r.Source, options, func(context.Context) (*pb.Listing, error) {
-		return &pb.Listing{Nodes: Protos(r.Bundle.Nodes), Pods: pods}, nil
+		return &pb.Listing{Nodes: Protos(r.Bundle.Nodes), Pods: l.pods}, nil
 	})
 	if err != nil {
 		return err
@@ -94,6 +102,11 @@ func (r Resync) resync(ctx context.Context, pods []*pb.PodSpec, dryRun bool, dri
 		return errors.New(view.Refusal(refusal))
 	}
 	drift.add(result)
+	for _, key := range l.doubtful {
+		const why = "a DaemonSet's pod on a node that an operator has tainted; release it if it is not wanted"
+		drift.Redundant, drift.Unchanged = drift.Redundant+1, max(drift.Unchanged-1, 0)
+		drift.Differences = append(drift.Differences, Difference{"redundant", "pod", key.String(), why, true})
+	}
 	return nil
 }
 

@@ -17,6 +17,8 @@ type PodRef struct {
 	model.Key
 	UID             string
 	ExpectedVersion int64
+	// OnlyOnNode, if not empty, hides a pod that is anywhere else.
+	OnlyOnNode string
 }
 
 // NodeUpdate changes what operators have set on a node. Removals are made before additions.
@@ -75,20 +77,21 @@ type PlaceRequest struct {
 
 // SettingsUpdate changes the settings that are not nil.
 type SettingsUpdate struct {
-	ExpectedVersion   int64
-	Profile           *string
-	AutoConfirm       *bool
-	ConfirmTimeout    *time.Duration
-	MaxAttempts       *int32
-	MaxUnconfirmed    *int32
-	PausePlacements   *bool
-	PauseEvictions    *bool
-	HeartbeatTimeout  *time.Duration
-	SilenceToleration *time.Duration
-	RequireSync       *[]string
-	MaxRemovalPercent *int32
-	Overcommit        *model.Resources
-	PodRanges         *[]model.PodRange
+	ExpectedVersion                                  int64
+	Profile                                          *string
+	AutoConfirm                                      *bool
+	ConfirmTimeout                                   *time.Duration
+	MaxAttempts                                      *int32
+	MaxNodes, MaxPods, MaxItemsPerSecond, MaxStreams *int32
+	MaxUnconfirmed                                   *int32
+	PausePlacements                                  *bool
+	PauseEvictions                                   *bool
+	HeartbeatTimeout                                 *time.Duration
+	SilenceToleration                                *time.Duration
+	RequireSync                                      *[]string
+	MaxRemovalPercent                                *int32
+	Overcommit                                       *model.Resources
+	PodRanges                                        *[]model.PodRange
 }
 
 // Result is the outcome of a command on a node or a pod.

@@ -19,6 +19,27 @@ func (s *Scheduler) WhyPending(key model.Key) model.Wait {
 	return s.whyPending(p)
 }
 
+// PendingByCause counts the pending pods without judging any: one that has yet to be tried is taken to
+// wait for its turn.
+func (s *Scheduler) PendingByCause() map[model.WaitCause]int {
+	parked, active := s.queue.Len()
+	counts := map[model.WaitCause]int{model.WaitGated: s.inState[model.Pending] - parked - active}
+	if hold := s.hold(); hold.Cause != 0 {
+		counts[hold.Cause] = parked + active
+		return counts
+	}
+	counts[model.WaitTurn], counts[model.WaitNoNodeFits] = active, parked
+	for _, nominees := range s.reservations.byPriority {
+		for p := range nominees {
+			if p.ticket.Group().Parked() {
+				counts[model.WaitNoNodeFits]--
+				counts[model.WaitNominated]++
+			}
+		}
+	}
+	return counts
+}
+
 func (s *Scheduler) whyPending(p *pod) model.Wait {
 	record := p.Record
 	if len(record.Gates) > 0 {
@@ -73,9 +94,9 @@ func (s *Scheduler) whyNominated(p *pod) string {
 		}
 		return fmt.Sprintf("room is kept for it on %s, which cannot take it just yet", node)
 	case 1:
-		return fmt.Sprintf("room is kept for it on %s, once %s has stopped", node, leaving[0].Record.Key)
+		return fmt.Sprintf("room is kept for it on %s, once %s has stopped", node, leaving[0].Record.NamedTo(p.Record.Namespace))
 	}
-	return fmt.Sprintf("room is kept for it on %s, once %s and %d more have stopped", node, slices.MinFunc(leaving, bySequence).Record.Key, len(leaving)-1)
+	return fmt.Sprintf("room is kept for it on %s, where %d pods are stopping", node, len(leaving))
 }
 
 // Explain judges a pod against every node. One that has a node is judged as if it were to be placed again.

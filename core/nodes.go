@@ -34,8 +34,8 @@ func (s *Scheduler) RegisterNode(spec *model.NodeSpec) Result[model.Node] {
 	var after model.Node
 	isNew := before == nil || !sameHolder(before.UID, spec.UID)
 	switch {
-	case before == nil && s.cluster.Size() >= maxNodes:
-		return Result[model.Node]{Err: refuse(LimitReached, "the cluster holds %d nodes, which is its limit; remove some", maxNodes)}
+	case before == nil && s.cluster.Size() >= limit(s.settings.MaxNodes, maxNodes):
+		return Result[model.Node]{Err: refuse(LimitReached, "the cluster holds %d nodes, which is its limit; remove some", s.cluster.Size())}
 	case s.wasReplaced(spec):
 		return Result[model.Node]{Object: before, Err: refuse(NodeReplaced,
 			"node %s with uid %q has been replaced; stop its pods, and register it under a new uid", spec.Name, spec.UID)}

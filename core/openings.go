@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/berth-scheduler/berth/core/internal/cluster"
@@ -128,7 +127,7 @@ func (s *Scheduler) makeRoom(p *pod, o *opening) {
 		return
 	}
 	for _, victim := range o.victims {
-		s.evict(victim, o.reason, fmt.Sprintf("pod %s needs its room", p.Record.Key))
+		s.evict(victim, o.reason, p.Record.NamedTo(victim.Record.Namespace)+" needs its room")
 	}
 	// The pod was planned for as if lesser nominees were not there, so they must plan again.
 	for _, other := range s.reservations.byNode.sorted(o.node.Name) {

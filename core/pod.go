@@ -152,6 +152,9 @@ func (s *Scheduler) leave(p *pod) {
 
 func (s *Scheduler) account(record *model.Pod, sign int) {
 	s.inState[record.State] += sign
+	if record.Overdue {
+		s.overdue[record.State] += sign
+	}
 	s.cidrs.Hold(record.NodeCIDRs, sign)
 }
 
@@ -200,6 +203,8 @@ func (s *Scheduler) without(p *pod) (putBack func()) {
 func (s *Scheduler) find(ref PodRef) (*pod, *Error) {
 	p := s.pods[ref.Key]
 	switch {
+	case ref.OnlyOnNode != "" && (p == nil || p.Record.Node != ref.OnlyOnNode):
+		return nil, refuse(PodNotFound, "there is no pod %s on %s", ref.Key, ref.OnlyOnNode)
 	case p == nil:
 		return nil, refuse(PodNotFound, "there is no pod %s", ref.Key)
 	case !p.answersTo(ref.UID):

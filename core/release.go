@@ -13,7 +13,7 @@ func (s *Scheduler) Release(ref PodRef) Result[model.Pod] {
 		s.remove(p, RemovalReleased, "", true)
 		result = Result[model.Pod]{Changed: true}
 	}
-	if ref.UID != "" {
+	if ref.UID != "" && ref.OnlyOnNode == "" {
 		s.bury(ref.Key, ref.UID)
 	}
 	return result

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"cmp"
+
 	"github.com/berth-scheduler/berth/core/internal/cidr"
 	"github.com/berth-scheduler/berth/core/internal/cluster"
 	"github.com/berth-scheduler/berth/core/internal/heap"
@@ -27,13 +29,13 @@ const (
 
 // Scheduler holds one cluster and decides for it. It is not safe for concurrent use.
 type Scheduler struct {
-	now        model.Time
-	head       Head // with the last committed revision
-	settings   model.Settings
-	namespaces map[string]*model.Namespace
-	profiles   map[string]*rules.Profile
-	pods       map[model.Key]*pod
-	inState    [model.Evicting + 1]int
+	now              model.Time
+	head             Head // with the last committed revision
+	settings         model.Settings
+	namespaces       map[string]*model.Namespace
+	profiles         map[string]*rules.Profile
+	pods             map[model.Key]*pod
+	inState, overdue [model.Evicting + 1]int
 	// homeless is, by node name, the pods that have a node but do not count on it: it has not
 	// registered, or another uid holds its name.
 	homeless   podIndex[string]
@@ -113,6 +115,8 @@ func (s *Scheduler) edit() (version int64) {
 type Counts struct {
 	Nodes, SilentNodes                         int
 	Pending, Assigned, Running, Evicting, Lost int
+	// These count the assigned and the evicting pods that are overdue.
+	OverdueAssigned, OverdueEvicting int
 }
 
 // Counts returns how much the cluster holds.
@@ -120,8 +124,12 @@ func (s *Scheduler) Counts() Counts {
 	return Counts{
 		Nodes: s.cluster.Size(), SilentNodes: s.lookout.silent, Pending: s.inState[model.Pending], Assigned: s.inState[model.Assigned],
 		Running: s.inState[model.Running], Evicting: s.inState[model.Evicting], Lost: s.inState[model.Lost],
+		OverdueAssigned: s.overdue[model.Assigned], OverdueEvicting: s.overdue[model.Evicting],
 	}
 }
+
+// limit returns a cluster's own limit if it has one, but at most berth's.
+func limit(own int32, most int) int { return min(cmp.Or(int(own), most), most) }
 
 // nextID returns an id for an assignment, an eviction or a resize. Ids only grow.
 func (s *Scheduler) nextID() int64 {

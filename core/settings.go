@@ -30,6 +30,10 @@ func (s *Scheduler) UpdateSettings(update SettingsUpdate) *Error {
 	setIfGiven(&after.MaxRemovalPercent, update.MaxRemovalPercent)
 	setIfGiven(&after.Overcommit, update.Overcommit)
 	setIfGiven(&after.PodRanges, update.PodRanges)
+	setIfGiven(&after.MaxNodes, update.MaxNodes)
+	setIfGiven(&after.MaxPods, update.MaxPods)
+	setIfGiven(&after.MaxItemsPerSecond, update.MaxItemsPerSecond)
+	setIfGiven(&after.MaxStreams, update.MaxStreams)
 	after.Synced = nil
 	for _, source := range before.Synced {
 		if slices.Contains(after.RequireSync, source) {

@@ -29,8 +29,8 @@ func (s *Scheduler) admit(record *model.Pod, holder *pod) *Error {
 		return s.unknownProfile("profile", record.Spec.Profile)
 	case s.tombstones.has(record.Key, record.UID):
 		return refuse(PodReleased, "pod %s with uid %q is gone for good; give it a new uid to run it again", record.Key, record.UID)
-	case holder == nil && len(s.pods) >= maxPods:
-		return refuse(LimitReached, "the cluster holds %d pods, which is its limit; release some", maxPods)
+	case holder == nil && len(s.pods) >= limit(s.settings.MaxPods, maxPods):
+		return refuse(LimitReached, "the cluster holds %d pods, which is its limit; release some", len(s.pods))
 	case holder != nil && holder.Record.CopyOf != "":
 		return refuse(PodExists, "pod %s is a stray copy of %s; stop it and report that, or choose another name", record.Key, holder.Record.CopyOf)
 	case holder != nil && !holder.answersTo(record.UID):

@@ -14,6 +14,9 @@ type Settings struct {
 	MaxAttempts    int32
 	MaxUnconfirmed int32 // for each node; zero for no limit
 
+	// These are zero for the defaults. The last two are the service's to enforce.
+	MaxNodes, MaxPods, MaxItemsPerSecond, MaxStreams int32
+
 	PausePlacements, PauseEvictions bool
 
 	HeartbeatTimeout  time.Duration

@@ -17,6 +17,15 @@ type Key struct{ Namespace, Name string }
 // String writes the key as namespace/name.
 func (k Key) String() string { return k.Namespace + "/" + k.Name }
 
+// NamedTo names the pod in a sentence for the owners of a namespace, who may not be allowed to know of
+// the pods in others.
+func (k Key) NamedTo(namespace string) string {
+	if k.Namespace != namespace {
+		return "a pod of another namespace"
+	}
+	return "pod " + k.String()
+}
+
 // Compare orders keys by namespace, and then by name.
 func (k Key) Compare(other Key) int {
 	return cmp.Or(strings.Compare(k.Namespace, other.Namespace), strings.Compare(k.Name, other.Name))

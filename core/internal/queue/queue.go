@@ -86,6 +86,18 @@ func (q *Queue[P]) Remove(t *Ticket[P]) {
 	delete(q.groups, g.Twins)
 }
 
+// Len returns how many pods are in groups that are parked, and how many in the others.
+func (q *Queue[P]) Len() (parked, active int) {
+	for _, g := range q.groups {
+		if g.Parked() {
+			parked += g.pods.Len()
+		} else {
+			active += g.pods.Len()
+		}
+	}
+	return parked, active
+}
+
 // Next returns the first pod that is not parked. It stays in the queue.
 func (q *Queue[P]) Next() (pod P, ok bool) {
 	q.wakeForNodes()

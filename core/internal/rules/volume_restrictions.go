@@ -10,14 +10,15 @@ import (
 
 func addVolumeRestrictions(p *Plan) {
 	for i := range p.spec.Volumes {
-		p.filter(&holderFilter{p.cluster, &p.spec.Volumes[i]})
+		p.filter(&holderFilter{p.cluster, &p.spec.Volumes[i], p.class.Namespace})
 	}
 }
 
 // holderFilter keeps a pod from a volume that only one pod, or one node, may hold.
 type holderFilter struct {
-	cluster *cluster.Cluster
-	volume  *model.Volume
+	cluster   *cluster.Cluster
+	volume    *model.Volume
+	namespace string
 }
 
 func (*holderFilter) Rule() string                  { return VolumeRestrictions }
@@ -60,5 +61,5 @@ func (f *holderFilter) Explain(refused []*cluster.Node) []Complaint {
 	first := slices.MinFunc(slices.Collect(f.cluster.Rivals(f.volume)), func(a, b cluster.VolumeHold) int {
 		return a.Pod.Record.Compare(b.Pod.Record.Key)
 	})
-	return complain(refused, cannot, "have volume %s while pod %s holds it", f.volume.ID, first.Pod.Record.Key)
+	return complain(refused, cannot, "have volume %s while %s holds it", f.volume.ID, first.Pod.Record.NamedTo(f.namespace))
 }

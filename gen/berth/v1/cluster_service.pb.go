@@ -51,7 +51,16 @@ type ClusterSettings struct {
 	// How far resources may be overcommitted.
 	Overcommit *Overcommit `protobuf:"bytes,12,opt,name=overcommit,proto3" json:"overcommit,omitempty"`
 	// The addresses from which each node gets its pod CIDRs.
-	PodRanges     *PodRanges `protobuf:"bytes,13,opt,name=pod_ranges,json=podRanges,proto3" json:"pod_ranges,omitempty"`
+	PodRanges *PodRanges `protobuf:"bytes,13,opt,name=pod_ranges,json=podRanges,proto3" json:"pod_ranges,omitempty"`
+	// The most nodes that it may hold. Zero means berth's own limit. Lowering it removes none.
+	MaxNodes *int32 `protobuf:"varint,14,opt,name=max_nodes,json=maxNodes,proto3,oneof" json:"max_nodes,omitempty"`
+	// The most pods that it may hold. Zero means berth's own limit. Lowering it removes none.
+	MaxPods *int32 `protobuf:"varint,15,opt,name=max_pods,json=maxPods,proto3,oneof" json:"max_pods,omitempty"`
+	// How many items its callers may send in a second, all together. A call without items counts as
+	// one. Zero means no limit.
+	MaxItemsPerSecond *int32 `protobuf:"varint,16,opt,name=max_items_per_second,json=maxItemsPerSecond,proto3,oneof" json:"max_items_per_second,omitempty"`
+	// How many watches and state streams it may have open. Zero means 20,000.
+	MaxStreams    *int32 `protobuf:"varint,17,opt,name=max_streams,json=maxStreams,proto3,oneof" json:"max_streams,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -175,6 +184,34 @@ func (x *ClusterSettings) GetPodRanges() *PodRanges {
 		return x.PodRanges
 	}
 	return nil
+}
+
+func (x *ClusterSettings) GetMaxNodes() int32 {
+	if x != nil && x.MaxNodes != nil {
+		return *x.MaxNodes
+	}
+	return 0
+}
+
+func (x *ClusterSettings) GetMaxPods() int32 {
+	if x != nil && x.MaxPods != nil {
+		return *x.MaxPods
+	}
+	return 0
+}
+
+func (x *ClusterSettings) GetMaxItemsPerSecond() int32 {
+	if x != nil && x.MaxItemsPerSecond != nil {
+		return *x.MaxItemsPerSecond
+	}
+	return 0
+}
+
+func (x *ClusterSettings) GetMaxStreams() int32 {
+	if x != nil && x.MaxStreams != nil {
+		return *x.MaxStreams
+	}
+	return 0
 }
 
 // SourceList is some sources. In an update it replaces the whole list.
@@ -571,6 +608,602 @@ func (x *ClusterCounts) GetSilentNodes() int32 {
 	return 0
 }
 
+// The request of CreateCluster.
+type CreateClusterRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its name: up to 63 lower-case letters, digits and hyphens. Required.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The settings that are not to be the defaults.
+	Settings      *ClusterSettings `protobuf:"bytes,2,opt,name=settings,proto3" json:"settings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateClusterRequest) Reset() {
+	*x = CreateClusterRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateClusterRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateClusterRequest) ProtoMessage() {}
+
+func (x *CreateClusterRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateClusterRequest.ProtoReflect.Descriptor instead.
+func (*CreateClusterRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *CreateClusterRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *CreateClusterRequest) GetSettings() *ClusterSettings {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+// The response of CreateCluster.
+type CreateClusterResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's first revision.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The cluster.
+	Cluster       *Cluster `protobuf:"bytes,2,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateClusterResponse) Reset() {
+	*x = CreateClusterResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateClusterResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateClusterResponse) ProtoMessage() {}
+
+func (x *CreateClusterResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateClusterResponse.ProtoReflect.Descriptor instead.
+func (*CreateClusterResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *CreateClusterResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *CreateClusterResponse) GetCluster() *Cluster {
+	if x != nil {
+		return x.Cluster
+	}
+	return nil
+}
+
+// The request of DeleteCluster.
+type DeleteClusterRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Deletes it even if it has nodes or pods.
+	Force         bool `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteClusterRequest) Reset() {
+	*x = DeleteClusterRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteClusterRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteClusterRequest) ProtoMessage() {}
+
+func (x *DeleteClusterRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteClusterRequest.ProtoReflect.Descriptor instead.
+func (*DeleteClusterRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *DeleteClusterRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *DeleteClusterRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+// The response of DeleteCluster.
+type DeleteClusterResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// There was such a cluster.
+	Changed       bool `protobuf:"varint,1,opt,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteClusterResponse) Reset() {
+	*x = DeleteClusterResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteClusterResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteClusterResponse) ProtoMessage() {}
+
+func (x *DeleteClusterResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteClusterResponse.ProtoReflect.Descriptor instead.
+func (*DeleteClusterResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *DeleteClusterResponse) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
+// The request of ListClusters.
+type ListClustersRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The most clusters to return. Zero means 500. A page may be shorter, or empty, and not be the last.
+	PageSize int32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The `next_page_token` of the page before.
+	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListClustersRequest) Reset() {
+	*x = ListClustersRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListClustersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListClustersRequest) ProtoMessage() {}
+
+func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListClustersRequest.ProtoReflect.Descriptor instead.
+func (*ListClustersRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ListClustersRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListClustersRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// ClusterEntry is a cluster in a list. GetCluster has the rest.
+type ClusterEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// With several replicas: the name of the one that leads it, or empty while none does.
+	Leader        string `protobuf:"bytes,2,opt,name=leader,proto3" json:"leader,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClusterEntry) Reset() {
+	*x = ClusterEntry{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClusterEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClusterEntry) ProtoMessage() {}
+
+func (x *ClusterEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClusterEntry.ProtoReflect.Descriptor instead.
+func (*ClusterEntry) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ClusterEntry) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ClusterEntry) GetLeader() string {
+	if x != nil {
+		return x.Leader
+	}
+	return ""
+}
+
+// The response of ListClusters.
+type ListClustersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The clusters.
+	Clusters []*ClusterEntry `protobuf:"bytes,1,rep,name=clusters,proto3" json:"clusters,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListClustersResponse) Reset() {
+	*x = ListClustersResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListClustersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListClustersResponse) ProtoMessage() {}
+
+func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListClustersResponse.ProtoReflect.Descriptor instead.
+func (*ListClustersResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ListClustersResponse) GetClusters() []*ClusterEntry {
+	if x != nil {
+		return x.Clusters
+	}
+	return nil
+}
+
+func (x *ListClustersResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// The request of BackupCluster.
+type BackupClusterRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster       string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupClusterRequest) Reset() {
+	*x = BackupClusterRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupClusterRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupClusterRequest) ProtoMessage() {}
+
+func (x *BackupClusterRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupClusterRequest.ProtoReflect.Descriptor instead.
+func (*BackupClusterRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *BackupClusterRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+// One message of a backup.
+type BackupClusterResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that is being sent.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The next part of the backup's file. The file is opaque, and knows if it is damaged or cut short.
+	Data          []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupClusterResponse) Reset() {
+	*x = BackupClusterResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupClusterResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupClusterResponse) ProtoMessage() {}
+
+func (x *BackupClusterResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupClusterResponse.ProtoReflect.Descriptor instead.
+func (*BackupClusterResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *BackupClusterResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *BackupClusterResponse) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+// One message of a restore. Only the first needs more than `data`.
+type RestoreClusterRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name to give it, which need not be the one that it had. Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Replaces a cluster of that name even if it has nodes or pods.
+	Force bool `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
+	// The next part of the backup's file.
+	Data          []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RestoreClusterRequest) Reset() {
+	*x = RestoreClusterRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RestoreClusterRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RestoreClusterRequest) ProtoMessage() {}
+
+func (x *RestoreClusterRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RestoreClusterRequest.ProtoReflect.Descriptor instead.
+func (*RestoreClusterRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *RestoreClusterRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *RestoreClusterRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+func (x *RestoreClusterRequest) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+// The response of RestoreCluster.
+type RestoreClusterResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster's revision.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The cluster.
+	Cluster       *Cluster `protobuf:"bytes,2,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RestoreClusterResponse) Reset() {
+	*x = RestoreClusterResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RestoreClusterResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RestoreClusterResponse) ProtoMessage() {}
+
+func (x *RestoreClusterResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RestoreClusterResponse.ProtoReflect.Descriptor instead.
+func (*RestoreClusterResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *RestoreClusterResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *RestoreClusterResponse) GetCluster() *Cluster {
+	if x != nil {
+		return x.Cluster
+	}
+	return nil
+}
+
 // The request of GetCluster.
 type GetClusterRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -582,7 +1215,7 @@ type GetClusterRequest struct {
 
 func (x *GetClusterRequest) Reset() {
 	*x = GetClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -594,7 +1227,7 @@ func (x *GetClusterRequest) String() string {
 func (*GetClusterRequest) ProtoMessage() {}
 
 func (x *GetClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -607,7 +1240,7 @@ func (x *GetClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterRequest.ProtoReflect.Descriptor instead.
 func (*GetClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetClusterRequest) GetCluster() string {
@@ -630,7 +1263,7 @@ type GetClusterResponse struct {
 
 func (x *GetClusterResponse) Reset() {
 	*x = GetClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -642,7 +1275,7 @@ func (x *GetClusterResponse) String() string {
 func (*GetClusterResponse) ProtoMessage() {}
 
 func (x *GetClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -655,7 +1288,7 @@ func (x *GetClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterResponse.ProtoReflect.Descriptor instead.
 func (*GetClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetClusterResponse) GetRevision() int64 {
@@ -687,7 +1320,7 @@ type UpdateClusterRequest struct {
 
 func (x *UpdateClusterRequest) Reset() {
 	*x = UpdateClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -699,7 +1332,7 @@ func (x *UpdateClusterRequest) String() string {
 func (*UpdateClusterRequest) ProtoMessage() {}
 
 func (x *UpdateClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -712,7 +1345,7 @@ func (x *UpdateClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateClusterRequest.ProtoReflect.Descriptor instead.
 func (*UpdateClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *UpdateClusterRequest) GetCluster() string {
@@ -749,7 +1382,7 @@ type UpdateClusterResponse struct {
 
 func (x *UpdateClusterResponse) Reset() {
 	*x = UpdateClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -761,7 +1394,7 @@ func (x *UpdateClusterResponse) String() string {
 func (*UpdateClusterResponse) ProtoMessage() {}
 
 func (x *UpdateClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -774,7 +1407,7 @@ func (x *UpdateClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateClusterResponse.ProtoReflect.Descriptor instead.
 func (*UpdateClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *UpdateClusterResponse) GetRevision() int64 {
@@ -805,7 +1438,7 @@ type Namespace struct {
 
 func (x *Namespace) Reset() {
 	*x = Namespace{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +1450,7 @@ func (x *Namespace) String() string {
 func (*Namespace) ProtoMessage() {}
 
 func (x *Namespace) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +1463,7 @@ func (x *Namespace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Namespace.ProtoReflect.Descriptor instead.
 func (*Namespace) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Namespace) GetName() string {
@@ -860,7 +1493,7 @@ type NamespaceResult struct {
 
 func (x *NamespaceResult) Reset() {
 	*x = NamespaceResult{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -872,7 +1505,7 @@ func (x *NamespaceResult) String() string {
 func (*NamespaceResult) ProtoMessage() {}
 
 func (x *NamespaceResult) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,7 +1518,7 @@ func (x *NamespaceResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NamespaceResult.ProtoReflect.Descriptor instead.
 func (*NamespaceResult) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *NamespaceResult) GetError() *ItemError {
@@ -915,7 +1548,7 @@ type SetNamespacesRequest struct {
 
 func (x *SetNamespacesRequest) Reset() {
 	*x = SetNamespacesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1560,7 @@ func (x *SetNamespacesRequest) String() string {
 func (*SetNamespacesRequest) ProtoMessage() {}
 
 func (x *SetNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1573,7 @@ func (x *SetNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*SetNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SetNamespacesRequest) GetCluster() string {
@@ -970,7 +1603,7 @@ type SetNamespacesResponse struct {
 
 func (x *SetNamespacesResponse) Reset() {
 	*x = SetNamespacesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -982,7 +1615,7 @@ func (x *SetNamespacesResponse) String() string {
 func (*SetNamespacesResponse) ProtoMessage() {}
 
 func (x *SetNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -995,7 +1628,7 @@ func (x *SetNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*SetNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SetNamespacesResponse) GetRevision() int64 {
@@ -1025,7 +1658,7 @@ type RemoveNamespacesRequest struct {
 
 func (x *RemoveNamespacesRequest) Reset() {
 	*x = RemoveNamespacesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[15]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1037,7 +1670,7 @@ func (x *RemoveNamespacesRequest) String() string {
 func (*RemoveNamespacesRequest) ProtoMessage() {}
 
 func (x *RemoveNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[15]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1050,7 +1683,7 @@ func (x *RemoveNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RemoveNamespacesRequest) GetCluster() string {
@@ -1080,7 +1713,7 @@ type RemoveNamespacesResponse struct {
 
 func (x *RemoveNamespacesResponse) Reset() {
 	*x = RemoveNamespacesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[16]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1725,7 @@ func (x *RemoveNamespacesResponse) String() string {
 func (*RemoveNamespacesResponse) ProtoMessage() {}
 
 func (x *RemoveNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[16]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1105,7 +1738,7 @@ func (x *RemoveNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*RemoveNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RemoveNamespacesResponse) GetRevision() int64 {
@@ -1137,7 +1770,7 @@ type ListNamespacesRequest struct {
 
 func (x *ListNamespacesRequest) Reset() {
 	*x = ListNamespacesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[17]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1149,7 +1782,7 @@ func (x *ListNamespacesRequest) String() string {
 func (*ListNamespacesRequest) ProtoMessage() {}
 
 func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[17]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1162,7 +1795,7 @@ func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*ListNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListNamespacesRequest) GetCluster() string {
@@ -1201,7 +1834,7 @@ type ListNamespacesResponse struct {
 
 func (x *ListNamespacesResponse) Reset() {
 	*x = ListNamespacesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[18]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1213,7 +1846,7 @@ func (x *ListNamespacesResponse) String() string {
 func (*ListNamespacesResponse) ProtoMessage() {}
 
 func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[18]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1226,7 +1859,7 @@ func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*ListNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListNamespacesResponse) GetRevision() int64 {
@@ -1263,7 +1896,7 @@ type BudgetResult struct {
 
 func (x *BudgetResult) Reset() {
 	*x = BudgetResult{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[19]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1275,7 +1908,7 @@ func (x *BudgetResult) String() string {
 func (*BudgetResult) ProtoMessage() {}
 
 func (x *BudgetResult) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[19]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1288,7 +1921,7 @@ func (x *BudgetResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BudgetResult.ProtoReflect.Descriptor instead.
 func (*BudgetResult) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *BudgetResult) GetError() *ItemError {
@@ -1318,7 +1951,7 @@ type SetBudgetsRequest struct {
 
 func (x *SetBudgetsRequest) Reset() {
 	*x = SetBudgetsRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[20]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1330,7 +1963,7 @@ func (x *SetBudgetsRequest) String() string {
 func (*SetBudgetsRequest) ProtoMessage() {}
 
 func (x *SetBudgetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[20]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1343,7 +1976,7 @@ func (x *SetBudgetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetBudgetsRequest.ProtoReflect.Descriptor instead.
 func (*SetBudgetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SetBudgetsRequest) GetCluster() string {
@@ -1373,7 +2006,7 @@ type SetBudgetsResponse struct {
 
 func (x *SetBudgetsResponse) Reset() {
 	*x = SetBudgetsResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[21]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1385,7 +2018,7 @@ func (x *SetBudgetsResponse) String() string {
 func (*SetBudgetsResponse) ProtoMessage() {}
 
 func (x *SetBudgetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[21]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1398,7 +2031,7 @@ func (x *SetBudgetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetBudgetsResponse.ProtoReflect.Descriptor instead.
 func (*SetBudgetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *SetBudgetsResponse) GetRevision() int64 {
@@ -1428,7 +2061,7 @@ type RemoveBudgetsRequest struct {
 
 func (x *RemoveBudgetsRequest) Reset() {
 	*x = RemoveBudgetsRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[22]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1440,7 +2073,7 @@ func (x *RemoveBudgetsRequest) String() string {
 func (*RemoveBudgetsRequest) ProtoMessage() {}
 
 func (x *RemoveBudgetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[22]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1453,7 +2086,7 @@ func (x *RemoveBudgetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveBudgetsRequest.ProtoReflect.Descriptor instead.
 func (*RemoveBudgetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *RemoveBudgetsRequest) GetCluster() string {
@@ -1483,7 +2116,7 @@ type RemoveBudgetsResponse struct {
 
 func (x *RemoveBudgetsResponse) Reset() {
 	*x = RemoveBudgetsResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[23]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1495,7 +2128,7 @@ func (x *RemoveBudgetsResponse) String() string {
 func (*RemoveBudgetsResponse) ProtoMessage() {}
 
 func (x *RemoveBudgetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[23]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1508,7 +2141,7 @@ func (x *RemoveBudgetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveBudgetsResponse.ProtoReflect.Descriptor instead.
 func (*RemoveBudgetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{23}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *RemoveBudgetsResponse) GetRevision() int64 {
@@ -1542,7 +2175,7 @@ type ListBudgetsRequest struct {
 
 func (x *ListBudgetsRequest) Reset() {
 	*x = ListBudgetsRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[24]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1554,7 +2187,7 @@ func (x *ListBudgetsRequest) String() string {
 func (*ListBudgetsRequest) ProtoMessage() {}
 
 func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[24]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1567,7 +2200,7 @@ func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBudgetsRequest.ProtoReflect.Descriptor instead.
 func (*ListBudgetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{24}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListBudgetsRequest) GetCluster() string {
@@ -1613,7 +2246,7 @@ type ListBudgetsResponse struct {
 
 func (x *ListBudgetsResponse) Reset() {
 	*x = ListBudgetsResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[25]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1625,7 +2258,7 @@ func (x *ListBudgetsResponse) String() string {
 func (*ListBudgetsResponse) ProtoMessage() {}
 
 func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[25]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1638,7 +2271,7 @@ func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBudgetsResponse.ProtoReflect.Descriptor instead.
 func (*ListBudgetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListBudgetsResponse) GetRevision() int64 {
@@ -1675,7 +2308,7 @@ type ProfileResult struct {
 
 func (x *ProfileResult) Reset() {
 	*x = ProfileResult{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[26]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1687,7 +2320,7 @@ func (x *ProfileResult) String() string {
 func (*ProfileResult) ProtoMessage() {}
 
 func (x *ProfileResult) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[26]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1700,7 +2333,7 @@ func (x *ProfileResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProfileResult.ProtoReflect.Descriptor instead.
 func (*ProfileResult) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{26}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ProfileResult) GetError() *ItemError {
@@ -1730,7 +2363,7 @@ type SetProfilesRequest struct {
 
 func (x *SetProfilesRequest) Reset() {
 	*x = SetProfilesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[27]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1742,7 +2375,7 @@ func (x *SetProfilesRequest) String() string {
 func (*SetProfilesRequest) ProtoMessage() {}
 
 func (x *SetProfilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[27]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1755,7 +2388,7 @@ func (x *SetProfilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProfilesRequest.ProtoReflect.Descriptor instead.
 func (*SetProfilesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{27}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *SetProfilesRequest) GetCluster() string {
@@ -1785,7 +2418,7 @@ type SetProfilesResponse struct {
 
 func (x *SetProfilesResponse) Reset() {
 	*x = SetProfilesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[28]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1797,7 +2430,7 @@ func (x *SetProfilesResponse) String() string {
 func (*SetProfilesResponse) ProtoMessage() {}
 
 func (x *SetProfilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[28]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1810,7 +2443,7 @@ func (x *SetProfilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProfilesResponse.ProtoReflect.Descriptor instead.
 func (*SetProfilesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{28}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *SetProfilesResponse) GetRevision() int64 {
@@ -1840,7 +2473,7 @@ type RemoveProfilesRequest struct {
 
 func (x *RemoveProfilesRequest) Reset() {
 	*x = RemoveProfilesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[29]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1852,7 +2485,7 @@ func (x *RemoveProfilesRequest) String() string {
 func (*RemoveProfilesRequest) ProtoMessage() {}
 
 func (x *RemoveProfilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[29]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1865,7 +2498,7 @@ func (x *RemoveProfilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveProfilesRequest.ProtoReflect.Descriptor instead.
 func (*RemoveProfilesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{29}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *RemoveProfilesRequest) GetCluster() string {
@@ -1895,7 +2528,7 @@ type RemoveProfilesResponse struct {
 
 func (x *RemoveProfilesResponse) Reset() {
 	*x = RemoveProfilesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[30]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1907,7 +2540,7 @@ func (x *RemoveProfilesResponse) String() string {
 func (*RemoveProfilesResponse) ProtoMessage() {}
 
 func (x *RemoveProfilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[30]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1920,7 +2553,7 @@ func (x *RemoveProfilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveProfilesResponse.ProtoReflect.Descriptor instead.
 func (*RemoveProfilesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{30}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *RemoveProfilesResponse) GetRevision() int64 {
@@ -1948,7 +2581,7 @@ type ListProfilesRequest struct {
 
 func (x *ListProfilesRequest) Reset() {
 	*x = ListProfilesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[31]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1960,7 +2593,7 @@ func (x *ListProfilesRequest) String() string {
 func (*ListProfilesRequest) ProtoMessage() {}
 
 func (x *ListProfilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[31]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1973,7 +2606,7 @@ func (x *ListProfilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProfilesRequest.ProtoReflect.Descriptor instead.
 func (*ListProfilesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{31}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListProfilesRequest) GetCluster() string {
@@ -1996,7 +2629,7 @@ type ListProfilesResponse struct {
 
 func (x *ListProfilesResponse) Reset() {
 	*x = ListProfilesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[32]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2008,7 +2641,7 @@ func (x *ListProfilesResponse) String() string {
 func (*ListProfilesResponse) ProtoMessage() {}
 
 func (x *ListProfilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[32]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2021,7 +2654,7 @@ func (x *ListProfilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProfilesResponse.ProtoReflect.Descriptor instead.
 func (*ListProfilesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{32}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListProfilesResponse) GetRevision() int64 {
@@ -2042,7 +2675,7 @@ var File_berth_v1_cluster_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1eberth/v1/cluster_service.proto\x12\bberth.v1\x1a\x15berth/v1/budget.proto\x1a\x14berth/v1/error.proto\x1a\x16berth/v1/profile.proto\x1a\x1egoogle/protobuf/duration.proto\"\xbd\x06\n" +
+	"\x1eberth/v1/cluster_service.proto\x12\bberth.v1\x1a\x15berth/v1/budget.proto\x1a\x14berth/v1/error.proto\x1a\x16berth/v1/profile.proto\x1a\x1egoogle/protobuf/duration.proto\"\x9f\b\n" +
 	"\x0fClusterSettings\x12\x1d\n" +
 	"\aprofile\x18\x01 \x01(\tH\x00R\aprofile\x88\x01\x01\x12&\n" +
 	"\fauto_confirm\x18\x02 \x01(\bH\x01R\vautoConfirm\x88\x01\x01\x12B\n" +
@@ -2060,7 +2693,13 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"overcommit\x18\f \x01(\v2\x14.berth.v1.OvercommitR\n" +
 	"overcommit\x122\n" +
 	"\n" +
-	"pod_ranges\x18\r \x01(\v2\x13.berth.v1.PodRangesR\tpodRangesB\n" +
+	"pod_ranges\x18\r \x01(\v2\x13.berth.v1.PodRangesR\tpodRanges\x12 \n" +
+	"\tmax_nodes\x18\x0e \x01(\x05H\aR\bmaxNodes\x88\x01\x01\x12\x1e\n" +
+	"\bmax_pods\x18\x0f \x01(\x05H\bR\amaxPods\x88\x01\x01\x124\n" +
+	"\x14max_items_per_second\x18\x10 \x01(\x05H\tR\x11maxItemsPerSecond\x88\x01\x01\x12$\n" +
+	"\vmax_streams\x18\x11 \x01(\x05H\n" +
+	"R\n" +
+	"maxStreams\x88\x01\x01B\n" +
 	"\n" +
 	"\b_profileB\x0f\n" +
 	"\r_auto_confirmB\x0f\n" +
@@ -2068,7 +2707,12 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\x11_pause_placementsB\x12\n" +
 	"\x10_pause_evictionsB\x12\n" +
 	"\x10_max_unconfirmedB\x16\n" +
-	"\x14_max_removal_percent\"&\n" +
+	"\x14_max_removal_percentB\f\n" +
+	"\n" +
+	"_max_nodesB\v\n" +
+	"\t_max_podsB\x17\n" +
+	"\x15_max_items_per_secondB\x0e\n" +
+	"\f_max_streams\"&\n" +
 	"\n" +
 	"SourceList\x12\x18\n" +
 	"\asources\x18\x01 \x03(\tR\asources\"\x81\x01\n" +
@@ -2098,7 +2742,40 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\frunning_pods\x18\x04 \x01(\x05R\vrunningPods\x12\x1b\n" +
 	"\tlost_pods\x18\x05 \x01(\x05R\blostPods\x12#\n" +
 	"\revicting_pods\x18\x06 \x01(\x05R\fevictingPods\x12!\n" +
-	"\fsilent_nodes\x18\a \x01(\x05R\vsilentNodes\"-\n" +
+	"\fsilent_nodes\x18\a \x01(\x05R\vsilentNodes\"g\n" +
+	"\x14CreateClusterRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x125\n" +
+	"\bsettings\x18\x02 \x01(\v2\x19.berth.v1.ClusterSettingsR\bsettings\"`\n" +
+	"\x15CreateClusterResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12+\n" +
+	"\acluster\x18\x02 \x01(\v2\x11.berth.v1.ClusterR\acluster\"F\n" +
+	"\x14DeleteClusterRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
+	"\x05force\x18\x02 \x01(\bR\x05force\"1\n" +
+	"\x15DeleteClusterResponse\x12\x18\n" +
+	"\achanged\x18\x01 \x01(\bR\achanged\"Q\n" +
+	"\x13ListClustersRequest\x12\x1b\n" +
+	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\":\n" +
+	"\fClusterEntry\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06leader\x18\x02 \x01(\tR\x06leader\"r\n" +
+	"\x14ListClustersResponse\x122\n" +
+	"\bclusters\x18\x01 \x03(\v2\x16.berth.v1.ClusterEntryR\bclusters\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"0\n" +
+	"\x14BackupClusterRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\"G\n" +
+	"\x15BackupClusterResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"[\n" +
+	"\x15RestoreClusterRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
+	"\x05force\x18\x02 \x01(\bR\x05force\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"a\n" +
+	"\x16RestoreClusterResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12+\n" +
+	"\acluster\x18\x02 \x01(\v2\x11.berth.v1.ClusterR\acluster\"-\n" +
 	"\x11GetClusterRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\"]\n" +
 	"\x12GetClusterResponse\x12\x1a\n" +
@@ -2189,8 +2866,14 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\acluster\x18\x01 \x01(\tR\acluster\"a\n" +
 	"\x14ListProfilesResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
-	"\bprofiles\x18\x02 \x03(\v2\x11.berth.v1.ProfileR\bprofiles2\x98\a\n" +
-	"\x0eClusterService\x12L\n" +
+	"\bprofiles\x18\x02 \x03(\v2\x11.berth.v1.ProfileR\bprofiles2\xc0\n" +
+	"\n" +
+	"\x0eClusterService\x12P\n" +
+	"\rCreateCluster\x12\x1e.berth.v1.CreateClusterRequest\x1a\x1f.berth.v1.CreateClusterResponse\x12P\n" +
+	"\rDeleteCluster\x12\x1e.berth.v1.DeleteClusterRequest\x1a\x1f.berth.v1.DeleteClusterResponse\x12R\n" +
+	"\fListClusters\x12\x1d.berth.v1.ListClustersRequest\x1a\x1e.berth.v1.ListClustersResponse\"\x03\x90\x02\x01\x12W\n" +
+	"\rBackupCluster\x12\x1e.berth.v1.BackupClusterRequest\x1a\x1f.berth.v1.BackupClusterResponse\"\x03\x90\x02\x010\x01\x12U\n" +
+	"\x0eRestoreCluster\x12\x1f.berth.v1.RestoreClusterRequest\x1a .berth.v1.RestoreClusterResponse(\x01\x12L\n" +
 	"\n" +
 	"GetCluster\x12\x1b.berth.v1.GetClusterRequest\x1a\x1c.berth.v1.GetClusterResponse\"\x03\x90\x02\x01\x12P\n" +
 	"\rUpdateCluster\x12\x1e.berth.v1.UpdateClusterRequest\x1a\x1f.berth.v1.UpdateClusterResponse\x12P\n" +
@@ -2217,7 +2900,7 @@ func file_berth_v1_cluster_service_proto_rawDescGZIP() []byte {
 	return file_berth_v1_cluster_service_proto_rawDescData
 }
 
-var file_berth_v1_cluster_service_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_berth_v1_cluster_service_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_berth_v1_cluster_service_proto_goTypes = []any{
 	(*ClusterSettings)(nil),          // 0: berth.v1.ClusterSettings
 	(*SourceList)(nil),               // 1: berth.v1.SourceList
@@ -2226,100 +2909,125 @@ var file_berth_v1_cluster_service_proto_goTypes = []any{
 	(*PodRange)(nil),                 // 4: berth.v1.PodRange
 	(*Cluster)(nil),                  // 5: berth.v1.Cluster
 	(*ClusterCounts)(nil),            // 6: berth.v1.ClusterCounts
-	(*GetClusterRequest)(nil),        // 7: berth.v1.GetClusterRequest
-	(*GetClusterResponse)(nil),       // 8: berth.v1.GetClusterResponse
-	(*UpdateClusterRequest)(nil),     // 9: berth.v1.UpdateClusterRequest
-	(*UpdateClusterResponse)(nil),    // 10: berth.v1.UpdateClusterResponse
-	(*Namespace)(nil),                // 11: berth.v1.Namespace
-	(*NamespaceResult)(nil),          // 12: berth.v1.NamespaceResult
-	(*SetNamespacesRequest)(nil),     // 13: berth.v1.SetNamespacesRequest
-	(*SetNamespacesResponse)(nil),    // 14: berth.v1.SetNamespacesResponse
-	(*RemoveNamespacesRequest)(nil),  // 15: berth.v1.RemoveNamespacesRequest
-	(*RemoveNamespacesResponse)(nil), // 16: berth.v1.RemoveNamespacesResponse
-	(*ListNamespacesRequest)(nil),    // 17: berth.v1.ListNamespacesRequest
-	(*ListNamespacesResponse)(nil),   // 18: berth.v1.ListNamespacesResponse
-	(*BudgetResult)(nil),             // 19: berth.v1.BudgetResult
-	(*SetBudgetsRequest)(nil),        // 20: berth.v1.SetBudgetsRequest
-	(*SetBudgetsResponse)(nil),       // 21: berth.v1.SetBudgetsResponse
-	(*RemoveBudgetsRequest)(nil),     // 22: berth.v1.RemoveBudgetsRequest
-	(*RemoveBudgetsResponse)(nil),    // 23: berth.v1.RemoveBudgetsResponse
-	(*ListBudgetsRequest)(nil),       // 24: berth.v1.ListBudgetsRequest
-	(*ListBudgetsResponse)(nil),      // 25: berth.v1.ListBudgetsResponse
-	(*ProfileResult)(nil),            // 26: berth.v1.ProfileResult
-	(*SetProfilesRequest)(nil),       // 27: berth.v1.SetProfilesRequest
-	(*SetProfilesResponse)(nil),      // 28: berth.v1.SetProfilesResponse
-	(*RemoveProfilesRequest)(nil),    // 29: berth.v1.RemoveProfilesRequest
-	(*RemoveProfilesResponse)(nil),   // 30: berth.v1.RemoveProfilesResponse
-	(*ListProfilesRequest)(nil),      // 31: berth.v1.ListProfilesRequest
-	(*ListProfilesResponse)(nil),     // 32: berth.v1.ListProfilesResponse
-	nil,                              // 33: berth.v1.Overcommit.RatiosEntry
-	nil,                              // 34: berth.v1.Namespace.LabelsEntry
-	(*durationpb.Duration)(nil),      // 35: google.protobuf.Duration
-	(*ItemError)(nil),                // 36: berth.v1.ItemError
-	(*BudgetSpec)(nil),               // 37: berth.v1.BudgetSpec
-	(*BudgetRef)(nil),                // 38: berth.v1.BudgetRef
-	(*Budget)(nil),                   // 39: berth.v1.Budget
-	(*Profile)(nil),                  // 40: berth.v1.Profile
+	(*CreateClusterRequest)(nil),     // 7: berth.v1.CreateClusterRequest
+	(*CreateClusterResponse)(nil),    // 8: berth.v1.CreateClusterResponse
+	(*DeleteClusterRequest)(nil),     // 9: berth.v1.DeleteClusterRequest
+	(*DeleteClusterResponse)(nil),    // 10: berth.v1.DeleteClusterResponse
+	(*ListClustersRequest)(nil),      // 11: berth.v1.ListClustersRequest
+	(*ClusterEntry)(nil),             // 12: berth.v1.ClusterEntry
+	(*ListClustersResponse)(nil),     // 13: berth.v1.ListClustersResponse
+	(*BackupClusterRequest)(nil),     // 14: berth.v1.BackupClusterRequest
+	(*BackupClusterResponse)(nil),    // 15: berth.v1.BackupClusterResponse
+	(*RestoreClusterRequest)(nil),    // 16: berth.v1.RestoreClusterRequest
+	(*RestoreClusterResponse)(nil),   // 17: berth.v1.RestoreClusterResponse
+	(*GetClusterRequest)(nil),        // 18: berth.v1.GetClusterRequest
+	(*GetClusterResponse)(nil),       // 19: berth.v1.GetClusterResponse
+	(*UpdateClusterRequest)(nil),     // 20: berth.v1.UpdateClusterRequest
+	(*UpdateClusterResponse)(nil),    // 21: berth.v1.UpdateClusterResponse
+	(*Namespace)(nil),                // 22: berth.v1.Namespace
+	(*NamespaceResult)(nil),          // 23: berth.v1.NamespaceResult
+	(*SetNamespacesRequest)(nil),     // 24: berth.v1.SetNamespacesRequest
+	(*SetNamespacesResponse)(nil),    // 25: berth.v1.SetNamespacesResponse
+	(*RemoveNamespacesRequest)(nil),  // 26: berth.v1.RemoveNamespacesRequest
+	(*RemoveNamespacesResponse)(nil), // 27: berth.v1.RemoveNamespacesResponse
+	(*ListNamespacesRequest)(nil),    // 28: berth.v1.ListNamespacesRequest
+	(*ListNamespacesResponse)(nil),   // 29: berth.v1.ListNamespacesResponse
+	(*BudgetResult)(nil),             // 30: berth.v1.BudgetResult
+	(*SetBudgetsRequest)(nil),        // 31: berth.v1.SetBudgetsRequest
+	(*SetBudgetsResponse)(nil),       // 32: berth.v1.SetBudgetsResponse
+	(*RemoveBudgetsRequest)(nil),     // 33: berth.v1.RemoveBudgetsRequest
+	(*RemoveBudgetsResponse)(nil),    // 34: berth.v1.RemoveBudgetsResponse
+	(*ListBudgetsRequest)(nil),       // 35: berth.v1.ListBudgetsRequest
+	(*ListBudgetsResponse)(nil),      // 36: berth.v1.ListBudgetsResponse
+	(*ProfileResult)(nil),            // 37: berth.v1.ProfileResult
+	(*SetProfilesRequest)(nil),       // 38: berth.v1.SetProfilesRequest
+	(*SetProfilesResponse)(nil),      // 39: berth.v1.SetProfilesResponse
+	(*RemoveProfilesRequest)(nil),    // 40: berth.v1.RemoveProfilesRequest
+	(*RemoveProfilesResponse)(nil),   // 41: berth.v1.RemoveProfilesResponse
+	(*ListProfilesRequest)(nil),      // 42: berth.v1.ListProfilesRequest
+	(*ListProfilesResponse)(nil),     // 43: berth.v1.ListProfilesResponse
+	nil,                              // 44: berth.v1.Overcommit.RatiosEntry
+	nil,                              // 45: berth.v1.Namespace.LabelsEntry
+	(*durationpb.Duration)(nil),      // 46: google.protobuf.Duration
+	(*ItemError)(nil),                // 47: berth.v1.ItemError
+	(*BudgetSpec)(nil),               // 48: berth.v1.BudgetSpec
+	(*BudgetRef)(nil),                // 49: berth.v1.BudgetRef
+	(*Budget)(nil),                   // 50: berth.v1.Budget
+	(*Profile)(nil),                  // 51: berth.v1.Profile
 }
 var file_berth_v1_cluster_service_proto_depIdxs = []int32{
-	35, // 0: berth.v1.ClusterSettings.confirm_timeout:type_name -> google.protobuf.Duration
-	35, // 1: berth.v1.ClusterSettings.heartbeat_timeout:type_name -> google.protobuf.Duration
-	35, // 2: berth.v1.ClusterSettings.silence_toleration:type_name -> google.protobuf.Duration
+	46, // 0: berth.v1.ClusterSettings.confirm_timeout:type_name -> google.protobuf.Duration
+	46, // 1: berth.v1.ClusterSettings.heartbeat_timeout:type_name -> google.protobuf.Duration
+	46, // 2: berth.v1.ClusterSettings.silence_toleration:type_name -> google.protobuf.Duration
 	1,  // 3: berth.v1.ClusterSettings.require_sync:type_name -> berth.v1.SourceList
 	2,  // 4: berth.v1.ClusterSettings.overcommit:type_name -> berth.v1.Overcommit
 	3,  // 5: berth.v1.ClusterSettings.pod_ranges:type_name -> berth.v1.PodRanges
-	33, // 6: berth.v1.Overcommit.ratios:type_name -> berth.v1.Overcommit.RatiosEntry
+	44, // 6: berth.v1.Overcommit.ratios:type_name -> berth.v1.Overcommit.RatiosEntry
 	4,  // 7: berth.v1.PodRanges.ranges:type_name -> berth.v1.PodRange
 	0,  // 8: berth.v1.Cluster.settings:type_name -> berth.v1.ClusterSettings
 	6,  // 9: berth.v1.Cluster.counts:type_name -> berth.v1.ClusterCounts
-	35, // 10: berth.v1.Cluster.release_memory_age:type_name -> google.protobuf.Duration
-	5,  // 11: berth.v1.GetClusterResponse.cluster:type_name -> berth.v1.Cluster
-	0,  // 12: berth.v1.UpdateClusterRequest.settings:type_name -> berth.v1.ClusterSettings
-	5,  // 13: berth.v1.UpdateClusterResponse.cluster:type_name -> berth.v1.Cluster
-	34, // 14: berth.v1.Namespace.labels:type_name -> berth.v1.Namespace.LabelsEntry
-	36, // 15: berth.v1.NamespaceResult.error:type_name -> berth.v1.ItemError
-	11, // 16: berth.v1.SetNamespacesRequest.namespaces:type_name -> berth.v1.Namespace
-	12, // 17: berth.v1.SetNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
-	12, // 18: berth.v1.RemoveNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
-	11, // 19: berth.v1.ListNamespacesResponse.namespaces:type_name -> berth.v1.Namespace
-	36, // 20: berth.v1.BudgetResult.error:type_name -> berth.v1.ItemError
-	37, // 21: berth.v1.SetBudgetsRequest.budgets:type_name -> berth.v1.BudgetSpec
-	19, // 22: berth.v1.SetBudgetsResponse.results:type_name -> berth.v1.BudgetResult
-	38, // 23: berth.v1.RemoveBudgetsRequest.budgets:type_name -> berth.v1.BudgetRef
-	19, // 24: berth.v1.RemoveBudgetsResponse.results:type_name -> berth.v1.BudgetResult
-	39, // 25: berth.v1.ListBudgetsResponse.budgets:type_name -> berth.v1.Budget
-	36, // 26: berth.v1.ProfileResult.error:type_name -> berth.v1.ItemError
-	40, // 27: berth.v1.SetProfilesRequest.profiles:type_name -> berth.v1.Profile
-	26, // 28: berth.v1.SetProfilesResponse.results:type_name -> berth.v1.ProfileResult
-	26, // 29: berth.v1.RemoveProfilesResponse.results:type_name -> berth.v1.ProfileResult
-	40, // 30: berth.v1.ListProfilesResponse.profiles:type_name -> berth.v1.Profile
-	7,  // 31: berth.v1.ClusterService.GetCluster:input_type -> berth.v1.GetClusterRequest
-	9,  // 32: berth.v1.ClusterService.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
-	13, // 33: berth.v1.ClusterService.SetNamespaces:input_type -> berth.v1.SetNamespacesRequest
-	15, // 34: berth.v1.ClusterService.RemoveNamespaces:input_type -> berth.v1.RemoveNamespacesRequest
-	17, // 35: berth.v1.ClusterService.ListNamespaces:input_type -> berth.v1.ListNamespacesRequest
-	20, // 36: berth.v1.ClusterService.SetBudgets:input_type -> berth.v1.SetBudgetsRequest
-	22, // 37: berth.v1.ClusterService.RemoveBudgets:input_type -> berth.v1.RemoveBudgetsRequest
-	24, // 38: berth.v1.ClusterService.ListBudgets:input_type -> berth.v1.ListBudgetsRequest
-	27, // 39: berth.v1.ClusterService.SetProfiles:input_type -> berth.v1.SetProfilesRequest
-	29, // 40: berth.v1.ClusterService.RemoveProfiles:input_type -> berth.v1.RemoveProfilesRequest
-	31, // 41: berth.v1.ClusterService.ListProfiles:input_type -> berth.v1.ListProfilesRequest
-	8,  // 42: berth.v1.ClusterService.GetCluster:output_type -> berth.v1.GetClusterResponse
-	10, // 43: berth.v1.ClusterService.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
-	14, // 44: berth.v1.ClusterService.SetNamespaces:output_type -> berth.v1.SetNamespacesResponse
-	16, // 45: berth.v1.ClusterService.RemoveNamespaces:output_type -> berth.v1.RemoveNamespacesResponse
-	18, // 46: berth.v1.ClusterService.ListNamespaces:output_type -> berth.v1.ListNamespacesResponse
-	21, // 47: berth.v1.ClusterService.SetBudgets:output_type -> berth.v1.SetBudgetsResponse
-	23, // 48: berth.v1.ClusterService.RemoveBudgets:output_type -> berth.v1.RemoveBudgetsResponse
-	25, // 49: berth.v1.ClusterService.ListBudgets:output_type -> berth.v1.ListBudgetsResponse
-	28, // 50: berth.v1.ClusterService.SetProfiles:output_type -> berth.v1.SetProfilesResponse
-	30, // 51: berth.v1.ClusterService.RemoveProfiles:output_type -> berth.v1.RemoveProfilesResponse
-	32, // 52: berth.v1.ClusterService.ListProfiles:output_type -> berth.v1.ListProfilesResponse
-	42, // [42:53] is the sub-list for method output_type
-	31, // [31:42] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	46, // 10: berth.v1.Cluster.release_memory_age:type_name -> google.protobuf.Duration
+	0,  // 11: berth.v1.CreateClusterRequest.settings:type_name -> berth.v1.ClusterSettings
+	5,  // 12: berth.v1.CreateClusterResponse.cluster:type_name -> berth.v1.Cluster
+	12, // 13: berth.v1.ListClustersResponse.clusters:type_name -> berth.v1.ClusterEntry
+	5,  // 14: berth.v1.RestoreClusterResponse.cluster:type_name -> berth.v1.Cluster
+	5,  // 15: berth.v1.GetClusterResponse.cluster:type_name -> berth.v1.Cluster
+	0,  // 16: berth.v1.UpdateClusterRequest.settings:type_name -> berth.v1.ClusterSettings
+	5,  // 17: berth.v1.UpdateClusterResponse.cluster:type_name -> berth.v1.Cluster
+	45, // 18: berth.v1.Namespace.labels:type_name -> berth.v1.Namespace.LabelsEntry
+	47, // 19: berth.v1.NamespaceResult.error:type_name -> berth.v1.ItemError
+	22, // 20: berth.v1.SetNamespacesRequest.namespaces:type_name -> berth.v1.Namespace
+	23, // 21: berth.v1.SetNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
+	23, // 22: berth.v1.RemoveNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
+	22, // 23: berth.v1.ListNamespacesResponse.namespaces:type_name -> berth.v1.Namespace
+	47, // 24: berth.v1.BudgetResult.error:type_name -> berth.v1.ItemError
+	48, // 25: berth.v1.SetBudgetsRequest.budgets:type_name -> berth.v1.BudgetSpec
+	30, // 26: berth.v1.SetBudgetsResponse.results:type_name -> berth.v1.BudgetResult
+	49, // 27: berth.v1.RemoveBudgetsRequest.budgets:type_name -> berth.v1.BudgetRef
+	30, // 28: berth.v1.RemoveBudgetsResponse.results:type_name -> berth.v1.BudgetResult
+	50, // 29: berth.v1.ListBudgetsResponse.budgets:type_name -> berth.v1.Budget
+	47, // 30: berth.v1.ProfileResult.error:type_name -> berth.v1.ItemError
+	51, // 31: berth.v1.SetProfilesRequest.profiles:type_name -> berth.v1.Profile
+	37, // 32: berth.v1.SetProfilesResponse.results:type_name -> berth.v1.ProfileResult
+	37, // 33: berth.v1.RemoveProfilesResponse.results:type_name -> berth.v1.ProfileResult
+	51, // 34: berth.v1.ListProfilesResponse.profiles:type_name -> berth.v1.Profile
+	7,  // 35: berth.v1.ClusterService.CreateCluster:input_type -> berth.v1.CreateClusterRequest
+	9,  // 36: berth.v1.ClusterService.DeleteCluster:input_type -> berth.v1.DeleteClusterRequest
+	11, // 37: berth.v1.ClusterService.ListClusters:input_type -> berth.v1.ListClustersRequest
+	14, // 38: berth.v1.ClusterService.BackupCluster:input_type -> berth.v1.BackupClusterRequest
+	16, // 39: berth.v1.ClusterService.RestoreCluster:input_type -> berth.v1.RestoreClusterRequest
+	18, // 40: berth.v1.ClusterService.GetCluster:input_type -> berth.v1.GetClusterRequest
+	20, // 41: berth.v1.ClusterService.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
+	24, // 42: berth.v1.ClusterService.SetNamespaces:input_type -> berth.v1.SetNamespacesRequest
+	26, // 43: berth.v1.ClusterService.RemoveNamespaces:input_type -> berth.v1.RemoveNamespacesRequest
+	28, // 44: berth.v1.ClusterService.ListNamespaces:input_type -> berth.v1.ListNamespacesRequest
+	31, // 45: berth.v1.ClusterService.SetBudgets:input_type -> berth.v1.SetBudgetsRequest
+	33, // 46: berth.v1.ClusterService.RemoveBudgets:input_type -> berth.v1.RemoveBudgetsRequest
+	35, // 47: berth.v1.ClusterService.ListBudgets:input_type -> berth.v1.ListBudgetsRequest
+	38, // 48: berth.v1.ClusterService.SetProfiles:input_type -> berth.v1.SetProfilesRequest
+	40, // 49: berth.v1.ClusterService.RemoveProfiles:input_type -> berth.v1.RemoveProfilesRequest
+	42, // 50: berth.v1.ClusterService.ListProfiles:input_type -> berth.v1.ListProfilesRequest
+	8,  // 51: berth.v1.ClusterService.CreateCluster:output_type -> berth.v1.CreateClusterResponse
+	10, // 52: berth.v1.ClusterService.DeleteCluster:output_type -> berth.v1.DeleteClusterResponse
+	13, // 53: berth.v1.ClusterService.ListClusters:output_type -> berth.v1.ListClustersResponse
+	15, // 54: berth.v1.ClusterService.BackupCluster:output_type -> berth.v1.BackupClusterResponse
+	17, // 55: berth.v1.ClusterService.RestoreCluster:output_type -> berth.v1.RestoreClusterResponse
+	19, // 56: berth.v1.ClusterService.GetCluster:output_type -> berth.v1.GetClusterResponse
+	21, // 57: berth.v1.ClusterService.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
+	25, // 58: berth.v1.ClusterService.SetNamespaces:output_type -> berth.v1.SetNamespacesResponse
+	27, // 59: berth.v1.ClusterService.RemoveNamespaces:output_type -> berth.v1.RemoveNamespacesResponse
+	29, // 60: berth.v1.ClusterService.ListNamespaces:output_type -> berth.v1.ListNamespacesResponse
+	32, // 61: berth.v1.ClusterService.SetBudgets:output_type -> berth.v1.SetBudgetsResponse
+	34, // 62: berth.v1.ClusterService.RemoveBudgets:output_type -> berth.v1.RemoveBudgetsResponse
+	36, // 63: berth.v1.ClusterService.ListBudgets:output_type -> berth.v1.ListBudgetsResponse
+	39, // 64: berth.v1.ClusterService.SetProfiles:output_type -> berth.v1.SetProfilesResponse
+	41, // 65: berth.v1.ClusterService.RemoveProfiles:output_type -> berth.v1.RemoveProfilesResponse
+	43, // 66: berth.v1.ClusterService.ListProfiles:output_type -> berth.v1.ListProfilesResponse
+	51, // [51:67] is the sub-list for method output_type
+	35, // [35:51] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_cluster_service_proto_init() }
@@ -2337,7 +3045,7 @@ func file_berth_v1_cluster_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_cluster_service_proto_rawDesc), len(file_berth_v1_cluster_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   35,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,6 +19,11 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
+	ClusterService_CreateCluster_FullMethodName    = "/berth.v1.ClusterService/CreateCluster"
+	ClusterService_DeleteCluster_FullMethodName    = "/berth.v1.ClusterService/DeleteCluster"
+	ClusterService_ListClusters_FullMethodName     = "/berth.v1.ClusterService/ListClusters"
+	ClusterService_BackupCluster_FullMethodName    = "/berth.v1.ClusterService/BackupCluster"
+	ClusterService_RestoreCluster_FullMethodName   = "/berth.v1.ClusterService/RestoreCluster"
 	ClusterService_GetCluster_FullMethodName       = "/berth.v1.ClusterService/GetCluster"
 	ClusterService_UpdateCluster_FullMethodName    = "/berth.v1.ClusterService/UpdateCluster"
 	ClusterService_SetNamespaces_FullMethodName    = "/berth.v1.ClusterService/SetNamespaces"
@@ -38,6 +43,18 @@ const (
 //
 // ClusterService keeps what belongs to a cluster as a whole.
 type ClusterServiceClient interface {
+	// Makes an empty cluster.
+	CreateCluster(ctx context.Context, in *CreateClusterRequest, opts ...grpc.CallOption) (*CreateClusterResponse, error)
+	// Deletes a cluster and all that it holds, and ends its streams. Deleting one that is gone already
+	// succeeds. `default` cannot be deleted.
+	DeleteCluster(ctx context.Context, in *DeleteClusterRequest, opts ...grpc.CallOption) (*DeleteClusterResponse, error)
+	// Lists, by name, the clusters in which the caller has a role.
+	ListClusters(ctx context.Context, in *ListClustersRequest, opts ...grpc.CallOption) (*ListClustersResponse, error)
+	// Streams all of a cluster as it was at one revision, while it goes on serving.
+	BackupCluster(ctx context.Context, in *BackupClusterRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BackupClusterResponse], error)
+	// Makes a cluster from a backup, whole or not at all. Old cursors get a reset, no assignment id is
+	// used again, and the sources in `require_sync` must resync.
+	RestoreCluster(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[RestoreClusterRequest, RestoreClusterResponse], error)
 	// Returns a cluster's settings and size.
 	GetCluster(ctx context.Context, in *GetClusterRequest, opts ...grpc.CallOption) (*GetClusterResponse, error)
 	// Changes the settings that are set in the request, and leaves the others.
@@ -69,6 +86,68 @@ type clusterServiceClient struct {
 func NewClusterServiceClient(cc grpc.ClientConnInterface) ClusterServiceClient {
 	return &clusterServiceClient{cc}
 }
+
+func (c *clusterServiceClient) CreateCluster(ctx context.Context, in *CreateClusterRequest, opts ...grpc.CallOption) (*CreateClusterResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateClusterResponse)
+	err := c.cc.Invoke(ctx, ClusterService_CreateCluster_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterServiceClient) DeleteCluster(ctx context.Context, in *DeleteClusterRequest, opts ...grpc.CallOption) (*DeleteClusterResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteClusterResponse)
+	err := c.cc.Invoke(ctx, ClusterService_DeleteCluster_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterServiceClient) ListClusters(ctx context.Context, in *ListClustersRequest, opts ...grpc.CallOption) (*ListClustersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListClustersResponse)
+	err := c.cc.Invoke(ctx, ClusterService_ListClusters_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterServiceClient) BackupCluster(ctx context.Context, in *BackupClusterRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BackupClusterResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ClusterService_ServiceDesc.Streams[0], ClusterService_BackupCluster_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[BackupClusterRequest, BackupClusterResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ClusterService_BackupClusterClient = grpc.ServerStreamingClient[BackupClusterResponse]
+
+func (c *clusterServiceClient) RestoreCluster(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[RestoreClusterRequest, RestoreClusterResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ClusterService_ServiceDesc.Streams[1], ClusterService_RestoreCluster_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[RestoreClusterRequest, RestoreClusterResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ClusterService_RestoreClusterClient = grpc.ClientStreamingClient[RestoreClusterRequest, RestoreClusterResponse]
 
 func (c *clusterServiceClient) GetCluster(ctx context.Context, in *GetClusterRequest, opts ...grpc.CallOption) (*GetClusterResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -186,6 +265,18 @@ func (c *clusterServiceClient) ListProfiles(ctx context.Context, in *ListProfile
 //
 // ClusterService keeps what belongs to a cluster as a whole.
 type ClusterServiceServer interface {
+	// Makes an empty cluster.
+	CreateCluster(context.Context, *CreateClusterRequest) (*CreateClusterResponse, error)
+	// Deletes a cluster and all that it holds, and ends its streams. Deleting one that is gone already
+	// succeeds. `default` cannot be deleted.
+	DeleteCluster(context.Context, *DeleteClusterRequest) (*DeleteClusterResponse, error)
+	// Lists, by name, the clusters in which the caller has a role.
+	ListClusters(context.Context, *ListClustersRequest) (*ListClustersResponse, error)
+	// Streams all of a cluster as it was at one revision, while it goes on serving.
+	BackupCluster(*BackupClusterRequest, grpc.ServerStreamingServer[BackupClusterResponse]) error
+	// Makes a cluster from a backup, whole or not at all. Old cursors get a reset, no assignment id is
+	// used again, and the sources in `require_sync` must resync.
+	RestoreCluster(grpc.ClientStreamingServer[RestoreClusterRequest, RestoreClusterResponse]) error
 	// Returns a cluster's settings and size.
 	GetCluster(context.Context, *GetClusterRequest) (*GetClusterResponse, error)
 	// Changes the settings that are set in the request, and leaves the others.
@@ -218,6 +309,21 @@ type ClusterServiceServer interface {
 // pointer dereference when methods are called.
 type UnimplementedClusterServiceServer struct{}
 
+func (UnimplementedClusterServiceServer) CreateCluster(context.Context, *CreateClusterRequest) (*CreateClusterResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateCluster not implemented")
+}
+func (UnimplementedClusterServiceServer) DeleteCluster(context.Context, *DeleteClusterRequest) (*DeleteClusterResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteCluster not implemented")
+}
+func (UnimplementedClusterServiceServer) ListClusters(context.Context, *ListClustersRequest) (*ListClustersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListClusters not implemented")
+}
+func (UnimplementedClusterServiceServer) BackupCluster(*BackupClusterRequest, grpc.ServerStreamingServer[BackupClusterResponse]) error {
+	return status.Error(codes.Unimplemented, "method BackupCluster not implemented")
+}
+func (UnimplementedClusterServiceServer) RestoreCluster(grpc.ClientStreamingServer[RestoreClusterRequest, RestoreClusterResponse]) error {
+	return status.Error(codes.Unimplemented, "method RestoreCluster not implemented")
+}
 func (UnimplementedClusterServiceServer) GetCluster(context.Context, *GetClusterRequest) (*GetClusterResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetCluster not implemented")
 }
@@ -271,6 +377,78 @@ func RegisterClusterServiceServer(s grpc.ServiceRegistrar, srv ClusterServiceSer
 	}
 	s.RegisterService(&ClusterService_ServiceDesc, srv)
 }
+
+func _ClusterService_CreateCluster_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateClusterRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).CreateCluster(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_CreateCluster_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).CreateCluster(ctx, req.(*CreateClusterRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ClusterService_DeleteCluster_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteClusterRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).DeleteCluster(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_DeleteCluster_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).DeleteCluster(ctx, req.(*DeleteClusterRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ClusterService_ListClusters_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListClustersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).ListClusters(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_ListClusters_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).ListClusters(ctx, req.(*ListClustersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ClusterService_BackupCluster_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(BackupClusterRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ClusterServiceServer).BackupCluster(m, &grpc.GenericServerStream[BackupClusterRequest, BackupClusterResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ClusterService_BackupClusterServer = grpc.ServerStreamingServer[BackupClusterResponse]
+
+func _ClusterService_RestoreCluster_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ClusterServiceServer).RestoreCluster(&grpc.GenericServerStream[RestoreClusterRequest, RestoreClusterResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ClusterService_RestoreClusterServer = grpc.ClientStreamingServer[RestoreClusterRequest, RestoreClusterResponse]
 
 func _ClusterService_GetCluster_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetClusterRequest)
@@ -478,6 +656,18 @@ var ClusterService_ServiceDesc = grpc.ServiceDesc{
 	HandlerType: (*ClusterServiceServer)(nil),
 	Methods: []grpc.MethodDesc{
 		{
+			MethodName: "CreateCluster",
+			Handler:    _ClusterService_CreateCluster_Handler,
+		},
+		{
+			MethodName: "DeleteCluster",
+			Handler:    _ClusterService_DeleteCluster_Handler,
+		},
+		{
+			MethodName: "ListClusters",
+			Handler:    _ClusterService_ListClusters_Handler,
+		},
+		{
 			MethodName: "GetCluster",
 			Handler:    _ClusterService_GetCluster_Handler,
 		},
@@ -522,6 +712,17 @@ var ClusterService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _ClusterService_ListProfiles_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "BackupCluster",
+			Handler:       _ClusterService_BackupCluster_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "RestoreCluster",
+			Handler:       _ClusterService_RestoreCluster_Handler,
+			ClientStreams: true,
+		},
+	},
 	Metadata: "berth/v1/cluster_service.proto",
 }

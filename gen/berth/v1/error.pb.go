@@ -68,6 +68,15 @@ const (
 	ErrorReason_ERROR_REASON_TOO_MANY_REMOVALS ErrorReason = 19
 	// A newer stream has been opened for this source. Do not reconnect.
 	ErrorReason_ERROR_REASON_STREAM_REPLACED ErrorReason = 20
+	// There is a cluster of that name already.
+	ErrorReason_ERROR_REASON_CLUSTER_EXISTS ErrorReason = 21
+	// The cluster is taking more than it may, or can. Nothing was done; a `google.rpc.RetryInfo` says
+	// when to try again.
+	ErrorReason_ERROR_REASON_OVERLOADED ErrorReason = 22
+	// The caller has no valid credential.
+	ErrorReason_ERROR_REASON_UNAUTHENTICATED ErrorReason = 23
+	// The caller's roles do not allow this. Nothing was done.
+	ErrorReason_ERROR_REASON_PERMISSION_DENIED ErrorReason = 24
 )
 
 // Enum value maps for ErrorReason.
@@ -94,6 +103,10 @@ var (
 		18: "ERROR_REASON_REVISION_TOO_OLD",
 		19: "ERROR_REASON_TOO_MANY_REMOVALS",
 		20: "ERROR_REASON_STREAM_REPLACED",
+		21: "ERROR_REASON_CLUSTER_EXISTS",
+		22: "ERROR_REASON_OVERLOADED",
+		23: "ERROR_REASON_UNAUTHENTICATED",
+		24: "ERROR_REASON_PERMISSION_DENIED",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":        0,
@@ -117,6 +130,10 @@ var (
 		"ERROR_REASON_REVISION_TOO_OLD":   18,
 		"ERROR_REASON_TOO_MANY_REMOVALS":  19,
 		"ERROR_REASON_STREAM_REPLACED":    20,
+		"ERROR_REASON_CLUSTER_EXISTS":     21,
+		"ERROR_REASON_OVERLOADED":         22,
+		"ERROR_REASON_UNAUTHENTICATED":    23,
+		"ERROR_REASON_PERMISSION_DENIED":  24,
 	}
 )
 
@@ -229,7 +246,7 @@ const file_berth_v1_error_proto_rawDesc = "" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12-\n" +
 	"\x06reason\x18\x02 \x01(\x0e2\x15.berth.v1.ErrorReasonR\x06reason\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x14\n" +
-	"\x05field\x18\x04 \x01(\tR\x05field*\xad\x05\n" +
+	"\x05field\x18\x04 \x01(\tR\x05field*\xb1\x06\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12\x1e\n" +
 	"\x1aERROR_REASON_INVALID_FIELD\x10\x01\x12\"\n" +
@@ -252,7 +269,11 @@ const file_berth_v1_error_proto_rawDesc = "" +
 	"\x13ERROR_REASON_IN_USE\x10\x11\x12!\n" +
 	"\x1dERROR_REASON_REVISION_TOO_OLD\x10\x12\x12\"\n" +
 	"\x1eERROR_REASON_TOO_MANY_REMOVALS\x10\x13\x12 \n" +
-	"\x1cERROR_REASON_STREAM_REPLACED\x10\x14B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\x1cERROR_REASON_STREAM_REPLACED\x10\x14\x12\x1f\n" +
+	"\x1bERROR_REASON_CLUSTER_EXISTS\x10\x15\x12\x1b\n" +
+	"\x17ERROR_REASON_OVERLOADED\x10\x16\x12 \n" +
+	"\x1cERROR_REASON_UNAUTHENTICATED\x10\x17\x12\"\n" +
+	"\x1eERROR_REASON_PERMISSION_DENIED\x10\x18B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_error_proto_rawDescOnce sync.Once

@@ -775,7 +775,9 @@ type PodReport struct {
 	// With OUTCOME_RESIZED: the resize. Required then.
 	ResizeId int64 `protobuf:"varint,6,opt,name=resize_id,json=resizeId,proto3" json:"resize_id,omitempty"`
 	// With OUTCOME_RUNNING: it cannot serve. Report it again without this when it can.
-	NotReady      bool `protobuf:"varint,7,opt,name=not_ready,json=notReady,proto3" json:"not_ready,omitempty"`
+	NotReady bool `protobuf:"varint,7,opt,name=not_ready,json=notReady,proto3" json:"not_ready,omitempty"`
+	// If not empty, a pod that is not on this node is taken not to exist.
+	OnlyOnNode    string `protobuf:"bytes,8,opt,name=only_on_node,json=onlyOnNode,proto3" json:"only_on_node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -857,6 +859,13 @@ func (x *PodReport) GetNotReady() bool {
 		return x.NotReady
 	}
 	return false
+}
+
+func (x *PodReport) GetOnlyOnNode() string {
+	if x != nil {
+		return x.OnlyOnNode
+	}
+	return ""
 }
 
 // Rejection says why a pod could not be started.
@@ -1032,8 +1041,10 @@ type PodRelease struct {
 	Pod *PodRef `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
 	// If not zero, the release fails unless the pod has this version.
 	ExpectedVersion int64 `protobuf:"varint,2,opt,name=expected_version,json=expectedVersion,proto3" json:"expected_version,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// If not empty, a pod that is not on this node is taken not to exist, and its uid is not remembered.
+	OnlyOnNode    string `protobuf:"bytes,3,opt,name=only_on_node,json=onlyOnNode,proto3" json:"only_on_node,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PodRelease) Reset() {
@@ -1078,6 +1089,13 @@ func (x *PodRelease) GetExpectedVersion() int64 {
 		return x.ExpectedVersion
 	}
 	return 0
+}
+
+func (x *PodRelease) GetOnlyOnNode() string {
+	if x != nil {
+		return x.OnlyOnNode
+	}
+	return ""
 }
 
 // The request of ReleasePods.
@@ -1794,7 +1812,7 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\aupdates\x18\x02 \x03(\v2\x13.berth.v1.PodUpdateR\aupdates\"_\n" +
 	"\x12UpdatePodsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
-	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"\x8f\x02\n" +
+	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"\xb1\x02\n" +
 	"\tPodReport\x12\"\n" +
 	"\x03pod\x18\x01 \x01(\v2\x10.berth.v1.PodRefR\x03pod\x12#\n" +
 	"\rassignment_id\x18\x02 \x01(\x03R\fassignmentId\x12+\n" +
@@ -1803,7 +1821,9 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\veviction_id\x18\x05 \x01(\x03R\n" +
 	"evictionId\x12\x1b\n" +
 	"\tresize_id\x18\x06 \x01(\x03R\bresizeId\x12\x1b\n" +
-	"\tnot_ready\x18\a \x01(\bR\bnotReady\"U\n" +
+	"\tnot_ready\x18\a \x01(\bR\bnotReady\x12 \n" +
+	"\fonly_on_node\x18\b \x01(\tR\n" +
+	"onlyOnNode\"U\n" +
 	"\tRejection\x12.\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x18.berth.v1.RejectionCauseR\x05cause\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"\\\n" +
@@ -1812,11 +1832,13 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\areports\x18\x02 \x03(\v2\x13.berth.v1.PodReportR\areports\"_\n" +
 	"\x12ReportPodsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
-	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"[\n" +
+	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"}\n" +
 	"\n" +
 	"PodRelease\x12\"\n" +
 	"\x03pod\x18\x01 \x01(\v2\x10.berth.v1.PodRefR\x03pod\x12)\n" +
-	"\x10expected_version\x18\x02 \x01(\x03R\x0fexpectedVersion\"`\n" +
+	"\x10expected_version\x18\x02 \x01(\x03R\x0fexpectedVersion\x12 \n" +
+	"\fonly_on_node\x18\x03 \x01(\tR\n" +
+	"onlyOnNode\"`\n" +
 	"\x12ReleasePodsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x120\n" +
 	"\breleases\x18\x02 \x03(\v2\x14.berth.v1.PodReleaseR\breleases\"`\n" +

@@ -16,7 +16,12 @@ func (s *Scheduler) WhyPending(key model.Key) model.Wait {
 	if p == nil || p.Record.State != model.Pending {
 		return model.Wait{}
 	}
-	return s.whyPending(p)
+	wait := s.whyPending(p)
+	// Finding out whether it can would cost as much as doing it.
+	if wait.Cause == model.WaitNoNodeFits && !p.ticket.Group().Parked() && s.mayPreempt(p.Record) && s.cluster.AnyYieldsTo(p.Priority()) {
+		return model.Wait{Cause: model.WaitTurn, Reason: wait.Reason + "; it has yet to try to preempt"}
+	}
+	return wait
 }
 
 func (s *Scheduler) whyPending(p *pod) model.Wait {

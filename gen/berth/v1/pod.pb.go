@@ -224,7 +224,7 @@ type PendingCause int32
 const (
 	// It is not pending.
 	PendingCause_PENDING_CAUSE_UNSPECIFIED PendingCause = 0
-	// It is about to be placed, or to have room made for it.
+	// It is about to be placed, or to try to preempt.
 	PendingCause_PENDING_CAUSE_TURN PendingCause = 1
 	// No node fits it.
 	PendingCause_PENDING_CAUSE_NO_NODE_FITS PendingCause = 2

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/reflection"
 
 	"github.com/berth-scheduler/berth/service/internal/api"
+	"github.com/berth-scheduler/berth/service/internal/call"
 	"github.com/berth-scheduler/berth/service/internal/engine"
 	"github.com/berth-scheduler/berth/service/internal/store/pebble"
 	"github.com/berth-scheduler/berth/service/internal/watch"
@@ -94,7 +95,7 @@ func start(config Config, tune tuning) (_ *Server, err error) {
 // open does everything that can be refused before it lets the store write.
 func (s *Server) open(tune tuning) (err error) {
 	s.engine, err = engine.Load(engine.Config{
-		Cluster: api.DefaultCluster, Store: s.store, Logger: s.logger, Window: tune.window, MinLogBytes: tune.minLogBytes,
+		Cluster: call.DefaultCluster, Store: s.store, Logger: s.logger, Window: tune.window, MinLogBytes: tune.minLogBytes,
 	})
 	if err != nil {
 		return err
@@ -128,7 +129,7 @@ func (s *Server) serve(tune tuning) {
 }
 
 func (s *Server) cluster(name string) *engine.Engine {
-	if name == api.DefaultCluster {
+	if name == call.DefaultCluster {
 		return s.engine
 	}
 	return nil

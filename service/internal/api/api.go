@@ -12,11 +12,9 @@ import (
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
+	"github.com/berth-scheduler/berth/service/internal/call"
 	"github.com/berth-scheduler/berth/service/internal/engine"
 )
-
-// DefaultCluster is the cluster of a request that names none.
-const DefaultCluster = "default"
 
 // Clusters returns the engine of the named cluster, or nil if there is none.
 type Clusters func(name string) *engine.Engine
@@ -34,7 +32,7 @@ func Register(server grpc.ServiceRegistrar, clusters Clusters, quiet time.Durati
 // A request names its cluster.
 type request interface{ GetCluster() string }
 
-func clusterName(r request) string { return cmp.Or(r.GetCluster(), DefaultCluster) }
+func clusterName(r request) string { return cmp.Or(r.GetCluster(), call.DefaultCluster) }
 
 func (c Clusters) engineFor(r request) (*engine.Engine, error) {
 	name := clusterName(r)
@@ -44,6 +42,6 @@ func (c Clusters) engineFor(r request) (*engine.Engine, error) {
 	if err := wire.CheckName("cluster", name); err != nil {
 		return nil, refused("", err)
 	}
-	return nil, newStatus(codes.NotFound, pb.ErrorReason_ERROR_REASON_CLUSTER_NOT_FOUND,
-		fmt.Sprintf("there is no cluster %q; leave the name empty to use %q", name, DefaultCluster))
+	return nil, call.Error(codes.NotFound, pb.ErrorReason_ERROR_REASON_CLUSTER_NOT_FOUND,
+		fmt.Sprintf("there is no cluster %q; leave the name empty to use %q", name, call.DefaultCluster))
 }

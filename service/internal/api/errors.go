@@ -9,32 +9,21 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/protoadapt"
 
 	"github.com/berth-scheduler/berth/core"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
+	"github.com/berth-scheduler/berth/service/internal/call"
 )
-
-const errorDomain = "berth"
-
-func newStatus(code codes.Code, reason pb.ErrorReason, message string, more ...protoadapt.MessageV1) error {
-	info := &errdetails.ErrorInfo{Domain: errorDomain, Reason: strings.TrimPrefix(reason.String(), "ERROR_REASON_")}
-	plain := status.New(code, message)
-	if detailed, err := plain.WithDetails(append([]protoadapt.MessageV1{info}, more...)...); err == nil {
-		return detailed.Err()
-	}
-	return plain.Err()
-}
 
 // refused turns a refusal into the error of a whole call. Its field lies within parent, if that is given.
 func refused(parent string, refusal *core.Error) error {
 	item := wire.ErrorToProto(refusal)
 	if refusal.Reason != core.InvalidField {
-		return newStatus(codes.Code(item.Code), item.Reason, refusal.Message)
+		return call.Error(codes.Code(item.Code), item.Reason, refusal.Message)
 	}
 	path := strings.Trim(parent+"."+refusal.Field, ".")
-	return newStatus(codes.Code(item.Code), item.Reason, path+": "+refusal.Message, &errdetails.BadRequest{
+	return call.Error(codes.Code(item.Code), item.Reason, path+": "+refusal.Message, &errdetails.BadRequest{
 		FieldViolations: []*errdetails.BadRequest_FieldViolation{{Field: path, Description: refusal.Message}},
 	})
 }
@@ -59,6 +48,6 @@ func unanswered(cause error) error {
 	if errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded) {
 		return status.FromContextError(cause).Err()
 	}
-	return newStatus(codes.Unavailable, pb.ErrorReason_ERROR_REASON_UNAVAILABLE,
+	return call.Error(codes.Unavailable, pb.ErrorReason_ERROR_REASON_UNAVAILABLE,
 		"the server is stopping or reloading; a write may or may not have happened, so send the same call again")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/core"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
+	"github.com/berth-scheduler/berth/service/internal/call"
 	"github.com/berth-scheduler/berth/service/internal/engine"
 )
 
@@ -77,7 +78,7 @@ func streamError(cause error, source string) error {
 	case errors.Is(cause, io.EOF):
 		return nil
 	case errors.Is(cause, engine.ErrReplaced):
-		return newStatus(codes.Aborted, pb.ErrorReason_ERROR_REASON_STREAM_REPLACED,
+		return call.Error(codes.Aborted, pb.ErrorReason_ERROR_REASON_STREAM_REPLACED,
 			fmt.Sprintf("a newer stream has been opened for the source %q; leave the source to it, and do not reconnect", source))
 	}
 	return unanswered(cause)

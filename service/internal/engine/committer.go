@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/service/internal/record"
@@ -40,11 +41,14 @@ func (t *term) commit(group []batch) error {
 		revisions, records = append(revisions, b.changes), append(records, data)
 	}
 	if len(records) > 0 {
-		first := revisions[0].Head.Revision
+		first, began := revisions[0].Head.Revision, time.Now()
 		if err := t.log.Append(first, records); err != nil {
 			return fmt.Errorf("store revision %d: %w", first, err)
 		}
-		t.publish(revisions, records)
+		took := time.Since(began)
+		if t.publish(revisions, records); t.config.Observe != nil {
+			t.config.Observe(revisions, took)
+		}
 	}
 	for _, b := range group {
 		for _, c := range b.calls {

@@ -34,6 +34,9 @@ type Config struct {
 	Window watch.Window
 	// MinLogBytes is the least log that is worth a checkpoint. Zero means 16 MiB.
 	MinLogBytes int
+	// Observe, if not nil, is told of each group of revisions once it is durable, and how long storing it
+	// took. It runs on the committer, so it must be quick.
+	Observe func(revisions []*core.Changes, took time.Duration)
 }
 
 // Engine runs one cluster. It is safe for concurrent use.

@@ -8,19 +8,20 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
 	"github.com/berth-scheduler/berth/service/internal/api"
-	"github.com/berth-scheduler/berth/service/internal/call"
 	"github.com/berth-scheduler/berth/service/internal/engine"
-	"github.com/berth-scheduler/berth/service/internal/store/pebble"
+	"github.com/berth-scheduler/berth/service/internal/rpc"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
 
@@ -37,10 +38,14 @@ const (
 type Config struct {
 	// Listen is the address to serve on. Empty means 127.0.0.1:7420, and port 0 any free port.
 	Listen string
-	// DataDir is the folder that holds the state. It is made if it does not exist. Required.
+	// DataDir is the folder that holds the state. It is made if it does not exist. Required
+	// unless Replica names etcd.
 	DataDir string
 	// Logger gets the server's messages. Nil means slog.Default.
 	Logger *slog.Logger
+
+	Security SecurityConfig
+	Replica  ReplicaConfig
 }
 
 // tuning lets tests reach in seconds what takes a server hours. Zero values are the defaults.
@@ -55,8 +60,8 @@ type tuning struct {
 // Server is a running server.
 type Server struct {
 	logger   *slog.Logger
-	store    *pebble.Store
-	engine   *engine.Engine
+	host     host
+	security *security
 	listener net.Listener
 	grpc     *grpc.Server
 	health   *health.Server
@@ -74,43 +79,47 @@ type Server struct {
 func Start(config Config) (*Server, error) { return start(config, tuning{}) }
 
 func start(config Config, tune tuning) (_ *Server, err error) {
-	if config.DataDir == "" {
-		return nil, errors.New("no data folder is named; give one for berth to keep its state in")
-	}
-	s := &Server{logger: cmp.Or(config.Logger, slog.Default()), served: make(chan struct{}), closing: make(chan struct{})}
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	s := &Server{logger: config.Logger, served: make(chan struct{}), closing: make(chan struct{})}
 	// The address comes first, so that a bad one leaves no new folder behind.
 	if s.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", cmp.Or(config.Listen, defaultListen)); err != nil {
 		return nil, fmt.Errorf("%w; give a free address of this machine, as HOST:PORT", err)
 	}
-	if s.store, err = pebble.Open(config.DataDir, tune.files, s.logger); err != nil {
+	if s.security, err = openSecurity(config, s.listener.Addr()); err != nil {
 		return nil, errors.Join(err, s.listener.Close())
 	}
-	if err := s.open(tune); err != nil {
-		return nil, errors.Join(err, s.listener.Close(), s.closeClusters())
+	var stopping context.Context
+	stopping, s.endWaits = context.WithCancel(context.Background())
+	newServer := func(host api.Host, layers []rpc.Middleware, options ...grpc.ServerOption) *grpc.Server {
+		server := grpc.NewServer(slices.Concat(serverOptions(stopping, s.logger), rpc.Chain(append(layers, api.Admission(host))...), options)...)
+		api.Register(server, host, cmp.Or(tune.quietWatch, quietWatch), cmp.Or(tune.listingBytes, api.DefaultListingBytes))
+		return server
 	}
-	s.serve(tune)
+	open := openEmbedded
+	if len(config.Replica.Etcd) > 0 {
+		open = openReplica
+	}
+	s.host, err = open(config, tune, hostParts{
+		engineConfig: func(cluster string) engine.Config {
+			return engine.Config{Cluster: cluster, Logger: s.logger, Window: tune.window, MinLogBytes: tune.minLogBytes}
+		},
+		peerServer: func(host api.Host, options ...grpc.ServerOption) *grpc.Server {
+			return newServer(host, nil, options...)
+		},
+	})
+	if err != nil {
+		return nil, errors.Join(err, s.listener.Close(), s.security.close())
+	}
+	var options []grpc.ServerOption
+	if encryption := s.security.tlsConfig(); encryption != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(encryption)))
+	}
+	s.grpc = newServer(s.host, append(s.security.middleware(), s.host.Forwarding()), options...)
+	s.serve()
 	return s, nil
 }
 
-// open does everything that can be refused before it lets the store write.
-func (s *Server) open(tune tuning) (err error) {
-	s.engine, err = engine.Load(engine.Config{
-		Cluster: call.DefaultCluster, Store: s.store, Logger: s.logger, Window: tune.window, MinLogBytes: tune.minLogBytes,
-	})
-	if err != nil {
-		return err
-	}
-	if err := s.store.AllowWrites(); err != nil {
-		return err
-	}
-	return s.engine.Start()
-}
-
-func (s *Server) serve(tune tuning) {
-	var stopping context.Context
-	stopping, s.endWaits = context.WithCancel(context.Background())
-	s.grpc = grpc.NewServer(serverOptions(stopping, s.logger)...)
-	api.Register(s.grpc, s.cluster, cmp.Or(tune.quietWatch, quietWatch), cmp.Or(tune.listingBytes, api.DefaultListingBytes))
+func (s *Server) serve() {
 	s.health = health.NewServer()
 	for name := range s.grpc.GetServiceInfo() {
 		s.health.SetServingStatus(name, healthpb.HealthCheckResponse_SERVING)
@@ -122,17 +131,7 @@ func (s *Server) serve(tune tuning) {
 		defer close(s.served)
 		s.serveErr = s.grpc.Serve(s.listener)
 	}()
-	if address, ok := s.listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() {
-		s.logger.Warn("listening beyond loopback, with no encryption or authentication: whoever can connect can read and change everything")
-	}
 	s.logger.Info("serving", "address", s.Addr())
-}
-
-func (s *Server) cluster(name string) *engine.Engine {
-	if name == call.DefaultCluster {
-		return s.engine
-	}
-	return nil
 }
 
 // Addr returns the address that the server listens on, as HOST:PORT.
@@ -146,8 +145,8 @@ func (s *Server) Run(ctx context.Context) error {
 	case <-ctx.Done():
 	case <-s.served:
 		failure = s.serveErr
-	case <-s.store.Failed():
-		failure = s.store.Err()
+	case <-s.host.Failed():
+		failure = s.host.Err()
 	}
 	select {
 	case <-s.closing: // whatever stopped, Close stopped it
@@ -163,25 +162,19 @@ func (s *Server) Close() error {
 	s.closeOnce.Do(func() {
 		close(s.closing)
 		s.health.Shutdown()
+		s.host.HandOver()
 		s.endWaits()
 		if !within(drainTime, s.grpc.GracefulStop) {
 			go s.grpc.Stop() // it can wait for handlers, which can be waiting for the engine to close
 		}
 		var err error
-		if within(closeTime, func() { err = s.closeClusters(); <-s.served }) {
+		if within(closeTime, func() { err = errors.Join(s.host.Close(), s.security.close()); <-s.served }) {
 			s.closeErr = err
 		} else {
 			s.closeErr = fmt.Errorf("the disk did not answer for %v while closing; all that was acknowledged is stored", closeTime)
 		}
 	})
 	return s.closeErr
-}
-
-func (s *Server) closeClusters() error {
-	if s.engine != nil {
-		s.engine.Close()
-	}
-	return s.store.Close()
 }
 
 // within reports whether f finished in time. If not, f goes on.

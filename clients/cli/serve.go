@@ -15,6 +15,8 @@ const defaultDataDir = "berth-data"
 type serveOptions struct {
 	listen, dataDir     string
 	logLevel, logFormat string
+	security            service.SecurityConfig
+	replica             service.ReplicaConfig
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -42,6 +44,8 @@ otherwise. Its log goes to standard error.`,
 	completeFlag(cmd, "data-dir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	choiceFlag(cmd, &options.logLevel, "log-level", "", "the lowest `LEVEL` that is logged", "debug", "info", "warn", "error")
 	choiceFlag(cmd, &options.logFormat, "log-format", "", "the log's `FORMAT`", "text", formatJSON)
+	addSecurityFlags(cmd, &options.security)
+	addReplicaFlags(cmd, &options.replica)
 	return cmd
 }
 
@@ -56,7 +60,7 @@ func (a *app) serve(ctx context.Context, options serveOptions) error {
 	if err != nil {
 		return err
 	}
-	server, err := service.Start(service.Config{Listen: options.listen, DataDir: options.dataDir, Logger: logger})
+	server, err := service.Start(service.Config{Listen: options.listen, DataDir: options.dataDir, Logger: logger, Security: options.security, Replica: options.replica})
 	if err != nil {
 		return err
 	}

@@ -4,24 +4,46 @@ package api
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
+	"github.com/berth-scheduler/berth/core"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
-	"github.com/berth-scheduler/berth/service/internal/call"
 	"github.com/berth-scheduler/berth/service/internal/engine"
+	"github.com/berth-scheduler/berth/service/internal/rpc"
+	"github.com/berth-scheduler/berth/service/internal/store"
 )
 
-// Clusters returns the engine of the named cluster, or nil if there is none.
-type Clusters func(name string) *engine.Engine
+// Host is where the clusters live: in this process alone, or spread over replicas.
+type Host interface {
+	// Engine returns a cluster that this process leads. It fails with store.ErrNotFound if there is no
+	// such cluster, and with engine.ErrUnavailable if this process does not lead it just now.
+	Engine(name string) (*engine.Engine, error)
+	// Create makes a cluster, whole or not at all. If the name is taken it fails with store.ErrExists,
+	// unless it may replace that cluster, whose calls and streams then end.
+	Create(ctx context.Context, name string, from core.Snapshot, replace bool) error
+	// Delete removes a cluster, whose calls and streams end. It fails with store.ErrNotFound.
+	Delete(ctx context.Context, name string) error
+	// List returns every cluster, by name.
+	List(ctx context.Context) ([]ClusterEntry, error)
+}
+
+// ClusterEntry is a cluster, and the replica that leads it if there are several.
+type ClusterEntry struct{ Name, Leader string }
+
+// Clusters finds the engines of requests.
+type Clusters struct{ Host }
 
 // Register adds every service to a server. A watch that has nothing to say sends a checkpoint
 // after each quiet period, and unfinished listings may weigh listingBytes together.
-func Register(server grpc.ServiceRegistrar, clusters Clusters, quiet time.Duration, listingBytes int64) {
+func Register(server grpc.ServiceRegistrar, host Host, quiet time.Duration, listingBytes int64) {
+	clusters := Clusters{host}
 	pb.RegisterClusterServiceServer(server, &clusterService{clusters: clusters})
 	pb.RegisterNodeServiceServer(server, &nodeService{clusters: clusters, quiet: quiet})
 	pb.RegisterPodServiceServer(server, &podService{clusters: clusters})
@@ -32,16 +54,19 @@ func Register(server grpc.ServiceRegistrar, clusters Clusters, quiet time.Durati
 // A request names its cluster.
 type request interface{ GetCluster() string }
 
-func clusterName(r request) string { return cmp.Or(r.GetCluster(), call.DefaultCluster) }
+func clusterName(r request) string { return cmp.Or(r.GetCluster(), rpc.DefaultCluster) }
 
 func (c Clusters) engineFor(r request) (*engine.Engine, error) {
 	name := clusterName(r)
-	if e := c(name); e != nil {
+	e, err := c.Engine(name)
+	if err == nil {
 		return e, nil
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return nil, unanswered(err)
 	}
 	if err := wire.CheckName("cluster", name); err != nil {
 		return nil, refused("", err)
 	}
-	return nil, call.Error(codes.NotFound, pb.ErrorReason_ERROR_REASON_CLUSTER_NOT_FOUND,
-		fmt.Sprintf("there is no cluster %q; leave the name empty to use %q", name, call.DefaultCluster))
+	return nil, rpc.Error(codes.NotFound, pb.ErrorReason_ERROR_REASON_CLUSTER_NOT_FOUND,
+		fmt.Sprintf("there is no cluster %q; leave the name empty to use %q", name, rpc.DefaultCluster))
 }

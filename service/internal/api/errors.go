@@ -13,17 +13,17 @@ import (
 	"github.com/berth-scheduler/berth/core"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
-	"github.com/berth-scheduler/berth/service/internal/call"
+	"github.com/berth-scheduler/berth/service/internal/rpc"
 )
 
 // refused turns a refusal into the error of a whole call. Its field lies within parent, if that is given.
 func refused(parent string, refusal *core.Error) error {
 	item := wire.ErrorToProto(refusal)
 	if refusal.Reason != core.InvalidField {
-		return call.Error(codes.Code(item.Code), item.Reason, refusal.Message)
+		return rpc.Error(codes.Code(item.Code), item.Reason, refusal.Message)
 	}
 	path := strings.Trim(parent+"."+refusal.Field, ".")
-	return call.Error(codes.Code(item.Code), item.Reason, path+": "+refusal.Message, &errdetails.BadRequest{
+	return rpc.Error(codes.Code(item.Code), item.Reason, path+": "+refusal.Message, &errdetails.BadRequest{
 		FieldViolations: []*errdetails.BadRequest_FieldViolation{{Field: path, Description: refusal.Message}},
 	})
 }
@@ -48,6 +48,6 @@ func unanswered(cause error) error {
 	if errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded) {
 		return status.FromContextError(cause).Err()
 	}
-	return call.Error(codes.Unavailable, pb.ErrorReason_ERROR_REASON_UNAVAILABLE,
+	return rpc.Error(codes.Unavailable, pb.ErrorReason_ERROR_REASON_UNAVAILABLE,
 		"the server is stopping or reloading; a write may or may not have happened, so send the same call again")
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/berth-scheduler/berth/core"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
-	"github.com/berth-scheduler/berth/service/internal/call"
 	"github.com/berth-scheduler/berth/service/internal/engine"
+	"github.com/berth-scheduler/berth/service/internal/rpc"
 )
 
 // A stateStream is one call of StreamState, once it is open. Three goroutines serve it:
@@ -78,7 +78,7 @@ func streamError(cause error, source string) error {
 	case errors.Is(cause, io.EOF):
 		return nil
 	case errors.Is(cause, engine.ErrReplaced):
-		return call.Error(codes.Aborted, pb.ErrorReason_ERROR_REASON_STREAM_REPLACED,
+		return rpc.Error(codes.Aborted, pb.ErrorReason_ERROR_REASON_STREAM_REPLACED,
 			fmt.Sprintf("a newer stream has been opened for the source %q; leave the source to it, and do not reconnect", source))
 	}
 	return unanswered(cause)

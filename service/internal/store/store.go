@@ -6,6 +6,9 @@ import (
 )
 
 var (
+	// ErrNotFound means that there is no such cluster, and ErrExists that there is one already.
+	ErrNotFound = errors.New("there is no such cluster")
+	ErrExists   = errors.New("there is such a cluster already")
 	// ErrFenced is returned by a Log whose cluster has since been loaded again.
 	ErrFenced = errors.New("the cluster has been loaded again since")
 	// ErrDamaged is wrapped by errors about stored data that is missing or unreadable.

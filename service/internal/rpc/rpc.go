@@ -1,6 +1,6 @@
-// Package call holds what every layer of the server needs to know of a gRPC call: which cluster it is
+// Package rpc holds what every layer of the server needs to know of a gRPC call: which cluster it is
 // for, how to refuse it, and how to wrap it.
-package call
+package rpc
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package call
+package rpc
 
 import (
 	"strings"

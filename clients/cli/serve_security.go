@@ -1,0 +1,9 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/service"
+)
+
+func addSecurityFlags(*cobra.Command, *service.SecurityConfig) {}

@@ -21,7 +21,7 @@ type books struct {
 func keyOf(name string) model.Key { return model.Key{Namespace: model.DefaultNamespace, Name: name} }
 
 func newBooks() *books {
-	empty := core.Empty(0)
+	empty := core.Empty()
 	return &books{
 		head: empty.Head, settings: empty.Settings,
 		budgets: map[string]*model.Budget{}, nodes: map[string]*model.Node{}, pods: map[string]*model.Pod{},

@@ -89,7 +89,7 @@ func (w *world) every(mean time.Duration, do func()) {
 // disturb does something until the faults stop. Each seed has a rate of its own for it, so that some
 // runs are dominated by what others hardly see.
 func (w *world) disturb(mean time.Duration, do func()) {
-	mean = mean * pick[time.Duration](w, 1, 2, 2, 6) / 2
+	mean = pick(w, mean/2, mean, mean, 3*mean)
 	var again func()
 	again = func() {
 		w.after(w.upTo(2*mean), func() {

@@ -20,8 +20,8 @@ import (
 func (s *Scheduler) Schedule(steps int) (more bool) {
 	s.doWhatIsDue()
 	more = s.serveQueue(steps)
-	freed := s.dropOutOfTime()
-	return more || freed || s.advanceDrains()
+	dropped := s.dropOutOfTime()
+	return more || dropped || s.advanceDrains()
 }
 
 func (s *Scheduler) serveQueue(steps int) (more bool) {
@@ -91,8 +91,8 @@ func (s *Scheduler) assign(p *pod, n *cluster.Node) {
 }
 
 // dropOutOfTime removes the pods that may wait no longer, except those that have their turn coming.
-// It reports whether that freed any room.
-func (s *Scheduler) dropOutOfTime() (freed bool) {
+// It reports whether there were any, since others may have been waiting for them or for their room.
+func (s *Scheduler) dropOutOfTime() (dropped bool) {
 	due := s.outOfTime
 	s.outOfTime = nil
 	slices.SortFunc(due, bySequence)
@@ -103,11 +103,11 @@ func (s *Scheduler) dropOutOfTime() (freed bool) {
 		if wait := s.whyPending(p); wait.Cause == model.WaitTurn {
 			s.outOfTime = append(s.outOfTime, p)
 		} else {
-			freed = freed || p.Record.Nomination != nil
+			dropped = true
 			s.giveUp(p, wait)
 		}
 	}
-	return freed
+	return dropped
 }
 
 func (s *Scheduler) giveUp(p *pod, why model.Wait) {

@@ -7,21 +7,21 @@ import (
 	"github.com/berth-scheduler/berth/core/model"
 )
 
-// noteChanges counts the kinds of thing that a revision did, and traces it.
+// noteChanges counts the kinds of thing that a revision did, and narrates it.
 func (v *audit) noteChanges() {
 	changes := v.round.changes
 	v.countIf(changes.ExpiredTombstones > 0, "tombstone expired")
 	v.countIf(changes.Settings != nil && changes.Settings.PauseEvictions, "evictions paused")
 	if changes.Settings != nil {
-		v.tracef("r%d settings %+v", v.round.revision, *changes.Settings)
+		v.narratef("r%d settings %+v", v.round.revision, *changes.Settings)
 	}
 	for _, change := range changes.Nodes {
 		node := change.After
 		if node == nil {
-			v.tracef("r%d node %s is gone", v.round.revision, change.Before.Name)
+			v.narratef("r%d node %s is gone", v.round.revision, change.Before.Name)
 			continue
 		}
-		v.tracef("r%d node %s %s %+v %+v", v.round.revision, node.Name, node.UID, node.Overrides, node.Health)
+		v.narratef("r%d node %s %s %+v %+v", v.round.revision, node.Name, node.UID, node.Overrides, node.Health)
 		v.countIf(node.Health.SilentSince != 0, "node silent")
 		v.countIf(node.Health.SetAsideUntil != 0, "node set aside")
 	}
@@ -37,9 +37,9 @@ func (v *audit) notePod(change core.PodChange) {
 	}
 	is := change.After
 	if change.Removal != 0 {
-		v.tracef("r%d pod %s %s is gone (%d) %s", v.round.revision, is.Name, is.UID, change.Removal, change.Message)
-	} else if *trace {
-		v.tracef("r%d pod %s %s", v.round.revision, is.Name, describe(is))
+		v.narratef("r%d pod %s %s is gone (%d) %s", v.round.revision, is.Name, is.UID, change.Removal, change.Message)
+	} else if *narrate {
+		v.narratef("r%d pod %s %s", v.round.revision, is.Name, describe(is))
 	}
 	assigned := is.State == model.Assigned && is.Assignment != was.Assignment
 	v.countIf(assigned, "assigned")

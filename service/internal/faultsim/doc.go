@@ -7,6 +7,6 @@
 //
 // A run is one goroutine on a virtual clock, so its seed replays it exactly:
 //
-//	go test ./service/internal/faultsim -run Faults -seed 7 -seeds 1 -trace
+//	go test ./service/internal/faultsim -run Faults -seed 7 -seeds 1 -narrate
 //	make simulate SEEDS=2000
 package faultsim

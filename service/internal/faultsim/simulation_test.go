@@ -17,7 +17,7 @@ const quickSeeds = 16
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
 	seeds     = flag.Uint64("seeds", quickSeeds, "how many seeds to try")
-	trace     = flag.Bool("trace", false, "print every event, and every change to a pod or a node")
+	narrate   = flag.Bool("narrate", false, "print every event, and every change to a pod or a node")
 )
 
 // expectedEvents keeps the simulation from going quiet: a change that stops one from happening fails the test.
@@ -70,7 +70,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 func TestSameSeedSameHistory(t *testing.T) {
 	first, again := simulate(t, *firstSeed), simulate(t, *firstSeed)
 	if first.history.Sum64() != again.history.Sum64() {
-		t.Errorf("seed %d gave two histories; compare two runs with -run Faults -seed %[1]d -seeds 1 -trace", *firstSeed)
+		t.Errorf("seed %d gave two histories; compare two runs with -run Faults -seed %[1]d -seeds 1 -narrate", *firstSeed)
 	}
 }
 

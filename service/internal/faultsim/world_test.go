@@ -134,17 +134,17 @@ func (w *world) unique(prefix string) string {
 func (w *world) note(event, subject string) {
 	w.events[event]++
 	fmt.Fprintln(w.history, w.now, event, subject)
-	w.tracef("%s %s", event, subject)
+	w.narratef("%s %s", event, subject)
 }
 
-func (w *world) tracef(format string, args ...any) {
-	if *trace {
+func (w *world) narratef(format string, args ...any) {
+	if *narrate {
 		fmt.Fprintf(w.t.Output(), "%9.3f %s\n", time.Duration(w.now-dawn).Seconds(), fmt.Sprintf(format, args...))
 	}
 }
 
 func (w *world) failf(format string, args ...any) {
 	w.t.Helper()
-	w.t.Fatalf("after %v, at revision %d: %s\nreplay it: go test ./service/internal/faultsim -run Faults -seed %d -seeds 1 -trace",
+	w.t.Fatalf("after %v, at revision %d: %s\nreplay it: go test ./service/internal/faultsim -run Faults -seed %d -seeds 1 -narrate",
 		time.Duration(w.now-dawn).Round(time.Millisecond), w.server.books.head.Revision, fmt.Sprintf(format, args...), w.seed)
 }

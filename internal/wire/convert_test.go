@@ -195,7 +195,7 @@ func TestEverySettingComesBackFromTheCore(t *testing.T) {
 		sent.Profile = new(model.ProfilePack)
 		slices.Sort(sent.GetRequireSync().GetSources())
 		seen.add(sent)
-		s := core.New(1)
+		s := core.New()
 		want := wire.SettingsToProto(s.Settings())
 		sent.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
 			want.ProtoReflect().Set(field, value)

@@ -142,7 +142,7 @@ func holdsToSize[P proto.Message, M any](t *testing.T, read func(P) (M, *core.Er
 
 // The core bounds what updates heap on an object. It must allow what one item may bring, and no more.
 func TestTheCoreHasTheSameLimitsOnUpdates(t *testing.T) {
-	s := core.New(1)
+	s := core.New()
 	s.Submit(mustRead(t, readPod, &pb.PodSpec{Name: "x"}))
 	s.RegisterNode(mustRead(t, wire.NodeSpecFromProto, &pb.NodeSpec{Name: "x"}))
 	updatePod := func(text string) *core.Error {

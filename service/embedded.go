@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"maps"
+	"slices"
+	"sync"
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/service/internal/api"
@@ -15,57 +18,145 @@ import (
 
 // embedded is the host of a server that keeps its clusters in a folder.
 type embedded struct {
-	*pebble.Store
-	engine *engine.Engine
+	store        *pebble.Store
+	engineConfig func(cluster string) engine.Config
+
+	// changing is held while a cluster is made, replaced or deleted. Calls to the others go on.
+	changing sync.Mutex
+	closed   bool
+
+	mu sync.RWMutex
+	// engines has every cluster. One that is being replaced or deleted keeps its closed engine meanwhile,
+	// so that its callers are told to try again.
+	engines map[string]*engine.Engine
 }
 
-// openEmbedded does everything that can be refused before it lets the store write.
-func openEmbedded(config Config, tune tuning, parts hostParts) (_ host, err error) {
+func openEmbedded(config Config, tune tuning, parts hostParts) (host, error) {
 	if config.DataDir == "" {
 		return nil, errors.New("no data folder is named; give one for berth to keep its state in")
 	}
-	h := &embedded{}
-	if h.Store, err = pebble.Open(config.DataDir, tune.files, config.Logger); err != nil {
+	folder, err := pebble.Open(config.DataDir, tune.files, config.Logger)
+	if err != nil {
 		return nil, err
 	}
-	engineConfig := parts.engineConfig(rpc.DefaultCluster)
-	engineConfig.Store = h.Store
-	if h.engine, err = engine.Load(engineConfig); err == nil {
-		if err = h.AllowWrites(); err == nil {
-			err = h.engine.Start()
-		}
-	}
-	if err != nil {
+	h := &embedded{store: folder, engineConfig: parts.engineConfig, engines: map[string]*engine.Engine{}}
+	if err := h.start(context.Background()); err != nil {
 		return nil, errors.Join(err, h.Close())
 	}
 	return h, nil
 }
 
-func (h *embedded) Engine(name string) (*engine.Engine, error) {
-	if name != rpc.DefaultCluster {
-		return nil, store.ErrNotFound
+// start does everything that can be refused before it lets the store write.
+func (h *embedded) start(ctx context.Context) error {
+	names, err := h.store.Clusters(ctx)
+	if err != nil {
+		return err
 	}
-	return h.engine, nil
+	for _, name := range names {
+		if _, err := h.load(name); err != nil {
+			return err
+		}
+	}
+	if err := h.store.AllowWrites(); err != nil {
+		return err
+	}
+	for _, e := range h.engines {
+		e.Start()
+	}
+	if h.engines[rpc.DefaultCluster] != nil {
+		return nil
+	}
+	return h.Create(ctx, rpc.DefaultCluster, core.Empty(), false)
 }
 
-func (h *embedded) Create(context.Context, string, core.Snapshot, bool) error {
-	return errors.ErrUnsupported
+// load gives a cluster a new engine, which has yet to start.
+func (h *embedded) load(name string) (*engine.Engine, error) {
+	config := h.engineConfig(name)
+	config.Store = h.store
+	e, err := engine.Load(config)
+	if err == nil {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.engines[name] = e
+	}
+	return e, err
 }
-func (h *embedded) Delete(context.Context, string) error { return errors.ErrUnsupported }
-func (h *embedded) List(context.Context) ([]api.ClusterEntry, error) {
-	return nil, errors.ErrUnsupported
+
+func (h *embedded) Engine(name string) (*engine.Engine, error) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	if e := h.engines[name]; e != nil {
+		return e, nil
+	}
+	return nil, store.ErrNotFound
 }
-func (h *embedded) Forwarding() rpc.Middleware { return rpc.Middleware{} }
-func (h *embedded) Ready() bool                { return true }
-func (h *embedded) HandOver()                  {}
+
+func (h *embedded) Create(ctx context.Context, name string, from core.Snapshot, replace bool) error {
+	h.changing.Lock()
+	defer h.changing.Unlock()
+	old, _ := h.Engine(name)
+	switch {
+	case h.closed:
+		return engine.ErrUnavailable
+	case old != nil && !replace:
+		return store.ErrExists
+	case old != nil:
+		old.Close()
+	}
+	err := engine.Create(ctx, h.store, name, from, replace)
+	if err != nil && old == nil {
+		return err
+	}
+	// If the replacement failed, this brings the old cluster back.
+	e, loadErr := h.load(name)
+	if loadErr == nil {
+		e.Start()
+	}
+	return errors.Join(err, loadErr)
+}
+
+func (h *embedded) Delete(ctx context.Context, name string) error {
+	h.changing.Lock()
+	defer h.changing.Unlock()
+	e, err := h.Engine(name)
+	if err != nil {
+		return err
+	}
+	e.Close()
+	if err := h.store.Delete(ctx, name); err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.engines, name)
+	return nil
+}
+
+func (h *embedded) List(context.Context) (entries []api.ClusterEntry, _ error) {
+	for _, name := range slices.Sorted(maps.Keys(maps.Collect(h.Led()))) {
+		entries = append(entries, api.ClusterEntry{Name: name})
+	}
+	return entries, nil
+}
 
 func (h *embedded) Led() iter.Seq2[string, *engine.Engine] {
-	return func(yield func(string, *engine.Engine) bool) { yield(rpc.DefaultCluster, h.engine) }
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return maps.All(maps.Clone(h.engines))
 }
 
+func (h *embedded) Forwarding() rpc.Middleware { return rpc.Middleware{} }
+func (h *embedded) Ready() bool                { return h.Err() == nil }
+func (h *embedded) HandOver()                  {}
+func (h *embedded) Failed() <-chan struct{}    { return h.store.Failed() }
+func (h *embedded) Err() error                 { return h.store.Err() }
+
 func (h *embedded) Close() error {
-	if h.engine != nil {
-		h.engine.Close()
+	h.changing.Lock()
+	defer h.changing.Unlock()
+	h.closed = true
+	for _, e := range h.Led() {
+		e.Close()
 	}
-	return h.Store.Close()
+	return h.store.Close()
 }

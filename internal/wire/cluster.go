@@ -55,6 +55,18 @@ func readSettingsUpdate(r *reader, s *pb.ClusterSettings) core.SettingsUpdate {
 	if s.MaxRemovalPercent != nil {
 		update.MaxRemovalPercent = new(between(r, "max_removal_percent", s.GetMaxRemovalPercent(), 0, 100))
 	}
+	if s.MaxNodes != nil {
+		update.MaxNodes = new(notNegative(r, "max_nodes", s.GetMaxNodes()))
+	}
+	if s.MaxPods != nil {
+		update.MaxPods = new(notNegative(r, "max_pods", s.GetMaxPods()))
+	}
+	if s.MaxItemsPerSecond != nil {
+		update.MaxItemsPerSecond = new(notNegative(r, "max_items_per_second", s.GetMaxItemsPerSecond()))
+	}
+	if s.MaxStreams != nil {
+		update.MaxStreams = new(notNegative(r, "max_streams", s.GetMaxStreams()))
+	}
 	if s.Overcommit != nil {
 		update.Overcommit = new(model.Resources(sorted(r, "overcommit.ratios", s.GetOvercommit().GetRatios(), MaxResources, readRatio)))
 	}
@@ -89,6 +101,10 @@ func SettingsToProto(s model.Settings) *pb.ClusterSettings {
 		SilenceToleration: durationpb.New(s.SilenceToleration),
 		RequireSync:       &pb.SourceList{Sources: slices.Clone(s.RequireSync)},
 		MaxRemovalPercent: &s.MaxRemovalPercent,
+		MaxNodes:          &s.MaxNodes,
+		MaxPods:           &s.MaxPods,
+		MaxItemsPerSecond: &s.MaxItemsPerSecond,
+		MaxStreams:        &s.MaxStreams,
 		Overcommit:        &pb.Overcommit{Ratios: toMap(s.Overcommit, ratioToProto)},
 		PodRanges:         &pb.PodRanges{Ranges: each(s.PodRanges, podRangeToProto)},
 	}

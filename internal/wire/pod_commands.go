@@ -39,7 +39,9 @@ func (r *reader) podAtVersion(pod *pb.PodRef, version int64) core.PodRef {
 // PodReleaseFromProto converts an item of ReleasePods.
 func PodReleaseFromProto(release *pb.PodRelease) (core.PodRef, *core.Error) {
 	return read(release, func(r *reader, release *pb.PodRelease) core.PodRef {
-		return r.podAtVersion(release.GetPod(), release.GetExpectedVersion())
+		ref := r.podAtVersion(release.GetPod(), release.GetExpectedVersion())
+		ref.OnlyOnNode = r.optionalName("only_on_node", release.GetOnlyOnNode())
+		return ref
 	})
 }
 
@@ -73,6 +75,7 @@ func ReportFromProto(report *pb.PodReport) (core.Report, *core.Error) {
 
 func readReport(r *reader, p *pb.PodReport) core.Report {
 	report := core.Report{PodRef: nested(r, "pod", p.GetPod(), readPodRef), Assignment: p.GetAssignmentId()}
+	report.OnlyOnNode = r.optionalName("only_on_node", p.GetOnlyOnNode())
 	if report.Assignment <= 0 {
 		r.fail("assignment_id", "%d names no assignment; give the assignment_id of the pod's placement", report.Assignment)
 	}

@@ -39,7 +39,7 @@ func (h *clusterService) ListBudgets(ctx context.Context, r *pb.ListBudgetsReque
 	if err != nil {
 		return nil, err
 	}
-	e, view, err := h.clusters.viewFor(r)
+	e, view, err := h.clusters.viewFor(ctx, r)
 	if err != nil {
 		return nil, err
 	}

@@ -98,12 +98,12 @@ func (h *clusterService) RemoveNamespaces(ctx context.Context, r *pb.RemoveNames
 	return &pb.RemoveNamespacesResponse{Revision: revision, Results: namespaceResults(results)}, nil
 }
 
-func (h *clusterService) ListNamespaces(_ context.Context, r *pb.ListNamespacesRequest) (*pb.ListNamespacesResponse, error) {
+func (h *clusterService) ListNamespaces(ctx context.Context, r *pb.ListNamespacesRequest) (*pb.ListNamespacesResponse, error) {
 	size, from, err := readPage(r, token.NamespacePage)
 	if err != nil {
 		return nil, err
 	}
-	_, view, err := h.clusters.viewFor(r)
+	_, view, err := h.clusters.viewFor(ctx, r)
 	if err != nil {
 		return nil, err
 	}

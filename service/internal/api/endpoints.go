@@ -25,7 +25,7 @@ type endpoint struct {
 	rank byte
 }
 
-func (h *placementService) ListEndpoints(_ context.Context, r *pb.ListEndpointsRequest) (*pb.ListEndpointsResponse, error) {
+func (h *placementService) ListEndpoints(ctx context.Context, r *pb.ListEndpointsRequest) (*pb.ListEndpointsResponse, error) {
 	filter, err := readFilter(r.GetFilter())
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (h *placementService) ListEndpoints(_ context.Context, r *pb.ListEndpointsR
 			return nil, badPageToken()
 		}
 	}
-	_, view, err := h.clusters.viewFor(r)
+	_, view, err := h.clusters.viewFor(ctx, r)
 	if err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func (h *nodeService) ListNodes(ctx context.Context, r *pb.ListNodesRequest) (*p
 	if err != nil {
 		return nil, err
 	}
-	e, view, err := h.clusters.viewFor(r)
+	e, view, err := h.clusters.viewFor(ctx, r)
 	if err != nil {
 		return nil, err
 	}

@@ -124,12 +124,12 @@ func detailsOf[T, Detail any](ctx context.Context, e *engine.Engine, objects []*
 }
 
 // viewFor returns a request's engine, and its latest durable state.
-func (c Clusters) viewFor(r request) (*engine.Engine, *engine.View, error) {
+func (c Clusters) viewFor(ctx context.Context, r request) (*engine.Engine, *engine.View, error) {
 	e, err := c.engineFor(r)
 	if err != nil {
 		return nil, nil, err
 	}
-	view, err := e.View()
+	view, err := e.View(ctx)
 	if err != nil {
 		return nil, nil, unanswered(err)
 	}

@@ -56,7 +56,7 @@ func (h *podService) ListPods(ctx context.Context, r *pb.ListPodsRequest) (*pb.L
 	if err != nil {
 		return nil, err
 	}
-	e, view, err := h.clusters.viewFor(r)
+	e, view, err := h.clusters.viewFor(ctx, r)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func runWatch[Event any](ctx context.Context, clusters Clusters, r watchRequest,
 	if err != nil {
 		return err
 	}
-	feed, err := e.Feed()
+	feed, err := e.Feed(ctx)
 	if err != nil {
 		return unanswered(err)
 	}
@@ -79,7 +79,10 @@ func (w *watcher[Event]) begin(text string) error {
 }
 
 func (w *watcher[Event]) snapshot(reason pb.ResetReason) error {
-	view := w.feed.View()
+	view, err := w.feed.View(w.out.ctx)
+	if err != nil {
+		return unanswered(err)
+	}
 	w.out.beginSnapshot(reason)
 	if err := w.subject.addAll(view, &w.out); err != nil {
 		return err

@@ -7,7 +7,6 @@ import (
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/core/model"
-	"github.com/berth-scheduler/berth/service/internal/record"
 )
 
 // chunkObjects is how many objects go in one chunk of a checkpoint.
@@ -63,8 +62,7 @@ func (t *term) checkpointLoop() error {
 
 func (t *term) writeCheckpoint(view *View) (bytes int, err error) {
 	err = t.log.Checkpoint(view.Revision(), func(yield func([]byte, error) bool) {
-		for chunk := range chunksOf(view.snapshot()) {
-			data, err := record.Encode(chunk)
+		for data, err := range Encode(view.Snapshot()) {
 			if err == nil {
 				err = t.ctx.Err()
 			}

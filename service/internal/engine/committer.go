@@ -11,22 +11,30 @@ import (
 
 func (t *term) commitLoop() error {
 	for {
+		var group []batch
+		var reads batch
 		select {
 		case <-t.ctx.Done():
 			return nil
 		case first := <-t.batches:
-			group := []batch{first}
-			for range len(t.batches) {
-				group = append(group, <-t.batches)
-			}
-			if err := t.commit(group); err != nil {
-				return err
-			}
+			group = append(group, first)
+		case first := <-t.reads:
+			reads.calls = append(reads.calls, first)
+		}
+		for range len(t.batches) {
+			group = append(group, <-t.batches)
+		}
+		for range len(t.reads) {
+			reads.calls = append(reads.calls, <-t.reads)
+		}
+		if err := t.commit(append(group, reads)); err != nil {
+			return err
 		}
 	}
 }
 
-// commit stores a group of batches with one sync, publishes them, and answers their calls.
+// commit stores a group of batches with one sync, publishes them, and answers their calls. A write
+// proves that the term is still the author; a group without one has to ask.
 func (t *term) commit(group []batch) error {
 	var revisions []*core.Changes
 	var records [][]byte
@@ -49,6 +57,8 @@ func (t *term) commit(group []batch) error {
 		if t.publish(revisions, records); t.config.Observe != nil {
 			t.config.Observe(revisions, took)
 		}
+	} else if err := t.log.Confirm(); err != nil {
+		return fmt.Errorf("confirm a read: %w", err)
 	}
 	for _, b := range group {
 		for _, c := range b.calls {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/core/model"
 	"github.com/berth-scheduler/berth/service/internal/store"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
@@ -69,16 +69,8 @@ func (e *Engine) load() error {
 	return err
 }
 
-// Start stores the cluster if it is new, and begins to take calls.
-func (e *Engine) Start() error {
-	if t := e.term.Load(); t.isNew {
-		if _, err := t.writeCheckpoint(t.view()); err != nil {
-			return fmt.Errorf("create cluster %s: %w", e.config.Cluster, err)
-		}
-	}
-	e.running.Go(e.run)
-	return nil
-}
+// Start begins to take calls.
+func (e *Engine) Start() { e.running.Go(e.run) }
 
 // Close fails the calls that are unanswered, and waits until the store is no longer in use.
 func (e *Engine) Close() {
@@ -128,13 +120,15 @@ func (e *Engine) Do(ctx context.Context, work Work) (revision int64, err error) 
 	return e.term.Load().do(ctx, work)
 }
 
-// View returns the latest durable state.
-func (e *Engine) View() (*View, error) {
+// View returns the latest durable state. It does not wait for the writer.
+func (e *Engine) View(ctx context.Context) (*View, error) { return e.term.Load().confirmedView(ctx) }
+
+// Settings returns the latest durable settings that this engine knows of, without asking the store.
+func (e *Engine) Settings() model.Settings {
 	t := e.term.Load()
-	if t.ctx.Err() != nil {
-		return nil, ErrUnavailable
-	}
-	return t.view(), nil
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.state.settings
 }
 
 // Feed is what a watcher follows. All its parts belong to one term.
@@ -142,16 +136,16 @@ type Feed struct {
 	LogID uint64
 	Log   *watch.Log
 	// View returns the latest durable state, whose revision Log then has.
-	View func() *View
+	View func(context.Context) (*View, error)
 	// Ended is closed when the log will grow no more.
 	Ended <-chan struct{}
 }
 
 // Feed returns what a new watcher should follow.
-func (e *Engine) Feed() (Feed, error) {
+func (e *Engine) Feed(ctx context.Context) (Feed, error) {
 	t := e.term.Load()
-	if t.ctx.Err() != nil {
-		return Feed{}, ErrUnavailable
+	if _, err := t.confirmedView(ctx); err != nil {
+		return Feed{}, err
 	}
-	return Feed{LogID: t.log.ID(), Log: t.window, View: t.view, Ended: t.ctx.Done()}, nil
+	return Feed{LogID: t.log.ID(), Log: t.window, View: t.confirmedView, Ended: t.ctx.Done()}, nil
 }

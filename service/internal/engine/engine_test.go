@@ -48,9 +48,10 @@ func startEngine(t *testing.T) (*Engine, *faultyStore) {
 	check(t, err)
 	t.Cleanup(func() { check(t, folder.Close()) })
 	s := &faultyStore{Store: folder}
+	check(t, Create(t.Context(), s, "c", core.Empty(), false))
 	e, err := Load(Config{Cluster: "c", Store: s, Logger: logger})
 	check(t, err)
-	check(t, e.Start())
+	e.Start()
 	t.Cleanup(e.Close)
 	return e, s
 }
@@ -79,7 +80,7 @@ func hasNode(t *testing.T, e *Engine, name string) (has bool) {
 			t.Fatal(err)
 		}
 	}
-	view, err := e.View()
+	view, err := e.View(t.Context())
 	check(t, err)
 	if (view.Node(name) != nil) != has {
 		t.Fatalf("the view and the scheduler disagree about node %s", name)
@@ -98,9 +99,9 @@ func TestAFailedWriteIsNotAcknowledgedAndTheClusterReloads(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e, s := startEngine(t)
-			_, err := e.Do(t.Context(), register("before"))
+			before, err := e.Do(t.Context(), register("before"))
 			check(t, err)
-			feed, err := e.Feed()
+			feed, err := e.Feed(t.Context())
 			check(t, err)
 
 			s.next.Store(&c.fault)
@@ -108,7 +109,7 @@ func TestAFailedWriteIsNotAcknowledgedAndTheClusterReloads(t *testing.T) {
 				t.Fatalf("got %v, want ErrUnavailable", err)
 			}
 			<-feed.Ended
-			if feed.View().Node("doubtful") != nil {
+			if entries, _, _ := feed.Log.Read(before, nil); len(entries) > 0 {
 				t.Error("the failed write was published")
 			}
 

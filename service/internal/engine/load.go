@@ -13,6 +13,7 @@ func loadTerm(ctx context.Context, config Config) (*term, error) {
 	t := &term{
 		config:      config,
 		calls:       make(chan *call, maxQueuedCalls),
+		reads:       make(chan *call, maxQueuedCalls),
 		batches:     make(chan batch, maxQueuedBatches),
 		checkpoints: make(chan *View, 1),
 		waiters:     waiters{},
@@ -23,12 +24,8 @@ func loadTerm(ctx context.Context, config Config) (*term, error) {
 		if t.log, err = config.Store.Load(config.Cluster, &loader{term: t}); err != nil {
 			return err
 		}
-		if t.isNew = t.state.Revision() == 0; t.isNew {
-			empty := core.Empty()
-			t.state.apply(&core.Changes{Head: empty.Head, Settings: &empty.Settings})
-		}
 		t.openWindow()
-		snapshot := t.state.snapshot()
+		snapshot := t.state.Snapshot()
 		snapshot.Head.LastAssignment = nextEpoch(t.state.Epoch()) << epochShift
 		if t.scheduler, err = core.Restore(snapshot); err != nil {
 			return fmt.Errorf("the stored state of cluster %s is damaged: %w; restore it from a copy", config.Cluster, err)
@@ -56,13 +53,8 @@ type loader struct {
 }
 
 func (l *loader) ReadChunk(data []byte) error {
-	changes, err := l.decoder.Decode(data, l.term.state)
-	if err != nil {
-		return err
-	}
-	l.term.state.apply(changes)
 	l.term.planner.stateBytes += len(data)
-	return nil
+	return l.term.state.applyChunk(&l.decoder, data)
 }
 
 // ReadRecord publishes the revision just as the committer once did. That rebuilds the watch window

@@ -22,11 +22,11 @@ const (
 type term struct {
 	config Config
 	log    store.Log
-	isNew  bool // the store has nothing of the cluster yet
 	ctx    context.Context
 	end    context.CancelCauseFunc
 
 	calls       chan *call
+	reads       chan *call // these pass the writer by
 	batches     chan batch
 	checkpoints chan *View
 	sources     sources
@@ -86,9 +86,11 @@ func (t *term) do(ctx context.Context, work Work) (int64, error) {
 	return t.await(ctx, c)
 }
 
-func (t *term) send(ctx context.Context, c *call) error {
+func (t *term) send(ctx context.Context, c *call) error { return t.enqueue(ctx, t.calls, c) }
+
+func (t *term) enqueue(ctx context.Context, queue chan<- *call, c *call) error {
 	select {
-	case t.calls <- c:
+	case queue <- c:
 		return nil
 	case <-t.ctx.Done():
 		return ErrUnavailable
@@ -106,6 +108,18 @@ func (t *term) await(ctx context.Context, c *call) (int64, error) {
 	case <-ctx.Done():
 		return 0, context.Cause(ctx)
 	}
+}
+
+// confirmedView returns the state once the store has shown that nobody else can have changed it.
+func (t *term) confirmedView(ctx context.Context) (*View, error) {
+	c := &call{done: make(chan struct{})}
+	if err := t.enqueue(ctx, t.reads, c); err != nil {
+		return nil, err
+	}
+	if _, err := t.await(ctx, c); err != nil {
+		return nil, err
+	}
+	return t.view(), nil
 }
 
 func (t *term) view() *View {

@@ -114,7 +114,8 @@ func (v *View) clone() *View {
 	return &c
 }
 
-func (v *View) snapshot() core.Snapshot {
+// Snapshot returns the whole state.
+func (v *View) Snapshot() core.Snapshot {
 	return core.Snapshot{
 		Head:       v.head,
 		Settings:   v.settings,

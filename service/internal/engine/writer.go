@@ -39,7 +39,7 @@ func (t *term) writeLoop() error {
 		calls = t.takeWaiting(calls)
 
 		var b batch
-		if b, more = t.makeBatch(calls); b.changes != nil || len(b.calls) > 0 {
+		if b, more = t.makeBatch(calls); t.ctx.Err() == nil && (b.changes != nil || len(b.calls) > 0) {
 			select {
 			case t.batches <- b:
 			case <-t.ctx.Done():

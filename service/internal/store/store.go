@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"iter"
 )
@@ -9,17 +10,24 @@ var (
 	// ErrNotFound means that there is no such cluster, and ErrExists that there is one already.
 	ErrNotFound = errors.New("there is no such cluster")
 	ErrExists   = errors.New("there is such a cluster already")
-	// ErrFenced is returned by a Log whose cluster has since been loaded again.
-	ErrFenced = errors.New("the cluster has been loaded again since")
+	// ErrFenced is returned by a Log whose cluster has since been loaded again, replaced or deleted.
+	ErrFenced = errors.New("the cluster has been loaded again, replaced or deleted since")
 	// ErrDamaged is wrapped by errors about stored data that is missing or unreadable.
 	ErrDamaged = errors.New("damaged")
 )
 
 // Store holds the logs of clusters.
 type Store interface {
+	// Clusters returns the name of every cluster, in order.
+	Clusters(ctx context.Context) ([]string, error)
+	// Create stores a cluster's first checkpoint under a new log id, whole or not at all. An error from
+	// chunks abandons it. If the name is taken it fails with ErrExists, unless it may replace that
+	// cluster, whose Logs it then fences.
+	Create(ctx context.Context, cluster string, revision int64, chunks iter.Seq2[[]byte, error], replace bool) error
+	// Delete removes all of a cluster, and fences its Logs. It fails with ErrNotFound.
+	Delete(ctx context.Context, cluster string) error
 	// Load fences the cluster's earlier Logs, gives all that is stored of it to the reader, and
-	// returns the Log that may add to it. It writes nothing. Of a new cluster nothing is read, and
-	// its first write must be a checkpoint.
+	// returns the Log that may add to it. It fails with ErrNotFound.
 	Load(cluster string, into Reader) (Log, error)
 }
 
@@ -35,6 +43,9 @@ type Reader interface {
 type Log interface {
 	// ID tells this log from every other, those of the same cluster's earlier lives included.
 	ID() uint64
+	// Confirm returns nil only if this Log was still the cluster's author at some instant during the
+	// call. It may run beside a Checkpoint.
+	Confirm() error
 	// Append stores the records of consecutive revisions, and returns once they are durable. The
 	// first must follow the latest one stored.
 	Append(first int64, records [][]byte) error

@@ -193,6 +193,10 @@ type Settings struct {
 	Overcommit        []*Resource            `protobuf:"bytes,14,rep,name=overcommit" json:"overcommit,omitempty"`
 	PodRanges         []*PodRange            `protobuf:"bytes,15,rep,name=pod_ranges,json=podRanges" json:"pod_ranges,omitempty"`
 	Profiles          []*Profile             `protobuf:"bytes,16,rep,name=profiles" json:"profiles,omitempty"`
+	MaxNodes          int32                  `protobuf:"varint,17,opt,name=max_nodes,json=maxNodes" json:"max_nodes,omitempty"`
+	MaxPods           int32                  `protobuf:"varint,18,opt,name=max_pods,json=maxPods" json:"max_pods,omitempty"`
+	MaxItemsPerSecond int32                  `protobuf:"varint,19,opt,name=max_items_per_second,json=maxItemsPerSecond" json:"max_items_per_second,omitempty"`
+	MaxStreams        int32                  `protobuf:"varint,20,opt,name=max_streams,json=maxStreams" json:"max_streams,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -337,6 +341,34 @@ func (x *Settings) GetProfiles() []*Profile {
 		return x.Profiles
 	}
 	return nil
+}
+
+func (x *Settings) GetMaxNodes() int32 {
+	if x != nil {
+		return x.MaxNodes
+	}
+	return 0
+}
+
+func (x *Settings) GetMaxPods() int32 {
+	if x != nil {
+		return x.MaxPods
+	}
+	return 0
+}
+
+func (x *Settings) GetMaxItemsPerSecond() int32 {
+	if x != nil {
+		return x.MaxItemsPerSecond
+	}
+	return 0
+}
+
+func (x *Settings) GetMaxStreams() int32 {
+	if x != nil {
+		return x.MaxStreams
+	}
+	return 0
 }
 
 type PodRange struct {
@@ -3467,7 +3499,7 @@ const file_record_proto_rawDesc = "" +
 	"tombstones\x12-\n" +
 	"\x12expired_tombstones\x18\f \x01(\x03R\x11expiredTombstones\x124\n" +
 	"\abudgets\x18\r \x03(\v2\x1a.berth.record.BudgetChangeR\abudgets\x12-\n" +
-	"\x12forgotten_revision\x18\x0e \x01(\x03R\x11forgottenRevision\"\x93\x05\n" +
+	"\x12forgotten_revision\x18\x0e \x01(\x03R\x11forgottenRevision\"\x9d\x06\n" +
 	"\bSettings\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12!\n" +
 	"\fauto_confirm\x18\x02 \x01(\bR\vautoConfirm\x12'\n" +
@@ -3488,7 +3520,12 @@ const file_record_proto_rawDesc = "" +
 	"overcommit\x125\n" +
 	"\n" +
 	"pod_ranges\x18\x0f \x03(\v2\x16.berth.record.PodRangeR\tpodRanges\x121\n" +
-	"\bprofiles\x18\x10 \x03(\v2\x15.berth.record.ProfileR\bprofiles\"?\n" +
+	"\bprofiles\x18\x10 \x03(\v2\x15.berth.record.ProfileR\bprofiles\x12\x1b\n" +
+	"\tmax_nodes\x18\x11 \x01(\x05R\bmaxNodes\x12\x19\n" +
+	"\bmax_pods\x18\x12 \x01(\x05R\amaxPods\x12/\n" +
+	"\x14max_items_per_second\x18\x13 \x01(\x05R\x11maxItemsPerSecond\x12\x1f\n" +
+	"\vmax_streams\x18\x14 \x01(\x05R\n" +
+	"maxStreams\"?\n" +
 	"\bPodRange\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\fR\x06prefix\x12\x1b\n" +
 	"\tnode_bits\x18\x02 \x01(\x05R\bnodeBits\"\x9b\x01\n" +

@@ -3,11 +3,13 @@ package pebble
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 const (
@@ -24,16 +26,16 @@ const (
 
 // prepareFolder checks that dir is a data folder that this release can read. If it is empty or
 // absent it begins to make it one, and reports that it is fresh.
-func prepareFolder(dir string) (fresh bool, err error) {
-	entries, err := os.ReadDir(dir)
+func prepareFolder(files vfs.FS, dir string) (fresh bool, err error) {
+	names, err := files.List(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, unusable(dir, err)
 	}
 	var stranger string
-	for _, entry := range entries {
-		switch name := entry.Name(); name {
+	for _, name := range names {
+		switch name {
 		case formatFile:
-			return false, checkFormat(dir)
+			return false, checkFormat(files, dir)
 		case newFormatFile:
 			fresh = true
 		case "lost+found": // the folder is the root of a volume
@@ -45,12 +47,12 @@ func prepareFolder(dir string) (fresh bool, err error) {
 		return false, fmt.Errorf("%s is not a berth data folder: it holds %q but no %s file; name an empty or new folder",
 			dir, stranger, formatFile)
 	}
-	err = os.MkdirAll(dir, 0o700)
+	err = files.MkdirAll(dir, 0o700)
 	if err == nil {
-		err = writeSynced(filepath.Join(dir, newFormatFile), formatPrefix+strconv.Itoa(format)+"\n")
+		err = writeSynced(files, filepath.Join(dir, newFormatFile), formatPrefix+strconv.Itoa(format)+"\n")
 	}
 	if err == nil {
-		err = os.MkdirAll(filepath.Join(dir, databaseDir), 0o700)
+		err = files.MkdirAll(filepath.Join(dir, databaseDir), 0o700)
 	}
 	if err != nil {
 		return false, unusable(dir, err)
@@ -58,12 +60,12 @@ func prepareFolder(dir string) (fresh bool, err error) {
 	return true, nil
 }
 
-func checkFormat(dir string) error {
-	text, err := os.ReadFile(filepath.Join(dir, formatFile))
+func checkFormat(files vfs.FS, dir string) error {
+	text, err := readFile(files, filepath.Join(dir, formatFile))
 	if err != nil {
 		return unusable(dir, err)
 	}
-	line, _, _ := strings.Cut(string(text), "\n")
+	line, _, _ := strings.Cut(text, "\n")
 	number, ours := strings.CutPrefix(line, formatPrefix)
 	found, err := strconv.Atoi(number)
 	switch {
@@ -78,24 +80,34 @@ func checkFormat(dir string) error {
 }
 
 // finishFolder marks a fresh folder as whole.
-func finishFolder(dir string) error {
-	if err := os.Rename(filepath.Join(dir, newFormatFile), filepath.Join(dir, formatFile)); err != nil {
+func finishFolder(files vfs.FS, dir string) error {
+	if err := files.Rename(filepath.Join(dir, newFormatFile), filepath.Join(dir, formatFile)); err != nil {
 		return err
 	}
-	return errors.Join(syncDir(dir), syncDir(filepath.Dir(dir)))
+	return errors.Join(syncDir(files, dir), syncDir(files, filepath.Dir(dir)))
 }
 
-func writeSynced(path, text string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+// readFile reads the start of a file, which is all of any that berth writes itself.
+func readFile(files vfs.FS, path string) (string, error) {
+	file, err := files.Open(path)
+	if err != nil {
+		return "", err
+	}
+	text, err := io.ReadAll(io.LimitReader(file, 1<<10))
+	return string(text), errors.Join(err, file.Close())
+}
+
+func writeSynced(files vfs.FS, path, text string) error {
+	file, err := files.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(text)
-	return errors.Join(err, file.Sync(), file.Close())
+	_, err = io.WriteString(file, text)
+	return errors.Join(err, file.Sync(), file.Close(), syncDir(files, filepath.Dir(path)))
 }
 
-func syncDir(path string) error {
-	dir, err := os.Open(path)
+func syncDir(files vfs.FS, path string) error {
+	dir, err := files.OpenDir(path)
 	if err != nil {
 		return err
 	}

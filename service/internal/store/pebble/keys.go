@@ -1,6 +1,7 @@
 package pebble
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 )
@@ -13,6 +14,15 @@ import (
 type keys string
 
 func keysOf(cluster string) keys { return keys(cluster + "\x00") }
+
+func clusterOf(key []byte) string {
+	name, _, _ := bytes.Cut(key, []byte{0})
+	return string(name)
+}
+
+// start and end enclose all of the cluster's keys.
+func (k keys) start() []byte { return k.of(0) }
+func (k keys) end() []byte   { return k.of(0xff) }
 
 func (k keys) chunk(revision, index int64) []byte { return k.of('c', revision, index) }
 func (k keys) marker() []byte                     { return k.of('m') }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -13,21 +12,20 @@ import (
 
 // Load implements store.Store.
 func (s *Store) Load(cluster string, into store.Reader) (store.Log, error) {
-	l := &log{store: s, cluster: cluster, keys: keysOf(cluster), witness: newWitness(s.dir, cluster)}
-	s.mu.Lock()
-	if earlier := s.logs[cluster]; earlier != nil {
-		l.witness = earlier.witness
-	}
-	s.logs[cluster] = l
-	s.mu.Unlock()
-
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if err := s.Err(); err != nil {
+	l := &log{store: s, keys: keysOf(cluster)}
+	err := s.alone(cluster, func(seat *seat) error {
+		l.seat, seat.author = seat, nil
+		switch err := l.read(into); {
+		case errors.Is(err, store.ErrNotFound):
+			return err
+		case err != nil:
+			return s.damaged(fmt.Errorf("cluster %s: %w", cluster, err))
+		}
+		seat.author = l
+		return nil
+	})
+	if err != nil {
 		return nil, err
-	}
-	if err := l.read(into); err != nil {
-		return nil, s.damaged(fmt.Errorf("cluster %s: %w", cluster, err))
 	}
 	return l, nil
 }
@@ -55,23 +53,40 @@ func (l *log) read(into store.Reader) error {
 	latest := m.revision + records
 	l.latest.Store(latest)
 
-	witnessed, err := l.witness.read()
+	witnessed, err := l.seat.witness.read()
 	if err == nil && witnessed > latest {
 		return fmt.Errorf("revision %d was stored, but the log ends at %d", witnessed, latest)
 	}
 	return err
 }
 
-// readMarker returns, for a new cluster, a marker with a new id and no checkpoint.
 func (l *log) readMarker() (marker, error) {
 	data, closer, err := l.store.db.Get(l.keys.marker())
 	if errors.Is(err, pebble.ErrNotFound) {
-		return marker{logID: rand.Uint64()}, nil
+		return marker{}, l.whyNoMarker()
 	} else if err != nil {
 		return marker{}, err
 	}
 	m, err := decodeMarker(data)
 	return m, errors.Join(err, closer.Close())
+}
+
+// whyNoMarker tells a cluster that does not exist from one that has been lost.
+func (l *log) whyNoMarker() error {
+	remains, err := l.store.has(l.keys)
+	if err != nil {
+		return err
+	}
+	witnessed, err := l.seat.witness.read()
+	switch {
+	case err != nil:
+		return err
+	case witnessed > 0:
+		return fmt.Errorf("revision %d was stored, but there is no checkpoint", witnessed)
+	case remains:
+		return errors.New("the checkpoint's marker is missing")
+	}
+	return store.ErrNotFound
 }
 
 // scan reads a range of keys, which must be numbered from first without a gap, and counts them.

@@ -14,20 +14,21 @@ import (
 
 // log implements store.Log.
 type log struct {
-	store   *Store
-	cluster string
-	keys    keys
-	witness *witness
+	store *Store
+	keys  keys
+	seat  *seat
 
 	id         uint64
-	checkpoint int64        // its revision; zero for a new cluster
+	checkpoint int64        // its revision
 	latest     atomic.Int64 // the latest durable revision
 }
 
 func (l *log) ID() uint64 { return l.id }
 
+func (l *log) Confirm() error { return l.asAuthor(func() error { return nil }) }
+
 func (l *log) Append(first int64, records [][]byte) error {
-	if latest := l.latest.Load(); first != latest+1 || latest == 0 {
+	if latest := l.latest.Load(); first != latest+1 {
 		return fmt.Errorf("revision %d cannot follow revision %d", first, latest)
 	}
 	last := first + int64(len(records)) - 1
@@ -37,16 +38,17 @@ func (l *log) Append(first int64, records [][]byte) error {
 				return err
 			}
 		}
-		if err := l.commitSynced(batch); err != nil {
+		if err := l.store.commitSynced(batch); err != nil {
 			return err
 		}
-		return l.advance(last)
+		l.latest.Store(last)
+		return l.seat.witness.write(last)
 	})
 }
 
 func (l *log) Checkpoint(revision int64, chunks iter.Seq2[[]byte, error]) error {
 	latest := l.latest.Load()
-	if revision <= l.checkpoint || latest != 0 && revision > latest {
+	if revision <= l.checkpoint || revision > latest {
 		return fmt.Errorf("a checkpoint at revision %d is outside the log, from %d to %d", revision, l.checkpoint, latest)
 	}
 	m := marker{logID: l.id, revision: revision}
@@ -75,49 +77,30 @@ func (l *log) Checkpoint(revision int64, chunks iter.Seq2[[]byte, error]) error 
 			batch.DeleteRange(l.keys.chunk(revision, m.chunks), l.keys.chunk(math.MaxInt64, 0), nil),
 		)
 		if err == nil {
-			err = l.commitSynced(batch)
+			err = l.store.commitSynced(batch)
 		}
-		if err != nil {
-			return err
+		if err == nil {
+			l.checkpoint = revision
 		}
-		if l.checkpoint = revision; latest == 0 {
-			return l.advance(revision)
-		}
-		return nil
+		return err
 	})
 }
 
-func (l *log) advance(revision int64) error {
-	l.latest.Store(revision)
-	return l.witness.write(revision)
+func (l *log) write(commit func(*pebble.Batch) error) error {
+	return l.asAuthor(func() error { return l.store.commit(l.store.db.NewBatch(), commit) })
 }
 
-// write runs commit on a new batch, unless the log is fenced. An error from it breaks the store.
-func (l *log) write(commit func(*pebble.Batch) error) error {
-	s := l.store
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if err := s.Err(); err != nil {
+// asAuthor runs f unless the log is fenced, and keeps it from being fenced meanwhile.
+func (l *log) asAuthor(f func() error) error {
+	l.store.mu.RLock()
+	defer l.store.mu.RUnlock()
+	l.seat.mu.RLock()
+	defer l.seat.mu.RUnlock()
+	if err := l.store.Err(); err != nil {
 		return err
 	}
-	if s.logs[l.cluster] != l {
+	if l.seat.author != l {
 		return store.ErrFenced
 	}
-	batch := s.db.NewBatch()
-	err := func() (err error) {
-		defer s.catchPanic(&err)
-		return commit(batch)
-	}()
-	if err != nil {
-		return s.fail(err)
-	}
-	return batch.Close()
-}
-
-// commitSynced waits for the sync apart, since Pebble returns its failure as an error only then.
-func (l *log) commitSynced(batch *pebble.Batch) error {
-	if err := l.store.db.ApplyNoSyncWait(batch, pebble.Sync); err != nil {
-		return err
-	}
-	return batch.SyncWait()
+	return f()
 }

@@ -39,28 +39,27 @@ type Store struct {
 	// wedged is set if Pebble panicked. It may then hold locks that closing it would wait for.
 	wedged atomic.Bool
 
-	// Writes hold mu shared, so that whoever holds it alone knows that none is under way.
+	// Whatever uses db holds mu shared.
 	mu       sync.RWMutex
 	db       *pebble.DB
 	writable bool
-	logs     map[string]*log // each cluster's latest
+	seats    sync.Map // by cluster
 }
 
-// Open locks a data folder, making it if need be. Pebble reaches its files through files, which
-// may be nil.
+// Open locks a data folder, making it if need be. It is reached through files, which may be nil.
 func Open(dir string, files vfs.FS, logger *slog.Logger) (*Store, error) {
 	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
-	fresh, err := prepareFolder(dir)
 	if err != nil {
 		return nil, err
 	}
 	if files == nil {
 		files = vfs.Default
 	}
-	s := &Store{dir: dir, files: files, logger: logger, logs: map[string]*log{}}
+	fresh, err := prepareFolder(files, dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{dir: dir, files: files, logger: logger}
 	s.broken, s.setBroken = context.WithCancelCause(context.Background())
 	if err := s.lockFolder(); err != nil {
 		return nil, err
@@ -68,7 +67,7 @@ func Open(dir string, files vfs.FS, logger *slog.Logger) (*Store, error) {
 
 	if fresh {
 		if err = s.openDatabase(true); err == nil {
-			err = finishFolder(dir)
+			err = finishFolder(files, dir)
 		}
 	} else {
 		err = s.openDatabase(false)
@@ -136,13 +135,33 @@ func (s *Store) Close() (err error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, l := range s.logs {
-		err = errors.Join(err, l.witness.close())
+	for _, found := range s.seats.Range {
+		err = errors.Join(err, found.(*seat).witness.close())
 	}
 	if s.db != nil {
 		err = errors.Join(err, s.db.Close())
 	}
 	return errors.Join(err, s.lock.Close())
+}
+
+// commit lets write fill and commit a batch. An error from it breaks the store.
+func (s *Store) commit(batch *pebble.Batch, write func(*pebble.Batch) error) error {
+	err := func() (err error) {
+		defer s.catchPanic(&err)
+		return write(batch)
+	}()
+	if err != nil {
+		return s.fail(err)
+	}
+	return batch.Close()
+}
+
+// commitSynced waits for the sync apart, since Pebble returns its failure as an error only then.
+func (s *Store) commitSynced(batch *pebble.Batch) error {
+	if err := s.db.ApplyNoSyncWait(batch, pebble.Sync); err != nil {
+		return err
+	}
+	return batch.SyncWait()
 }
 
 // fail breaks the store, and returns the first cause.

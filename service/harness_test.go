@@ -35,6 +35,7 @@ type rig struct {
 	ctx    context.Context
 	dir    string
 	tune   tuning
+	adjust func(*Config) // may be nil
 	log    logBuffer
 	server *Server
 	conn   *grpc.ClientConn
@@ -52,7 +53,11 @@ func newTunedRig(t *testing.T, tune tuning) *rig {
 }
 
 func (r *rig) config() Config {
-	return Config{Listen: "127.0.0.1:0", DataDir: r.dir, Logger: r.log.logger()}
+	config := Config{Listen: "127.0.0.1:0", DataDir: r.dir, Logger: r.log.logger()}
+	if r.adjust != nil {
+		r.adjust(&config)
+	}
+	return config
 }
 
 func (r *rig) start() {

@@ -3,6 +3,7 @@ package service
 import (
 	"iter"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc"
 
 	"github.com/berth-scheduler/berth/service/internal/api"
@@ -33,4 +34,8 @@ type hostParts struct {
 	engineConfig func(cluster string) engine.Config
 	// peerServer returns a server for the calls that other replicas have authorized, and forward to the host.
 	peerServer func(host api.Host, options ...grpc.ServerOption) *grpc.Server
+	// peerDialOptions are for the connections that forward calls, and carry their traces.
+	peerDialOptions []grpc.DialOption
+	// metrics takes the host's own collectors.
+	metrics prometheus.Registerer
 }

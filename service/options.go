@@ -21,6 +21,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/wire"
 	"github.com/berth-scheduler/berth/service/internal/api"
 	"github.com/berth-scheduler/berth/service/internal/engine"
+	"github.com/berth-scheduler/berth/service/internal/rpc"
 )
 
 const (
@@ -37,7 +38,8 @@ const (
 	pingTimeout  = 20 * time.Second
 )
 
-func serverOptions(stopping context.Context, logger *slog.Logger) []grpc.ServerOption {
+// supervision logs calls, survives their panics, and ends those that wait when the server stops.
+func supervision(stopping context.Context, logger *slog.Logger) []rpc.Middleware {
 	// The logging middleware builds its fields whatever the level, so it is skipped unless wanted.
 	// The failures that matter are logged where they happen.
 	debugging := selector.MatchFunc(func(ctx context.Context, _ interceptors.CallMeta) bool {
@@ -53,17 +55,18 @@ func serverOptions(stopping context.Context, logger *slog.Logger) []grpc.ServerO
 		return status.Error(codes.Internal, "internal error; the server's log has the cause")
 	})
 
+	return []rpc.Middleware{
+		{
+			Unary:  selector.UnaryServerInterceptor(logging.UnaryServerInterceptor(calls, onFinish), debugging),
+			Stream: selector.StreamServerInterceptor(logging.StreamServerInterceptor(calls, onFinish), debugging),
+		},
+		{Unary: recovery.UnaryServerInterceptor(onPanic), Stream: recovery.StreamServerInterceptor(onPanic)},
+		{Unary: endPlacing(stopping), Stream: endStreams(stopping)},
+	}
+}
+
+func transportOptions() []grpc.ServerOption {
 	return []grpc.ServerOption{
-		grpc.ChainUnaryInterceptor(
-			selector.UnaryServerInterceptor(logging.UnaryServerInterceptor(calls, onFinish), debugging),
-			recovery.UnaryServerInterceptor(onPanic),
-			endPlacing(stopping),
-		),
-		grpc.ChainStreamInterceptor(
-			selector.StreamServerInterceptor(logging.StreamServerInterceptor(calls, onFinish), debugging),
-			recovery.StreamServerInterceptor(onPanic),
-			endStreams(stopping),
-		),
 		grpc.MaxRecvMsgSize(wire.MaxRequestBytes),
 		grpc.ForceServerCodecV2(api.Codec()),
 		grpc.MaxConcurrentStreams(maxStreams),

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/service/internal/rpc"
 )
 
 func TestEveryServiceIsReflectedAndHealthy(t *testing.T) {
@@ -47,7 +48,7 @@ func (panickingService) WatchPlacements(*pb.WatchPlacementsRequest, pb.Placement
 
 func TestAPanicIsLoggedAndTellsTheCallerNothing(t *testing.T) {
 	var log logBuffer
-	server := grpc.NewServer(serverOptions(t.Context(), log.logger())...)
+	server := grpc.NewServer(rpc.Chain(supervision(t.Context(), log.logger())...)...)
 	pb.RegisterPlacementServiceServer(server, panickingService{})
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	check(t, err)

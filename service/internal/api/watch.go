@@ -51,10 +51,12 @@ func runWatch[Event any](ctx context.Context, clusters Clusters, r watchRequest,
 		feed: feed, subject: subject, out: unitWriter[Event]{ctx: ctx, send: subject.send},
 		at: watch.Cursor{Log: feed.LogID, Filter: subject.Digest()},
 	}
+	follower := feed.Log.Follow()
+	defer follower.Leave()
 	if err := w.begin(r.GetCursor()); err != nil {
 		return err
 	}
-	return w.follow(ctx, quiet)
+	return w.follow(ctx, follower, quiet)
 }
 
 // begin sends a snapshot or, to a caller that can resume, a checkpoint that says so.
@@ -91,7 +93,7 @@ func (w *watcher[Event]) snapshot(reason pb.ResetReason) error {
 	return w.endUnit()
 }
 
-func (w *watcher[Event]) follow(ctx context.Context, quiet time.Duration) error {
+func (w *watcher[Event]) follow(ctx context.Context, follower *watch.Follower, quiet time.Duration) error {
 	ticker := time.NewTicker(quiet)
 	defer ticker.Stop()
 	var buffer []watch.Entry
@@ -99,6 +101,7 @@ func (w *watcher[Event]) follow(ctx context.Context, quiet time.Duration) error 
 		entries, wake, ok := w.feed.Log.Read(w.at.Revision, buffer)
 		var err error
 		if ok {
+			follower.Sending(entries)
 			err = w.send(entries)
 		} else {
 			err = w.snapshot(pb.ResetReason_RESET_REASON_CURSOR_TOO_OLD)

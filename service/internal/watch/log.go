@@ -2,6 +2,7 @@ package watch
 
 import (
 	"sync"
+	"time"
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/core/model"
@@ -28,6 +29,8 @@ type Entry struct {
 	Pods     []core.PodChange
 	Nodes    []core.Change[model.Node]
 	Bytes    int
+
+	appended int64 // in Unix nanoseconds
 }
 
 // Weight is what the entry counts towards Window.Changes.
@@ -35,7 +38,8 @@ func (e Entry) Weight() int { return max(1, len(e.Pods)+len(e.Nodes)) }
 
 // Log is a window of revisions. It is safe for concurrent use.
 type Log struct {
-	window Window
+	window    Window
+	followers sync.Map // of *Follower
 
 	mu         sync.RWMutex
 	floor      int64 // the revision before the first entry
@@ -54,8 +58,10 @@ func NewLog(revision int64, epoch int64, window Window) *Log {
 func (l *Log) Append(entries ...Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.entries = append(l.entries, entries...)
+	now := time.Now().UnixNano()
 	for _, entry := range entries {
+		entry.appended = now
+		l.entries = append(l.entries, entry)
 		l.held.Changes += entry.Weight()
 		l.held.Bytes += entry.Bytes
 	}

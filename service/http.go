@@ -27,8 +27,6 @@ type HTTPConfig struct {
 	Listen string
 	// Hosts are the names, besides localhost and IP addresses, that a server without authentication answers to.
 	Hosts []string
-	// PublicMetrics lets anyone read /metrics, which is otherwise for admins of every cluster.
-	PublicMetrics bool
 	// Pprof serves Go's profiles under /debug/pprof/, to admins of every cluster.
 	Pprof bool
 }
@@ -42,13 +40,9 @@ func (s *Server) HTTPAddr() string {
 }
 
 func (s *Server) newHTTPServer(config HTTPConfig, calls http.Handler) *http.Server {
-	metrics := s.metrics.Handler(s.host.Led, s.ready, s.logger)
-	if !config.PublicMetrics {
-		metrics = s.security.guard(metrics)
-	}
 	pages := http.NewServeMux()
 	pages.Handle(gateway.Prefix, calls)
-	pages.Handle("GET /metrics", metrics)
+	pages.Handle("GET /metrics", s.security.guardMetrics(s.metrics.Handler(s.host.Led, s.ready, s.logger)))
 	if config.Pprof {
 		pages.Handle("GET /debug/pprof/", s.security.guard(profiles()))
 	}
@@ -97,25 +91,9 @@ func profiles() http.Handler {
 func (s *Server) serveHTTP() error {
 	listener := s.ports.http
 	if encryption := s.security.tlsConfig(); encryption != nil {
-		listener = tls.NewListener(listener, offeringHTTP(encryption))
+		listener = tls.NewListener(listener, encryption)
 	}
 	return s.http.Serve(listener)
-}
-
-// offeringHTTP offers both versions of HTTP, also where each handshake gets a config of its own.
-func offeringHTTP(config *tls.Config) *tls.Config {
-	config = config.Clone()
-	config.NextProtos = []string{"h2", "http/1.1"}
-	if choose := config.GetConfigForClient; choose != nil {
-		config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-			chosen, err := choose(hello)
-			if chosen == nil {
-				return nil, err
-			}
-			return offeringHTTP(chosen), err
-		}
-	}
-	return config
 }
 
 // drainHTTP gives requests drainTime to finish, and then cuts them off.

@@ -58,7 +58,6 @@ environment, and the environment before the file.`,
 	checkedFlag(cmd, &options.HTTP.Listen, "http-listen", "",
 		"the `HOST:PORT` to serve JSON, metrics and probes on, or off (default "+defaultHTTPAddress+" with the default --listen, or else off)", checkHTTPAddress)
 	flags.StringSliceVar(&options.HTTP.Hosts, "http-hosts", nil, "the `NAMES`, besides localhost, that HTTP answers to when there is no authentication")
-	flags.BoolVar(&options.HTTP.PublicMetrics, "public-metrics", false, "let anyone read /metrics, and not only admins")
 	flags.BoolVar(&options.HTTP.Pprof, "pprof", false, "serve Go's profiles to admins, under /debug/pprof/")
 	checkedFlag(cmd, &options.Traces.Endpoint, "otlp-endpoint", "", "send traces to the OTLP/gRPC collector at this `URL`", service.CheckTraceEndpoint)
 	options.Traces.Ratio = 1

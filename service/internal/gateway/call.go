@@ -12,13 +12,12 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/encoding/protojson"
 )
 
 // writeTimeout is how long a caller may take to read one message.
 const writeTimeout = 30 * time.Second
 
-var marshaler = &runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{UseProtoNames: true}}
+var marshaler runtime.JSONPb
 
 // A call is one HTTP request, as a grpc.ServerStream. Metadata that is sent to it goes nowhere.
 type call struct {

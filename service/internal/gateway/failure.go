@@ -24,7 +24,7 @@ type failure struct {
 	Message string `json:"message"`
 	Field   string `json:"field,omitempty"`
 	// RetryAfter repeats the header, which the last line of a watch cannot have.
-	RetryAfter float64 `json:"retry_after_seconds,omitempty"`
+	RetryAfter float64 `json:"retryAfterSeconds,omitempty"`
 
 	status int
 }

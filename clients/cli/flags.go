@@ -32,10 +32,11 @@ func (c choice) String() string { return *c.value }
 func (choice) Type() string     { return "string" }
 
 func (c choice) Set(word string) error {
-	if !slices.Contains(c.allowed, word) {
+	i := slices.IndexFunc(c.allowed, func(allowed string) bool { return strings.EqualFold(allowed, word) })
+	if i < 0 {
 		return fmt.Errorf("write %s", oneOf(c.allowed))
 	}
-	*c.value = word
+	*c.value = c.allowed[i]
 	return nil
 }
 

@@ -85,6 +85,9 @@ func readSettings(path string) (settings document.Value, err error) {
 	if err != nil {
 		return settings, fmt.Errorf("cannot read the settings: %w", err)
 	}
+	if len(text) == 0 { // as a failed copy leaves it; the defaults would serve another folder, unprotected
+		return settings, fmt.Errorf("%s: the file is empty; put settings in it, or leave out --config", path)
+	}
 	if len(text) > maxConfigBytes {
 		return settings, fmt.Errorf("%s: a file of settings may have at most %d MiB; check that it is the right file", path, maxConfigBytes>>20)
 	}

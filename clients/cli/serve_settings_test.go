@@ -40,7 +40,7 @@ func wantSettings(t *testing.T, file string, args []string, want map[string]stri
 
 func TestAFlagComesBeforeTheEnvironmentAndThatBeforeTheFile(t *testing.T) {
 	t.Setenv("BERTH_DATA_DIR", "variable")
-	t.Setenv("BERTH_LOG_LEVEL", "warn")
+	t.Setenv("BERTH_LOG_LEVEL", "WARN")
 	t.Setenv("BERTH_HTTP_HOSTS", "a, b")
 	t.Setenv("BERTH_LOG_FORMAT", "")
 	wantSettings(t, "data-dir: file\nlog-level: error\nhttp-hosts: [c]\nlog-format: json\n", []string{"--data-dir", "flag"},
@@ -66,6 +66,7 @@ func TestSettingsAreReadAsPeopleWriteThem(t *testing.T) {
 func TestABadSettingIsRefusedWithItsPlace(t *testing.T) {
 	for file, want := range map[string]string{
 		"\nlisten: 7420":            `serve.yaml:2: listen: "7420" is not an address`,
+		"":                          "serve.yaml: the file is empty",
 		"data-dri: a":               `serve.yaml:1: there is no setting "data-dri"; did you mean data-dir?`,
 		"config: other.yaml":        `serve.yaml:1: there is no setting "config"`,
 		"data-dir:":                 "serve.yaml:1: data-dir: the value is missing",

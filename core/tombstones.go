@@ -60,7 +60,7 @@ func (s *Scheduler) bury(key model.Key, uid string) {
 	t.add(stone)
 	s.open.Tombstones = append(s.open.Tombstones, stone)
 	for len(t.oldestFirst) > ReleaseMemoryCount || t.oldestFirst[0].At.Add(ReleaseMemoryAge) < s.now {
-		s.head.ForgottenRevision = t.oldestFirst[0].Revision
+		s.head.ForgottenRevision = max(s.head.ForgottenRevision, t.oldestFirst[0].Revision) // a restore sets it ahead
 		delete(t.known, podID{t.oldestFirst[0].Key, t.oldestFirst[0].UID})
 		t.oldestFirst[0] = model.Tombstone{}
 		t.oldestFirst = t.oldestFirst[1:]

@@ -10,7 +10,6 @@
 package berth
 
 import (
-	"fmt"
 	"time"
 
 	"google.golang.org/grpc"
@@ -37,7 +36,7 @@ const (
 // Client is a connection to one cluster of a server. It is safe for concurrent use.
 type Client struct {
 	// These are the whole API. They fill in the client's cluster and source where a request names
-	// none, and neither batch nor retry.
+	// none. They do not batch, and send again only a unary call that was refused for overload.
 	Nodes      pb.NodeServiceClient
 	Pods       pb.PodServiceClient
 	Placements pb.PlacementServiceClient
@@ -55,6 +54,7 @@ type config struct {
 	defaults  defaults
 	retryTime time.Duration
 	dial      []grpc.DialOption
+	token     string
 }
 
 // WithCluster names the cluster to work on. Empty means "default".
@@ -64,16 +64,17 @@ func WithCluster(name string) Option { return func(c *config) { c.defaults.clust
 func WithSource(name string) Option { return func(c *config) { c.defaults.source = name } }
 
 // WithRetryTime says how long a call is sent again while the server is unavailable. The default is
-// 30 seconds, and zero means never. Watches and Sources are not bound by it.
+// 30 seconds, and zero means never. Watches and Sources are not bound by it. Unless it is zero, a call
+// that is refused for overload waits as the server says, for as long as its context lasts.
 func WithRetryTime(limit time.Duration) Option { return func(c *config) { c.retryTime = limit } }
 
-// WithDialOptions adds gRPC options, such as credentials. They win over the client's own.
+// WithDialOptions adds gRPC options, such as interceptors. They win over the client's own.
 func WithDialOptions(options ...grpc.DialOption) Option {
 	return func(c *config) { c.dial = append(c.dial, options...) }
 }
 
 // Dial returns a client of the server at address, which is HOST:PORT or any other gRPC target. It
-// connects on first use, without encryption unless WithDialOptions gives credentials.
+// connects on first use, without encryption unless WithTLS asks for it.
 func Dial(address string, options ...Option) (*Client, error) {
 	c := config{retryTime: defaultRetryTime, dial: []grpc.DialOption{
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
@@ -89,11 +90,14 @@ func Dial(address string, options ...Option) (*Client, error) {
 	for _, option := range options {
 		option(&c)
 	}
-	conn, err := grpc.NewClient(address, c.dial...)
+	conn, err := c.connect(address)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the server address %q: %w", address, err)
+		return nil, err
 	}
 	calls := c.defaults.on(conn)
+	if c.retryTime > 0 {
+		calls = patientConn{calls}
+	}
 	return &Client{
 		Nodes:      pb.NewNodeServiceClient(calls),
 		Pods:       pb.NewPodServiceClient(calls),

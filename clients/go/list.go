@@ -32,6 +32,13 @@ func (c *Client) ListNamespaces(ctx context.Context) iter.Seq2[*pb.Namespace, er
 	})
 }
 
+// ListClusters yields, by name, the clusters in which the caller has a role.
+func (c *Client) ListClusters(ctx context.Context) iter.Seq2[*pb.ClusterEntry, error] {
+	return list(ctx, c.retryTime, (*pb.ListClustersResponse).GetClusters, func(token string) (*pb.ListClustersResponse, error) {
+		return c.Clusters.ListClusters(ctx, &pb.ListClustersRequest{PageToken: token})
+	})
+}
+
 // ListBudgets yields the disruption budgets of a namespace, by name; empty means all namespaces.
 func (c *Client) ListBudgets(ctx context.Context, namespace string) iter.Seq2[*pb.Budget, error] {
 	return list(ctx, c.retryTime, (*pb.ListBudgetsResponse).GetBudgets, func(token string) (*pb.ListBudgetsResponse, error) {

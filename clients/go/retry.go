@@ -15,13 +15,19 @@ const (
 )
 
 // retry makes a call, which must be safe to repeat, until it is answered or the server has been
-// unavailable for the limit.
+// unavailable for the limit. Overload is no outage, and is waited out for as long as ctx lasts.
 func retry[Reply any](ctx context.Context, limit time.Duration, call func() (Reply, error)) (Reply, error) {
 	var pause pauses
 	var outage time.Time
 	for {
 		began := time.Now()
 		reply, err := call()
+		if limit > 0 && err != nil && isOverload(err) {
+			if err := pause.wait(ctx, err); err != nil {
+				return reply, err
+			}
+			continue
+		}
 		if status.Code(err) != codes.Unavailable {
 			return reply, err
 		}
@@ -32,7 +38,7 @@ func retry[Reply any](ctx context.Context, limit time.Duration, call func() (Rep
 		if time.Since(outage) >= limit {
 			return reply, err
 		}
-		if err := pause.wait(ctx); err != nil {
+		if err := pause.wait(ctx, err); err != nil {
 			return reply, err
 		}
 	}
@@ -41,10 +47,15 @@ func retry[Reply any](ctx context.Context, limit time.Duration, call func() (Rep
 // pauses is an exponential backoff. Its jitter keeps a fleet from coming back all at once.
 type pauses struct{ last time.Duration }
 
-func (p *pauses) wait(ctx context.Context) error {
+// wait is at least as long as the failure asks for.
+func (p *pauses) wait(ctx context.Context, failure error) error {
 	p.last = min(max(2*p.last, firstPause), longestPause)
+	return sleep(ctx, max(p.last/2+rand.N(p.last/2), askedPause(failure)))
+}
+
+func sleep(ctx context.Context, pause time.Duration) error {
 	select {
-	case <-time.After(p.last/2 + rand.N(p.last/2)):
+	case <-time.After(pause):
 		return nil
 	case <-ctx.Done():
 		return status.FromContextError(ctx.Err()).Err()

@@ -85,13 +85,14 @@ func (s *Source) run() {
 	var pause pauses
 	for s.ctx.Err() == nil {
 		link := &link{Source: s}
-		if err := link.run(s.ctx); !isBreak(err) {
+		err := link.run(s.ctx)
+		if !isBreak(err) {
 			s.stop(err)
 		}
 		if link.resynced {
 			pause = pauses{}
 		}
-		_ = pause.wait(s.ctx) // its only error ends the loop
+		_ = pause.wait(s.ctx, err) // its only error ends the loop
 	}
 }
 

@@ -36,7 +36,7 @@ type (
 // Watch yields the placements of the pods that a filter picks; nil picks all. Without a cursor it
 // begins with a snapshot, and with one it goes on from there.
 //
-// While the server is unavailable it keeps trying, and then resumes with no gap or repeat. It ends
+// While the server is unavailable or overloaded it keeps trying, and then resumes with no gap or repeat. It ends
 // with an error when ctx ends, the client is closed, or the server refuses the watch.
 func (c *Client) Watch(ctx context.Context, filter *pb.PodFilter, cursor string) iter.Seq2[Update, error] {
 	return watch(ctx, cursor, func(ctx context.Context, at string) (watchStream[*pb.WatchPlacementsResponse], error) {
@@ -75,7 +75,7 @@ func watch[Message watchMessage[Event], Event any](ctx context.Context, cursor s
 				return
 			}
 			if isBreak(err) {
-				err = pause.wait(ctx)
+				err = pause.wait(ctx, err)
 			}
 			if err != nil {
 				yield(UpdateOf[Event]{}, err)
@@ -87,7 +87,9 @@ func watch[Message watchMessage[Event], Event any](ctx context.Context, cursor s
 
 // isBreak reports whether a stream that ended so is worth opening again. The server never ends one
 // without an error, but a proxy may.
-func isBreak(err error) bool { return status.Code(err) == codes.Unavailable || errors.Is(err, io.EOF) }
+func isBreak(err error) bool {
+	return status.Code(err) == codes.Unavailable || errors.Is(err, io.EOF) || isOverload(err)
+}
 
 // follow reads one stream until it breaks, or until deliver declines more, when it returns nil. An
 // update that a break leaves unfinished is dropped: the next stream sends it again.

@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -11,6 +12,18 @@ import (
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
+
+// A cluster's name goes into the names of files, keys and metrics.
+var clusterName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
+
+// CheckClusterName refuses a name that no cluster may have.
+func CheckClusterName(field, name string) *core.Error {
+	var r reader
+	if !clusterName.MatchString(name) {
+		r.fail(field, "%s cannot name a cluster; use 1 to 63 lower-case letters, digits and hyphens, with no hyphen first", quote(name))
+	}
+	return r.err
+}
 
 // SettingsUpdateFromProto converts the settings that are set. Nil changes nothing.
 func SettingsUpdateFromProto(settings *pb.ClusterSettings) (core.SettingsUpdate, *core.Error) {

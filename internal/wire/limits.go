@@ -2,6 +2,13 @@ package wire
 
 import "time"
 
+// Limits on a server.
+const (
+	MaxClusters = 256
+	// DefaultMaxStreams is for each cluster that does not set its own.
+	DefaultMaxStreams = 20_000
+)
+
 // Limits on a call.
 const (
 	MaxBatchItems   = 5000

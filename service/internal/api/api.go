@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
@@ -41,14 +42,21 @@ type ClusterEntry struct{ Name, Leader string }
 type Clusters struct{ Host }
 
 // Register adds every service to a server. A watch that has nothing to say sends a checkpoint
-// after each quiet period, and unfinished listings may weigh listingBytes together.
+// after each quiet period, and unfinished listings and restores may weigh listingBytes together.
 func Register(server grpc.ServiceRegistrar, host Host, quiet time.Duration, listingBytes int64) {
 	clusters := Clusters{host}
-	pb.RegisterClusterServiceServer(server, &clusterService{clusters: clusters})
+	room := &room{semaphore.NewWeighted(listingBytes), listingBytes}
+	pb.RegisterClusterServiceServer(server, &clusterService{clusters: clusters, room: room})
 	pb.RegisterNodeServiceServer(server, &nodeService{clusters: clusters, quiet: quiet})
 	pb.RegisterPodServiceServer(server, &podService{clusters: clusters})
 	pb.RegisterPlacementServiceServer(server, &placementService{clusters: clusters, quiet: quiet})
-	pb.RegisterSyncServiceServer(server, newSyncService(clusters, listingBytes))
+	pb.RegisterSyncServiceServer(server, &syncService{clusters: clusters, listingRoom: room.Weighted})
+}
+
+// room is memory, in bytes, that calls share.
+type room struct {
+	*semaphore.Weighted
+	size int64
 }
 
 // A request names its cluster.
@@ -68,5 +76,5 @@ func (c Clusters) engineFor(r request) (*engine.Engine, error) {
 		return nil, refused("", err)
 	}
 	return nil, rpc.Error(codes.NotFound, pb.ErrorReason_ERROR_REASON_CLUSTER_NOT_FOUND,
-		fmt.Sprintf("there is no cluster %q; leave the name empty to use %q", name, rpc.DefaultCluster))
+		fmt.Sprintf("there is no cluster %q; create it, or leave the name empty to use %q", name, rpc.DefaultCluster))
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"sync"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -16,6 +17,8 @@ import (
 type clusterService struct {
 	pb.UnimplementedClusterServiceServer
 	clusters Clusters
+	room     *room
+	adding   sync.Mutex // held from counting the clusters to making one
 }
 
 func (h *clusterService) GetCluster(ctx context.Context, r *pb.GetClusterRequest) (*pb.GetClusterResponse, error) {
@@ -56,8 +59,12 @@ func (h *clusterService) describe(ctx context.Context, r request, apply func(*co
 	if err != nil {
 		return nil, 0, unanswered(err)
 	}
+	return clusterToProto(clusterName(r), settings, counts), revision, nil
+}
+
+func clusterToProto(name string, settings model.Settings, counts core.Counts) *pb.Cluster {
 	return &pb.Cluster{
-		Name:     clusterName(r),
+		Name:     name,
 		Settings: wire.SettingsToProto(settings),
 		Version:  settings.Version,
 		Counts: &pb.ClusterCounts{
@@ -72,7 +79,7 @@ func (h *clusterService) describe(ctx context.Context, r request, apply func(*co
 		ReleaseMemoryAge:   durationpb.New(core.ReleaseMemoryAge),
 		ReleaseMemoryCount: int32(core.ReleaseMemoryCount),
 		AwaitedSources:     settings.AwaitedSources(),
-	}, revision, nil
+	}
 }
 
 var (

@@ -18,8 +18,6 @@ import (
 const (
 	defaultPageSize = 500
 	maxPageSize     = 5000
-	// maxScanned bounds the work for one page when a filter matches little.
-	maxScanned = 200_000
 
 	// A page's details come from the writer in slices, each of which is worth a batch of commands.
 	detailSlice = 500
@@ -67,13 +65,10 @@ type page[T any] struct {
 	next    *T
 }
 
+// pickPage stops only at an object that is wanted, since its name goes into the token, and the caller may
+// not be allowed to know of the others.
 func pickPage[T any](from iter.Seq[*T], size int, wanted func(*T) bool) (p page[T]) {
-	scanned := 0
 	for object := range from {
-		if scanned++; scanned > maxScanned {
-			p.next = object
-			break
-		}
 		if !wanted(object) {
 			continue
 		}

@@ -22,10 +22,6 @@ type syncService struct {
 	listingRoom *semaphore.Weighted
 }
 
-func newSyncService(clusters Clusters, listingBytes int64) *syncService {
-	return &syncService{clusters: clusters, listingRoom: semaphore.NewWeighted(listingBytes)}
-}
-
 func (h *syncService) ResyncNodes(ctx context.Context, r *pb.ResyncNodesRequest) (*pb.ResyncNodesResponse, error) {
 	e, err := h.clusters.engineFor(r)
 	if err != nil {

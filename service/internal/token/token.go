@@ -15,6 +15,7 @@ type Kind byte
 const (
 	Cursor        Kind = 'c'
 	BudgetPage    Kind = 'b'
+	ClusterPage   Kind = 'l'
 	EndpointPage  Kind = 'e'
 	NamespacePage Kind = 's'
 	NodePage      Kind = 'n'

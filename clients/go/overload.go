@@ -1,0 +1,49 @@
+package berth
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+func isOverload(err error) bool { return Reason(err) == pb.ErrorReason_ERROR_REASON_OVERLOADED }
+
+// askedPause returns how long the server said to stay away, and a little more, so that those it turned
+// away together do not come back together.
+func askedPause(err error) time.Duration {
+	for _, detail := range status.Convert(err).Details() {
+		if info, ok := detail.(*errdetails.RetryInfo); ok {
+			delay := min(max(info.GetRetryDelay().AsDuration(), time.Millisecond), time.Hour)
+			return delay + rand.N(delay/2)
+		}
+	}
+	return 0
+}
+
+// untilAdmitted makes a call again for as long as it is refused for overload. Nothing was done, so that
+// is safe for any call.
+func untilAdmitted(ctx context.Context, call func() error) error {
+	for {
+		err := call()
+		if err == nil || !isOverload(err) {
+			return err
+		}
+		if err := sleep(ctx, cmp.Or(askedPause(err), firstPause)); err != nil {
+			return err
+		}
+	}
+}
+
+// patientConn waits out overload for every unary call.
+type patientConn struct{ grpc.ClientConnInterface }
+
+func (c patientConn) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
+	return untilAdmitted(ctx, func() error { return c.ClientConnInterface.Invoke(ctx, method, request, reply, options...) })
+}

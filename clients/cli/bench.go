@@ -53,6 +53,7 @@ and removes what it added.`,
 	}
 	cmd.Flags().StringVarP(&a.server, "server", "s", "", "the server's `HOST:PORT` (default a temporary server)")
 	a.clusterFlag(cmd)
+	a.credentials.addFlags(cmd)
 	fileFlag(cmd, &options.paths)
 	outputFlag(cmd, &options.format)
 	cmd.Flags().Float64Var(&options.Rate, "rate", 0, "submit `R` pods a second (default as fast as they are taken)")

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -29,6 +30,7 @@ const (
 // connection is the way to a server.
 type connection struct {
 	server, cluster string
+	credentials     credentials
 	client          *berth.Client
 	// found is the cluster as it was on connecting.
 	found *pb.GetClusterResponse
@@ -40,6 +42,7 @@ type connection struct {
 func (c *connection) serverFlags(cmd *cobra.Command) {
 	cmd.PersistentFlags().StringVarP(&c.server, "server", "s", "", "the server's `HOST:PORT` (default $BERTH_SERVER, or "+defaultAddress+")")
 	c.clusterFlag(cmd)
+	c.credentials.addFlags(cmd)
 }
 
 func (c *connection) clusterFlag(cmd *cobra.Command) {
@@ -61,8 +64,14 @@ func (c *connection) connect(ctx context.Context) error {
 	if c.onStreamBreak != nil {
 		options = append(options, grpc.WithChainStreamInterceptor(c.onStreamBreak.intercept))
 	}
-	client, err := berth.Dial(c.server, berth.WithCluster(c.cluster), berth.WithDialOptions(options...))
+	secured, err := c.credentials.options()
 	if err != nil {
+		return err
+	}
+	client, err := berth.Dial(c.server, append(secured, berth.WithCluster(c.cluster), berth.WithDialOptions(options...))...)
+	if errors.Is(err, berth.ErrTokenInClear) {
+		return usagef("the token would go to %s unencrypted; give the server's CA with --ca, or --tls for the system's", c.server)
+	} else if err != nil {
 		return err
 	}
 	c.client = client
@@ -72,7 +81,12 @@ func (c *connection) connect(ctx context.Context) error {
 	c.found, err = client.Clusters.GetCluster(ctx, &pb.GetClusterRequest{})
 	switch status.Code(err) {
 	case codes.Unavailable, codes.DeadlineExceeded, codes.Unimplemented:
+		if mismatch := c.credentials.explain(c.server, status.Convert(err).Message()); mismatch != nil {
+			return mismatch
+		}
 		return fmt.Errorf("no berth server answers at %s; start one with 'berth serve', or name another with --server", c.server)
+	case codes.Unauthenticated:
+		return fmt.Errorf("%w (see --token-file and --cert)", err)
 	default:
 		return err
 	}

@@ -64,7 +64,7 @@ func (a *app) withOwnServer(ctx context.Context, listen string, work func() erro
 		a.disconnect()
 		err = errors.Join(err, server.Close())
 	}()
-	a.server, a.cluster = server.Addr(), defaultCluster
+	a.server, a.cluster, a.credentials = server.Addr(), defaultCluster, credentials{unwanted: true}
 	if err := a.connect(ctx); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ package apply
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files"
@@ -183,9 +184,14 @@ func (w *writer) awaitPlacements(ctx context.Context) error {
 	if len(w.queued) == 0 {
 		return nil
 	}
+	namespaces := map[string]bool{}
+	for key := range w.queued {
+		namespaces[key.Namespace] = true
+	}
 	waiting, err := settle.Wait(ctx, w.client,
 		func(key model.Key) bool { return w.queued[key] },
-		func(pending int) { w.progress(int64(max(w.done, w.total-pending)), int64(w.total)) })
+		func(pending int) { w.progress(int64(max(w.done, w.total-pending)), int64(w.total)) },
+		slices.Sorted(maps.Keys(namespaces))...)
 	w.report.Placed += len(w.queued) - len(waiting)
 	w.report.Pending = append(w.report.Pending, waiting...)
 	return err

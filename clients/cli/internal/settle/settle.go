@@ -22,15 +22,20 @@ const (
 )
 
 // Wait returns those of the caller's pods that are pending once each of them has had its turn.
-// Progress hears how many pods are pending in all the cluster.
-func Wait(ctx context.Context, client *berth.Client, mine func(model.Key) bool, progress func(pending int)) ([]view.Waiting, error) {
+// Progress hears how many pods are pending in all the cluster. The pods' namespaces are needed only by
+// a caller that may not see all of it.
+func Wait(ctx context.Context, client *berth.Client, mine func(model.Key) bool, progress func(pending int), namespaces ...string) ([]view.Waiting, error) {
 	before, lastGain := -1, time.Now()
 	for {
 		cluster, err := awaitLull(ctx, client, progress)
-		if err != nil || cluster.GetCluster().GetCounts().GetPendingPods() == 0 {
+		counts := cluster.GetCluster().GetCounts() // withheld from such a caller
+		if err != nil || counts != nil && counts.GetPendingPods() == 0 {
 			return nil, err
 		}
-		waiting, untried, err := look(ctx, client, mine)
+		if counts != nil || len(namespaces) == 0 {
+			namespaces = []string{""}
+		}
+		waiting, untried, err := look(ctx, client, mine, namespaces)
 		if err != nil {
 			return nil, err
 		}
@@ -41,7 +46,9 @@ func Wait(ctx context.Context, client *berth.Client, mine func(model.Key) bool, 
 		if len(waiting) == 0 || untried == 0 && len(waiting) == before || time.Since(lastGain) > patience {
 			return waiting, nil
 		}
-		before = len(waiting)
+		if before = len(waiting); counts == nil {
+			time.Sleep(interval) // as awaitLull could not
+		}
 	}
 }
 
@@ -63,18 +70,20 @@ func awaitLull(ctx context.Context, client *berth.Client, progress func(pending 
 	}
 }
 
-func look(ctx context.Context, client *berth.Client, mine func(model.Key) bool) (waiting []view.Waiting, untried int, err error) {
-	for pod, err := range client.ListPods(ctx, nil, pb.PodState_POD_STATE_PENDING) {
-		if err != nil {
-			return nil, 0, err
-		}
-		key := view.Key(pod.GetPlacement())
-		if !mine(key) {
-			continue
-		}
-		waiting = append(waiting, view.Waiting{Pod: key.String(), Reason: pod.GetPendingReason()})
-		if pod.GetPendingCause() == pb.PendingCause_PENDING_CAUSE_TURN {
-			untried++
+func look(ctx context.Context, client *berth.Client, mine func(model.Key) bool, namespaces []string) (waiting []view.Waiting, untried int, err error) {
+	for _, namespace := range namespaces {
+		for pod, err := range client.ListPods(ctx, &pb.PodFilter{Namespace: namespace}, pb.PodState_POD_STATE_PENDING) {
+			if err != nil {
+				return nil, 0, err
+			}
+			key := view.Key(pod.GetPlacement())
+			if !mine(key) {
+				continue
+			}
+			waiting = append(waiting, view.Waiting{Pod: key.String(), Reason: pod.GetPendingReason()})
+			if pod.GetPendingCause() == pb.PendingCause_PENDING_CAUSE_TURN {
+				untried++
+			}
 		}
 	}
 	return waiting, untried, nil

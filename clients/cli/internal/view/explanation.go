@@ -95,7 +95,7 @@ func (e Explanation) Print(out display.Printer) {
 			out.Table(table)
 		}
 	}
-	if rest := e.TotalNodes - len(e.Nodes); rest > 0 {
+	if rest := e.TotalNodes - len(e.Nodes); rest > 0 && len(e.Nodes) > 0 { // a submitter is shown none
 		out.Linef("... and %s; --all-nodes lists them", display.Count(rest, "more node"))
 	}
 	if e.Preemption != nil {
@@ -105,6 +105,10 @@ func (e Explanation) Print(out display.Printer) {
 }
 
 func (p *Preemption) print(out display.Printer) {
+	if p.Node == "" { // a submitter is told neither the node nor other namespaces' pods
+		out.Linef("It would fit once other pods have been evicted.")
+		return
+	}
 	if len(p.Victims) == 0 {
 		out.Linef("It would fit on %s once the pods that are leaving have stopped.", p.Node)
 		return

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
+	"github.com/berth-scheduler/berth/service/internal/engine"
 	"github.com/berth-scheduler/berth/service/internal/rpc"
 )
 
@@ -63,8 +64,23 @@ func (a *admission) unary(ctx context.Context, request any, _ *grpc.UnaryServerI
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
+	defer func() {
+		if ctx.Err() == nil {
+			leave()
+		} else {
+			go a.afterWriter(context.WithoutCancel(ctx), cluster, leave)
+		}
+	}()
 	return handle(ctx, request)
+}
+
+// afterWriter is for a call that gave up. Its work may still be queued, and keeps its room until the
+// writer is past it, or callers with short deadlines could queue without bound.
+func (a *admission) afterWriter(ctx context.Context, cluster string, leave func()) {
+	defer leave()
+	if e, err := a.host.Engine(cluster); err == nil {
+		_, _ = e.Do(ctx, engine.Work{}) // if it fails, the queue is gone
+	}
 }
 
 func laneOf(request any) lane {

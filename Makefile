@@ -13,7 +13,7 @@ LISTS   ?= default
 GENERATED := gen service/internal/record/recordpb
 CHECKS    := $(addprefix tools/checks/,conform packing speed throughput)
 
-.PHONY: help build demo test lint lint-python generate check-generated conformance bench packing simulate
+.PHONY: help build demo replicas test test-etcd lint lint-python generate check-generated conformance bench packing simulate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -24,8 +24,15 @@ build: ## Build bin/berth
 demo: build ## Watch a real server place pods on a hollow fleet
 	$(BERTH) demo
 
+replicas: build ## Run three replicas on a three-member etcd, until Ctrl-C (needs etcd)
+	tools/replicas $(BERTH)
+
 test: ## Run the tests; RACE=1 turns on the race detector
 	go test $(if $(filter 1,$(RACE)),-race) ./...
+
+# Such tests carry the build tag etcd, and have Etcd in their names.
+test-etcd: ## Run the tests that need etcd on PATH; RACE=1 turns on the race detector
+	go test $(if $(filter 1,$(RACE)),-race) -tags etcd -run Etcd ./service/...
 
 simulate: ## Run the fault simulation for SEEDS seeds, from SEED on
 	go test ./service/internal/faultsim -run Faults -timeout 0 -seed $(SEED) -seeds $(SEEDS)

@@ -1,9 +1,26 @@
 package cli
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/service"
 )
 
-func addReplicaFlags(*cobra.Command, *service.ReplicaConfig) {}
+func addReplicaFlags(cmd *cobra.Command, config *service.ReplicaConfig) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&config.Etcd, "etcd", nil, "be one of several replicas, which keep the state in the etcd at these `ENDPOINTS`")
+	flags.StringVar(&config.EtcdPrefix, "etcd-prefix", "/berth", "the `PREFIX` of every key in etcd")
+	flags.DurationVar(&config.EtcdTimeout, "etcd-timeout", 10*time.Second, "the most `TIME` that a request to etcd may take, with its retries")
+	flags.StringVar(&config.EtcdCAFile, "etcd-ca", "", "the `FILE` of the authority that signs etcd's certificates")
+	flags.StringVar(&config.EtcdCertFile, "etcd-cert", "", "the `FILE` of the certificate to show etcd")
+	flags.StringVar(&config.EtcdKeyFile, "etcd-key", "", "the `FILE` of that certificate's key")
+	flags.StringVar(&config.EtcdUser, "etcd-user", "", "the `NAME` to sign in to etcd with")
+	flags.StringVar(&config.EtcdPasswordFile, "etcd-password-file", "", "the `FILE` of that user's password")
+	flags.DurationVar(&config.CompactEvery, "etcd-compact-every", 10*time.Second, "the `TIME` between compactions of the whole etcd's history; -1s for never")
+	flags.StringVar(&config.Name, "replica-name", "", "this replica's `NAME` in lists and logs (default: its peer address)")
+	flags.StringVar(&config.PeerListen, "peer-listen", "127.0.0.1:0", "the `HOST:PORT` to serve other replicas on")
+	flags.StringVar(&config.PeerAddress, "peer-address", "", "the `HOST:PORT` at which they reach it (default: the one it listens on)")
+	flags.DurationVar(&config.Lease, "lease", 5*time.Second, "the `TIME` for which a replica that has crashed keeps its clusters")
+}

@@ -39,6 +39,13 @@ type Config struct {
 	Observe func(revisions []*core.Changes, took time.Duration)
 }
 
+func (c Config) completed() Config {
+	c.Window = cmp.Or(c.Window, watch.DefaultWindow)
+	c.MinLogBytes = cmp.Or(c.MinLogBytes, defaultMinLogBytes)
+	c.Logger = c.Logger.With("cluster", c.Cluster)
+	return c
+}
+
 // Engine runs one cluster. It is safe for concurrent use.
 type Engine struct {
 	config  Config
@@ -48,33 +55,15 @@ type Engine struct {
 	running sync.WaitGroup
 }
 
-// Load reads a cluster from the store, and writes nothing.
-func Load(config Config) (*Engine, error) {
-	config.Window = cmp.Or(config.Window, watch.DefaultWindow)
-	config.MinLogBytes = cmp.Or(config.MinLogBytes, defaultMinLogBytes)
-	config.Logger = config.Logger.With("cluster", config.Cluster)
-	e := &Engine{config: config}
-	e.closing, e.close = context.WithCancel(context.Background())
-	if err := e.load(); err != nil {
-		return nil, err
-	}
-	return e, nil
-}
-
-func (e *Engine) load() error {
-	t, err := loadTerm(e.closing, e.config)
-	if err == nil {
-		e.term.Store(t)
-	}
-	return err
-}
-
 // Start begins to take calls.
 func (e *Engine) Start() { e.running.Go(e.run) }
 
-// Close fails the calls that are unanswered, and waits until the store is no longer in use.
+// Stop fails the calls that are unanswered, and all later ones.
+func (e *Engine) Stop() { e.close() }
+
+// Close stops the engine, and waits until the store is no longer in use.
 func (e *Engine) Close() {
-	e.close()
+	e.Stop()
 	e.running.Wait()
 }
 
@@ -87,7 +76,7 @@ func (e *Engine) run() {
 		if time.Since(began) > maxReloadDelay {
 			delay = minReloadDelay
 		}
-		for ; err != nil; err = e.load() {
+		for ; err != nil; err = e.reload() {
 			if e.closing.Err() != nil {
 				return
 			}

@@ -6,11 +6,22 @@ import (
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/service/internal/record"
+	"github.com/berth-scheduler/berth/service/internal/store"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
 
-func loadTerm(ctx context.Context, config Config) (*term, error) {
-	t := &term{
+// A Standby is a cluster on its way from a store into memory. It is a store.Reader, and may be fed
+// while another process still leads the cluster, so that little is left to read when that one stops.
+type Standby struct {
+	term    *term
+	decoder record.Decoder
+}
+
+// NewStandby returns one that has read nothing. The config's Store is not used.
+func NewStandby(config Config) *Standby { return newStandby(config.completed()) }
+
+func newStandby(config Config) *Standby {
+	return &Standby{term: &term{
 		config:      config,
 		calls:       make(chan *call, maxQueuedCalls),
 		reads:       make(chan *call, maxQueuedCalls),
@@ -19,24 +30,56 @@ func loadTerm(ctx context.Context, config Config) (*term, error) {
 		waiters:     waiters{},
 		state:       newView(),
 		planner:     checkpointPlanner{minLogBytes: config.MinLogBytes},
+	}}
+}
+
+// Promote returns the engine of a standby that has read all of the log. It reloads from the store, if it has to.
+func (s *Standby) Promote(from store.Store, log store.Log) (*Engine, error) {
+	e := &Engine{config: s.term.config}
+	e.config.Store = from
+	e.closing, e.close = context.WithCancel(context.Background())
+	if err := e.begin(s, log); err != nil {
+		return nil, err
 	}
-	err := catchPanic(func() (err error) {
-		if t.log, err = config.Store.Load(config.Cluster, &loader{term: t}); err != nil {
-			return err
-		}
-		t.openWindow()
-		snapshot := t.state.Snapshot()
-		snapshot.Head.LastAssignment = nextEpoch(t.state.Epoch()) << epochShift
-		if t.scheduler, err = core.Restore(snapshot); err != nil {
-			return fmt.Errorf("the stored state of cluster %s is damaged: %w; restore it from a copy", config.Cluster, err)
-		}
-		return nil
-	})
+	return e, nil
+}
+
+// Load reads a cluster from the store, and adds nothing to it.
+func Load(config Config) (*Engine, error) {
+	s := NewStandby(config)
+	log, err := config.Store.Load(config.Cluster, s)
 	if err != nil {
 		return nil, err
 	}
-	t.ctx, t.end = context.WithCancelCause(ctx)
-	return t, nil
+	return s.Promote(config.Store, log)
+}
+
+func (e *Engine) reload() error {
+	s := newStandby(e.config)
+	log, err := e.config.Store.Load(e.config.Cluster, s)
+	if err != nil {
+		return err
+	}
+	return e.begin(s, log)
+}
+
+// begin makes what a standby has read the engine's term.
+func (e *Engine) begin(s *Standby, log store.Log) error {
+	t := s.term
+	t.log = log
+	t.openWindow()
+	err := catchPanic(func() (err error) {
+		snapshot := t.state.Snapshot()
+		snapshot.Head.LastAssignment = nextEpoch(t.state.Epoch()) << epochShift
+		t.scheduler, err = core.Restore(snapshot)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("the stored state of cluster %s is %w: %w; restore it from a copy", e.config.Cluster, store.ErrDamaged, err)
+	}
+	t.ctx, t.end = context.WithCancelCause(e.closing)
+	e.term.Store(t)
+	return nil
 }
 
 // openWindow starts the watch log at the checkpoint, once that is whole.
@@ -46,22 +89,22 @@ func (t *term) openWindow() {
 	}
 }
 
-// loader is a store.Reader that fills a term.
-type loader struct {
-	term    *term
-	decoder record.Decoder
+// ReadChunk implements store.Reader.
+func (s *Standby) ReadChunk(data []byte) error {
+	s.term.planner.stateBytes += len(data)
+	return catchPanic(func() error { return s.term.state.applyChunk(&s.decoder, data) })
 }
 
-func (l *loader) ReadChunk(data []byte) error {
-	l.term.planner.stateBytes += len(data)
-	return l.term.state.applyChunk(&l.decoder, data)
+// ReadRecord implements store.Reader.
+func (s *Standby) ReadRecord(revision int64, data []byte) error {
+	return catchPanic(func() error { return s.replay(revision, data) })
 }
 
-// ReadRecord publishes the revision just as the committer once did. That rebuilds the watch window
+// replay publishes the revision just as the committer once did. That rebuilds the watch window
 // and the plan for the next checkpoint.
-func (l *loader) ReadRecord(revision int64, data []byte) error {
-	t := l.term
-	changes, err := l.decoder.Decode(data, t.state)
+func (s *Standby) replay(revision int64, data []byte) error {
+	t := s.term
+	changes, err := s.decoder.Decode(data, t.state)
 	switch {
 	case err != nil:
 		return err

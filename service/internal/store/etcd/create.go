@@ -78,7 +78,7 @@ func (d *draft) publish(ctx context.Context, cluster string, m marker, replace b
 		if replaced != "" {
 			writes = append(writes, deletePrefix(string(s.logKeys(replaced))))
 		}
-		response, err := s.Commit(ctx, []clientv3.Cmp{d.alive, holds(key, replaced)}, writes, clientv3.OpGet(key))
+		response, err := s.Commit(ctx, s.inTenure(d.alive, holds(key, replaced)), writes, clientv3.OpGet(key))
 		if err != nil || response.Succeeded {
 			return err
 		}
@@ -86,7 +86,7 @@ func (d *draft) publish(ctx context.Context, cluster string, m marker, replace b
 		case present == d.id: // an earlier try landed
 			return nil
 		case present == replaced:
-			return errSwept
+			return store.ErrFenced
 		case !replace:
 			return store.ErrExists
 		default:

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"strconv"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
-
 	"github.com/berth-scheduler/berth/service/internal/store"
 )
 
@@ -25,7 +23,8 @@ type Follower struct {
 	into    store.Reader
 
 	bounds
-	starts []position // as in log
+	checkpoint int64      // the revision of the one that was read
+	starts     []position // as in log
 }
 
 // bounds is a log's own keys at one instant.
@@ -48,7 +47,7 @@ func (s *Store) Follow(ctx context.Context, cluster string, into store.Reader) (
 	if f.bounds, err = f.readBounds(ctx); err != nil {
 		return nil, err
 	}
-	f.starts = []position{f.marker.Records}
+	f.checkpoint, f.starts = f.marker.Revision, []position{f.marker.Records}
 	err = s.play(ctx, f.keys.chunks(f.marker.Tape), 0, f.marker.Bytes, func(chunk []byte) error {
 		if err := into.ReadChunk(chunk); err != nil {
 			return fmt.Errorf("%w: checkpoint %d is unreadable: %w", store.ErrDamaged, f.marker.Revision, err)
@@ -133,9 +132,8 @@ func (s *Store) TakeOver(f *Follower) (store.Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &log{store: s, id: f.id, keys: f.keys, author: newID()}
-	ours := append([]clientv3.Cmp{holds(s.clusterKey(f.cluster), hex(f.id))}, s.tenure...)
-	if err := s.swap(ours, f.keys.author(), before.author, l.author); err != nil {
+	l := &log{store: s, id: f.id, keys: f.keys, author: newID(), knownCheckpoint: f.checkpoint}
+	if err := s.swap(s.inTenure(holds(s.clusterKey(f.cluster), hex(f.id))), f.keys.author(), before.author, l.author); err != nil {
 		return nil, err
 	}
 	if err := f.CatchUp(s.ctx); err != nil {

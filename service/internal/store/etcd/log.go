@@ -18,6 +18,8 @@ type log struct {
 	id     uint64
 	keys   logKeys
 	author string
+	// knownCheckpoint is the latest that the caller knows of. The last author may have written a later one.
+	knownCheckpoint int64
 
 	head   head   // Append's
 	marker marker // Checkpoint's
@@ -66,8 +68,10 @@ func (l *log) Append(first int64, records [][]byte) error {
 
 func (l *log) Checkpoint(revision int64, chunks iter.Seq2[[]byte, error]) error {
 	start, latest := l.startAtOrBefore(revision)
-	if revision <= l.marker.Revision || revision > latest {
-		return fmt.Errorf("a checkpoint at revision %d is outside the log, from %d to %d", revision, l.marker.Revision, latest)
+	if revision <= l.knownCheckpoint || revision > latest {
+		return fmt.Errorf("a checkpoint at revision %d is outside the log, from %d to %d", revision, l.knownCheckpoint, latest)
+	} else if revision <= l.marker.Revision {
+		return nil
 	}
 	key, before := l.keys.marker(), encode(l.marker)
 	// Checkpoints that are cut short again and again must not pile up.
@@ -84,7 +88,7 @@ func (l *log) Checkpoint(revision int64, chunks iter.Seq2[[]byte, error]) error 
 		return err
 	}
 	trimmed := l.marker.Records.Offset
-	l.marker = after
+	l.marker, l.knownCheckpoint = after, revision
 	l.forgetStartsBefore(start)
 	return l.trim(trimmed)
 }
@@ -121,7 +125,7 @@ func (l *log) forgetStartsBefore(start position) {
 }
 
 func (l *log) fence() []clientv3.Cmp {
-	return append([]clientv3.Cmp{holds(l.keys.author(), l.author)}, l.store.tenure...)
+	return l.store.inTenure(holds(l.keys.author(), l.author))
 }
 
 // write is a swap behind the fence. After one has failed, the log cannot know what is stored, and writes no more.

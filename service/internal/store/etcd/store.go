@@ -43,7 +43,7 @@ type Store struct {
 	prefix  string
 	timeout time.Duration
 
-	// ctx ends the work of Load and of Logs, and tenure is what must hold for them to write.
+	// ctx ends the work of Load and of Logs, and tenure is what must hold for a cluster to be changed.
 	ctx    context.Context
 	tenure []clientv3.Cmp
 }
@@ -93,12 +93,16 @@ func (s *Store) Close() error {
 // Client returns the connection, for leases and watches.
 func (s *Store) Client() *clientv3.Client { return s.client }
 
-// During returns the same store, except that it loads clusters, and their Logs write, only while
-// ctx lasts and the condition holds. That keeps a deposed leader from fencing its successor.
+// During returns the same store, except that it changes a cluster only while the condition holds,
+// and loads end with ctx, as do their Logs. That keeps a deposed leader from fencing its successor.
 func (s *Store) During(ctx context.Context, tenure clientv3.Cmp) *Store {
 	limited := *s
 	limited.ctx, limited.tenure = ctx, []clientv3.Cmp{tenure}
 	return &limited
+}
+
+func (s *Store) inTenure(conditions ...clientv3.Cmp) []clientv3.Cmp {
+	return append(conditions, s.tenure...)
 }
 
 // Clusters implements store.Store.
@@ -136,10 +140,13 @@ func (s *Store) Delete(ctx context.Context, cluster string) error {
 	if err != nil || id == "" {
 		return cmp.Or(err, store.ErrNotFound)
 	}
-	// If the condition fails, this log has gone already, and a later one is not the caller's to delete.
 	key := s.clusterKey(cluster)
-	_, err = s.Commit(ctx, []clientv3.Cmp{holds(key, id)}, []clientv3.Op{clientv3.OpDelete(key), deletePrefix(string(s.logKeys(id)))})
-	return err
+	response, err := s.Commit(ctx, s.inTenure(holds(key, id)),
+		[]clientv3.Op{clientv3.OpDelete(key), deletePrefix(string(s.logKeys(id)))}, clientv3.OpGet(key))
+	if err == nil && !response.Succeeded && valueAt(response, 0) == id {
+		return store.ErrFenced
+	}
+	return err // if this log had gone already, a later one is not the caller's to delete
 }
 
 // Load implements store.Store. It writes nothing but the fence.

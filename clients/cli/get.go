@@ -17,12 +17,12 @@ func (a *app) getCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "get",
 		Aliases: []string{"list", "ls"},
-		Short:   "List pods, nodes, endpoints, budgets, profiles or namespaces, or show the cluster",
+		Short:   "List pods, nodes, endpoints, budgets, profiles, namespaces or clusters, or show the cluster",
 		Example: "  berth get pods\n  berth get nodes -o wide\n  berth get cluster",
 	}
 	a.serverFlags(cmd)
 	return byKind(cmd, a.getPodsCommand(), a.getNodesCommand(), a.getEndpointsCommand(),
-		a.getBudgetsCommand(), a.getProfilesCommand(), a.getNamespacesCommand(), a.getClusterCommand())
+		a.getBudgetsCommand(), a.getProfilesCommand(), a.getNamespacesCommand(), a.getClustersCommand(), a.getClusterCommand())
 }
 
 type getPodsOptions struct {
@@ -165,7 +165,6 @@ func (a *app) getClusterCommand() *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
 		Use:     "cluster [CLUSTER]",
-		Aliases: clusterKind.aliases("cluster"),
 		Short:   "Show the cluster's size and settings",
 		Example: "  berth get cluster\n  berth get cluster -o json",
 		RunE: func(cmd *cobra.Command, args []string) error {

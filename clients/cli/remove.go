@@ -17,7 +17,7 @@ func (a *app) removeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "remove",
 		SuggestFor: []string{"delete", "rm"},
-		Short:      "Remove nodes, budgets, profiles or namespaces' labels; for pods, see release",
+		Short:      "Remove nodes, budgets, profiles, clusters or namespaces' labels; for pods, see release",
 		Example:    "  berth remove node n1\n  berth remove namespace shop",
 	}
 	a.serverFlags(cmd)
@@ -35,7 +35,7 @@ running. They hold their room again if the node comes back, and are gone once re
 	}
 	selectorFlag(node, &selector)
 
-	return byKind(cmd, node, a.removeBudgetCommand(), a.removeProfileCommand(), &cobra.Command{
+	return byKind(cmd, node, a.removeBudgetCommand(), a.removeProfileCommand(), a.removeClusterCommand(), &cobra.Command{
 		Use:               "namespace NAMESPACE...",
 		Aliases:           namespaceKind.aliases("namespace"),
 		Short:             "Forget namespaces' labels; their pods stay",

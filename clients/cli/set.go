@@ -22,6 +22,7 @@ type setOptions struct {
 	autoConfirm, pausePlacements, pauseEvictions        bool
 	confirmTimeout, heartbeatTimeout, silenceToleration time.Duration
 	maxAttempts, maxUnconfirmed, maxRemovalPercent      int32
+	maxNodes, maxPods, maxItemsPerSecond, maxStreams    int32
 	requireSync, overcommit, podRanges                  []string
 }
 
@@ -57,6 +58,12 @@ whole list, and '' empties it.`,
 		},
 	}
 	a.serverFlags(cmd)
+	a.settingsFlags(cmd, &o)
+	cmd.AddCommand(a.setPodCommand())
+	return cmd
+}
+
+func (a *app) settingsFlags(cmd *cobra.Command, o *setOptions) {
 	outputFlag(cmd, &o.format)
 	profileFlag(cmd, &o.profile, "the `PROFILE` of pods that name none", a.complete(a.profileNames))
 	flags := cmd.Flags()
@@ -72,15 +79,13 @@ whole list, and '' empties it.`,
 	flags.StringSliceVar(&o.requireSync, "require-sync", nil, "`SOURCES` that must each resync before anything is placed")
 	flags.StringSliceVar(&o.overcommit, "overcommit", nil, "what nodes' resources are multiplied by, as `RESOURCE=RATIO`,...")
 	flags.StringSliceVar(&o.podRanges, "pod-ranges", nil, "the addresses for pods and the prefix length of a node's part, as `CIDR[=LENGTH]`,...")
-	cmd.AddCommand(a.setPodCommand())
-	return cmd
+	flags.Int32Var(&o.maxNodes, "max-nodes", 0, "how many nodes the cluster may hold; 0 is berth's own limit")
+	flags.Int32Var(&o.maxPods, "max-pods", 0, "how many pods the cluster may hold; 0 is berth's own limit")
+	flags.Int32Var(&o.maxItemsPerSecond, "max-items-per-second", 0, "how many items all its callers may send in a second; 0 is no limit")
+	flags.Int32Var(&o.maxStreams, "max-streams", 0, "how many watches and state streams it may have open; 0 is 20,000")
 }
 
 func (a *app) set(ctx context.Context, settings *pb.ClusterSettings, format string) error {
-	if _, refusal := wire.SettingsUpdateFromProto(settings); refusal != nil {
-		setting, _, _ := strings.Cut(refusal.Field, ".")
-		return usagef("--%s: %s", strings.ReplaceAll(setting, "_", "-"), refusal.Message)
-	}
 	if err := a.connect(ctx); err != nil {
 		return err
 	}
@@ -116,6 +121,10 @@ func (o setOptions) given(cmd *cobra.Command) (*pb.ClusterSettings, error) {
 		MaxAttempts:       ifGiven(cmd, "max-attempts", o.maxAttempts),
 		MaxUnconfirmed:    ifGiven(cmd, "max-unconfirmed", o.maxUnconfirmed),
 		MaxRemovalPercent: ifGiven(cmd, "max-removal-percent", o.maxRemovalPercent),
+		MaxNodes:          ifGiven(cmd, "max-nodes", o.maxNodes),
+		MaxPods:           ifGiven(cmd, "max-pods", o.maxPods),
+		MaxItemsPerSecond: ifGiven(cmd, "max-items-per-second", o.maxItemsPerSecond),
+		MaxStreams:        ifGiven(cmd, "max-streams", o.maxStreams),
 		ConfirmTimeout:    duration("confirm-timeout", o.confirmTimeout),
 		HeartbeatTimeout:  duration("heartbeat-timeout", o.heartbeatTimeout),
 		SilenceToleration: duration("silence-toleration", o.silenceToleration),
@@ -130,7 +139,15 @@ func (o setOptions) given(cmd *cobra.Command) (*pb.ClusterSettings, error) {
 	if cmd.Flags().Changed("pod-ranges") {
 		settings.PodRanges, errRanges = parsePodRanges(o.podRanges)
 	}
-	return settings, cmp.Or(errRatios, errRanges)
+	return settings, cmp.Or(errRatios, errRanges, checkSettings(settings))
+}
+
+func checkSettings(settings *pb.ClusterSettings) error {
+	if _, refusal := wire.SettingsUpdateFromProto(settings); refusal != nil {
+		setting, _, _ := strings.Cut(refusal.Field, ".")
+		return usagef("--%s: %s", strings.ReplaceAll(setting, "_", "-"), refusal.Message)
+	}
+	return nil
 }
 
 func parseOvercommit(words []string) (*pb.Overcommit, error) {

@@ -24,6 +24,10 @@ type Cluster struct {
 	HeartbeatTimeout  string             `json:"heartbeatTimeout"`
 	SilenceToleration string             `json:"silenceToleration"`
 	MaxRemovalPercent int32              `json:"maxRemovalPercent"`
+	MaxNodes          int32              `json:"maxNodes"`
+	MaxPods           int32              `json:"maxPods"`
+	MaxItemsPerSecond int32              `json:"maxItemsPerSecond"`
+	MaxStreams        int32              `json:"maxStreams"`
 	RequireSync       []string           `json:"requireSync"`
 	AwaitedSources    []string           `json:"awaitedSources"`
 	Overcommit        map[string]float64 `json:"overcommit"`
@@ -65,6 +69,10 @@ func NewCluster(cluster *pb.Cluster, revision int64) Cluster {
 		HeartbeatTimeout:  settings.GetHeartbeatTimeout().AsDuration().String(),
 		SilenceToleration: settings.GetSilenceToleration().AsDuration().String(),
 		MaxRemovalPercent: settings.GetMaxRemovalPercent(),
+		MaxNodes:          settings.GetMaxNodes(),
+		MaxPods:           settings.GetMaxPods(),
+		MaxItemsPerSecond: settings.GetMaxItemsPerSecond(),
+		MaxStreams:        settings.GetMaxStreams(),
 		RequireSync:       append([]string{}, settings.GetRequireSync().GetSources()...),
 		AwaitedSources:    append([]string{}, cluster.GetAwaitedSources()...),
 		Overcommit:        orEmpty(settings.GetOvercommit().GetRatios()),
@@ -96,6 +104,10 @@ func (c Cluster) Settings() display.Table {
 	f.add("Heartbeat timeout", c.HeartbeatTimeout)
 	f.add("Silence toleration", c.SilenceToleration)
 	f.add("Max removal", fmt.Sprintf("%d%%", c.MaxRemovalPercent))
+	f.add("Max nodes", unlessZero(int64(c.MaxNodes)))
+	f.add("Max pods", unlessZero(int64(c.MaxPods)))
+	f.add("Max items a second", unlessZero(int64(c.MaxItemsPerSecond)))
+	f.add("Max streams", unlessZero(int64(c.MaxStreams)))
 	f.add("Require sync", strings.Join(c.RequireSync, ", "))
 	f.add("Yet to sync", strings.Join(c.AwaitedSources, ", "))
 	f.add("Overcommit", strings.Join(display.Pairs(c.Overcommit), ", "))
@@ -128,6 +140,20 @@ func (c Cluster) Table(wide bool) display.Table {
 		{"AUTO-CONFIRM", when(wide), func(c *Cluster) string { return strconv.FormatBool(c.AutoConfirm) }},
 		{"CONFIRM-TIMEOUT", when(wide), func(c *Cluster) string { return c.ConfirmTimeout }},
 		{"MAX-ATTEMPTS", when(wide), func(c *Cluster) string { return number(c.MaxAttempts) }},
+	})
+}
+
+// ClusterEntry is a cluster in a list.
+type ClusterEntry struct {
+	Cluster string `json:"cluster"`
+	Leader  string `json:"leader"`
+}
+
+// ClusterTable has a row for each cluster.
+func ClusterTable(clusters []ClusterEntry) display.Table {
+	return table(clusters, []column[ClusterEntry]{
+		{"CLUSTER", always, func(c *ClusterEntry) string { return c.Cluster }},
+		{"LEADER", ifAny, func(c *ClusterEntry) string { return c.Leader }},
 	})
 }
 

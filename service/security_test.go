@@ -176,7 +176,7 @@ func TestAuditLog(t *testing.T) {
 	lacks(t, string(data), "hunter2", "berth_secret", `"data"`, "page_size", "from-a-stranger", "\x1b", "\u009b", "\u202e")
 	want := [][]string{
 		{`"caller":"root","credential":"token `, `"address":"127.0.0.1:`, `"call":"SubmitPods","cluster":"default","code":"OK"`,
-			`"items":2,"failed_items":1`, `"password":"(withheld)"`, `\u001b[2J\u009b\u202e\n{}`},
+			`"items":2,"failed_items":1`, `"reason":"ERROR_REASON_INVALID_FIELD","field":"name"`, `"password":"(withheld)"`, `\u001b[2J\u009b\u202e\n{}`},
 		{`"call":"GetPod"`, `"response":{`, `"password":"(withheld)"`},
 		{`"call":"ListNodes"`},
 		{`"caller":"eye"`, `"call":"RemoveNodes"`, `"code":"PermissionDenied"`},

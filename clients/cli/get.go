@@ -171,6 +171,9 @@ func (a *app) getClusterCommand() *cobra.Command {
 			if err := a.connectTo(cmd.Context(), args); err != nil {
 				return err
 			}
+			if a.found.GetCluster().GetCounts() == nil {
+				return errors.New("this caller may not see what the cluster holds; that takes the role viewer")
+			}
 			cluster := view.NewCluster(a.found.GetCluster(), a.found.GetRevision())
 			return a.print(format, cluster, func() { a.out.Table(cluster.Table(format == formatWide)) })
 		},

@@ -79,11 +79,12 @@ func body(value any) json.RawMessage {
 	return text
 }
 
-// withholdSecrets goes by the name and kind of fields, so that it covers messages yet to be written.
+// withholdSecrets goes by the name and kind of fields, so that it covers messages yet to be written. An
+// item's error keeps its reason and field, but not the words, which quote the item.
 func withholdSecrets(message protoreflect.Message) {
 	for field, value := range message.Range {
 		switch {
-		case field.Kind() == protoreflect.BytesKind:
+		case field.Kind() == protoreflect.BytesKind, field.FullName() == "berth.v1.ItemError.message":
 			message.Clear(field)
 		case field.IsMap():
 			if field.Name() == "annotations" {

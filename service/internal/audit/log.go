@@ -17,8 +17,8 @@ import (
 type Config struct {
 	// Policy returns the present policy.
 	Policy func() *Policy
-	// Caller returns who makes a call, and what it gave as proof.
-	Caller func(context.Context) (name, proof string)
+	// Caller returns who makes a call, what it gave as proof, and whether that failed.
+	Caller func(context.Context) (name, proof string, stranger bool)
 	// Required records each call before it is carried out too, and refuses it if that fails.
 	Required bool
 	Logger   *slog.Logger

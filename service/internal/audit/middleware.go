@@ -65,12 +65,14 @@ type call struct {
 }
 
 func (l *Log) begin(ctx context.Context, method string) *call {
-	name, proof := l.config.Caller(ctx)
+	name, proof, stranger := l.config.Caller(ctx)
 	c := &call{log: l, began: time.Now(), entry: entry{ID: rand.Text(), Caller: name, Credential: clip(proof), Call: path.Base(method)}}
 	if p, ok := peer.FromContext(ctx); ok && p.Addr != nil {
 		c.entry.Address = p.Addr.String()
 	}
-	c.level = l.config.Policy().level(name, c.entry.Call)
+	if c.level = l.config.Policy().level(name, c.entry.Call); stranger {
+		c.level = min(c.level, levelMetadata) // or anyone could fill the log in a few calls
+	}
 	return c
 }
 
@@ -91,7 +93,7 @@ func (c *call) received(stage string, request any) bool {
 	return c.log.write(e) || !c.log.config.Required
 }
 
-// end records a denial whatever the policy says, but not what a stranger sent.
+// end records a denial whatever the policy says.
 func (c *call) end(request, reply any, err error) {
 	code := status.Code(err)
 	if c.level == levelNone && code != codes.Unauthenticated && code != codes.PermissionDenied {
@@ -100,7 +102,7 @@ func (c *call) end(request, reply any, err error) {
 	e := c.entry
 	e.Stage, e.Code, e.Seconds = "end", code.String(), time.Since(c.began).Round(time.Microsecond).Seconds()
 	e.Items, e.Failed = countResults(reply)
-	if c.level >= levelRequest && code != codes.Unauthenticated {
+	if c.level >= levelRequest {
 		e.Request = body(request)
 	}
 	if c.level >= levelResponse {

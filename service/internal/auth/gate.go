@@ -44,13 +44,14 @@ type arrival struct {
 
 type arrivalKey struct{}
 
-// Caller returns the name of a call's caller, which is empty if it has none, and what it gave as proof.
-func Caller(ctx context.Context) (name, proof string) {
+// Caller returns the name of a call's caller and what it gave as proof. A stranger has no valid
+// credential. Where no gate has identified the call, there is neither a name nor a stranger.
+func Caller(ctx context.Context) (name, proof string, stranger bool) {
 	a, _ := ctx.Value(arrivalKey{}).(arrival)
 	if a.who.caller != nil {
 		name = a.who.name
 	}
-	return name, a.who.proof
+	return name, a.who.proof, a.err != nil
 }
 
 // Identify finds out who calls. It refuses nobody, so that what lies between it and Enforce sees denials.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
@@ -96,7 +97,9 @@ func hideNodesAndVictims(s *scope, reply any, err error) error {
 	}
 	e := reply.(*pb.ExplainPodResponse)
 	if e.GetFeasibleNodes() > 0 {
-		e.Summary = fmt.Sprintf("%d of %d nodes fit", e.GetFeasibleNodes(), e.GetTotalNodes())
+		// What comes before the count is why the pod waits all the same. What comes after names nodes.
+		count := fmt.Sprintf("%d of %d nodes fit", e.GetFeasibleNodes(), e.GetTotalNodes())
+		e.Summary = e.Summary[:max(strings.Index(e.Summary, count), 0)] + count
 	}
 	e.ChosenNode, e.Nodes, e.NextPageToken = "", nil, ""
 	if p := e.GetPreemption(); p != nil {

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -76,6 +77,25 @@ func (r *rig) awaitShares(oneOf ...map[string]int) {
 	})
 }
 
+// replicaMetrics has each value by its label, or else by its name.
+func (r *rig) replicaMetrics() map[string]float64 {
+	registry := prometheus.NewPedanticRegistry()
+	registry.MustRegister(r.server.host.(*replicated).Collector())
+	families, err := registry.Gather()
+	check(r.t, err)
+	values := map[string]float64{}
+	for _, family := range families {
+		for _, metric := range family.GetMetric() {
+			key := family.GetName()
+			for _, label := range metric.GetLabel() {
+				key = label.GetValue()
+			}
+			values[key] = metric.GetCounter().GetValue() + metric.GetGauge().GetValue()
+		}
+	}
+	return values
+}
+
 func TestEtcdReplicasForwardCallsErrorsAndStreams(t *testing.T) {
 	a, b := newTroupe(t).pair()
 	w := b.watch(nil, "")
@@ -99,6 +119,13 @@ func TestEtcdReplicasForwardCallsErrorsAndStreams(t *testing.T) {
 	if _, err := stream.Recv(); !errors.Is(err, io.EOF) {
 		t.Fatalf("the stream ended with %v", err)
 	}
+
+	b.submit(bulkyPod("bulky"))
+	if sent, received := b.replicaMetrics()["sent"], a.replicaMetrics()["received"]; sent < bulkBytes || received < bulkBytes {
+		t.Fatalf("%v bytes were counted as sent, and %v as received", sent, received)
+	}
+	equal(t, "members", b.replicaMetrics()["berth_replica_members"], 2)
+	equal(t, "changes", a.replicaMetrics()["berth_replica_leadership_changes_total"], 1)
 }
 
 func TestEtcdReplicasShareClustersEvenly(t *testing.T) {
@@ -140,12 +167,20 @@ func TestEtcdHandoverKeepsWritesAndCursors(t *testing.T) {
 	w := b.watch(&pb.PodFilter{Namespace: "watched"}, "")
 	w.wantSnapshot(askedFor)
 
-	// Each pod is sent once, so one that is refused or applied twice would show.
-	placed := 0
+	placed, interrupted := 0, false
 	stopped := make(chan error, 1)
 	go func() { stopped <- a.server.Close() }()
 	for after := 0; after < 10; placed++ {
-		b.place(smallPod(fmt.Sprint("p", placed)))
+		next := smallPod(fmt.Sprint("p", placed))
+		// Only the call that is under way may fail, and only on a machine too slow to finish it.
+		if reply, err := b.PlacePods(b.ctx, toPlace(0, next)); status.Code(err) == codes.Unavailable && !interrupted {
+			contains(t, err, "may or may not have happened")
+			interrupted = true
+			call(b, b.PlacePods, toPlace(0, next))
+		} else {
+			check(t, err)
+			wantOutcomes(t, reply.GetResults(), "created")
+		}
 		after += len(stopped)
 	}
 	check(t, <-stopped)
@@ -159,9 +194,10 @@ func TestEtcdHandoverKeepsWritesAndCursors(t *testing.T) {
 	b.watch(&pb.PodFilter{Namespace: "watched"}, w.cursor).want("late ASSIGNED n")
 }
 
-// A link carries connections to etcd, and can hold their bytes up as a frozen process would.
+// A link carries connections. It can cut them, or hold their bytes up as a frozen process would.
 type link struct {
 	address string
+	conns   sync.Map
 	held    sync.RWMutex
 }
 
@@ -177,12 +213,19 @@ func newLink(t *testing.T, to string) *link {
 				return
 			}
 			if far, err := net.Dial("tcp", to); err == nil {
+				l.conns.Store(near, nil)
 				go l.carry(near, far)
 				go l.carry(far, near)
 			}
 		}
 	}()
 	return l
+}
+
+func (l *link) cut() {
+	for conn := range l.conns.Range {
+		_ = conn.(net.Conn).Close()
+	}
 }
 
 func (l *link) carry(from, to net.Conn) {
@@ -232,6 +275,19 @@ func TestEtcdLeaderThatIsCutOffAnswersNothingAndRejoins(t *testing.T) {
 	equal(t, "pods", a.podNames(&pb.ListPodsRequest{}), []string{"first", "second"})
 }
 
+func TestEtcdCallThatLosesItsAnswerIsNotRepeated(t *testing.T) {
+	address := etcdtest.FreeAddresses(t, 1)[0]
+	l := newLink(t, address)
+	a, b := newTroupe(t).pair(func(config *ReplicaConfig) { config.PeerListen, config.PeerAddress = address, l.address })
+	waiting := begin(b.ctx, b.PlacePods, toPlace(time.Minute, pod("web", "1")))
+	a.awaitPending(1)
+	l.cut()
+	_, err := waiting()
+	wantStatus(t, err, codes.Unavailable, "UNAVAILABLE")
+	contains(t, err, "may or may not have happened")
+	wantOutcomes(t, b.register(node("n", "1")), "created")
+}
+
 func TestEtcdRestartLosesNothing(t *testing.T) {
 	p := newTroupe(t)
 	a, b := p.pair()
@@ -278,7 +334,7 @@ func TestEtcdTakesABackupOfAFolderAndGivesItBack(t *testing.T) {
 	copyCluster(folder, b)
 	wantStatus(t, old.end(), codes.Unavailable, "UNAVAILABLE")
 	b.watch(&pb.PodFilter{Namespace: "other"}, old.cursor).wantSnapshot(otherLog)
-	equal(t, "the placement", a.placement("web"), placed)
+	equal(t, "the placement", a.placement("web"), folder.placement("web"))
 	later := b.place(pod("later", "1"))
 
 	copyCluster(b, folder)

@@ -119,13 +119,16 @@ func (r *Replica) refresh(ctx context.Context) error {
 
 // followDirectory uses a watch as no more than a doorbell, so a lost event or a compaction costs only time.
 func (r *Replica) followDirectory(ctx context.Context) {
-	for ctx.Err() == nil {
-		watching, stop := context.WithTimeout(clientv3.WithRequireLeader(ctx), rereadEvery)
+	for pause(ctx, retryPause) {
+		watching, stop := context.WithCancel(clientv3.WithRequireLeader(ctx))
 		rings := r.store.Client().Watch(watching, r.store.Directory(), clientv3.WithPrefix(), clientv3.WithCreatedNotify())
-		for range rings {
+		for open := true; open; {
 			_ = r.refresh(ctx) // an etcd that does not answer costs the lease, which is reported
+			select {
+			case _, open = <-rings:
+			case <-time.After(rereadEvery):
+			}
 		}
 		stop()
-		pause(ctx, retryPause)
 	}
 }

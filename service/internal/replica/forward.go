@@ -81,8 +81,13 @@ func (r *Replica) routeUnary(ctx context.Context, request any, handle grpc.Unary
 	j.cluster, _ = rpc.Cluster(request)
 	j.request, _ = request.(proto.Message)
 	if forward != nil {
-		j.there = func(conn *grpc.ClientConn) (err error) {
-			response, err = forward(conn)
+		j.there = func(leader *link) (err error) {
+			weight := j.weight()
+			if !leader.room.TryAcquire(weight) {
+				return errNotTaken
+			}
+			defer leader.room.Release(weight)
+			response, err = forward(leader.ClientConn)
 			return err
 		}
 	}
@@ -110,33 +115,36 @@ func (r *Replica) forwardStream(server any, stream grpc.ServerStream, info *grpc
 			}
 			return handle(server, &seatedStream{ServerStream: stream, ctx: withSeat(ctx, s), first: first})
 		},
-		there: func(conn *grpc.ClientConn) error {
-			forwarding, cancel := context.WithCancelCause(metadata.AppendToOutgoingContext(ctx, clusterKey, cluster))
-			defer cancel(nil)
-			kind := &grpc.StreamDesc{ClientStreams: info.IsClientStream, ServerStreams: info.IsServerStream}
-			leader, err := conn.NewStream(forwarding, kind, info.FullMethod)
-			if err != nil {
-				return errNotTaken
-			}
-			// Nothing is sent until the leader has taken the stream, so until then nothing can have been applied.
-			if header, _ := leader.Header(); len(header[takenKey]) == 0 {
-				return errNotTaken
-			}
-			failed := make(chan error, 1)
-			go func() {
-				if err := m.relayRequests(first, stream, leader, kind.ClientStreams); err != nil {
-					failed <- err
-					cancel(err)
-				}
-			}()
-			err = m.relayResponses(ctx, leader, stream)
-			select {
-			case err = <-failed:
-			default:
-			}
-			return err
-		},
+		there: func(leader *link) error { return m.relay(leader.ClientConn, info, stream, first) },
 	})
+}
+
+// relay carries a stream, whose first message has been read, both ways until it ends.
+func (m method) relay(conn *grpc.ClientConn, info *grpc.StreamServerInfo, caller grpc.ServerStream, first proto.Message) error {
+	cluster, _ := rpc.Cluster(first)
+	ctx, cancel := context.WithCancel(metadata.AppendToOutgoingContext(caller.Context(), clusterKey, cluster))
+	defer cancel()
+	leader, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: info.IsClientStream, ServerStreams: info.IsServerStream}, info.FullMethod)
+	if err != nil {
+		return errNotTaken
+	}
+	// Nothing is sent until the leader has taken the stream, so until then nothing can have been applied.
+	if header, _ := leader.Header(); len(header[takenKey]) == 0 {
+		return errNotTaken
+	}
+	failed := make(chan error, 1)
+	go func() {
+		if err := m.relayRequests(first, caller, leader, info.IsClientStream); err != nil {
+			failed <- err
+			cancel()
+		}
+	}()
+	err = m.relayResponses(leader, caller)
+	select {
+	case err = <-failed:
+	default:
+	}
+	return err
 }
 
 // receive is RecvMsg, except that it also ends with the stream's context, as when the server stops.
@@ -164,13 +172,13 @@ func (m method) relayRequests(request proto.Message, caller grpc.ServerStream, l
 	return nil
 }
 
-func (m method) relayResponses(ctx context.Context, leader grpc.ClientStream, caller grpc.ServerStream) error {
+func (m method) relayResponses(leader grpc.ClientStream, caller grpc.ServerStream) error {
 	for {
 		response := m.response.New().Interface()
 		if err := leader.RecvMsg(response); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return relayed(ctx, err)
+			return relayed(caller.Context(), err)
 		}
 		if err := caller.SendMsg(response); err != nil {
 			return err

@@ -68,10 +68,7 @@ func (r *Replica) alter(ctx context.Context, name string, change func(store.Stor
 		err = errors.Join(engine.ErrUnavailable, err)
 	}
 	if seated {
-		if s.engine != nil {
-			s.engine.Stop()
-		}
-		s.end()
+		s.stop()
 	}
 	return err
 }

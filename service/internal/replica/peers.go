@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/keepalive"
@@ -18,27 +19,36 @@ const (
 	streamWindowBytes     = 4 << 20
 	connectionWindowBytes = 16 << 20
 
+	// maxForwardedBytes bounds what piles up behind a leader that has frozen.
+	maxForwardedBytes = 256 << 20
+
 	connectTime = 3 * time.Second
 	// Pings find a replica that etcd can reach and this one cannot.
 	pingInterval = 10 * time.Second
 	pingTimeout  = 5 * time.Second
 )
 
-// peers holds a connection to each member that a call has been forwarded to.
+// A link is the connection to one member.
+type link struct {
+	*grpc.ClientConn
+	room *semaphore.Weighted // for the unary calls that it has yet to answer
+}
+
+// peers holds a link to each member that a call has been forwarded to.
 type peers struct {
 	identity
 	options []grpc.DialOption
 
 	mu      sync.Mutex
 	members map[memberID]member
-	conns   map[memberID]*grpc.ClientConn
+	links   map[memberID]*link
 }
 
 func newPeers(counts *counts, options []grpc.DialOption) (*peers, error) {
 	id, err := newIdentity()
 	reconnect := grpc.ConnectParams{Backoff: backoff.DefaultConfig, MinConnectTimeout: connectTime}
 	reconnect.Backoff.BaseDelay, reconnect.Backoff.MaxDelay = retryPause, time.Second
-	return &peers{identity: id, conns: map[memberID]*grpc.ClientConn{}, options: slices.Concat(options, []grpc.DialOption{
+	return &peers{identity: id, links: map[memberID]*link{}, options: slices.Concat(options, []grpc.DialOption{
 		grpc.WithConnectParams(reconnect),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout}),
 		grpc.WithInitialWindowSize(streamWindowBytes),
@@ -55,17 +65,17 @@ func newPeers(counts *counts, options []grpc.DialOption) (*peers, error) {
 	})}, err
 }
 
-// conn returns nil if there is no such member, or its address is no address.
-func (p *peers) conn(id memberID) *grpc.ClientConn {
+// link returns nil if there is no such member, or its address is no address.
+func (p *peers) link(id memberID) *link {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if m, ok := p.members[id]; ok && p.conns[id] == nil {
+	if m, ok := p.members[id]; ok && p.links[id] == nil {
 		pinned := grpc.WithTransportCredentials(p.credentials(func(fingerprint string) bool { return fingerprint == m.Fingerprint }))
 		if conn, err := grpc.NewClient("passthrough:///"+m.Address, append(slices.Clip(p.options), pinned)...); err == nil {
-			p.conns[id] = conn
+			p.links[id] = &link{conn, semaphore.NewWeighted(maxForwardedBytes)}
 		}
 	}
-	return p.conns[id]
+	return p.links[id]
 }
 
 // keepOnly closes the connections to former members. That ends the calls that a frozen leader would hold for ever.
@@ -73,10 +83,10 @@ func (p *peers) keepOnly(members map[memberID]member) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.members = members
-	for id, conn := range p.conns {
+	for id, l := range p.links {
 		if _, ok := members[id]; !ok {
-			delete(p.conns, id)
-			go conn.Close() // it can wait for a peer that does not read
+			delete(p.links, id)
+			go l.Close() // it can wait for a peer that does not read
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -34,33 +33,29 @@ type journey struct {
 	// here handles the call in this process. The seat is nil for a cluster that does not exist.
 	here func(*seat) error
 	// there forwards the call. It is nil for one that has been forwarded already, which fails with errNotTaken instead.
-	there func(*grpc.ClientConn) error
+	there func(*link) error
 }
+
+// weight is about the memory that holding the call takes.
+func (j journey) weight() int64 { return int64(callBytes + proto.Size(j.request)) }
 
 // route sees a call to its leader, and waits for a while if there is none.
 func (r *Replica) route(ctx context.Context, j journey) error {
-	var late <-chan time.Time
-	for {
+	for deadline := time.Now().Add(r.config.Lease + loadTime); ; {
 		now := r.state.Load()
-		if err := r.attempt(ctx, now, j); !errors.Is(err, errNotTaken) {
-			return err
-		} else if j.there == nil && !now.isTaking(j.cluster) {
+		if err := r.attempt(ctx, now, j); !errors.Is(err, errNotTaken) || j.there == nil && !now.isTaking(j.cluster) {
 			return err
 		}
-		if late == nil {
-			weight := int64(callBytes + proto.Size(j.request))
-			if !r.waiting.TryAcquire(weight) {
-				return noLeader(j.cluster)
-			}
-			defer r.waiting.Release(weight)
-			late = time.After(r.config.Lease + loadTime)
+		weight := j.weight()
+		if time.Now().After(deadline) || !r.waiting.TryAcquire(weight) {
+			return noLeader(j.cluster)
 		}
 		select {
 		case <-now.stale:
 		case <-time.After(retryPause):
-		case <-late:
-			return noLeader(j.cluster)
 		case <-ctx.Done():
+		}
+		if r.waiting.Release(weight); ctx.Err() != nil {
 			return ended(ctx)
 		}
 	}
@@ -79,8 +74,8 @@ func (r *Replica) attempt(ctx context.Context, now *state, j journey) error {
 	case o.leader == now.self:
 		return errNotTaken
 	}
-	if conn := r.peers.conn(o.leader); conn != nil {
-		return j.there(conn)
+	if leader := r.peers.link(o.leader); leader != nil {
+		return j.there(leader)
 	}
 	return errNotTaken
 }
@@ -113,7 +108,10 @@ func noLeader(cluster string) error {
 
 // ended is the error of a call whose context has.
 func ended(ctx context.Context) error {
-	if cause := context.Cause(ctx); errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded) {
+	cause := context.Cause(ctx)
+	if _, isStatus := status.FromError(cause); isStatus {
+		return cause
+	} else if errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded) {
 		return status.FromContextError(cause).Err()
 	}
 	return unavailable("the server is stopping; a write may or may not have happened, so send the same call again")

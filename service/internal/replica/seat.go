@@ -58,6 +58,14 @@ func (s *seat) drain() {
 	pause(ctx, drainTime)
 }
 
+// stop ends the seat's calls and streams.
+func (s *seat) stop() {
+	if s.engine != nil {
+		s.engine.Stop() // first, so that it takes the end of its store for no failure
+	}
+	s.end()
+}
+
 // lead serves the cluster for as long as it is this replica's, and then passes the key on or gives it up.
 func (w *steward) lead(o office) error {
 	tenure := unchanged(w.leaderKey(), o.since)
@@ -125,14 +133,11 @@ func (w *steward) hold(ctx context.Context, s *seat) office {
 	return office{}
 }
 
-// vacate ends the seat's calls and streams.
 func (w *steward) vacate(s *seat) {
 	w.setSeat(w.cluster, nil)
-	if s.engine != nil {
-		s.engine.Stop() // first, so that it takes the end of its store for no failure
-		defer s.engine.Close()
+	if s.stop(); s.engine != nil {
+		s.engine.Close()
 	}
-	s.end()
 	w.counts.leadershipChanges.Add(1)
 	w.logger.Info("no longer leading a cluster", "cluster", w.cluster)
 }

@@ -3,13 +3,12 @@ package replica
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"sync"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
@@ -48,25 +47,42 @@ func (r *Replica) openSession(ctx context.Context) (*session, error) {
 	return s, nil
 }
 
-// keepLease ends the session once the lease has run out, or must be taken to have. It renews often,
-// and gives each try little time, so that one etcd member that hangs does not cost the lease.
+// keepLease ends the session once the lease has run out, or must be taken to have.
 func (s *session) keepLease() {
-	defer s.end()
-	interval := s.config.Lease / 5
-	for renewed := time.Now(); time.Since(renewed) < s.config.Lease; {
-		began := time.Now()
-		try, cancel := context.WithTimeout(s.ctx, interval)
-		_, err := s.store.Client().KeepAliveOnce(try, s.id)
-		cancel()
-		rest := retryPause
-		if err == nil {
-			renewed, rest = began, interval
-		} else if errors.Is(err, rpctypes.ErrLeaseNotFound) {
+	expiry := time.AfterFunc(s.config.Lease, s.end)
+	defer expiry.Stop()
+	for s.ctx.Err() == nil {
+		s.renew(expiry)
+		pause(s.ctx, retryPause)
+	}
+}
+
+// renew renews the lease through one member of etcd, for as long as that answers promptly. The
+// client's own KeepAlive would wait on a member that hangs until the lease was gone.
+func (s *session) renew(expiry *time.Timer) {
+	interval, patience := s.config.Lease/5, s.config.Lease/3
+	ctx, giveUp := context.WithCancel(clientv3.WithRequireLeader(s.ctx))
+	defer giveUp()
+	watchdog := time.AfterFunc(patience, giveUp)
+	defer watchdog.Stop()
+	stream, err := etcdserverpb.NewLeaseClient(s.store.Client().ActiveConnection()).LeaseKeepAlive(ctx)
+	if err != nil {
+		return
+	}
+	for ctx.Err() == nil {
+		runsOut := time.Now().Add(s.config.Lease)
+		if stream.Send(&etcdserverpb.LeaseKeepAliveRequest{ID: int64(s.id)}) != nil {
 			return
 		}
-		if !pause(s.ctx, rest) {
+		if answer, err := stream.Recv(); err != nil {
+			return
+		} else if answer.TTL <= 0 {
+			s.end()
 			return
 		}
+		expiry.Reset(time.Until(runsOut))
+		watchdog.Reset(interval + patience)
+		pause(ctx, interval)
 	}
 }
 

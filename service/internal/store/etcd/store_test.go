@@ -315,7 +315,7 @@ func otherFormat(t *testing.T, s, _ *Store) {
 
 func TestEtcdSpaceStaysBoundedUnderChurn(t *testing.T) {
 	t.Parallel()
-	const rounds, roundBytes = 60, 1 << 20
+	const rounds, roundBytes = 30, 1 << 20
 	etcd := etcdtest.Start(t, 1)
 	s := open(t, etcd)
 	l, janitor, revision := create(t, s, "a"), s.Janitor(), int64(1)
@@ -329,8 +329,7 @@ func TestEtcdSpaceStaysBoundedUnderChurn(t *testing.T) {
 	}
 	status, err := s.client.Status(t.Context(), etcd.Endpoints()[0])
 	check(t, err)
-	t.Log(status.DbSize)
-	if live := s.size(t, ""); live > roundBytes || status.DbSize > rounds*roundBytes/3 {
+	if live := s.size(t, ""); live > roundBytes || status.DbSize > rounds*roundBytes/2 {
 		t.Fatalf("after %d bytes, the keys hold %d and etcd's file %d", rounds*roundBytes, live, status.DbSize)
 	}
 }

@@ -6,14 +6,18 @@ RUFF          ?= ruff
 
 SEED    ?= 1
 SEEDS   ?= 2000
+FAULTS  ?= 105
+NODES   ?= 5000
 CASES   ?= 5000
 PROFILE ?= pack
 LISTS   ?= default
 
+FUZZTIME ?= 2m
+
 GENERATED := gen service/internal/record/recordpb
 CHECKS    := $(addprefix tools/checks/,conform packing speed throughput)
 
-.PHONY: help build demo replicas test test-etcd lint lint-python generate check-generated conformance bench packing simulate
+.PHONY: help build demo replicas test test-etcd fuzz lint lint-python generate check-generated conformance bench bench-etcd packing simulate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -33,6 +37,15 @@ test: ## Run the tests; RACE=1 turns on the race detector
 # Such tests carry the build tag etcd, and have Etcd in their names.
 test-etcd: ## Run the tests that need etcd on PATH; RACE=1 turns on the race detector
 	go test $(if $(filter 1,$(RACE)),-race) -tags etcd -run Etcd ./service/...
+
+fuzz: ## Run each fuzz target in turn, for FUZZTIME
+	@grep -roE --include=fuzz_test.go '^func Fuzz[A-Za-z]+' . | sed 's|/fuzz_test.go:func||' | sort | while read -r package target; do \
+		echo "$$target in $$package"; \
+		go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5s || exit; \
+	done
+
+faults: ## Check replicas' histories and watches under FAULTS faults, chosen by SEED (needs etcd)
+	go test -tags etcd ./service/internal/failover -v -count 1 -timeout 0 -seed $(SEED) -faults $(FAULTS)
 
 simulate: ## Run the fault simulation for SEEDS seeds, from SEED on
 	go test ./service/internal/faultsim -run Faults -timeout 0 -seed $(SEED) -seeds $(SEEDS)
@@ -62,6 +75,9 @@ conformance: build $(REFEREE) ## Compare decisions with kube-scheduler's on 5,00
 bench: build $(REFEREE) ## Measure speed beside kube-scheduler, and a server's throughput (needs Python)
 	tools/checks/speed $(BERTH) $(REFEREE) --seed $(SEED)
 	tools/checks/throughput $(BERTH) $(REFEREE) --seed $(SEED)
+
+bench-etcd: ## Measure failovers, and throughput on etcd beside Pebble, with NODES nodes (needs etcd)
+	go test -tags etcd ./service/internal/failover -run '^$$' -bench Etcd -benchtime 1x -nodes $(NODES)
 
 packing: build ## Measure GPU packing on the traces in TRACES=dir (needs Python)
 	$(if $(TRACES),,$(error name the traces' folder with TRACES=dir; tools/README.md says where to get them))

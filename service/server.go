@@ -64,16 +64,17 @@ type tuning struct {
 
 // Server is a running server.
 type Server struct {
-	logger   *slog.Logger
-	tune     tuning
-	ports    ports
-	security *security
-	metrics  *telemetry.Metrics
-	traces   telemetry.Traces
-	host     host
-	grpc     *grpc.Server
-	health   *health.Server
-	http     *http.Server // nil if there is no HTTP port
+	logger    *slog.Logger
+	tune      tuning
+	ports     ports
+	admission rpc.Middleware
+	security  *security
+	metrics   *telemetry.Metrics
+	traces    telemetry.Traces
+	host      host
+	grpc      *grpc.Server
+	health    *health.Server
+	http      *http.Server // nil if there is no HTTP port
 
 	stopping context.Context // ends the calls that would never end by themselves
 	endWaits context.CancelFunc
@@ -129,7 +130,7 @@ func (s *Server) openHost(config Config) (host, error) {
 		},
 		// A forwarded call has been counted, authorized and audited by the replica that took it.
 		peerServer: func(host api.Host, options ...grpc.ServerOption) *grpc.Server {
-			server := s.newGRPCServer(append(supervision(s.stopping, s.logger), api.Admission(host)), options...)
+			server := s.newGRPCServer(append(supervision(s.stopping, s.logger), s.admissionOf(host)), options...)
 			s.register(host, server)
 			return server
 		},
@@ -138,13 +139,21 @@ func (s *Server) openHost(config Config) (host, error) {
 	})
 }
 
+// admissionOf is made once, so that a cluster's limits hold across every way in.
+func (s *Server) admissionOf(host api.Host) rpc.Middleware {
+	if s.admission.Unary == nil {
+		s.admission = api.Admission(host)
+	}
+	return s.admission
+}
+
 func (s *Server) serve(config HTTPConfig) {
 	// Every call passes these in order, whichever port it came by.
 	layers := slices.Concat(
 		[]rpc.Middleware{s.metrics.Middleware()},
 		supervision(s.stopping, s.logger),
 		s.security.middleware(),
-		[]rpc.Middleware{s.host.Forwarding(), api.Admission(s.host)},
+		[]rpc.Middleware{s.host.Forwarding(), s.admissionOf(s.host)},
 	)
 	var options []grpc.ServerOption
 	if encryption := s.security.tlsConfig(); encryption != nil {

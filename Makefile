@@ -7,11 +7,12 @@ RUFF          ?= ruff
 SEED    ?= 1
 SEEDS   ?= 2000
 CASES   ?= 5000
+PREEMPT_CASES ?= 2000
 PROFILE ?= pack
 LISTS   ?= default
 
 GENERATED := gen service/internal/record/recordpb
-CHECKS    := $(addprefix tools/checks/,conform packing speed throughput)
+CHECKS    := $(addprefix tools/checks/,conform packing preemption speed throughput)
 
 .PHONY: help build demo test lint lint-python generate check-generated conformance bench packing simulate
 
@@ -48,13 +49,17 @@ check-generated: ## Fail unless the generated code is current (needs Node.js)
 		diff -ru $$folder "$$fresh/$$folder" || { echo "$$folder is out of date; run make generate"; exit 1; }; \
 	done
 
-conformance: build $(REFEREE) ## Compare decisions with kube-scheduler's on 5,000 cases (needs Python)
+conformance: build $(REFEREE) ## Compare decisions with kube-scheduler's on 7,000 cases (needs Python)
 	$(REFEREE) cases -seed $(SEED) -n $(CASES) > bin/cases.jsonl
+	tools/checks/conform $(BERTH) bin/cases.jsonl
+	$(REFEREE) cases -seed $(SEED) -n $(PREEMPT_CASES) -preempt > bin/cases.jsonl
 	tools/checks/conform $(BERTH) bin/cases.jsonl
 
 bench: build $(REFEREE) ## Measure speed beside kube-scheduler, and a server's throughput (needs Python)
 	tools/checks/speed $(BERTH) $(REFEREE) --seed $(SEED)
 	tools/checks/throughput $(BERTH) $(REFEREE) --seed $(SEED)
+	tools/checks/preemption $(BERTH) $(REFEREE) --seed $(SEED)
+	go test ./clients/go -run '^$$' -bench Resync -benchtime 5x
 
 packing: build ## Measure GPU packing on the traces in TRACES=dir (needs Python)
 	$(if $(TRACES),,$(error name the traces' folder with TRACES=dir; tools/README.md says where to get them))

@@ -29,9 +29,12 @@ type Rung struct {
 	Priority int32
 	// PerLargest is, for each part of a Load, just under 1 over the most that any one rung of this
 	// priority or lower holds.
-	PerLargest struct{ CPU, Memory, Scarce float32 }
+	PerLargest PerLoad
 	Pod        *Pod
 }
+
+// PerLoad has a factor for each part of a Load.
+type PerLoad struct{ CPU, Memory, Scarce float32 }
 
 // Rung returns Rungs[i].
 func (l *Ladder) Rung(i int) *Rung {

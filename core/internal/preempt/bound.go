@@ -1,83 +1,125 @@
 package preempt
 
-import "github.com/berth-scheduler/berth/core/internal/cluster"
+import (
+	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/model"
+)
 
-// A bound is costs that no plan on one node is below. They are kept until the node changes.
-type bound struct {
+// A glance is the little of a node that gives a first bound, for any pod. Those of a large cluster fit
+// the processor's cache, which its ladders do not.
+type glance struct {
 	ladderVersion int64
-	// forAny holds for every pod, and forPod for those of the demand that it was worked out for.
-	forAny, forPod cost
-	demand         int64
+	free          cluster.Load
+	// These describe the node's pods of its lowest priority: how many there are, and the first few.
+	perLargest     cluster.PerLoad
+	priority, pods int32
+	started        [4]model.Time
+	vacating       bool
 }
 
-// mightBeat reports whether a plan on the node in a slot could cost less than the bar.
-func (f *Finder) mightBeat(slot int, bar *cost) bool {
+// A bound is a cost that no plan on one node is below. It is kept while the node and the demand stay
+// the same, so twins pay only for the nodes that have changed.
+type bound struct {
+	cost
+	ladderVersion, demand int64
+}
+
+// mightBeat returns the bound of the node in a slot if that is below the bar, and otherwise nil.
+func (f *Finder) mightBeat(slot int, bar *cost) *cost {
+	version := f.cluster.LadderVersion(slot)
+	g := &f.glances[slot]
+	if g.ladderVersion != version {
+		*g = glanceAt(f.cluster.Ladder(slot))
+		g.ladderVersion = version
+	}
+	if !g.vacating && !f.mightBeatAtAGlance(g, slot, bar) {
+		return nil
+	}
 	b := &f.bounds[slot]
-	if version := f.cluster.LadderVersion(slot); b.ladderVersion != version {
-		*b = bound{ladderVersion: version, forAny: f.boundForAny(slot)}
+	if b.ladderVersion != version || b.demand != f.demand {
+		*b = bound{f.bound(slot), version, f.demand}
 	}
-	if b.demand != f.demand {
-		if !b.forAny.less(bar) {
-			return false
+	if !b.less(bar) {
+		return nil
+	}
+	return &b.cost
+}
+
+func glanceAt(ladder *cluster.Ladder) glance {
+	g := glance{free: ladder.Free, vacating: len(ladder.Vacating) > 0}
+	for i := range ladder.Rungs {
+		r := &ladder.Rungs[i]
+		if r.Priority > ladder.Rungs[0].Priority {
+			break
 		}
-		b.demand = f.demand
-		f.boundForPod(slot, &b.forPod)
+		if g.priority, g.perLargest, g.pods = r.Priority, r.PerLargest, g.pods+1; i < len(g.started) {
+			g.started[i] = r.Started
+		}
 	}
-	return b.forPod.less(bar)
+	return g
 }
 
-// boundForAny is the cost of losing only the node's least important pod.
-func (f *Finder) boundForAny(slot int) cost {
-	least := free(slot)
-	switch ladder := f.cluster.Ladder(slot); {
-	case len(ladder.Vacating) > 0:
-	case len(ladder.Rungs) > 0:
-		least.add(&ladder.Rungs[0])
-	default:
-		return unaffordable
+// mightBeatAtAGlance supposes that the node's least important pods are all as large as the largest.
+func (f *Finder) mightBeatAtAGlance(g *glance, slot int, bar *cost) bool {
+	if g.pods == 0 || g.priority >= f.priority {
+		return false
 	}
-	return least
+	victims := f.shortage(&g.free).fewestVictims(&g.perLargest)
+	if victims > int64(g.pods) {
+		return bar.violations > 0 || g.priority < bar.highest
+	}
+	least := cost{
+		highest: g.priority, sum: victims * worth(g.priority), victims: int32(victims),
+		started: g.started[min(int(victims), len(g.started))-1], slot: int32(slot),
+	}
+	return least.less(bar)
 }
 
-// boundForPod gives unaffordable if there can be no plan.
+// bound returns unaffordable if there can be no plan on the node.
 //
 // Counting from the least important pod, there is a first at which enough is freed. Every plan has a
 // victim at least that important, and as many victims as it would take if all were the largest.
-func (f *Finder) boundForPod(slot int, bound *cost) {
+func (f *Finder) bound(slot int) cost {
 	ladder := f.cluster.Ladder(slot)
-	cpu, memory, scarce := lack(f.need.CPU, ladder.Free.CPU), lack(f.need.Memory, ladder.Free.Memory), lack(f.need.Scarce, ladder.Free.Scarce)
-	pods := lack(1, ladder.FreePods)
-	isEnough := func(freed *cluster.Load) bool {
-		cpu, memory, scarce, pods = max(cpu-freed.CPU, 0), max(memory-freed.Memory, 0), max(scarce-freed.Scarce, 0), max(pods-1, 0)
-		return cpu|memory|scarce|pods == 0
-	}
+	short := f.shortage(&ladder.Free)
+	short.pods = lack(1, ladder.FreePods)
 	for _, p := range ladder.Vacating {
-		if p.Priority() < f.priority && isEnough(new(p.Load())) {
-			*bound = free(slot)
-			return
+		if p.Priority() < f.priority {
+			if short = short.less(new(p.Load())); short.isCovered() {
+				return free(slot)
+			}
 		}
 	}
-	allCPU, allMemory, allScarce, allPods := float32(cpu), float32(memory), float32(scarce), pods
+	left := short
 	for i := range ladder.Rungs {
 		r := ladder.Rung(i)
 		if r.Priority >= f.priority {
 			break
 		}
-		if isEnough(&r.Load) {
-			per := &r.PerLargest
-			victims := max(allPods, 1+int64(allCPU*per.CPU), 1+int64(allMemory*per.Memory), 1+int64(allScarce*per.Scarce))
-			sum := worth(r.Priority) + (victims-1)*worth(ladder.Rung(0).Priority)
-			*bound = cost{highest: r.Priority, sum: sum, victims: int32(victims), started: r.Started, slot: int32(slot)}
-			return
+		if left = left.less(&r.Load); !left.isCovered() {
+			continue
 		}
+		if f.sizeOnly && !ladder.Budgeted {
+			return spare(ladder, i, left, slot)
+		}
+		victims := short.fewestVictims(&r.PerLargest)
+		sum := worth(r.Priority) + (victims-1)*worth(ladder.Rung(0).Priority)
+		return cost{highest: r.Priority, sum: sum, victims: int32(victims), started: r.Started, slot: int32(slot)}
 	}
-	*bound = unaffordable
+	return unaffordable
 }
 
-// lack returns how much must be freed. A need of zero fits even a node that is over-assigned.
-func lack(need, free int64) int64 {
-	if need == 0 {
-		return 0
+// spare returns the very cost of the plan, where only size matters. All the rungs up to top have been
+// taken away, which leaves a shortage that is covered.
+func spare(ladder *cluster.Ladder, top int, left shortage, slot int) cost {
+	total := free(slot)
+	total.add(ladder.Rung(top))
+	for i := top - 1; i >= 0; i-- {
+		if r := ladder.Rung(i); left.more(&r.Load).isCovered() {
+			left = left.more(&r.Load)
+		} else {
+			total.add(r)
+		}
 	}
-	return max(need-free, 0)
+	return total
 }

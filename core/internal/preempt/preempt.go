@@ -25,30 +25,34 @@ type Finder struct {
 	cluster  *cluster.Cluster
 	need     cluster.Load
 	priority int32
+	sizeOnly bool
 	trials   []rules.Trial
 
 	best     Plan
 	bestCost cost
 
-	bounds []bound // by slot
-	// demand counts the changes of need and priority.
+	glances []glance // by slot
+	bounds  []bound  // by slot
+	// demand counts the changes of need, priority and sizeOnly.
 	demand int64
 	trial  trial
 }
 
 // Find returns the cheapest plan on any of the nodes that makes a pod pass all the trials. The plan has
-// no Node if there is none.
-func (f *Finder) Find(c *cluster.Cluster, class *cluster.Class, nodes nodeset.Set, trials []rules.Trial) Plan {
-	if need, priority := class.Load(), class.Spec.Priority; need != f.need || priority != f.priority || f.demand == 0 {
-		f.need, f.priority, f.demand = need, priority, f.demand+1
+// no Node if there is none. sizeOnly says that the trials are of cpu, memory and the limit on pods alone.
+func (f *Finder) Find(c *cluster.Cluster, class *cluster.Class, nodes nodeset.Set, trials []rules.Trial, sizeOnly bool) Plan {
+	if need, priority := class.Load(), class.Spec.Priority; need != f.need || priority != f.priority || sizeOnly != f.sizeOnly {
+		f.need, f.priority, f.sizeOnly, f.demand = need, priority, sizeOnly, f.demand+1
 	}
-	f.bounds = append(f.bounds, make([]bound, max(64*len(nodes)-len(f.bounds), 0))...)
+	if more := 64*len(nodes) - len(f.bounds); more > 0 {
+		f.glances, f.bounds = append(f.glances, make([]glance, more)...), append(f.bounds, make([]bound, more)...)
+	}
 	f.cluster, f.trials, f.best, f.bestCost = c, trials, Plan{}, unaffordable
 
 	lowest := unaffordable
 	for slot := range nodes.All() {
-		if f.mightBeat(slot, &lowest) {
-			lowest = f.bounds[slot].forPod
+		if bound := f.mightBeat(slot, &lowest); bound != nil {
+			lowest = *bound
 		}
 	}
 	if lowest == unaffordable {
@@ -59,7 +63,7 @@ func (f *Finder) Find(c *cluster.Cluster, class *cluster.Class, nodes nodeset.Se
 		return f.best
 	}
 	for slot := range nodes.All() {
-		if slot != int(lowest.slot) && f.mightBeat(slot, &f.bestCost) {
+		if slot != int(lowest.slot) && f.mightBeat(slot, &f.bestCost) != nil {
 			f.try(slot)
 		}
 	}

@@ -18,14 +18,16 @@ func (s *Searcher) Preemption(r *Request) preempt.Plan {
 	filters := r.Patiently().filters(s.plan(r))
 	s.feasible.Assign(s.cluster.Live())
 	var trials []rules.Trial
+	sizeOnly := len(r.Class.Need.Others) == 0
 	for _, filter := range filters {
 		if yielder, ok := filter.(rules.Yielder); ok {
-			trials = append(trials, yielder.Trials()...)
+			own := yielder.Trials()
+			trials, sizeOnly = append(trials, own...), sizeOnly && (len(own) == 0 || filter.Rule() == rules.NodeResourcesFit)
 		} else {
 			filter.Narrow(s.feasible)
 		}
 	}
-	return s.preempter.Find(s.cluster, r.Class, s.feasible, trials)
+	return s.preempter.Find(s.cluster, r.Class, s.feasible, trials, sizeOnly)
 }
 
 // Prospect is how a node stands for a pod that does not fit it now.

@@ -17,10 +17,8 @@ func (s *Scheduler) resubmitRunning(p *pod, fact *model.Pod) Result[model.Pod] {
 	case have.State == model.Pending || have.State == model.Lost && have.Node != fact.Node:
 		s.readopt(p, fact)
 	case have.Node != fact.Node:
-		fact.UID = have.UID
-		stray, created := s.addStray(fact)
-		return Result[model.Pod]{Object: have, Changed: created, Err: refuse(PodExists,
-			"pod %s is placed on %s; stop the copy on %s, which holds room as %s until that is reported", fact.Key, have.Node, fact.Node, stray.Name)}
+		// This is more likely a late retry than a second copy. A resync can tell.
+		return p.unchanged(refuse(PodExists, "pod %s is placed on %s, not %s; if a copy does run there, stop it or resync", fact.Key, have.Node, fact.Node))
 	case s.checkRepeat(p, fact) != nil:
 		return p.unchanged(s.checkRepeat(p, fact))
 	case runsAsReported(have, fact):
@@ -80,7 +78,7 @@ func (s *Scheduler) guessDevices(record *model.Pod, n *cluster.Node) []model.Gra
 	if len(record.Spec.Devices) == 0 {
 		return nil
 	}
-	s.lookAs(math.MaxInt32)
+	s.lookAs(viewer{priority: math.MaxInt32})
 	return rules.GrantDevices(record.Spec.Devices, n)
 }
 
@@ -94,10 +92,10 @@ func strayKey(copied *model.Pod) model.Key {
 }
 
 // addStray counts a copy that runs where it should not. Its timer asks it to stop.
-func (s *Scheduler) addStray(fact *model.Pod) (key model.Key, created bool) {
-	key = strayKey(fact)
+func (s *Scheduler) addStray(fact *model.Pod) {
+	key := strayKey(fact)
 	if s.pods[key] != nil || len(s.pods) >= maxPods {
-		return key, false
+		return
 	}
 	stray := &model.Pod{
 		Key: key, UID: fact.UID, Spec: fact.Spec, Annotations: fact.Annotations, Owners: fact.Owners,
@@ -106,5 +104,4 @@ func (s *Scheduler) addStray(fact *model.Pod) (key model.Key, created bool) {
 	s.adopt(stray, fact.Status)
 	stray.CopyOf = fact.Name
 	s.create(stray)
-	return key, true
 }

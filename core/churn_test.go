@@ -207,7 +207,7 @@ func (h *history) expected() (*model.Pod, *model.Explanation) {
 
 func (h *history) checkPreemption(p *model.Pod, got *model.Preemption) {
 	// The plain way is slow, and the answer is mostly that there is none.
-	if p.Replaces != "" || p.Spec.NeverPreempts || h.ledger.settings.PauseEvictions || h.nodes > 20 || got == nil && h.chance(95) {
+	if p.Replaces != "" || len(p.StalledOn) > 0 || p.Spec.NeverPreempts || h.ledger.settings.PauseEvictions || h.nodes > 20 || got == nil && h.chance(95) {
 		return
 	}
 	var want *model.Preemption

@@ -87,7 +87,7 @@ func (d *drainPlanner) plan(p *pod) model.Move {
 	to := d.destination(p)
 	move := newMove(p, model.MoveBlocked, to)
 	if move.Reason = d.obstacles[p]; move.Reason == "" && to == nil && !p.Node.Record.Overrides.Drain.Force {
-		move.Reason = d.whyNowhere(p)
+		move.Reason = d.whyNowhere(p) + "; a forced drain would evict it regardless"
 	}
 	if move.Reason != "" {
 		return move

@@ -17,9 +17,10 @@ func (s *Scheduler) WhyPending(key model.Key) model.Wait {
 		return model.Wait{}
 	}
 	wait := s.whyPending(p)
-	// Finding out whether it can would cost as much as doing it.
-	if wait.Cause == model.WaitNoNodeFits && !p.ticket.Group().Parked() && s.mayPreempt(p.Record) && s.cluster.AnyYieldsTo(p.Priority()) {
-		return model.Wait{Cause: model.WaitTurn, Reason: wait.Reason + "; it has yet to try to preempt"}
+	if wait.Cause == model.WaitNoNodeFits && !p.ticket.Group().Parked() {
+		if request := s.request(p.Record, p.Class); s.openingByEviction(p.Record, &request) != nil {
+			return model.Wait{Cause: model.WaitTurn, Reason: wait.Reason + "; room is about to be made for it"}
+		}
 	}
 	return wait
 }
@@ -47,7 +48,10 @@ func (s *Scheduler) whyPending(p *pod) model.Wait {
 	case s.settings.PauseEvictions && !record.Spec.NeverPreempts && s.cluster.AnyYieldsTo(p.Priority()):
 		misfit += "; it cannot preempt while " + evictionsPaused
 	}
-	if s.reservations.bind(p.Priority()) {
+	if stalled := s.stalledOn(record.StalledOn); len(stalled) > 0 {
+		misfit += "; pods that were asked to stop for it are overdue on " + strings.Join(stalled, " and ")
+	}
+	if s.reservations.bind(viewerOf(record.Spec)) {
 		misfit += "; room that is kept for nominated pods is not free"
 	}
 	return model.Wait{Cause: model.WaitNoNodeFits, Reason: misfit}
@@ -95,6 +99,8 @@ func (s *Scheduler) Explain(ref PodRef) (*model.Explanation, *Error) {
 	e := s.explain(p.Record, &request)
 	if wait.Cause > model.WaitNoNodeFits {
 		e.Summary = wait.Reason + "; " + e.Summary
+	} else if wait.Cause == model.WaitNoNodeFits {
+		e.Summary = wait.Reason
 	}
 	return e, nil
 }

@@ -55,9 +55,12 @@ func (s *Scheduler) RegisterNode(spec *model.NodeSpec) Result[model.Node] {
 			after.Health.SilentSince, after.Health.UnreachableSince, after.Health.Pressures = 0, 0, nil
 		}
 	}
-	var err *Error
-	if after.PodCIDRs, err = s.podCIDRs(after.PodCIDRs); err != nil {
-		return Result[model.Node]{Object: before, Err: err}
+	if parts, err := s.podCIDRs(after.PodCIDRs); err == nil {
+		after.PodCIDRs = parts
+	} else if before != nil {
+		after.PodCIDRs = before.PodCIDRs // refusing would leave the dead holder to be given more pods
+	} else {
+		return Result[model.Node]{Err: err}
 	}
 	if isNew && before != nil {
 		s.losePods(s.cluster.Node(spec.Name))

@@ -11,6 +11,10 @@ import (
 	"github.com/berth-scheduler/berth/core/model"
 )
 
+// maxStalled is on how many nodes a pod's victims may be overdue before it stops preempting. Evictions
+// are never called off, so one pod could otherwise empty the fleet of an orchestrator that is merely behind.
+const maxStalled = 2
+
 // An opening is what can be done for a pod that fits nowhere: to keep room for it on a node, and to
 // evict some pods so that the room comes free. One without a node ends a nomination that has lapsed.
 type opening struct {
@@ -61,9 +65,20 @@ func (s *Scheduler) openingByEviction(record *model.Pod, request *search.Request
 	return found
 }
 
-// mayPreempt is false for a pod that has another's room to wait for.
+// mayPreempt is false for a pod that has another's room to wait for, or enough victims already.
 func (s *Scheduler) mayPreempt(record *model.Pod) bool {
-	return !record.Spec.NeverPreempts && !s.settings.PauseEvictions && s.replaced(record) == nil
+	return !record.Spec.NeverPreempts && !s.settings.PauseEvictions && s.replaced(record) == nil && len(s.stalledOn(record.StalledOn)) < maxStalled
+}
+
+// stalledOn returns those of the nodes on which an eviction is overdue.
+func (s *Scheduler) stalledOn(nodes []string) (stalled []string) {
+	isOverdue := func(p *cluster.Pod) bool { return p.Is(cluster.Leaving) && !p.Is(cluster.Vacating) }
+	for _, name := range nodes {
+		if n := s.cluster.Node(name); n != nil && slices.ContainsFunc(n.Pods, isOverdue) && !slices.Contains(stalled, name) {
+			stalled = append(stalled, name)
+		}
+	}
+	return stalled
 }
 
 // replaced returns the pod that this one replaces, if that holds room on a node.
@@ -91,7 +106,7 @@ func (s *Scheduler) openingInPlaceOf(old *pod, record *model.Pod, request *searc
 	case s.settings.PauseEvictions:
 		return nil, evictionsPaused
 	case old.Priority() > record.Spec.Priority && record.Sequence != 0 && old.Record.AssignedAt > record.SubmittedAt:
-		// Room is not kept from a more important pod, so one that is only ever reported stopped would be evicted for ever.
+		// If it is only ever reported stopped, the two would take the room from each other for ever.
 		return nil, "it has the higher priority, and would take its room back; release it"
 	}
 	if obstacle = cmp.Or(whyNotEvictable(old), whyBudgetForbids(old)); obstacle != "" {
@@ -124,7 +139,8 @@ func (s *Scheduler) makingWayFor(p *pod, n *cluster.Node) (pods []*pod) {
 // makeRoom acts on an opening.
 func (s *Scheduler) makeRoom(p *pod, o *opening) {
 	if o.node == nil {
-		s.cancelNomination(p)
+		stalled := s.stalledOn(append(slices.Clip(p.Record.StalledOn), p.Record.Nomination.Node))
+		s.move(p, func(record *model.Pod) { record.Nomination, record.StalledOn = nil, stalled })
 		return
 	}
 	for _, victim := range o.victims {
@@ -132,7 +148,7 @@ func (s *Scheduler) makeRoom(p *pod, o *opening) {
 	}
 	// The pod was planned for as if lesser nominees were not there, so they must plan again.
 	for _, other := range s.reservations.byNode.sorted(o.node.Name) {
-		if other.Priority() < p.Priority() {
+		if !claimOf(other).binds(viewerOf(p.Record.Spec)) {
 			s.cancelNomination(other)
 		}
 	}
@@ -164,6 +180,9 @@ func (s *Scheduler) blockage(p *pod, request *search.Request) rules.Blockage {
 		signals = append(signals, s.cluster.Node(record.Nomination.Node))
 	} else if isBackingOff(request) || old != nil {
 		request = request.Patiently()
+	}
+	for _, name := range s.stalledOn(record.StalledOn) {
+		signals = append(signals, s.cluster.Node(name))
 	}
 	if record.Replaces != "" {
 		signals = append(signals, model.Key{Namespace: record.Namespace, Name: record.Replaces})

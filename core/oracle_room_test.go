@@ -11,7 +11,7 @@ import (
 func (l *ledger) checkRoom(t testing.TB, pod *model.Pod) {
 	t.Helper()
 	node := l.nodes[pod.Node]
-	holders := append(l.holders(node), l.nominees(node, pod.Spec.Priority)...)
+	holders := append(l.holders(node), l.nominees(node, pod.Spec)...)
 	if limit, ok := node.Allocatable.Get(model.Pods); ok && int64(len(holders)) > limit {
 		t.Fatalf("%s makes %d pods on %s, which takes %d", pod.Key, len(holders), node.Name, limit)
 	}
@@ -42,10 +42,10 @@ func (l *ledger) checkRoom(t testing.TB, pod *model.Pod) {
 	l.checkVolumes(t, pod, node, holders)
 }
 
-// nominees returns the pods whose room on a node is kept from one of this priority, as if they were there.
-func (l *ledger) nominees(node *model.Node, priority int32) (pods []*model.Pod) {
+// nominees returns the pods whose room on a node is kept from one with this spec, as if they were there.
+func (l *ledger) nominees(node *model.Node, from *model.PodSpec) (pods []*model.Pod) {
 	for _, p := range l.pods {
-		if n := p.Nomination; n != nil && n.Node == node.Name && p.Spec.Priority >= priority {
+		if n := p.Nomination; n != nil && n.Node == node.Name && (p.Spec.Priority >= from.Priority || p.Replaces != "" && from.NeverPreempts) {
 			there := *p
 			there.Node, there.Grants, there.DynamicPorts = n.Node, n.Grants, n.DynamicPorts
 			pods = append(pods, &there)

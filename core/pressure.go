@@ -33,15 +33,22 @@ type consumer struct {
 }
 
 // relieve evicts enough pods to end a pressure, and returns those that are to stop. The ones that are
-// stopping already count, so that a repeated heartbeat takes no more. Budgets do not bind, as otherwise
+// stopping or have just stopped count, so that a late heartbeat takes no more. Budgets do not bind, as otherwise
 // the kernel would choose.
 func (s *Scheduler) relieve(n *cluster.Node, pressure *Pressure) (stopping []*pod) {
 	consumers := s.consumers(n, pressure)
 	excess := max(pressure.Excess, 1)
-	take := func(c consumer) {
-		if stopping, excess = append(stopping, c.pod), max(excess-c.used, 0); pressure.Excess == 0 {
+	free := func(amount int64) {
+		if excess = max(excess-amount, 0); pressure.Excess == 0 {
 			excess = 0
 		}
+	}
+	take := func(c consumer) {
+		stopping = append(stopping, c.pod)
+		free(c.used)
+	}
+	for _, amount := range s.justFreed(n, pressure.Usage) {
+		free(amount)
 	}
 	for _, c := range consumers {
 		if c.Is(cluster.Vacating) {
@@ -55,6 +62,22 @@ func (s *Scheduler) relieve(n *cluster.Node, pressure *Pressure) (stopping []*po
 		}
 	}
 	return stopping
+}
+
+// justFreed returns the usage that is listed for pods which have left the node since about the last heartbeat.
+func (s *Scheduler) justFreed(n *cluster.Node, usage []PodUsage) (amounts []int64) {
+	lately := s.now.Add(-s.settings.HeartbeatTimeout)
+	var gone map[model.Key]bool
+	for _, u := range usage {
+		p, err := s.find(u.PodRef)
+		if err != nil && gone == nil {
+			gone = s.tombstones.latest(func(t *model.Tombstone) bool { return t.At > lately })
+		}
+		if err != nil && gone[u.Key] || err == nil && p.Record.Node != n.Name && p.Record.WaitingSince > max(lately, p.Record.SubmittedAt) {
+			amounts = append(amounts, u.Amount)
+		}
+	}
+	return amounts
 }
 
 // consumers returns the listed pods that are on the node, in the order in which the kubelet evicts:

@@ -72,6 +72,10 @@ func (s *Scheduler) stop(p *pod) Result[model.Pod] {
 		if record.StartedAt != 0 {
 			record.Rejections = nil
 		}
+		if e := record.Eviction; e != nil && (e.Reason == model.Tainted || e.Reason == model.NodePressure) {
+			// It may tolerate the cause well enough to be sent straight back, and be evicted again.
+			record.Rejections = []model.Rejection{{Assignment: record.Assignment, Node: record.Node, Message: e.Message, At: s.now}}
+		}
 		unplace(record)
 		record.WaitingSince = s.now
 	})

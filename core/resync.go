@@ -95,7 +95,7 @@ func (s *Scheduler) Resync(listing *Listing) DriftReport {
 		return DriftReport{Err: err}
 	}
 	r := &resync{
-		Scheduler: s, Listing: listing, gone: s.tombstones.since(listing.Since),
+		Scheduler: s, Listing: listing, gone: s.tombstones.latest(func(t *model.Tombstone) bool { return t.Revision > listing.Since }),
 		arriving: map[string]bool{}, onNodes: map[string]bool{}, accounted: make(map[*pod]struct{}, len(listing.Pods)),
 	}
 	for _, name := range listing.OnNodes {

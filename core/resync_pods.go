@@ -83,10 +83,20 @@ func (r *resync) comparePod(listed *model.Pod, p *pod) {
 // compareWithSelf judges an entry against berth's record of the same pod.
 func (r *resync) compareWithSelf(listed *model.Pod, p *pod) {
 	have := p.Record
-	listed.UID = have.UID
+	if listed.UID = have.UID; r.OnNodes != nil && have.Source != r.Source {
+		listed = asOwnerHasIt(listed, have)
+	}
+	if r.IgnorePlacements && listed.Node != have.Node {
+		listed.Status = model.Status{} // that is only where it once ran
+	}
+	if listed.Assignment != 0 && listed.Assignment != have.Assignment && listed.Node == have.Node && !have.Confirmed {
+		r.found(Different, have.Key, have.UID, fmt.Sprintf("a copy runs on %s under assignment %d, and the present one is %d: stop it, and start that",
+			have.Node, listed.Assignment, have.Assignment), nil)
+		return
+	}
 	if listed.State == model.Running && listed.Node != have.Node {
 		// The listed copy is the pod itself only if nothing else can be, and it has not been told to stop.
-		vacant := have.State == model.Pending || (have.State == model.Lost || have.Confirmed) && r.covers(p) && !r.IgnorePlacements
+		vacant := have.State == model.Pending || (have.State == model.Lost || have.Confirmed) && r.covers(p)
 		if vacant && !r.isForeign(have.Source) && r.pods[strayKey(listed)] == nil {
 			r.found(Different, have.Key, have.UID, fmt.Sprintf("%s, but runs on %s: adopted there", whereabouts(have), listed.Node),
 				func() *Error { r.readopt(p, listed); return nil })
@@ -146,6 +156,19 @@ func (r *resync) compareWithSelf(listed *model.Pod, p *pod) {
 			return nil
 		})
 	}
+}
+
+// asOwnerHasIt returns an entry that says only how another source's pod runs, and if it has grown.
+// What the pod is, is for that source to say, and an agent may know little of it.
+func asOwnerHasIt(listed, have *model.Pod) *model.Pod {
+	entry, spec := *have, *have.Spec
+	entry.Spec, entry.Status = &spec, listed.Status
+	if hasNewSize(have, listed) {
+		spec.Requests = listed.Spec.Requests
+	} else if have.Resize == nil {
+		spec.Requests = mergeResources(spec.Requests, listed.Spec.Requests, larger)
+	}
+	return &entry
 }
 
 func whereabouts(record *model.Pod) string {
@@ -231,6 +254,10 @@ func (r *resync) foundAbsent(p *pod) {
 	case have.State != model.Pending && !have.Confirmed:
 		r.found(Redundant, have.Key, have.UID,
 			fmt.Sprintf("not listed, but it may be starting on %s; it keeps its room until it is released", have.Node), nil)
+	case have.State == model.Evicting && have.CopyOf == "" && have.Requeue && r.OnNodes != nil:
+		// A node's agent knows that it has stopped, not that it is unwanted.
+		r.found(Different, have.Key, have.UID, whereabouts(have)+", and has stopped: it waits for another node",
+			func() *Error { return r.stop(p).Err })
 	default:
 		if have.CopyOf == "" {
 			r.roomLosses.lost++

@@ -82,7 +82,7 @@ func (s *Scheduler) assign(p *pod, n *cluster.Node) {
 	s.move(p, func(record *model.Pod) {
 		record.State, record.Node, record.Assignment, record.Nomination = model.Assigned, n.Name, id, nil
 		record.Grants, record.DynamicPorts = rules.GrantDevices(record.Spec.Devices, n), rules.GrantPorts(record.Spec.Ports, n, id)
-		record.AssignedAt, record.GiveUpAt = s.now, 0
+		record.AssignedAt, record.GiveUpAt, record.StalledOn = s.now, 0, nil
 		if s.settings.AutoConfirm {
 			// It is not Confirmed and its rejections stay, as nothing yet shows that it can run.
 			record.State, record.StartedAt = model.Running, s.now
@@ -120,7 +120,7 @@ func (s *Scheduler) giveUp(p *pod, why model.Wait) {
 
 // request returns the search for a pod's node, and shows the cluster as that pod sees it.
 func (s *Scheduler) request(record *model.Pod, class *cluster.Class) search.Request {
-	s.lookAs(record.Spec.Priority)
+	s.lookAs(viewerOf(record.Spec))
 	r := search.Request{
 		Class: class, Profile: s.profile(record.Spec.Profile), Avoid: s.avoided(record),
 		Preferred: record.PreferredNodes, LastZone: s.head.LastZone,
@@ -154,7 +154,7 @@ func (s *Scheduler) twins(p *pod) queue.Twins {
 	if avoid := s.avoided(p.Record); avoid != nil {
 		twins.Variant = strings.Join(avoid.Named, " ") + "\n" + strings.Join(avoid.Rejecting, " ")
 	}
-	if p.Record.Nomination != nil || p.Record.Replaces != "" {
+	if p.Record.Nomination != nil || p.Record.Replaces != "" || len(p.Record.StalledOn) > 0 {
 		twins.Variant += "\n\n" + p.Record.Name // its prospects are its own
 	}
 	return twins

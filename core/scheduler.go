@@ -80,7 +80,7 @@ func newScheduler(from Snapshot, cacheBytes int) *Scheduler {
 		homeless:   podIndex[string]{}, byOwner: podIndex[model.Key]{},
 		tombstones: tombstones{known: map[podID]struct{}{}},
 		cluster:    c, searcher: search.New(c), queue: queue.New[*pod](c),
-		reservations: reservations{byNode: podIndex[string]{}, byPriority: podIndex[int32]{}},
+		reservations: reservations{byNode: podIndex[string]{}, byClaim: podIndex[claim]{}},
 		lookout:      newLookout(),
 		drains:       drains{nodes: map[*cluster.Node]struct{}{}, settledAt: -1},
 		cidrs:        cidr.NewLedger(),

@@ -108,7 +108,12 @@ func (s *story) podCommand(verb, name string, args scriptArgs) bool {
 		result := s.Report(s.report(ref, scriptOutcomes[verb], args))
 		s.tellResult(name, result.Changed, result.Err)
 	case "list-pod":
-		s.listing.pods = append(s.listing.pods, func() *model.Pod { return s.pod(name, args, nil) })
+		s.listing.pods = append(s.listing.pods, func() *model.Pod {
+			var assignment int64
+			listed := s.pod(name, args, scriptOptions{"assignment": func(v []string) { assignment = s.assignments[ref.Key][s.number(v[0])-1] }})
+			listed.Assignment = assignment
+			return listed
+		})
 	case "why":
 		s.tell(name, "pending: %s", s.WhyPending(ref.Key).Reason)
 	case "show":

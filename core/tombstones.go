@@ -37,10 +37,10 @@ func (t *tombstones) add(stone model.Tombstone) {
 	}
 }
 
-// since returns the names of what has gone after a revision.
-func (t *tombstones) since(revision int64) map[model.Key]bool {
+// latest returns the names of what has gone, from the last back to the first that is not recent.
+func (t *tombstones) latest(isRecent func(*model.Tombstone) bool) map[model.Key]bool {
 	gone := map[model.Key]bool{}
-	for i := len(t.oldestFirst) - 1; i >= 0 && t.oldestFirst[i].Revision > revision; i-- {
+	for i := len(t.oldestFirst) - 1; i >= 0 && isRecent(&t.oldestFirst[i]); i-- {
 		gone[t.oldestFirst[i].Key] = true
 	}
 	return gone

@@ -57,7 +57,7 @@ func (s *Scheduler) resize(p *pod, after *model.Pod, set model.Resources) *Error
 		present = after.Resize.Requests
 	}
 	wanted := mergeResources(present, set, func(_, amount int64) int64 { return amount })
-	held := mergeResources(spec.Requests, wanted, func(a, b int64) int64 { return max(a, b) })
+	held := mergeResources(spec.Requests, wanted, larger)
 	switch {
 	case slices.Equal(wanted, present):
 		return nil
@@ -68,7 +68,7 @@ func (s *Scheduler) resize(p *pod, after *model.Pod, set model.Resources) *Error
 	case after.State != model.Assigned && after.State != model.Running:
 		return refuse(WrongState, "pod %s is %s, so it cannot be resized; resize it once it waits or runs", after.Key, after.State)
 	default:
-		if err := s.checkGrowth(p, held, spec.Priority); err != nil {
+		if err := s.checkGrowth(p, held, viewerOf(spec)); err != nil {
 			return err
 		}
 		after.Resize = &model.Resize{ID: s.nextID(), Requests: wanted}
@@ -85,8 +85,8 @@ func (s *Scheduler) resize(p *pod, after *model.Pod, set model.Resources) *Error
 	return nil
 }
 
-func (s *Scheduler) checkGrowth(p *pod, to model.Resources, priority int32) *Error {
-	s.lookAs(priority)
+func (s *Scheduler) checkGrowth(p *pod, to model.Resources, as viewer) *Error {
+	s.lookAs(as)
 	for _, r := range to {
 		has, _ := p.Record.Spec.Requests.Get(r.Name)
 		var free int64
@@ -100,6 +100,8 @@ func (s *Scheduler) checkGrowth(p *pod, to model.Resources, priority int32) *Err
 	}
 	return nil
 }
+
+func larger(a, b int64) int64 { return max(a, b) }
 
 // mergeResources returns the resources that either list has. Where both have one, choose gives its amount.
 func mergeResources(a, b model.Resources, choose func(a, b int64) int64) model.Resources {

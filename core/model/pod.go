@@ -133,6 +133,8 @@ type Status struct {
 	DynamicPorts []uint16
 	Nomination   *Nomination // only if Pending
 	Eviction     *Eviction   // only if Evicting
+	// StalledOn is, for a pending pod, the nodes where it gave up waiting for victims that were overdue.
+	StalledOn []string
 	// SparedUntil is set for a while after an eviction was refused.
 	SparedUntil Time
 	// Resize is set while the spec's requests are the larger of two sizes.

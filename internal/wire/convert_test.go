@@ -35,6 +35,7 @@ func writePod(pod *model.Pod) *pb.PodSpec {
 	whole := wire.PodToProto(pod, model.Wait{})
 	if placement := whole.GetPlacement(); placement.GetState() == pb.PodState_POD_STATE_RUNNING {
 		whole.Spec.Running = &pb.Running{Node: placement.GetNode(), Devices: placement.GetDevices(), StartTime: whole.GetStartTime(), NotReady: placement.GetNotReady()}
+		whole.Spec.Running.AssignmentId = placement.GetAssignmentId()
 		for i, port := range whole.GetSpec().GetPorts() {
 			if port.GetPort() == 0 {
 				whole.Spec.Running.DynamicPorts = append(whole.Spec.Running.DynamicPorts, placement.GetPorts()[i].GetPort())
@@ -114,7 +115,7 @@ func TestEveryFieldOfACommandIsRead(t *testing.T) {
 	readsEveryField(t, wire.BudgetRefFromProto)
 	readsEveryField(t, readPodToPlace, &pb.PodSpec{Running: &pb.Running{
 		Node: "never placed", Devices: []*pb.DeviceGrant{{Id: "0", ShareMilli: 1}}, StartTime: &timestamppb.Timestamp{},
-		DynamicPorts: []int32{1}, NotReady: true,
+		DynamicPorts: []int32{1}, NotReady: true, AssignmentId: 1,
 	}})
 }
 

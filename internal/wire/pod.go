@@ -117,6 +117,7 @@ func readRunning(r *reader, running *pb.Running) model.Status {
 		StartedAt:    r.time("start_time", running.GetStartTime()),
 		DynamicPorts: list(r, "dynamic_ports", running.GetDynamicPorts(), MaxPorts, readPortNumber),
 		NotReady:     running.GetNotReady(),
+		Assignment:   notNegative(r, "assignment_id", running.GetAssignmentId()),
 	}
 }
 

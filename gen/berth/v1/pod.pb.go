@@ -224,7 +224,7 @@ type PendingCause int32
 const (
 	// It is not pending.
 	PendingCause_PENDING_CAUSE_UNSPECIFIED PendingCause = 0
-	// It is about to be placed, or to try to preempt.
+	// It is about to be placed, or to have room made for it.
 	PendingCause_PENDING_CAUSE_TURN PendingCause = 1
 	// No node fits it.
 	PendingCause_PENDING_CAUSE_NO_NODE_FITS PendingCause = 2
@@ -667,7 +667,10 @@ type Running struct {
 	// The numbers that its dynamic ports have, in order. Required if it has any.
 	DynamicPorts []int32 `protobuf:"varint,4,rep,packed,name=dynamic_ports,json=dynamicPorts,proto3" json:"dynamic_ports,omitempty"`
 	// It runs, but cannot serve yet.
-	NotReady      bool `protobuf:"varint,5,opt,name=not_ready,json=notReady,proto3" json:"not_ready,omitempty"`
+	NotReady bool `protobuf:"varint,5,opt,name=not_ready,json=notReady,proto3" json:"not_ready,omitempty"`
+	// In a listing: the assignment that it was started for, if berth placed it. It keeps an old copy
+	// from being taken for a new assignment to the same node.
+	AssignmentId  int64 `protobuf:"varint,6,opt,name=assignment_id,json=assignmentId,proto3" json:"assignment_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -735,6 +738,13 @@ func (x *Running) GetNotReady() bool {
 		return x.NotReady
 	}
 	return false
+}
+
+func (x *Running) GetAssignmentId() int64 {
+	if x != nil {
+		return x.AssignmentId
+	}
+	return 0
 }
 
 // HostPort is a port on a node.
@@ -1411,14 +1421,15 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\n" +
 	"\b_requeueB\n" +
 	"\n" +
-	"\b_preempt\"\xcb\x01\n" +
+	"\b_preempt\"\xf0\x01\n" +
 	"\aRunning\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12/\n" +
 	"\adevices\x18\x02 \x03(\v2\x15.berth.v1.DeviceGrantR\adevices\x129\n" +
 	"\n" +
 	"start_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x12#\n" +
 	"\rdynamic_ports\x18\x04 \x03(\x05R\fdynamicPorts\x12\x1b\n" +
-	"\tnot_ready\x18\x05 \x01(\bR\bnotReady\"r\n" +
+	"\tnot_ready\x18\x05 \x01(\bR\bnotReady\x12#\n" +
+	"\rassignment_id\x18\x06 \x01(\x03R\fassignmentId\"r\n" +
 	"\bHostPort\x12\x12\n" +
 	"\x04port\x18\x01 \x01(\x05R\x04port\x12.\n" +
 	"\bprotocol\x18\x02 \x01(\x0e2\x12.berth.v1.ProtocolR\bprotocol\x12\x0e\n" +

@@ -9,7 +9,7 @@ func encodeStatus(into *pb.PodStatus, s *model.Status) {
 	*into = pb.PodStatus{
 		State: uint32(s.State), Overdue: s.Overdue, Original: s.Original, Confirmed: s.Confirmed, NotReady: s.NotReady,
 		Node: s.Node, NodeUid: s.NodeUID, NodeCidrs: each(s.NodeCIDRs, encodePrefix),
-		Assignment: s.Assignment, Sequence: s.Sequence, CopyOf: s.CopyOf,
+		Assignment: s.Assignment, Sequence: s.Sequence, CopyOf: s.CopyOf, StalledOn: s.StalledOn,
 		Grants: each(s.Grants, encodeGrant), DynamicPorts: each(s.DynamicPorts, renumber[uint16, uint32]),
 		Rejections:  each(s.Rejections, encodeRejection),
 		SparedUntil: int64(s.SparedUntil), GiveUpAt: int64(s.GiveUpAt), WaitingSince: int64(s.WaitingSince),
@@ -32,7 +32,7 @@ func decodeStatus(into *model.Status, s *pb.PodStatus) error {
 	*into = model.Status{
 		State: model.State(s.State), Overdue: s.Overdue, Original: s.Original, Confirmed: s.Confirmed, NotReady: s.NotReady,
 		Node: s.Node, NodeUID: s.NodeUid, NodeCIDRs: cidrs,
-		Assignment: s.Assignment, Sequence: s.Sequence, CopyOf: s.CopyOf,
+		Assignment: s.Assignment, Sequence: s.Sequence, CopyOf: s.CopyOf, StalledOn: s.StalledOn,
 		Grants: each(s.Grants, decodeGrant), DynamicPorts: each(s.DynamicPorts, renumber[uint32, uint16]),
 		Rejections:  each(s.Rejections, decodeRejection),
 		SparedUntil: model.Time(s.SparedUntil), GiveUpAt: model.Time(s.GiveUpAt), WaitingSince: model.Time(s.WaitingSince),

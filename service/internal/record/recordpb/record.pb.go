@@ -1525,6 +1525,7 @@ type PodStatus struct {
 	Resize        *Resize                `protobuf:"bytes,22,opt,name=resize" json:"resize,omitempty"`
 	CopyOf        string                 `protobuf:"bytes,23,opt,name=copy_of,json=copyOf" json:"copy_of,omitempty"`
 	WaitingSince  int64                  `protobuf:"fixed64,24,opt,name=waiting_since,json=waitingSince" json:"waiting_since,omitempty"`
+	StalledOn     []string               `protobuf:"bytes,25,rep,name=stalled_on,json=stalledOn" json:"stalled_on,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1725,6 +1726,13 @@ func (x *PodStatus) GetWaitingSince() int64 {
 		return x.WaitingSince
 	}
 	return 0
+}
+
+func (x *PodStatus) GetStalledOn() []string {
+	if x != nil {
+		return x.StalledOn
+	}
+	return nil
 }
 
 type Nomination struct {
@@ -3598,7 +3606,7 @@ const file_record_proto_rawDesc = "" +
 	"\fgrace_period\x18\v \x01(\x03R\vgracePeriod\x12#\n" +
 	"\rwait_deadline\x18\f \x01(\x03R\fwaitDeadline\x12 \n" +
 	"\fdo_not_evict\x18\r \x01(\bR\n" +
-	"doNotEvict\"\xbf\x06\n" +
+	"doNotEvict\"\xde\x06\n" +
 	"\tPodStatus\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\rR\x05state\x12\x18\n" +
 	"\aoverdue\x18\x02 \x01(\bR\aoverdue\x12\x1a\n" +
@@ -3634,7 +3642,9 @@ const file_record_proto_rawDesc = "" +
 	"\fspared_until\x18\x15 \x01(\x10R\vsparedUntil\x12,\n" +
 	"\x06resize\x18\x16 \x01(\v2\x14.berth.record.ResizeR\x06resize\x12\x17\n" +
 	"\acopy_of\x18\x17 \x01(\tR\x06copyOf\x12#\n" +
-	"\rwaiting_since\x18\x18 \x01(\x10R\fwaitingSince\"r\n" +
+	"\rwaiting_since\x18\x18 \x01(\x10R\fwaitingSince\x12\x1d\n" +
+	"\n" +
+	"stalled_on\x18\x19 \x03(\tR\tstalledOn\"r\n" +
 	"\n" +
 	"Nomination\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12+\n" +

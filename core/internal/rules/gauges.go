@@ -22,24 +22,26 @@ type gauges struct {
 type gaugeBlock struct {
 	use  [64]gauge
 	even [64]int8 // each node's evenness as it is
+	// odd is the nodes that the formulas do not describe, since they have no cpu or no memory.
+	odd  uint64
 	free [64]freeRoom
+	// least is no more than any node has free, and so spares most blocks a look at each. It is worked
+	// out again whenever it fails to.
+	least freeRoom
 }
 
+// A gauge is in fractions of its node.
 type gauge struct {
-	perCPU, perMemory       float32 // the fraction of the node that one unit is
+	perCPU, perMemory       float32 // one unit
 	scoredCPU, scoredMemory float32
-	gap                     float32 // the fraction of cpu in use, less that of memory
-	// slack is what the bound must allow for. It is huge for a node that the formulas do not describe.
-	slack float32
+	// modest is the sum of those two, with neither above what is really used.
+	modest float32
+	// gap is the cpu in use less the memory, and width its size.
+	gap, width float32
 }
 
 // freeRoom is negative for a node that can take no pod at all.
 type freeRoom struct{ cpu, memory int64 }
-
-const (
-	roundingSlack  = 0.002 // a float32's error in a score of 100 is about a hundredth of this
-	unboundedSlack = 1000
-)
 
 func gaugesOf(c *cluster.Cluster) *gauges {
 	g := cluster.Cached(c, c.Key("gauges"), func() *gauges {
@@ -49,39 +51,48 @@ func gaugesOf(c *cluster.Cluster) *gauges {
 	rooms := c.Rooms()
 	g.reader.CatchUp(c, cluster.OnUsage, func(slot int, _ *cluster.Node) {
 		room, block := &rooms[slot], &g.blocks[slot>>6]
-		block.use[slot&63], block.even[slot&63] = gaugeOf(room), int8(evenness(room, 0, 0))
-		block.free[slot&63] = freeRoom{max(room.CPU.Free(), 0), max(room.Memory.Free(), 0)}
+		i, free := slot&63, freeRoom{max(room.CPU.Free(), 0), max(room.Memory.Free(), 0)}
 		if room.FreePods < 1 {
-			block.free[slot&63].cpu = -1
+			free.cpu = -1
+		}
+		block.free[i], block.least = free, block.least.atMost(free)
+		if block.odd &^= 1 << i; room.CPU.Capacity == 0 || room.Memory.Capacity == 0 {
+			block.odd |= 1 << i
+		} else {
+			block.use[i], block.even[i] = gaugeOf(room.CPU, room.Memory), int8(evenness(room, 0, 0))
 		}
 	})
 	return g
 }
 
-func gaugeOf(room *cluster.Room) gauge {
-	cpu, memory := room.CPU, room.Memory
-	if cpu.Capacity == 0 || memory.Capacity == 0 {
-		return gauge{slack: unboundedSlack}
-	}
+func (r freeRoom) atMost(other freeRoom) freeRoom {
+	return freeRoom{min(r.cpu, other.cpu), min(r.memory, other.memory)}
+}
+
+func gaugeOf(cpu, memory cluster.Stock) gauge {
+	scoredCPU, scoredMemory := fraction(cpu.Scored, cpu.Capacity), fraction(memory.Scored, memory.Capacity)
+	usedCPU, usedMemory := fraction(cpu.Used, cpu.Capacity), fraction(memory.Used, memory.Capacity)
 	return gauge{
 		perCPU: 1 / float32(cpu.Capacity), perMemory: 1 / float32(memory.Capacity),
-		scoredCPU: float32(fraction(cpu.Scored, cpu.Capacity)), scoredMemory: float32(fraction(memory.Scored, memory.Capacity)),
-		gap:   float32(fraction(cpu.Used, cpu.Capacity) - fraction(memory.Used, memory.Capacity)),
-		slack: roundingSlack,
+		scoredCPU: float32(scoredCPU), scoredMemory: float32(scoredMemory),
+		modest: float32(min(scoredCPU, usedCPU) + min(scoredMemory, usedMemory)),
+		gap:    float32(usedCPU - usedMemory), width: abs32(float32(usedCPU - usedMemory)),
 	}
 }
 
 func (g *gauges) narrow(s *size, nodes nodeset.Set) {
 	cpu, memory := s.CPU, s.Memory
 	for i := range nodes {
-		if nodes[i] == 0 {
+		block := &g.blocks[i]
+		if nodes[i] == 0 || cpu <= block.least.cpu && memory <= block.least.memory {
 			continue
 		}
 		var short uint64
-		for _, free := range &g.blocks[i].free {
-			short = short>>1 | uint64((free.cpu-cpu)|(free.memory-memory))&(1<<63)
+		least := block.free[0]
+		for _, free := range &block.free {
+			short, least = short>>1|uint64((free.cpu-cpu)|(free.memory-memory))&(1<<63), least.atMost(free)
 		}
-		nodes[i] &^= short
+		nodes[i], block.least = nodes[i]&^short, least
 	}
 	if len(s.Others) > 0 {
 		for slot := range nodes.All() {
@@ -96,7 +107,8 @@ func (g *gauges) best(s *size, nodes nodeset.Sparse, floor int64) (int64, nodese
 	for _, word := range nodes {
 		block := &g.blocks[word.Index]
 		var top uint64
-		for hopeful := bound.reachingRounded(block, word.Bits&bound.reaching(&block.use, float32(best)), best); hopeful != 0; hopeful &= hopeful - 1 {
+		hopeful := bound.reachingRounded(block, word.Bits&^block.odd&bound.reaching(&block.use, float32(best)), best)
+		for hopeful |= word.Bits & block.odd; hopeful != 0; hopeful &= hopeful - 1 {
 			slot := word.Index<<6 | bits.TrailingZeros64(hopeful)
 			score := s.score(&rooms[slot], g.cluster.At(slot))
 			if score > best {

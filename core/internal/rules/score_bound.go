@@ -5,56 +5,57 @@ import (
 	"math/bits"
 )
 
+// roundingSlack is about a hundred times a float32's error in a score of 100.
+const roundingSlack = 0.002
+
 // bound is a size's score with the rounding left out:
 //
 //	base + perUse*(fractions of cpu and memory scored) + perGap*(how much the pod closes the gap)
 //
 // Each rounding in fitScore is downwards. Those in balanceScore can add up to half a point.
 type bound struct {
-	cpu, memory, scoredCPU, scoredMemory float32
-	base, perUse, perGap, weights        float32
-	size                                 *size
+	*size
+	base, perUse, perGap float32
 }
 
 func boundFor(s *size) bound {
 	fit, balance := float32(s.fitWeight), float32(s.balanceWeight)
-	b := bound{
-		cpu: float32(s.CPU), memory: float32(s.Memory), scoredCPU: float32(s.ScoredCPU), scoredMemory: float32(s.ScoredMemory),
-		base: 75.5 * balance, perGap: 25 * balance, weights: fit + balance, size: s,
-	}
+	b := bound{size: s, base: 75.5*balance + roundingSlack*(fit+balance), perGap: 25 * balance}
 	switch {
 	case !s.pack:
 		b.base, b.perUse = b.base+maxScore*fit, -maxScore/2*fit
-	case len(s.Others)+len(s.devices) == 0:
+	case s.isGauged():
 		b.perUse = maxScore / 2 * fit
 	default:
-		b.base += maxScore * fit // the gauges know nothing of the other resources
+		b.base += maxScore * fit
 	}
 	return b
 }
 
-// use returns the fractions of a node's cpu and memory that would be scored, and the gap that would be left.
-func (b *bound) use(g *gauge) (cpu, memory, gap float32) {
-	cpu, memory = g.scoredCPU+b.scoredCPU*g.perCPU, g.scoredMemory+b.scoredMemory*g.perMemory
-	if cpu > 1 {
-		cpu = 1
-	}
-	if memory > 1 {
-		memory = 1
-	}
-	return cpu, memory, g.gap + b.cpu*g.perCPU - b.memory*g.perMemory
-}
+// isGauged reports whether the size's scores read nothing but cpu and memory.
+func (s *size) isGauged() bool { return !s.pack || len(s.Others)+len(s.devices) == 0 }
 
-// reaching returns the nodes of a block whose bound is at least the given score.
+// reaching returns the nodes of a block whose bound is at least the given score, if they have room.
 func (b *bound) reaching(block *[64]gauge, score float32) uint64 {
+	// The score stops at a full node, and this formula does not. When packing that only loosens it.
+	// Otherwise it counts no more than is really used, which on a node with room is never past full.
+	cpu, memory := b.ScoredCPU, b.ScoredMemory
+	if !b.pack {
+		cpu, memory = min(cpu, b.CPU), min(memory, b.Memory)
+	}
+	base, perUse, perGap, pack := b.base-score, b.perUse, b.perGap, b.pack
+	useCPU, useMemory := perUse*float32(cpu), perUse*float32(memory)
+	gapCPU, gapMemory := perGap*float32(b.CPU), perGap*float32(b.Memory)
 	var short uint64
-	local := *b // so that its fields stay in registers
-	local.base -= score
 	for i := range block {
 		g := &block[i]
-		cpu, memory, gap := local.use(g)
-		margin := local.base + local.perUse*(cpu+memory) + local.perGap*(abs32(g.gap)-abs32(gap)) + local.weights*g.slack
-		short = short>>1 | uint64(math.Float32bits(margin)>>31)<<63
+		use := g.modest
+		if pack {
+			use = g.scoredCPU + g.scoredMemory
+		}
+		margin := (base + perUse*use + perGap*g.width) + (useCPU*g.perCPU + useMemory*g.perMemory)
+		gap := perGap*g.gap + (gapCPU*g.perCPU - gapMemory*g.perMemory)
+		short = short>>1 | uint64((math.Float32bits(margin-gap)|math.Float32bits(margin+gap))>>31)<<63
 	}
 	return ^short
 }
@@ -62,25 +63,31 @@ func (b *bound) reaching(block *[64]gauge, score float32) uint64 {
 // reachingRounded narrows what reaching gave by a second bound, which rounds as the score does. Rounding
 // loses about a point, and on a level cluster a great many nodes are within a point of the best.
 func (b *bound) reachingRounded(block *gaugeBlock, nodes uint64, score int64) uint64 {
-	s := b.size
-	if s.pack && len(s.Others)+len(s.devices) > 0 {
+	if !b.isGauged() {
 		return nodes
 	}
 	percent := func(fraction float32) int64 { return int64(maxScore*fraction + roundingSlack) }
+	cpu, memory, scoredCPU, scoredMemory := float32(b.CPU), float32(b.Memory), float32(b.ScoredCPU), float32(b.ScoredMemory)
 	for rest := nodes; rest != 0; rest &= rest - 1 {
 		i := bits.TrailingZeros64(rest) & 63
 		g := &block.use[i]
-		cpu, memory, gap := b.use(g)
-		if !s.pack {
-			cpu, memory = 1-cpu, 1-memory
+		ofCPU, ofMemory := upToWhole(g.scoredCPU+scoredCPU*g.perCPU), upToWhole(g.scoredMemory+scoredMemory*g.perMemory)
+		if !b.pack {
+			ofCPU, ofMemory = 1-ofCPU, 1-ofMemory
 		}
-		fit := (percent(cpu) + percent(memory)) >> 1
-		balance := balanceAfter(percent(1-abs32(gap)/2) - int64(block.even[i]))
-		if g.slack != unboundedSlack {
-			nodes &^= uint64(s.fitWeight*fit+s.balanceWeight*balance-score) >> 63 << i
-		}
+		fit := (percent(ofCPU) + percent(ofMemory)) >> 1
+		balance := balanceAfter(percent(1-abs32(g.gap+cpu*g.perCPU-memory*g.perMemory)/2) - int64(block.even[i]))
+		nodes &^= uint64(b.fitWeight*fit+b.balanceWeight*balance-score) >> 63 << i
 	}
 	return nodes
+}
+
+// upToWhole is min(fraction, 1), without the care for NaN that makes that slow.
+func upToWhole(fraction float32) float32 {
+	if fraction > 1 {
+		return 1
+	}
+	return fraction
 }
 
 func abs32(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }

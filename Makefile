@@ -9,13 +9,14 @@ SEEDS   ?= 2000
 FAULTS  ?= 105
 NODES   ?= 5000
 CASES   ?= 5000
+PREEMPT_CASES ?= 2000
 PROFILE ?= pack
 LISTS   ?= default
 
 FUZZTIME ?= 2m
 
 GENERATED := gen service/internal/record/recordpb
-CHECKS    := $(addprefix tools/checks/,conform packing speed throughput)
+CHECKS    := $(addprefix tools/checks/,conform packing preemption speed throughput)
 
 .PHONY: help build demo replicas test test-etcd fuzz lint lint-python generate check-generated conformance bench bench-etcd packing simulate
 
@@ -68,13 +69,17 @@ check-generated: ## Fail unless the generated code is current (needs Node.js)
 		diff -ru $$folder "$$fresh/$$folder" || { echo "$$folder is out of date; run make generate"; exit 1; }; \
 	done
 
-conformance: build $(REFEREE) ## Compare decisions with kube-scheduler's on 5,000 cases (needs Python)
+conformance: build $(REFEREE) ## Compare decisions with kube-scheduler's on 7,000 cases (needs Python)
 	$(REFEREE) cases -seed $(SEED) -n $(CASES) > bin/cases.jsonl
+	tools/checks/conform $(BERTH) bin/cases.jsonl
+	$(REFEREE) cases -seed $(SEED) -n $(PREEMPT_CASES) -preempt > bin/cases.jsonl
 	tools/checks/conform $(BERTH) bin/cases.jsonl
 
 bench: build $(REFEREE) ## Measure speed beside kube-scheduler, and a server's throughput (needs Python)
 	tools/checks/speed $(BERTH) $(REFEREE) --seed $(SEED)
 	tools/checks/throughput $(BERTH) $(REFEREE) --seed $(SEED)
+	tools/checks/preemption $(BERTH) $(REFEREE) --seed $(SEED)
+	go test ./clients/go -run '^$$' -bench Resync -benchtime 5x
 
 bench-etcd: ## Measure failovers, and throughput on etcd beside Pebble, with NODES nodes (needs etcd)
 	go test -tags etcd ./service/internal/failover -run '^$$' -bench Etcd -benchtime 1x -nodes $(NODES)

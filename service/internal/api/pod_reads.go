@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/berth-scheduler/berth/core"
@@ -62,7 +61,7 @@ func (h *podService) ListPods(ctx context.Context, r *pb.ListPodsRequest) (*pb.L
 		return nil, err
 	}
 
-	p := pickPage(onlyOn(filter.Node, view.Pods(filter.Namespace, keyAt(from))), size, func(pod *model.Pod) bool {
+	p := pickPage(view.Pods(filter.Namespace, keyAt(from)), size, func(pod *model.Pod) bool {
 		return (len(states) == 0 || states[wire.StateToProto(pod.State)]) && filter.Matches(pod)
 	})
 	pending := slices.DeleteFunc(slices.Clone(p.objects), func(pod *model.Pod) bool { return pod.State != model.Pending })
@@ -78,18 +77,6 @@ func (h *podService) ListPods(ctx context.Context, r *pb.ListPodsRequest) (*pb.L
 		Pods:          pods,
 		NextPageToken: p.nextToken(token.PodPage, func(pod *model.Pod) string { return positionOf(pod.Key) }),
 	}, nil
-}
-
-// onlyOn leaves out other nodes' pods before a page is cut, so that its token names none of them: a
-// node may not know of those.
-func onlyOn(node string, pods iter.Seq[*model.Pod]) iter.Seq[*model.Pod] {
-	return func(yield func(*model.Pod) bool) {
-		for pod := range pods {
-			if (node == "" || pod.Node == node) && !yield(pod) {
-				return
-			}
-		}
-	}
 }
 
 func readFilter(f *pb.PodFilter) (*watch.Filter, error) {

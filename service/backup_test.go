@@ -151,6 +151,9 @@ func TestARefusedRestoreChangesNothing(t *testing.T) {
 		{"newer release", bytes.Replace(file, []byte("format 1"), []byte("format 2"), 1)},
 		{"unknown profile", forged(func(s *core.Snapshot) { s.Settings.Profile = "absent" })},
 		{"out of range", forged(func(s *core.Snapshot) { s.Head.Revision = math.MaxInt64 })},
+		{"health.pressures", forged(func(s *core.Snapshot) {
+			s.Nodes = []*model.Node{{NodeSpec: model.NodeSpec{Name: "a"}, Health: model.Health{Pressures: []model.PressureKind{9}}}}
+		})},
 		{"clashes", forged(func(s *core.Snapshot) {
 			s.Nodes = []*model.Node{{NodeSpec: model.NodeSpec{Name: "a"}}, {NodeSpec: model.NodeSpec{Name: "b"}}}
 		})},

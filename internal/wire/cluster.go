@@ -125,11 +125,13 @@ func SettingsToProto(s model.Settings) *pb.ClusterSettings {
 
 // NamespaceFromProto converts a namespace.
 func NamespaceFromProto(namespace *pb.Namespace) (*model.Namespace, *core.Error) {
-	return read(namespace, func(r *reader, n *pb.Namespace) *model.Namespace {
-		converted := &model.Namespace{Name: r.keyPart("name", n.GetName()), Labels: r.labels("labels", n.GetLabels())}
-		r.checkImplied("name", converted.Name, converted.Labels, model.LabelNamespaceName)
-		return converted
-	})
+	return read(namespace, readNamespace)
+}
+
+func readNamespace(r *reader, n *pb.Namespace) *model.Namespace {
+	namespace := &model.Namespace{Name: r.keyPart("name", n.GetName()), Labels: r.labels("labels", n.GetLabels())}
+	r.checkImplied("name", namespace.Name, namespace.Labels, model.LabelNamespaceName)
+	return namespace
 }
 
 // NamespaceToProto returns a namespace.

@@ -15,9 +15,10 @@ const (
 	defaultNodeBits6 = 64
 )
 
+const ipFamilies = 2
+
 func readPodRanges(r *reader, p *pb.PodRanges) []model.PodRange {
-	const families = 2
-	ranges := list(r, "ranges", p.GetRanges(), families, readPodRange)
+	ranges := list(r, "ranges", p.GetRanges(), ipFamilies, readPodRange)
 	distinct(r, "ranges", "IP version", ranges, func(p model.PodRange) bool { return p.Prefix.Addr().Is4() })
 	slices.SortFunc(ranges, func(a, b model.PodRange) int { return a.Prefix.Addr().Compare(b.Prefix.Addr()) })
 	return ranges

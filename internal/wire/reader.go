@@ -16,6 +16,8 @@ type reader struct {
 	err *core.Error
 	// bytes is at least the encoded size of the strings and list entries read so far.
 	bytes int
+	// spareBytes is how far the item may exceed the limit on its size.
+	spareBytes int
 }
 
 // framingBytes is more than the tags, lengths and numbers around any one string or list entry.
@@ -96,7 +98,7 @@ func (r *reader) checkSize(what string, item proto.Message, limit int) {
 	if r.err != nil || r.bytes < limit/2 {
 		return
 	}
-	if size := proto.Size(item); size > limit {
+	if size := proto.Size(item); size > limit+r.spareBytes {
 		r.fail("", "the %s takes %d bytes; shorten its longest lists and texts to fit in %d", what, size, limit)
 	}
 }

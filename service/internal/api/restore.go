@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"time"
 
 	"google.golang.org/grpc/status"
@@ -18,9 +17,6 @@ import (
 	"github.com/berth-scheduler/berth/service/internal/record/recordpb"
 	"github.com/berth-scheduler/berth/service/internal/store"
 )
-
-// maxCounter leaves a restored cluster's revisions and ids room to grow.
-const maxCounter = math.MaxInt64 - 1<<56
 
 var revisionZero = time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
 
@@ -112,8 +108,8 @@ func (u *upload) decode() (snapshot core.Snapshot, counts core.Counts, err error
 	} else if err != nil {
 		return snapshot, counts, err
 	}
-	if head := snapshot.Head; head.Revision < 1 || max(head.Revision, head.LastAssignment, head.LastSequence) > maxCounter {
-		return snapshot, counts, unsound("its counters are out of range")
+	if err := wire.CheckSnapshot(&snapshot); err != nil {
+		return snapshot, counts, unsound(err)
 	}
 	scheduler, err := core.Restore(snapshot)
 	if err != nil {

@@ -102,7 +102,10 @@ func (o *orchestrator) newSpec() *model.PodSpec {
 		spec.Volumes = []model.Volume{{VolumeKey: key, Access: []model.Access{model.SingleNode, model.SinglePod}[n%2]}}
 	}
 	if w.chance(20) {
-		spec.Tolerations = model.Tolerations{{Key: maintenance, AnyValue: true, Expires: w.chance(50), Period: 40 * time.Second}}
+		spec.Tolerations = model.Tolerations{{Key: maintenance, AnyValue: true}}
+		if w.chance(50) {
+			spec.Tolerations[0].Expires, spec.Tolerations[0].Period = true, 40*time.Second
+		}
 	}
 	return spec
 }

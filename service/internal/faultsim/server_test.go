@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/wire"
 	"github.com/berth-scheduler/berth/service/internal/record"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
@@ -62,7 +63,10 @@ func (s *server) start() {
 	snapshot.Head.LastAssignment = s.epoch << 32
 	s.dice.Shuffle(len(snapshot.Pods), reflect.Swapper(snapshot.Pods))
 	s.dice.Shuffle(len(snapshot.Nodes), reflect.Swapper(snapshot.Nodes))
-	var err error
+	err := wire.CheckSnapshot(&snapshot)
+	if err != nil {
+		s.failf("a backup of the stored state would be refused: %v", err)
+	}
 	if s.scheduler, err = core.Restore(snapshot); err != nil {
 		s.failf("the stored state cannot be restored: %v", err)
 	}

@@ -30,7 +30,7 @@ func selectorFlag(cmd *cobra.Command, selector *string) {
 func parseSelector(text string) (*pb.LabelSelector, error) {
 	bad := usagef("%q is not a selector; write key=value, key!=value, 'key in (a,b)', key or '!key', with commas between", text)
 	requirements, err := labels.ParseToRequirements(text)
-	if err != nil {
+	if err != nil || strings.ContainsRune(text, 0) { // at which that parser may stop, and drop the rest
 		return nil, bad
 	}
 	if len(requirements) == 0 {

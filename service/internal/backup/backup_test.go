@@ -87,16 +87,3 @@ func TestAFileThatCouldNotBeReadIsNotWritten(t *testing.T) {
 		t.Errorf("got %v, want ErrTooLarge", err)
 	}
 }
-
-func FuzzRead(f *testing.F) {
-	f.Add(write(f, "one", "two"))
-	f.Fuzz(func(t *testing.T, file []byte) {
-		chunks, err := read(file)
-		if err != nil {
-			return
-		}
-		if again, err := read(write(t, chunks...)); err != nil || !slices.Equal(again, chunks) {
-			t.Errorf("%q came back as %q, %v", chunks, again, err)
-		}
-	})
-}

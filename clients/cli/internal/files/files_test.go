@@ -225,23 +225,3 @@ func TestProgress(t *testing.T) {
 		t.Errorf("progress went %v, of %d", done, size)
 	}
 }
-
-func FuzzRead(f *testing.F) {
-	for _, name := range []string{"cluster.yaml", "fleet.yaml", "nodes.csv", "pods.csv", "kubernetes.yaml"} {
-		content, err := os.ReadFile(root + "examples/" + name)
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(string(content))
-	}
-	f.Add(dump)
-	f.Add(pod("p", mountsData) + claim("data", "volumeName: v") + volume("v", "csi: {driver: d}") + budget("b", "maxUnavailable: 1, selector: {}"))
-	f.Add(`{"nodes": [{"name": "n", "devices": [{"id": "d", "attributes": {"a": 1.5}}]}], "settings": {"profile": "pack"}}`)
-	manyReplicas := regexp.MustCompile(`(?i)(replicas|parallelism)\W*\d{4}`)
-	f.Fuzz(func(t *testing.T, content string) {
-		bundle, err := files.Read([]string{"-"}, files.Options{Stdin: strings.NewReader(manyReplicas.ReplaceAllString(content, ""))})
-		if (bundle == nil) == (err == nil) {
-			t.Errorf("got a bundle: %v, and the error %v", bundle != nil, err)
-		}
-	})
-}

@@ -135,6 +135,8 @@ func TestNothingIsVisibleBeforeItIsDurable(t *testing.T) {
 	var d disk
 	r := newTunedRig(t, tuning{files: d.files()})
 	r.register(node("n", "1"))
+	w := r.watch(nil, "")
+	w.wantSnapshot(askedFor)
 	syncing, resume := make(chan struct{}), make(chan struct{})
 	finishSync := sync.OnceFunc(func() { close(resume) })
 	defer finishSync()
@@ -147,10 +149,6 @@ func TestNothingIsVisibleBeforeItIsDurable(t *testing.T) {
 	submitted := begin(r.ctx, r.SubmitPods, submit)
 	<-syncing
 
-	equal(t, "listed pods", r.podNames(&pb.ListPodsRequest{}), nil)
-	w := r.watch(nil, "")
-	equal(t, "snapshot", w.wantSnapshot(askedFor), nil)
-
 	// A read, a retry that changes nothing and a refusal would each give the pod away.
 	brief := func() context.Context {
 		ctx, cancel := context.WithTimeout(r.ctx, 50*time.Millisecond)
@@ -158,9 +156,10 @@ func TestNothingIsVisibleBeforeItIsDurable(t *testing.T) {
 		return ctx
 	}
 	_, readErr := r.GetPod(brief(), &pb.GetPodRequest{Pod: named("p")})
+	_, listErr := r.ListPods(brief(), &pb.ListPodsRequest{})
 	_, retryErr := r.SubmitPods(brief(), submit)
 	_, refusalErr := r.SubmitPods(brief(), &pb.SubmitPodsRequest{Pods: []*pb.PodSpec{pod("p", "2")}})
-	for _, err := range []error{readErr, retryErr, refusalErr} {
+	for _, err := range []error{readErr, listErr, retryErr, refusalErr} {
 		wantStatus(t, err, codes.DeadlineExceeded)
 	}
 

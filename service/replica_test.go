@@ -275,7 +275,7 @@ func TestEtcdLeaderThatIsCutOffAnswersNothingAndRejoins(t *testing.T) {
 	equal(t, "pods", a.podNames(&pb.ListPodsRequest{}), []string{"first", "second"})
 }
 
-func TestEtcdCallThatLosesItsAnswerIsNotRepeated(t *testing.T) {
+func TestEtcdWriteThatLosesItsAnswerIsNotRepeated(t *testing.T) {
 	address := etcdtest.FreeAddresses(t, 1)[0]
 	l := newLink(t, address)
 	a, b := newTroupe(t).pair(func(config *ReplicaConfig) { config.PeerListen, config.PeerAddress = address, l.address })
@@ -286,6 +286,16 @@ func TestEtcdCallThatLosesItsAnswerIsNotRepeated(t *testing.T) {
 	wantStatus(t, err, codes.Unavailable, "UNAVAILABLE")
 	contains(t, err, "may or may not have happened")
 	wantOutcomes(t, b.register(node("n", "1")), "created")
+
+	// A read can do no harm, and is.
+	l.held.Lock()
+	sent := b.replicaMetrics()["sent"]
+	read := begin(b.ctx, b.GetNode, &pb.GetNodeRequest{Name: "n"})
+	b.eventually("the read was forwarded", func() bool { return b.replicaMetrics()["sent"] > sent })
+	l.cut()
+	l.held.Unlock()
+	_, err = read()
+	check(t, err)
 }
 
 func TestEtcdRestartLosesNothing(t *testing.T) {

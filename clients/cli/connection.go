@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	berth "github.com/berth-scheduler/berth/clients/go"
@@ -76,11 +77,19 @@ func (c *connection) connect(ctx context.Context) error {
 	}
 	c.client = client
 
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	connecting, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	c.found, err = client.Clusters.GetCluster(ctx, &pb.GetClusterRequest{})
+	var reached peer.Peer
+	c.found, err = client.Clusters.GetCluster(connecting, &pb.GetClusterRequest{}, grpc.Peer(&reached))
+	if status.Code(err) == codes.DeadlineExceeded && reached.Addr != nil {
+		// A replica holds a call for longer than that while it waits for a new leader.
+		c.found, err = client.Clusters.GetCluster(ctx, &pb.GetClusterRequest{})
+	}
 	switch status.Code(err) {
 	case codes.Unavailable, codes.DeadlineExceeded, codes.Unimplemented:
+		if len(status.Convert(err).Details()) > 0 { // the server itself has said why
+			return err
+		}
 		if mismatch := c.credentials.explain(c.server, status.Convert(err).Message()); mismatch != nil {
 			return mismatch
 		}

@@ -14,13 +14,17 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/descriptorpb"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/service/internal/rpc"
 )
 
 // A method is one of the API's that is about a cluster.
-type method struct{ request, response protoreflect.MessageType }
+type method struct {
+	request, response protoreflect.MessageType
+	onlyReads         bool
+}
 
 // methods has them by gRPC's full name.
 var methods = sync.OnceValue(func() map[string]method {
@@ -35,7 +39,9 @@ var methods = sync.OnceValue(func() map[string]method {
 				request, _ := protoregistry.GlobalTypes.FindMessageByName(described.Input().FullName())
 				response, _ := protoregistry.GlobalTypes.FindMessageByName(described.Output().FullName())
 				if _, ok := rpc.Cluster(request.New().Interface()); ok {
-					found["/"+string(service.FullName())+"/"+string(described.Name())] = method{request, response}
+					options, _ := described.Options().(*descriptorpb.MethodOptions)
+					onlyReads := options.GetIdempotencyLevel() == descriptorpb.MethodOptions_NO_SIDE_EFFECTS
+					found["/"+string(service.FullName())+"/"+string(described.Name())] = method{request, response, onlyReads}
 				}
 			}
 		}
@@ -62,7 +68,7 @@ func (r *Replica) forwardUnary(ctx context.Context, request any, info *grpc.Unar
 		switch {
 		case err == nil:
 			return response, nil
-		case reached.Addr == nil || len(trailer[notTakenKey]) > 0:
+		case reached.Addr == nil || len(trailer[notTakenKey]) > 0 || m.onlyReads && isConnectionLost(err):
 			return nil, errNotTaken
 		}
 		return nil, relayed(ctx, err)
@@ -188,14 +194,19 @@ func (m method) relayResponses(leader grpc.ClientStream, caller grpc.ServerStrea
 
 // relayed passes on the leader's answer as it is, and explains a connection's failure.
 func relayed(ctx context.Context, err error) error {
-	answer := status.Convert(err)
-	switch code := answer.Code(); {
+	switch {
 	case ctx.Err() != nil:
 		return ended(ctx)
-	case (code == codes.Unavailable || code == codes.Canceled) && len(answer.Details()) == 0:
+	case isConnectionLost(err):
 		return unavailable("the cluster's leader was lost during the call; a write may or may not have happened, so send the same call again")
 	}
 	return err
+}
+
+// isConnectionLost tells gRPC's own errors from a leader's, which always give a reason.
+func isConnectionLost(err error) bool {
+	failure := status.Convert(err)
+	return (failure.Code() == codes.Unavailable || failure.Code() == codes.Canceled) && len(failure.Details()) == 0
 }
 
 func withSeat(ctx context.Context, s *seat) context.Context {

@@ -23,7 +23,7 @@ const (
 	callBytes       = 8 << 10
 )
 
-// errNotTaken means that a call did not reach a handler, so that it is safe to send it elsewhere.
+// errNotTaken means that a call has had no effect, so that it is safe to send it again.
 var errNotTaken = errors.New("the call was not taken")
 
 // A journey is one call's way to its cluster's leader.

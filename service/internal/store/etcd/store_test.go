@@ -40,7 +40,7 @@ func check(t *testing.T, err error) {
 
 func wantError(t *testing.T, got, want error) {
 	t.Helper()
-	if !errors.Is(got, want) || want != store.ErrDamaged && errors.Is(got, store.ErrDamaged) {
+	if !errors.Is(got, want) || errors.Is(got, store.ErrDamaged) != errors.Is(want, store.ErrDamaged) {
 		t.Fatalf("got %v, want %v", got, want)
 	}
 }
@@ -287,7 +287,7 @@ func abandonedDraft(t *testing.T, s, other *Store) {
 	janitor := other.Janitor()
 	slowly := func(rounds int) iter.Seq2[[]byte, error] {
 		return func(yield func([]byte, error) bool) {
-			for chunk := range chunks("AB") {
+			for _, chunk := range frames("AB") {
 				if !yield(chunk, nil) {
 					return
 				}

@@ -92,7 +92,7 @@ func (r *reader) checkNode(node *model.Node) {
 	if overrides.Drain != nil && !overrides.Cordoned {
 		r.fail("overrides.drain", "is set on a node that is not cordoned")
 	}
-	r.checkRemark(health.LastFault)
+	r.text("message", health.LastFault, maxRemarkBytes)
 	r.hasEntries("health.pressures", len(health.Pressures), int(model.PIDPressure))
 	for _, kind := range health.Pressures {
 		between(r, "health.pressures", int32(kind), int32(model.MemoryPressure), int32(model.PIDPressure))
@@ -115,9 +115,12 @@ func (r *reader) checkPod(pod *model.Pod, head *core.Head) {
 	r.checkInstants(pod.SparedUntil, pod.GiveUpAt, pod.WaitingSince, pod.SubmittedAt, pod.AssignedAt, pod.StartedAt)
 	r.checkPodCIDRs(pod.NodeCIDRs)
 	r.optionalName("copy_of", pod.CopyOf)
+	r.optionalName("node_uid", pod.NodeUID)
+	list(r, "stalled_on", pod.StalledOn, MaxNodeHints, readName)
 	for _, rejection := range pod.Rejections {
 		r.checkInstants(rejection.At)
-		r.checkRemark(rejection.Message)
+		r.text("message", rejection.Message, maxRemarkBytes)
+		r.optionalName("rejections.node", rejection.Node)
 	}
 	switch nomination := pod.Nomination; {
 	case pod.State != model.Pending:
@@ -131,7 +134,7 @@ func (r *reader) checkPod(pod *model.Pod, head *core.Head) {
 	if eviction := pod.Eviction; eviction != nil {
 		between(r, "eviction.reason", int32(eviction.Reason), int32(model.Preempted), int32(model.Stray))
 		r.checkInstants(eviction.Deadline)
-		r.checkRemark(eviction.Message)
+		r.text("message", eviction.Message, maxRemarkBytes)
 	}
 	if resize := pod.Resize; resize != nil {
 		r.checkReadsBack(resize.Requests, r.requests("resize.requests", resourcesToProto(resize.Requests)))
@@ -154,12 +157,6 @@ func (r *reader) checkHoldings(node string, grants []model.Grant, ports []uint16
 func (r *reader) checkInstants(instants ...model.Time) {
 	for _, instant := range instants {
 		between(r, "time", int64(instant), 0, int64(lastInstant))
-	}
-}
-
-func (r *reader) checkRemark(text string) {
-	if len(text) > maxRemarkBytes {
-		r.fail("message", "takes %d bytes, and may take %d", len(text), maxRemarkBytes)
 	}
 }
 

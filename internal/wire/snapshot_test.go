@@ -42,6 +42,7 @@ func TestASnapshotThatNoCallsLeadToIsRefused(t *testing.T) {
 		`pod "ns/p": devices.share`:      func() { pod.Grants = []model.Grant{{ID: "gpu-0", Share: -1}} },
 		`pod "ns/p": assignment`:         func() { pod.Assignment = 2 },
 		`pod "ns/p": time`:               func() { pod.AssignedAt = math.MaxInt64 },
+		`pod "ns/p": message`:            func() { pod.Rejections = []model.Rejection{{Message: "\xff"}} },
 		`pod "ns/p": state`:              func() { pod.State = model.Pending },
 	} {
 		s, node, pod = soundSnapshot()

@@ -1,6 +1,7 @@
 package record_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"math/rand/v2"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/core/model"
@@ -25,14 +27,18 @@ func FuzzRecord(f *testing.F) {
 	new(filler).fill(reflect.ValueOf(&everyField).Elem())
 	f.Add(encode(f, &everyField))
 	f.Add(busyCluster(f))
+	f.Add(bytes.ReplaceAll(busyCluster(f), []byte("old"), []byte("\xffld")))
+	f.Add(bytes.ReplaceAll(busyCluster(f), []byte("gone"), []byte("\xffone")))
+	f.Add(bytes.ReplaceAll(busyCluster(f), []byte("web"), []byte("\xffeb")))
+	f.Add(bytes.ReplaceAll(busyCluster(f), []byte("pod "), []byte("\xffod ")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		changes, err := new(record.Decoder).Decode(data, state{})
 		if err != nil {
 			return
 		}
-		// The removal of what was never there has nothing to be stored by.
-		changes.Namespaces, changes.Budgets, changes.Nodes = added(changes.Namespaces), added(changes.Budgets), added(changes.Nodes)
+		keepAdditions(changes)
 		again := decode(t, encode(t, changes))
+		keepAdditions(again)
 		if !reflect.DeepEqual(changes, again) { // which is quick, but trips over NaN
 			if diff := cmp.Diff(changes, again, cmpopts.EquateNaNs(), cmpopts.EquateEmpty(), cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{})); diff != "" {
 				t.Fatalf("-read +read again:\n%s", diff)
@@ -94,6 +100,11 @@ func decode(t testing.TB, data []byte) *core.Changes {
 	return changes
 }
 
+// keepAdditions drops earlier states, which are not stored, and removals, which are stored by those.
+func keepAdditions(c *core.Changes) {
+	c.Namespaces, c.Budgets, c.Nodes = added(c.Namespaces), added(c.Budgets), added(c.Nodes)
+}
+
 func added[T any](changes []core.Change[T]) (kept []core.Change[T]) {
 	for _, object := range afters(changes) {
 		kept = append(kept, core.Change[T]{After: object})
@@ -147,6 +158,8 @@ func alter(v reflect.Value, values []reflect.Value, how int) {
 		v.SetUint(uint64(number))
 	case v.CanFloat():
 		v.SetFloat(1 / float64(number))
+	case v.Kind() == reflect.String && number < 0:
+		v.SetString("\xff")
 	case v.Kind() == reflect.Bool:
 		v.SetBool(!v.Bool())
 	case v.Kind() == reflect.Slice && v.Len() > 0 && number%2 != 0:
@@ -197,14 +210,19 @@ func useUp(t *testing.T, s *core.Scheduler, snapshot core.Snapshot) {
 			encode(t, changes)
 		}
 	}
+	send := func(message proto.Message) {
+		if _, err := proto.Marshal(message); err != nil {
+			t.Fatalf("no caller can be sent %v: %v", message, err)
+		}
+	}
 	settle(time.Second)
 	for _, node := range snapshot.Nodes {
-		wire.NodeToProto(node, new(s.Usage(node.Name)))
+		send(wire.NodeToProto(node, new(s.Usage(node.Name))))
 		s.Heartbeat(core.Heartbeat{NodeRef: core.NodeRef{Name: node.Name}})
 	}
 	for i, pod := range snapshot.Pods {
 		ref := core.PodRef{Key: pod.Key}
-		wire.PodToProto(pod, s.WhyPending(pod.Key))
+		send(wire.PodToProto(pod, s.WhyPending(pod.Key)))
 		_, _ = s.Explain(ref)
 		s.Report(core.Report{PodRef: ref, Assignment: pod.Assignment, Outcome: core.Started + core.Outcome(i%3)})
 	}

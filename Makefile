@@ -18,7 +18,7 @@ FUZZTIME ?= 2m
 GENERATED := gen service/internal/record/recordpb
 CHECKS    := $(addprefix tools/checks/,conform packing preemption speed throughput)
 
-.PHONY: help build demo replicas test test-etcd fuzz lint lint-python generate check-generated conformance bench bench-etcd packing simulate
+.PHONY: help build demo replicas test test-etcd faults fuzz lint lint-python generate check-generated conformance bench bench-etcd packing simulate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

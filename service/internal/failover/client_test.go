@@ -31,8 +31,10 @@ type client struct {
 	replica int
 }
 
+type stub[Request, Response any] = func(context.Context, Request, ...grpc.CallOption) (Response, error)
+
 // ask makes a call, and reports whether it was answered.
-func ask[Request, Response any](c *client, method func(context.Context, Request, ...grpc.CallOption) (Response, error), request Request) (Response, bool) {
+func ask[Request, Response any](c *client, method stub[Request, Response], request Request) (Response, bool) {
 	ctx, cancel := context.WithTimeout(c.t.Context(), callTime)
 	defer cancel()
 	response, err := method(ctx, request)
@@ -47,13 +49,24 @@ func ask[Request, Response any](c *client, method func(context.Context, Request,
 	return response, false
 }
 
+// write is ask, except that it sends nothing while the replica is to get no writes.
+func write[Request, Response any](c *client, method stub[Request, Response], request Request) (none Response, _ bool) {
+	writable := &c.replicas[c.replica].writable
+	if !writable.TryRLock() {
+		return none, false
+	}
+	defer writable.RUnlock()
+	return ask(c, method, request)
+}
+
 // isOutage reports whether an error is one that a fault may cause.
 func isOutage(err error) bool {
 	return status.Code(err) == codes.Unavailable || status.Code(err) == codes.DeadlineExceeded
 }
 
-func (c *client) nodes() pb.NodeServiceClient { return pb.NewNodeServiceClient(c.conns[c.replica]) }
-func (c *client) pods() pb.PodServiceClient   { return pb.NewPodServiceClient(c.conns[c.replica]) }
+func (c *client) conn() *grpc.ClientConn      { return c.replicas[c.replica].conn }
+func (c *client) nodes() pb.NodeServiceClient { return pb.NewNodeServiceClient(c.conn()) }
+func (c *client) pods() pb.PodServiceClient   { return pb.NewPodServiceClient(c.conn()) }
 
 func (c *client) think() { time.Sleep(time.Duration(c.dice.Int64N(int64(thinkTime)))) }
 
@@ -130,7 +143,7 @@ func (c *client) listPods() bool {
 func (c *client) writeLabel() string {
 	node, value := c.dice.IntN(nodeCount), c.fresh("value")
 	expected, began := c.versions[node].Load(), c.now()
-	response, ok := ask(c, c.nodes().UpdateNodes, &pb.UpdateNodesRequest{Cluster: c.name, Updates: []*pb.NodeUpdate{
+	response, ok := write(c, c.nodes().UpdateNodes, &pb.UpdateNodesRequest{Cluster: c.name, Updates: []*pb.NodeUpdate{
 		{Node: &pb.NodeRef{Name: nodeName(node)}, ExpectedVersion: expected, SetLabels: map[string]string{labelKey: value}},
 	}})
 	if !ok {
@@ -176,7 +189,7 @@ func (c *client) place(pod string) (placed, retried bool) {
 	}}
 	first := c.now()
 	for began := first; ; began, retried = c.now(), true {
-		response, ok := ask(c, c.pods().PlacePods, request)
+		response, ok := write(c, c.pods().PlacePods, request)
 		if !ok && c.roam() {
 			continue
 		} else if !ok {
@@ -203,7 +216,7 @@ func (c *client) place(pod string) (placed, retried bool) {
 func (c *client) release(pod string) {
 	request := &pb.ReleasePodsRequest{Cluster: c.name, Releases: []*pb.PodRelease{{Pod: &pb.PodRef{Name: pod, Uid: pod}}}}
 	for began, running := c.now(), true; running; running = c.roam() {
-		if response, ok := ask(c, c.pods().ReleasePods, request); ok {
+		if response, ok := write(c, c.pods().ReleasePods, request); ok {
 			if refusal := response.GetResults()[0].GetError(); refusal != nil {
 				c.t.Errorf("%v: releasing %s: %v", c.now(), pod, refusal)
 			}

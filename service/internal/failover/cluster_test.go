@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"google.golang.org/grpc"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
@@ -27,11 +26,11 @@ const (
 // A cluster is one of berth's, with the clients and watchers that use it.
 type cluster struct {
 	*history
-	t       *testing.T
-	name    string
-	conns   []*grpc.ClientConn
-	dice    *rand.Rand
-	initial state
+	t        *testing.T
+	name     string
+	replicas []*replica
+	dice     *rand.Rand
+	initial  state
 
 	// The clients share these.
 	serial    atomic.Int64
@@ -45,8 +44,8 @@ type cluster struct {
 }
 
 // useCluster makes a cluster, and sets its watchers and clients going.
-func useCluster(t *testing.T, name string, conns []*grpc.ClientConn, dice *rand.Rand, origin time.Time) *cluster {
-	c := &cluster{history: newHistory(origin), t: t, name: name, conns: conns, dice: dice}
+func useCluster(t *testing.T, name string, replicas []*replica, dice *rand.Rand, origin time.Time) *cluster {
+	c := &cluster{history: newHistory(origin), t: t, name: name, replicas: replicas, dice: dice}
 	c.latestPod.Store(new(c.fresh("pod")))
 	c.create()
 
@@ -85,7 +84,7 @@ func useCluster(t *testing.T, name string, conns []*grpc.ClientConn, dice *rand.
 func (c *cluster) create() {
 	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
 	defer cancel()
-	_, err := pb.NewClusterServiceClient(c.conns[0]).CreateCluster(ctx, &pb.CreateClusterRequest{Cluster: c.name})
+	_, err := pb.NewClusterServiceClient(c.replicas[0].conn).CreateCluster(ctx, &pb.CreateClusterRequest{Cluster: c.name})
 	check(c.t, err)
 	request := &pb.RegisterNodesRequest{Cluster: c.name}
 	for i := range nodeCount {
@@ -93,7 +92,7 @@ func (c *cluster) create() {
 	}
 	var response *pb.RegisterNodesResponse
 	await(c.t, "nodes to be registered", func() bool { // the new cluster may be on the move
-		response, err = pb.NewNodeServiceClient(c.conns[0]).RegisterNodes(ctx, request)
+		response, err = pb.NewNodeServiceClient(c.replicas[0].conn).RegisterNodes(ctx, request)
 		return !isOutage(err)
 	})
 	check(c.t, err)
@@ -154,8 +153,10 @@ func (c *cluster) finish() (ofNodes, ofPods []change) {
 func (c *cluster) agreed(watchers []*watcher, last func(change) bool) (first []change) {
 	for i, w := range watchers {
 		var seen []change
-		await(c.t, "a watcher to catch up", func() bool { seen = w.through(last); return seen != nil })
-		if i == 0 {
+		await(c.t, "a watcher to catch up", func() bool { seen = w.through(last); return seen != nil || w.failed.Load() })
+		if seen == nil {
+			c.t.FailNow()
+		} else if i == 0 {
 			first = seen
 		} else if !slices.Equal(first, seen) {
 			c.t.Errorf("two watchers of %s disagree:\n%s", c.name, cmp.Diff(first, seen, cmp.AllowUnexported(change{})))

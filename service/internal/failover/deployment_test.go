@@ -5,6 +5,7 @@ package failover
 import (
 	"context"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -19,7 +20,7 @@ const (
 	replicaCount = 3
 	memberCount  = 3
 	lease        = 2 * time.Second
-	leaderKeys   = "/berth/directory/leaders/"
+	memberKeys   = "/berth/directory/members/"
 )
 
 // A deployment is replicas and their etcd, with a proxy in every path to or from a replica.
@@ -37,6 +38,8 @@ type replica struct {
 	fromClients, fromPeers *proxy
 	toEtcd                 []*proxy
 	conn                   *grpc.ClientConn
+	// While writable is locked, no client has a write under way through this replica.
+	writable sync.RWMutex
 }
 
 func deploy(t *testing.T) *deployment {
@@ -70,13 +73,6 @@ func (d *deployment) start(r *replica) {
 func (r *replica) unplug() {
 	r.fromClients.pointAt("")
 	r.fromPeers.pointAt("")
-}
-
-func (d *deployment) conns() (conns []*grpc.ClientConn) {
-	for _, r := range d.replicas {
-		conns = append(conns, r.conn)
-	}
-	return conns
 }
 
 // leaderOf waits for a cluster to have a leader, and returns which replica that is.

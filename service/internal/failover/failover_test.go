@@ -22,7 +22,7 @@ func TestEtcdReplicasKeepTheirPromisesUnderFaults(t *testing.T) {
 	t.Logf("-seed %d -faults %d", *seed, *faultCount)
 	s := &storm{deployment: deploy(t), dice: rand.New(rand.NewPCG(*seed, 0)), origin: time.Now(), struck: map[string]int{}}
 	for i, name := range []string{"east", "west"} {
-		s.clusters = append(s.clusters, useCluster(t, name, s.conns(), rand.New(rand.NewPCG(*seed, uint64(i+1))), s.origin))
+		s.clusters = append(s.clusters, useCluster(t, name, s.replicas, rand.New(rand.NewPCG(*seed, uint64(i+1))), s.origin))
 	}
 	s.awaitService(nobody)
 

@@ -3,6 +3,7 @@
 package failover
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -50,12 +51,23 @@ var oustings = []fault{
 	{"black-hole the leader's way to etcd", 0, func(_ *deployment, at target) func() {
 		return each(at.toEtcd, (*proxy).blackHole)
 	}},
-	// This is what a slow clock does: the leader goes on believing in a lease that has run out.
-	{"depose the leader unawares", lease / 2, func(d *deployment, at target) func() {
-		held := d.leaseOfLeader(at.cluster)
-		mend := each(at.toEtcd, (*proxy).blackHole)
-		d.revoke(held)
-		return mend
+	{"depose a busy leader unawares", 0, (*deployment).depose},
+	// Reads queue behind a write that hangs, so only a leader without one could serve them stale.
+	{"depose an idle leader unawares", lease / 2, func(d *deployment, at target) func() {
+		for _, r := range d.replicas {
+			r.writable.Lock()
+		}
+		mend := d.depose(at)
+		for _, r := range d.replicas {
+			if r != at.replica {
+				await(d.t, "another leader", func() bool { return d.replicas[leaderOf(d.t, at.cluster, r.conn)] != at.replica })
+				r.writable.Unlock()
+			}
+		}
+		return func() {
+			at.writable.Unlock()
+			mend()
+		}
 	}},
 }
 
@@ -139,6 +151,14 @@ func (d *deployment) restart(r *replica) {
 	d.start(r)
 }
 
+// depose does what a slow clock would: the leader goes on believing in a lease that has run out.
+func (d *deployment) depose(at target) (mend func()) {
+	held := d.leaseOf(at.replica)
+	mend = each(at.toEtcd, (*proxy).blackHole)
+	d.revoke(held)
+	return mend
+}
+
 // askEtcd repeats a request until it succeeds.
 func (d *deployment) askEtcd(what string, request func(context.Context) bool) {
 	d.t.Helper()
@@ -160,10 +180,17 @@ func (d *deployment) etcdLeader() (leader int) {
 	return leader
 }
 
-func (d *deployment) leaseOfLeader(cluster string) (held clientv3.LeaseID) {
-	d.askEtcd("the leader's key", func(ctx context.Context) bool {
-		if found, err := d.etcdClient.Get(ctx, leaderKeys+cluster); err == nil && len(found.Kvs) == 1 {
-			held = clientv3.LeaseID(found.Kvs[0].Lease)
+// leaseOf finds a replica by its entry among the members, or the latest if it has several.
+func (d *deployment) leaseOf(r *replica) (held clientv3.LeaseID) {
+	d.askEtcd("the lease of "+r.name, func(ctx context.Context) bool {
+		found, err := d.etcdClient.Get(ctx, memberKeys, clientv3.WithPrefix(), clientv3.WithSort(clientv3.SortByCreateRevision, clientv3.SortAscend))
+		if err != nil {
+			return false
+		}
+		for _, entry := range found.Kvs {
+			if bytes.Contains(entry.Value, []byte(r.name)) {
+				held = clientv3.LeaseID(entry.Lease)
+			}
 		}
 		return held != 0
 	})

@@ -105,16 +105,16 @@ func (h *history) settle(watched []outcome) (late int, err error) {
 
 // admit adds a write to the history, if it is one that went unanswered.
 func (h *history) admit(o outcome) bool {
-	switch write := o.(type) {
+	switch made := o.(type) {
 	case labelWritten:
-		if open, ok := h.openLabels[write.label.value]; ok && open.expected == write.expected {
-			delete(h.openLabels, write.label.value)
+		if open, ok := h.openLabels[made.label.value]; ok && open.expected == made.expected {
+			delete(h.openLabels, made.label.value)
 			h.nodeCalls = append(h.nodeCalls, porcupine.Operation{Input: o, Call: int64(open.began), Return: math.MaxInt64})
 			return true
 		}
 	case podPlaced:
-		if began, ok := h.openPlaces[write.holder.pod]; ok {
-			delete(h.openPlaces, write.holder.pod)
+		if began, ok := h.openPlaces[made.holder.pod]; ok {
+			delete(h.openPlaces, made.holder.pod)
 			h.podCalls = append(h.podCalls, porcupine.Operation{Input: o, Call: int64(began), Return: math.MaxInt64})
 			return true
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -67,6 +68,7 @@ func podFeed(ctx context.Context, conn *grpc.ClientConn, cluster, cursor string)
 type watcher struct {
 	client *client
 	feed   feed
+	failed atomic.Bool
 
 	mu       sync.Mutex
 	cursor   string
@@ -79,6 +81,7 @@ func (w *watcher) run(ctx context.Context) {
 	for c := w.client; c.roam() && ctx.Err() == nil; {
 		if err := w.visit(ctx); !isOutage(err) && ctx.Err() == nil {
 			c.t.Errorf("%v: watching %s through %s: %v", c.now(), c.name, replicaName(c.replica), err)
+			w.failed.Store(true)
 			return
 		}
 	}
@@ -88,7 +91,7 @@ func (w *watcher) visit(ctx context.Context) error {
 	c := w.client
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(c.dice.Int64N(int64(stayTime))))
 	defer cancel()
-	receive, err := w.feed(ctx, c.conns[c.replica], c.name, w.cursor)
+	receive, err := w.feed(ctx, c.conn(), c.name, w.cursor)
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,9 @@ func TestEveryCallRefusesAnUnknownCluster(t *testing.T) {
 			continue
 		}
 		for _, m := range service.Methods {
+			if slices.Contains([]string{"CreateCluster", "DeleteCluster", "RestoreCluster", "ListClusters"}, m.Name) {
+				continue // these need no cluster to exist
+			}
 			found, err := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(name + "." + m.Name))
 			check(t, err)
 			descriptor := found.(protoreflect.MethodDescriptor)

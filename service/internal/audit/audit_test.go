@@ -3,6 +3,7 @@ package audit
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -87,6 +88,37 @@ func TestFilesAndLinesAreBounded(t *testing.T) {
 	newest, err := os.ReadFile(path)
 	if err != nil || len(files) != 2 || bytes.Count(newest, []byte("\n")) != 2 || !bytes.Contains(newest, []byte(`{"omitted_bytes":`)) {
 		t.Fatalf("got %v, the files %v, and %d bytes in the newest", err, files, len(newest))
+	}
+}
+
+func TestTheLogGoesOnWhenItsFileIsTakenAway(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "audit.log")
+	file, err := OpenFile(path, 1, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	log := newLog(file, true)
+	defer log.Close()
+	for i, takeAway := range []func() error{
+		func() error { return nil },
+		func() error { return os.Remove(path) },
+		func() error { return os.Rename(path, path+".1") },
+		func() error { return errors.Join(os.Rename(path, path+".2"), os.WriteFile(path, nil, 0o600)) },
+	} {
+		if err := takeAway(); err != nil {
+			t.Fatal(err)
+		}
+		name := fmt.Sprint("pod-", i)
+		_, err := submit(t, log, name)
+		if text, _ := os.ReadFile(path); err != nil || !bytes.Contains(text, []byte(name)) {
+			t.Fatalf("%s: got %v, and the log holds %q", name, err, text)
+		}
+	}
+	if err := errors.Join(os.Remove(path), os.Mkdir(path, 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	if handled, err := submit(t, log, "late"); handled || status.Code(err) != codes.Unavailable {
+		t.Fatalf("with a folder in the file's place, got %v, handled %v", err, handled)
 	}
 }
 

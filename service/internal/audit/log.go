@@ -3,14 +3,10 @@ package audit
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"sync"
 	"time"
-
-	"gopkg.in/natefinch/lumberjack.v2"
 )
 
 // Config says what to record.
@@ -37,19 +33,6 @@ type Log struct {
 
 // New returns a log that writes to the file. After a failed write it closes the file, and writes again.
 func New(file io.WriteCloser, config Config) *Log { return &Log{config: config, file: file} }
-
-// OpenFile returns a file that is set aside when it reaches a size, with only the newest of those kept.
-func OpenFile(path string, maxMiB, oldFiles int) (io.WriteCloser, error) {
-	// The library would rename a folder, a device or a file that it cannot write, and take its place.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("the audit log %s is not a regular file; name one that is, or a new one", path)
-	}
-	probe, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("cannot open the audit log: %w; name a file in a folder that the server may write", err)
-	}
-	return &lumberjack.Logger{Filename: path, MaxSize: maxMiB, MaxBackups: oldFiles}, probe.Close()
-}
 
 // write reports whether the entry was written.
 func (l *Log) write(e entry) bool {

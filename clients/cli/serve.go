@@ -47,7 +47,12 @@ environment, and the environment before the file.`,
   # On any free port, which the log names
   berth serve --listen 127.0.0.1:0`,
 		Args: noArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), options) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := checkStorageFlags(cmd.Flags(), options.Replica); err != nil {
+				return err
+			}
+			return a.serve(cmd.Context(), options)
+		},
 	}
 	flags := cmd.Flags()
 	checkedFlag(cmd, &options.Listen, "listen", defaultAddress, "the `HOST:PORT` to serve gRPC on", checkAddress)

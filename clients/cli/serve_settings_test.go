@@ -88,6 +88,37 @@ func TestABadSettingIsRefusedWithItsPlace(t *testing.T) {
 	}
 }
 
+func TestSettingsThatWouldBeIgnoredAreRefused(t *testing.T) {
+	for _, c := range []struct{ file, variable, args, want string }{
+		{"", "", "--etcd 127.0.0.1 --data-dir d", "--etcd and --data-dir are both set"},
+		{"data-dir: d", "", "--etcd 127.0.0.1", "--etcd and --data-dir are both set"},
+		{"etcd: 127.0.0.1", "BERTH_DATA_DIR", "", "--etcd and --data-dir are both set"},
+		{"", "", "--etcd-prefix /x --replica-name q", "--etcd-prefix is for a replica"},
+		{"lease: 5s", "", "", "or remove --lease from"},
+		{"", "BERTH_REPLICA_NAME", "", "--replica-name is for a replica"},
+		{"", "", "--etcd=", "--etcd is empty"},
+		{"lease: 5s", "BERTH_REPLICA_NAME", "--etcd 127.0.0.1", "--pprof needs"},
+		{"data-dir: d", "", "", "--pprof needs"},
+	} {
+		t.Run(c.want, func(t *testing.T) {
+			// These stop a server whose other settings pass.
+			path, args := filepath.Join(t.TempDir(), "serve.yaml"), " --pprof --http-listen off"
+			if err := os.WriteFile(path, []byte(c.file+"\n# settings\n"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if t.Setenv("BERTH_CONFIG", path); c.variable != "" {
+				t.Setenv(c.variable, "x")
+			}
+			cmd := new(app).serveCommand()
+			cmd.SilenceErrors, cmd.SilenceUsage = true, true
+			cmd.SetArgs(strings.Fields(c.args + args))
+			if err := cmd.Execute(); err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("%+v gives %v", c, err)
+			}
+		})
+	}
+}
+
 func TestOnlyTheServerOnTheDefaultAddressTakesTheDefaultHTTPPort(t *testing.T) {
 	for _, c := range []struct{ listen, http, want string }{
 		{defaultAddress, "", "127.0.0.1:7421"},

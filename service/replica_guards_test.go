@@ -7,8 +7,11 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -59,6 +62,32 @@ func TestEtcdClusterThatIsDamagedCanBeDeletedAndHarmsNoOther(t *testing.T) {
 	equal(t, "reports", a.log.count("cluster c in etcd is damaged"), 1)
 	a.register(node("n", "1"))
 	equal(t, "deleted", call(a, a.DeleteCluster, &pb.DeleteClusterRequest{Cluster: "c", Force: true}).GetChanged(), true)
+}
+
+func TestEtcdRollbackMakesReplicasReadEverythingAgain(t *testing.T) {
+	p := newTroupe(t)
+	a, b := p.pair()
+	a.register(node("kept", "1"))
+	rollBack := p.etcd.Copy(0)
+	a.eventually("etcd was back", func() bool { return failure(a, a.GetCluster, &pb.GetClusterRequest{}) == nil })
+	for i := range 50 {
+		a.register(node(fmt.Sprint("lost-", i), "1"))
+	}
+	call(b, b.CreateCluster, &pb.CreateClusterRequest{Cluster: "lost"})
+	call(a, a.GetCluster, &pb.GetClusterRequest{Cluster: "lost"})
+	rollBack()
+
+	for _, r := range []*rig{a, b} {
+		r.eventually("the replica joined again", func() bool { return r.log.count("joined the other replicas again") > 0 })
+		equal(t, "reports", r.log.count("etcd has gone back"), 1)
+	}
+	call(a, a.CreateCluster, &pb.CreateClusterRequest{Cluster: "new"})
+	for _, r := range []*rig{a, b} {
+		r.eventually("the cluster had a leader", func() bool { return failure(r, r.GetNode, &pb.GetNodeRequest{Name: "kept"}) == nil })
+		equal(t, "nodes", r.counts().GetNodes(), 1)
+		call(r, r.GetCluster, &pb.GetClusterRequest{Cluster: "new"})
+		equal(t, "clusters", slices.Sorted(maps.Keys(r.leaders())), []string{"default", "new"})
+	}
 }
 
 func TestEtcdPasswordIsUsed(t *testing.T) {

@@ -4,6 +4,7 @@ package etcdtest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -29,6 +30,7 @@ type Cluster struct {
 
 type member struct {
 	endpoint, log string
+	data          string
 	arguments     []string
 	process       *exec.Cmd // nil while it is down
 }
@@ -44,7 +46,7 @@ func Start(t testing.TB, size int) *Cluster {
 	}
 	for i := range size {
 		name, client, peer := fmt.Sprint("m", i), "http://"+addresses[i], "http://"+addresses[size+i]
-		m := &member{endpoint: addresses[i], log: filepath.Join(dir, name+".log"), arguments: []string{
+		m := &member{endpoint: addresses[i], log: filepath.Join(dir, name+".log"), data: filepath.Join(dir, name), arguments: []string{
 			"--name", name, "--data-dir", filepath.Join(dir, name), "--initial-cluster", strings.Join(peers, ","),
 			"--listen-client-urls", client, "--advertise-client-urls", client,
 			"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer,
@@ -94,6 +96,25 @@ func (c *Cluster) Restart(indexes ...int) {
 	}
 	for _, i := range indexes {
 		c.await(c.members[i])
+	}
+}
+
+// Copy copies a member's data while it is briefly down, and returns a function that restarts it on the copy.
+func (c *Cluster) Copy(index int) (rollBack func()) {
+	c.t.Helper()
+	data := c.members[index].data
+	c.Kill(index)
+	if err := os.CopyFS(data+".copy", os.DirFS(data)); err != nil {
+		c.t.Fatal(err)
+	}
+	c.Restart(index)
+	return func() {
+		c.t.Helper()
+		c.Kill(index)
+		if err := errors.Join(os.RemoveAll(data), os.Rename(data+".copy", data)); err != nil {
+			c.t.Fatal(err)
+		}
+		c.Restart(index)
 	}
 }
 

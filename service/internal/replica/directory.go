@@ -100,6 +100,7 @@ func (r *Replica) key(folder, name string) string { return r.store.Directory() +
 
 // refresh reads the directory anew. What the replica knows afterwards is no older than the call.
 func (r *Replica) refresh(ctx context.Context) error {
+	before := r.state.Load()
 	found, err := r.store.Read(ctx, r.store.Directory(), clientv3.WithPrefix())
 	if err != nil {
 		return err
@@ -107,12 +108,20 @@ func (r *Replica) refresh(ctx context.Context) error {
 	next := parseDirectory(r.store.Directory(), found.Header.Revision, found.Kvs)
 	r.update(func(s *state) bool {
 		last := s.directory
-		if next.revision < last.revision {
+		// Reads may overtake each other, but none finds less than was known before it began.
+		rolledBack := next.revision < before.revision
+		if s.rollbacks != before.rollbacks || next.revision < last.revision && !rolledBack {
 			return false
+		}
+		if rolledBack {
+			r.logger.Error("etcd has gone back to an older state, and later changes are lost; reading everything again",
+				"etcd_revision", next.revision, "was", before.revision)
+			s.rollbacks++
+			s.self = 0 // which ends the session
 		}
 		s.directory = next
 		r.peers.keepOnly(next.members)
-		return next.keys != last.keys || next.lastChange != last.lastChange
+		return rolledBack || next.keys != last.keys || next.lastChange != last.lastChange
 	})
 	return nil
 }
@@ -120,9 +129,11 @@ func (r *Replica) refresh(ctx context.Context) error {
 // followDirectory uses a watch as no more than a doorbell, so a lost event or a compaction costs only time.
 func (r *Replica) followDirectory(ctx context.Context) {
 	for pause(ctx, retryPause) {
+		// After a rollback, a watch waits for a revision that is far off.
+		rollbacks := r.state.Load().rollbacks
 		watching, stop := context.WithCancel(clientv3.WithRequireLeader(ctx))
 		rings := r.store.Client().Watch(watching, r.store.Directory(), clientv3.WithPrefix(), clientv3.WithCreatedNotify())
-		for open := true; open; {
+		for open := true; open && r.state.Load().rollbacks == rollbacks; {
 			_ = r.refresh(ctx) // an etcd that does not answer costs the lease, which is reported
 			select {
 			case _, open = <-rings:

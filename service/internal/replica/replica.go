@@ -61,6 +61,8 @@ type state struct {
 	self    memberID // zero between leases
 	leaving bool
 	seats   map[string]*seat
+	// rollbacks counts the times that etcd's revision has gone backwards.
+	rollbacks int
 	// stale is closed once there is a state that differs.
 	stale chan struct{}
 }

@@ -146,7 +146,7 @@ func (s *session) run() {
 	busy, finished := map[string]bool{}, make(chan string)
 	for s.ctx.Err() == nil {
 		now := s.state.Load()
-		if m, ok := now.members[s.id]; !ok {
+		if m, ok := now.members[s.id]; !ok || now.self != s.id {
 			break
 		} else if now.leaving && !m.Leaving {
 			if s.announce(true) != nil {

@@ -1,8 +1,10 @@
 package etcd
 
 import (
+	"encoding/json"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"sort"
 	"sync"
@@ -32,13 +34,19 @@ type log struct {
 func (l *log) ID() uint64 { return l.id }
 
 func (l *log) Confirm() error {
+	_, acknowledged := l.startAtOrBefore(math.MaxInt64)
 	// etcd answers a transaction that reads nothing from one member's memory, however stale.
-	read := clientv3.OpGet(l.keys.author())
+	read := clientv3.OpGet(l.keys.head())
 	response, err := l.store.Commit(l.store.ctx, l.fence(), []clientv3.Op{read}, read)
-	if err == nil && !response.Succeeded {
+	if err != nil {
+		return err
+	}
+	// The log is longer if an Append has landed meanwhile, and shorter if etcd has been rolled back.
+	var stored head
+	if !response.Succeeded || json.Unmarshal([]byte(valueAt(response, 0)), &stored) != nil || stored.Revision < acknowledged {
 		return store.ErrFenced
 	}
-	return err
+	return nil
 }
 
 func (l *log) Append(first int64, records [][]byte) error {

@@ -333,3 +333,24 @@ func TestEtcdSpaceStaysBoundedUnderChurn(t *testing.T) {
 		t.Fatalf("after %d bytes, the keys hold %d and etcd's file %d", rounds*roundBytes, live, status.DbSize)
 	}
 }
+
+func TestEtcdConfirmChecksWhereTheLogEnds(t *testing.T) {
+	t.Parallel()
+	s := open(t, etcdtest.Start(t, 1))
+	l := create(t, s, "a").(*log)
+	moveHead := func(to head) {
+		_, err := s.client.Put(t.Context(), l.keys.head(), encode(to))
+		check(t, err)
+	}
+	older := l.head
+	check(t, l.Append(2, frames("b")))
+	check(t, l.Confirm())
+
+	underWay := l.head
+	underWay.Revision++
+	moveHead(underWay)
+	check(t, l.Confirm())
+
+	moveHead(older)
+	wantError(t, l.Confirm(), store.ErrFenced)
+}

@@ -40,6 +40,8 @@ type PodUpdate struct {
 	SetRequests           model.Resources
 	Priority              *int32
 	DoNotEvict            *bool
+	// MaxPriority, if given, refuses the update of a pod whose present priority is higher.
+	MaxPriority *int32
 }
 
 // Outcome is what became of an assignment.

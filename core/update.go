@@ -16,6 +16,10 @@ func (s *Scheduler) UpdatePod(update PodUpdate) Result[model.Pod] {
 		return p.unchanged(err)
 	}
 	before := p.Record
+	if limit := update.MaxPriority; limit != nil && before.Spec.Priority > *limit {
+		return p.unchanged(refuse(WrongState, "pod %s has priority %d, and this update is for pods of at most %d (max_priority); have its priority lowered first",
+			before.Key, before.Spec.Priority, *limit))
+	}
 	after, spec := *before, *before.Spec
 	after.Spec = &spec
 	spec.Labels = spec.Labels.Without(update.RemoveLabels...).With(update.SetLabels...)

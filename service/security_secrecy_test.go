@@ -56,6 +56,31 @@ func TestSubmitterIsToldOnlyOfItsOwn(t *testing.T) {
 	lacks(t, waiting, "hidden-pod", "hidden-space", "kubernetes")
 }
 
+func TestSubmitterCannotUpdateAPodAboveItsCeiling(t *testing.T) {
+	f := newFort(t, holder("ci", submitterRole))
+	high, level := inNamespace("team", pod("high", "1")), inNamespace("team", pod("level", "1"))
+	high.Priority, level.Priority = 1000, 10
+	f.submit(high, level)
+	enlarge := func(r *rig, name string, limit *int32) []*pb.PodResult {
+		return call(r, r.UpdatePods, &pb.UpdatePodsRequest{Updates: []*pb.PodUpdate{
+			{Pod: &pb.PodRef{Namespace: "team", Name: name}, SetRequests: map[string]string{"cpu": "8"}, MaxPriority: limit},
+		}}).GetResults()
+	}
+	ci := f.as("ci")
+	wantOutcomes(t, enlarge(ci, "high", nil), "WRONG_STATE")
+	wantOutcomes(t, enlarge(ci, "high", new(int32(1000))), "WRONG_STATE")
+	wantOutcomes(t, enlarge(ci, "level", new(int32(0))), "WRONG_STATE")
+	wantOutcomes(t, enlarge(ci, "level", nil), "changed")
+	wantOutcomes(t, enlarge(f.rig, "high", nil), "changed")
+}
+
+func TestNodeCannotJoinASource(t *testing.T) {
+	f := newFort(t, holder("agent", nodeRole))
+	agent := f.as("agent")
+	wantOutcomes(t, call(agent, agent.RegisterNodes, &pb.RegisterNodesRequest{Source: "kubernetes", Nodes: []*pb.NodeSpec{node("n1", "1")}}).GetResults(), "created")
+	equal(t, "its source", call(f.rig, f.GetNode, &pb.GetNodeRequest{Name: "n1"}).GetNode().GetSource(), "")
+}
+
 func TestNodeTouchesOnlyItsOwnPods(t *testing.T) {
 	f := newFort(t, holder("agent", nodeRole))
 	f.register(node("n1", "1"), node("hidden-node", "1"))

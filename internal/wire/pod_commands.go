@@ -62,6 +62,9 @@ func readPodUpdate(r *reader, u *pb.PodUpdate) core.PodUpdate {
 	if u != nil && u.Priority != nil {
 		update.Priority = new(u.GetPriority())
 	}
+	if u != nil && u.MaxPriority != nil {
+		update.MaxPriority = new(u.GetMaxPriority())
+	}
 	if u != nil && u.DoNotEvict != nil {
 		update.DoNotEvict = new(u.GetDoNotEvict())
 	}

@@ -551,7 +551,9 @@ type PodUpdate struct {
 	// the larger of its sizes until that is confirmed with OUTCOME_RESIZED.
 	SetRequests map[string]string `protobuf:"bytes,8,rep,name=set_requests,json=setRequests,proto3" json:"set_requests,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Sets or clears the mark.
-	DoNotEvict    *bool `protobuf:"varint,9,opt,name=do_not_evict,json=doNotEvict,proto3,oneof" json:"do_not_evict,omitempty"`
+	DoNotEvict *bool `protobuf:"varint,9,opt,name=do_not_evict,json=doNotEvict,proto3,oneof" json:"do_not_evict,omitempty"`
+	// If set, the update fails with WRONG_STATE unless the pod's present priority is at most this.
+	MaxPriority   *int32 `protobuf:"varint,10,opt,name=max_priority,json=maxPriority,proto3,oneof" json:"max_priority,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -647,6 +649,13 @@ func (x *PodUpdate) GetDoNotEvict() bool {
 		return *x.DoNotEvict
 	}
 	return false
+}
+
+func (x *PodUpdate) GetMaxPriority() int32 {
+	if x != nil && x.MaxPriority != nil {
+		return *x.MaxPriority
+	}
+	return 0
 }
 
 // The request of UpdatePods.
@@ -1786,7 +1795,7 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\x06source\x18\x04 \x01(\tR\x06source\"^\n" +
 	"\x11PlacePodsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
-	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"\xaf\x04\n" +
+	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"\xe8\x04\n" +
 	"\tPodUpdate\x12\"\n" +
 	"\x03pod\x18\x01 \x01(\v2\x10.berth.v1.PodRefR\x03pod\x12)\n" +
 	"\x10expected_version\x18\x02 \x01(\x03R\x0fexpectedVersion\x12A\n" +
@@ -1798,7 +1807,9 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\fremove_gates\x18\a \x03(\tR\vremoveGates\x12G\n" +
 	"\fset_requests\x18\b \x03(\v2$.berth.v1.PodUpdate.SetRequestsEntryR\vsetRequests\x12%\n" +
 	"\fdo_not_evict\x18\t \x01(\bH\x01R\n" +
-	"doNotEvict\x88\x01\x01\x1a<\n" +
+	"doNotEvict\x88\x01\x01\x12&\n" +
+	"\fmax_priority\x18\n" +
+	" \x01(\x05H\x02R\vmaxPriority\x88\x01\x01\x1a<\n" +
 	"\x0eSetLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
@@ -1806,7 +1817,8 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\v\n" +
 	"\t_priorityB\x0f\n" +
-	"\r_do_not_evict\"\\\n" +
+	"\r_do_not_evictB\x0f\n" +
+	"\r_max_priority\"\\\n" +
 	"\x11UpdatePodsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12-\n" +
 	"\aupdates\x18\x02 \x03(\v2\x13.berth.v1.PodUpdateR\aupdates\"_\n" +

@@ -11,7 +11,9 @@ import (
 	"github.com/berth-scheduler/berth/service/internal/rpc"
 )
 
+// registersItself lets the node join no source, in whose resyncs it would count as a removal.
 func (s *scope) registersItself(r *pb.RegisterNodesRequest) error {
+	r.Source = ""
 	return each("nodes", r.GetNodes(), func(spec *pb.NodeSpec) error { return s.checkNode(spec.GetName()) })
 }
 

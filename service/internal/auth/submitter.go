@@ -35,13 +35,21 @@ func (s *scope) placesOwnPods(r *pb.PlacePodsRequest) error {
 	})
 }
 
+// updatesOwnPods leaves it to the scheduler to check each pod's present priority, in the same step as the
+// update. Enlarging or ungating a pod that is above the ceiling would preempt above it.
 func (s *scope) updatesOwnPods(r *pb.UpdatePodsRequest) error {
 	return each("updates", r.GetUpdates(), func(update *pb.PodUpdate) error {
-		err := cmp.Or(s.checkNamespace(update.GetPod().GetNamespace()), unless(!update.GetDoNotEvict(), errUnevictable))
-		if err == nil && update.Priority != nil {
-			return s.checkPriority(update.GetPod().GetNamespace(), update.GetPriority())
+		namespace := update.GetPod().GetNamespace()
+		if err := cmp.Or(s.checkNamespace(namespace), unless(!update.GetDoNotEvict(), errUnevictable)); err != nil {
+			return err
 		}
-		return err
+		if ceiling := s.ceiling(namespace); update.MaxPriority == nil || update.GetMaxPriority() > ceiling {
+			update.MaxPriority = &ceiling
+		}
+		if update.Priority != nil {
+			return s.checkPriority(namespace, update.GetPriority())
+		}
+		return nil
 	})
 }
 
@@ -143,14 +151,18 @@ func (s *scope) checkVolume(namespace, id string) error {
 	return fmt.Errorf("the volume %.64q is not among its own; have it added to its role's volumes", id)
 }
 
-func (s *scope) checkPriority(namespace string, priority int32) error {
+func (s *scope) ceiling(namespace string) int32 {
 	ceiling := int32(math.MinInt32)
 	for _, g := range s.grants {
 		if g.hasNamespace(namespace) {
 			ceiling = max(ceiling, g.maxPriority)
 		}
 	}
-	if priority > ceiling {
+	return ceiling
+}
+
+func (s *scope) checkPriority(namespace string, priority int32) error {
+	if ceiling := s.ceiling(namespace); priority > ceiling {
 		return fmt.Errorf("the priority %d is above its ceiling; give %d or less", priority, ceiling)
 	}
 	return nil

@@ -63,6 +63,24 @@ func TestTheRateHoldsBackWorkButNotHeartbeatsOrTheOperator(t *testing.T) {
 	wantOutcomes(t, call(r, r.SubmitPods, late).GetResults(), "created")
 }
 
+func TestARefusalForTheRateGivesTheWholeWait(t *testing.T) {
+	r := newRig(t)
+	r.configure(&pb.ClusterSettings{MaxItemsPerSecond: new(int32(1))})
+	const owed = 1000 * time.Second
+	r.submit(numbered("p", 1000, smallPod)...)
+	err := failure(r, r.ListPods, &pb.ListPodsRequest{})
+	wantOverloaded(t, err, "max_items_per_second")
+	for _, detail := range status.Convert(err).Details() {
+		if info, ok := detail.(*errdetails.RetryInfo); ok {
+			delay := info.GetRetryDelay().AsDuration()
+			if delay < owed-patience || delay > owed {
+				t.Errorf("told to wait %v, want about %v", delay, owed)
+			}
+			contains(t, err, "try again in "+delay.Round(time.Millisecond).String())
+		}
+	}
+}
+
 func TestStreamsAreLimitedForEachCluster(t *testing.T) {
 	r := newRig(t)
 	r.createCluster("other", nil)

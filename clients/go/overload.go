@@ -13,6 +13,9 @@ import (
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
+// longestAskedPause cuts a long wait short, since the cluster's rate may be raised meanwhile.
+const longestAskedPause = 2 * time.Second
+
 func isOverload(err error) bool { return Reason(err) == pb.ErrorReason_ERROR_REASON_OVERLOADED }
 
 // askedPause returns how long the server said to stay away, and a little more, so that those it turned
@@ -20,7 +23,7 @@ func isOverload(err error) bool { return Reason(err) == pb.ErrorReason_ERROR_REA
 func askedPause(err error) time.Duration {
 	for _, detail := range status.Convert(err).Details() {
 		if info, ok := detail.(*errdetails.RetryInfo); ok {
-			delay := min(max(info.GetRetryDelay().AsDuration(), time.Millisecond), time.Hour)
+			delay := min(max(info.GetRetryDelay().AsDuration(), time.Millisecond), longestAskedPause)
 			return delay + rand.N(delay/2)
 		}
 	}

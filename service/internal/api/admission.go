@@ -155,7 +155,7 @@ func (s *admittedStream) pace(items int) error {
 			break
 		}
 		select {
-		case <-time.After(delay):
+		case <-time.After(min(delay, longestDelay)):
 		case <-s.ctx.Done():
 			return unanswered(context.Cause(s.ctx))
 		}

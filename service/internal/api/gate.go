@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// Callers are told to come back after busyDelay if a lane is full. Waiting for the rate, they look
-	// again after longestDelay at most, since it may have been raised.
+	// Callers are told to come back after busyDelay if a lane is full. A stream that waits for the rate
+	// looks again after longestDelay at most, since it may have been raised.
 	busyDelay     = 100 * time.Millisecond
 	shortestDelay = 10 * time.Millisecond
 	longestDelay  = 2 * time.Second
@@ -110,7 +110,7 @@ func (g *gate) spend(items int, perSecond int32) time.Duration {
 		g.bucket = rate.NewLimiter(rate.Limit(perSecond), burst)
 	}
 	if owed := 1 - g.bucket.TokensAt(now); owed > 0 {
-		return min(max(time.Duration(owed/float64(perSecond)*float64(time.Second)), shortestDelay), longestDelay)
+		return max(time.Duration(owed/float64(perSecond)*float64(time.Second)), shortestDelay)
 	}
 	for ; items > 0; items -= burst {
 		g.bucket.ReserveN(now, min(items, burst))

@@ -113,6 +113,26 @@ func TestDeletingACluster(t *testing.T) {
 	equal(t, "the new cluster", r.watchCluster("c", w.cursor).wantSnapshot(otherLog), nil)
 }
 
+func TestARecreatedClusterRepeatsNoRevision(t *testing.T) {
+	r := newRig(t)
+	equal(t, "the default cluster's revision", call(r, r.GetCluster, &pb.GetClusterRequest{}).GetRevision(), 1)
+	r.createCluster("shop", nil)
+	last := call(r, r.SubmitPods, &pb.SubmitPodsRequest{Cluster: "shop", Pods: []*pb.PodSpec{smallPod("p")}}).GetRevision()
+	call(r, r.DeleteCluster, &pb.DeleteClusterRequest{Cluster: "shop", Force: true})
+	if first := r.createCluster("shop", nil).GetRevision(); first <= last {
+		t.Errorf("it begins at revision %d, and the deleted one had reached %d", first, last)
+	}
+}
+
+func TestADeletedClustersCallsAreToldWhyTheyMayHaveEnded(t *testing.T) {
+	r := newRig(t)
+	r.createCluster("shop", nil)
+	w := r.watchCluster("shop", "")
+	w.wantSnapshot(askedFor)
+	call(r, r.DeleteCluster, &pb.DeleteClusterRequest{Cluster: "shop"})
+	contains(t, w.end(), "was deleted")
+}
+
 func TestADeleteWithoutForceNeverTakesAnAcknowledgedNode(t *testing.T) {
 	r := newTunedRig(t, tuning{files: vfs.NewMem()})
 	for i := range 100 {

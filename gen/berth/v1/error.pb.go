@@ -56,7 +56,8 @@ const (
 	ErrorReason_ERROR_REASON_ATTEMPTS_EXHAUSTED ErrorReason = 13
 	// The cluster holds as many of these as it may.
 	ErrorReason_ERROR_REASON_LIMIT_REACHED ErrorReason = 14
-	// The server is stopping or reloading. A write may or may not have happened; retry it.
+	// The cluster was deleted or is reloading, its store is out of reach, or the server is stopping.
+	// A write may or may not have happened; retry it.
 	ErrorReason_ERROR_REASON_UNAVAILABLE ErrorReason = 15
 	// The pod's node has no room for its new size.
 	ErrorReason_ERROR_REASON_NO_ROOM ErrorReason = 16

@@ -34,7 +34,7 @@ func (h *clusterService) CreateCluster(ctx context.Context, r *pb.CreateClusterR
 		return nil, refused("", refusal)
 	}
 	empty.Settings = draft.Settings()
-	empty.Settings.Version = empty.Head.Revision
+	succeed(&empty, core.Head{}) // a deleted cluster may have had this name
 	if err := h.add(ctx, r.GetCluster(), empty); err != nil {
 		return nil, err
 	}

@@ -49,5 +49,6 @@ func unanswered(cause error) error {
 		return status.FromContextError(cause).Err()
 	}
 	return rpc.Error(codes.Unavailable, pb.ErrorReason_ERROR_REASON_UNAVAILABLE,
-		"the server is stopping or reloading; a write may or may not have happened, so send the same call again")
+		"the cluster is not being served here just now: it was deleted or is reloading, its store is out of reach, or the server is stopping; "+
+			"a write may or may not have happened, so send the same call again")
 }

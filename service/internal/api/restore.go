@@ -73,9 +73,9 @@ func (h *clusterService) restore(ctx context.Context, name string, snapshot *cor
 	return nil
 }
 
-// succeed makes a backup follow all that has happened since it was made. That may have been on another
-// server, so the revision leaps to a count of microseconds, which no cluster outruns. The engine does
-// the like for assignment ids.
+// succeed makes a new or restored cluster follow all that has happened under its name. That may have been
+// deleted, or on another server, so the revision leaps to a count of microseconds, which no cluster
+// outruns. The engine does the like for assignment ids.
 func succeed(s *core.Snapshot, replaced core.Head) {
 	revision := max(s.Head.Revision+1, replaced.Revision+1, time.Since(revisionZero).Microseconds())
 	s.Head.Revision, s.Head.ForgottenRevision = revision, revision

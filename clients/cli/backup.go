@@ -94,10 +94,11 @@ func (a *app) restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Make a cluster from a backup",
-		Long: `Make a cluster from a backup, whole or not at all. It gets the name that --cluster gives,
-whichever it had. Watchers start again from a snapshot, and the sources in --require-sync
-must resync before anything is placed. - is standard input.`,
-		Example: `  berth restore default.berth --force
+		Long: `Make a cluster from a backup, whole or not at all. --cluster or $BERTH_CLUSTER must name it,
+and it gets that name, whichever it had. The backup's settings and limits come back with it.
+Watchers start again from a snapshot, and the sources in --require-sync must resync before
+anything is placed. - is standard input.`,
+		Example: `  berth restore default.berth --cluster default --force
 
   # Move a cluster to another server
   berth backup --cluster shop - | berth restore --cluster shop --server new:7420 -`,
@@ -106,11 +107,15 @@ must resync before anything is placed. - is standard input.`,
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.restore(cmd.Context(), args[0], force) },
 	}
 	a.serverFlags(cmd)
+	cmd.PersistentFlags().Lookup("cluster").Usage = "the cluster's `NAME` (required, unless $BERTH_CLUSTER is set)"
 	cmd.Flags().BoolVar(&force, "force", false, "replace the cluster even if it has nodes or pods")
 	return cmd
 }
 
 func (a *app) restore(ctx context.Context, path string, force bool) error {
+	if a.cluster == "" && os.Getenv("BERTH_CLUSTER") == "" {
+		return usagef("a backup does not say which cluster to restore; name one with --cluster or $BERTH_CLUSTER")
+	}
 	from, origin := a.stdin, "standard input"
 	if path != "-" {
 		file, err := os.Open(path)

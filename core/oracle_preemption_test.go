@@ -2,12 +2,53 @@ package core_test
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
+	"testing"
+	"time"
 
+	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/core/model"
 )
+
+// TestPreemptionBySize is for the bounds that rule nodes out, which matter when many nodes are nearly as
+// good as each other. That is rare under churn, where other rules decide first.
+func TestPreemptionBySize(t *testing.T) {
+	forEachSeed(t, func(t *testing.T, seed uint64) {
+		h := &history{T: t, dice: dice{Rand: rand.New(rand.NewPCG(seed, 1))}, ledger: newLedger(), main: core.New(), other: core.New()}
+		h.advance(time.Hour)
+		submit := func(spec model.PodSpec, status model.Status) *model.Pod {
+			h.submitted++
+			pod := model.Pod{Key: model.Key{Namespace: "default", Name: fmt.Sprint("p", h.submitted)}, Spec: &spec, Status: status}
+			h.both(func(s *core.Scheduler) any { return s.Submit(new(pod)) })
+			return &pod
+		}
+		for i := range 12 {
+			node := &model.NodeSpec{Name: fmt.Sprint("n", i), Allocatable: sized(6000, 6000).Requests}
+			h.both(func(s *core.Scheduler) any { return s.RegisterNode(node) })
+			for left := int64(6000); left > 0; {
+				size := min(500*(1+h.Int64N(4)), left)
+				spec := sized(size, pick(h.dice, size, size/2))
+				spec.Priority, left = h.Int32N(2), left-size
+				submit(spec, model.Status{State: model.Running, Node: node.Name, StartedAt: model.Time(1 + h.IntN(40))})
+			}
+		}
+		for range 15 {
+			spec := sized(1+h.Int64N(3500), 1+h.Int64N(3500))
+			spec.Priority = 5
+			urgent := submit(spec, model.Status{})
+			h.commit()
+			e, _ := h.main.Explain(core.PodRef{Key: urgent.Key})
+			if e.Preemption == nil {
+				t.Fatalf("%s finds no victims: %s", urgent.Key, e.Summary)
+			}
+			h.checkPreemption(urgent, e.Preemption)
+		}
+	})
+}
 
 // plainPreemption is kube-scheduler's preemption with no short cut: every node, and the plain scan for
 // every question. It returns an empty node if there is no way.

@@ -83,6 +83,7 @@ func (a *app) bench(ctx context.Context, options benchOptions) error {
 	if err := a.checkBench(options); err != nil {
 		return err
 	}
+	defer padHeap()()
 	if options.OwnServer {
 		return a.withOwnServer(ctx, scratch.AnyPort, func() error { return a.measure(ctx, options) })
 	}

@@ -85,6 +85,7 @@ func (a *app) serve(ctx context.Context, options serveOptions) error {
 	if options.HTTP.Listen = options.httpAddress(); options.HTTP.Listen == "" && options.HTTP.Pprof {
 		return usagef("--pprof needs the HTTP port; add --http-listen HOST:PORT")
 	}
+	defer padHeap()()
 	server, err := service.Start(options.Config)
 	if err != nil {
 		return err

@@ -1,6 +1,8 @@
 package preempt
 
 import (
+	"math"
+
 	"github.com/berth-scheduler/berth/core/internal/cluster"
 	"github.com/berth-scheduler/berth/core/model"
 )
@@ -14,7 +16,9 @@ type glance struct {
 	perLargest     cluster.PerLoad
 	priority, pods int32
 	started        [4]model.Time
-	vacating       bool
+	// cpu and memory are just over what the first one frees, the first two, and the first three.
+	cpu, memory        [3]float32
+	vacating, budgeted bool
 }
 
 // A bound is a cost that no plan on one node is below. It is kept while the node and the demand stay
@@ -32,7 +36,7 @@ func (f *Finder) mightBeat(slot int, bar *cost) *cost {
 		*g = glanceAt(f.cluster.Ladder(slot))
 		g.ladderVersion = version
 	}
-	if !g.vacating && !f.mightBeatAtAGlance(g, slot, bar) {
+	if !g.vacating && !f.mightBeatAtAGlance(g, bar) {
 		return nil
 	}
 	b := &f.bounds[slot]
@@ -46,7 +50,9 @@ func (f *Finder) mightBeat(slot int, bar *cost) *cost {
 }
 
 func glanceAt(ladder *cluster.Ladder) glance {
-	g := glance{free: ladder.Free, vacating: len(ladder.Vacating) > 0}
+	g := glance{free: ladder.Free, vacating: len(ladder.Vacating) > 0, budgeted: ladder.Budgeted}
+	const roundedUp = 1.00001
+	var cpu, memory float32
 	for i := range ladder.Rungs {
 		r := &ladder.Rungs[i]
 		if r.Priority > ladder.Rungs[0].Priority {
@@ -55,24 +61,45 @@ func glanceAt(ladder *cluster.Ladder) glance {
 		if g.priority, g.perLargest, g.pods = r.Priority, r.PerLargest, g.pods+1; i < len(g.started) {
 			g.started[i] = r.Started
 		}
+		cpu, memory = cpu+float32(r.CPU), memory+float32(r.Memory)
+		for j := i; j < len(g.cpu); j++ { // a node with fewer pods repeats its last sums
+			g.cpu[j], g.memory[j] = cpu*roundedUp, memory*roundedUp
+		}
 	}
 	return g
 }
 
-// mightBeatAtAGlance supposes that the node's least important pods are all as large as the largest.
-func (f *Finder) mightBeatAtAGlance(g *glance, slot int, bar *cost) bool {
-	if g.pods == 0 || g.priority >= f.priority {
+// mightBeatAtAGlance is a rough form of bound.
+func (f *Finder) mightBeatAtAGlance(g *glance, bar *cost) bool {
+	switch {
+	case g.pods == 0 || g.priority >= f.priority:
 		return false
-	}
-	victims := f.shortage(&g.free).fewestVictims(&g.perLargest)
-	if victims > int64(g.pods) {
+	case bar.violations > 0 || g.priority != bar.highest:
 		return bar.violations > 0 || g.priority < bar.highest
 	}
-	least := cost{
-		highest: g.priority, sum: victims * worth(g.priority), victims: int32(victims),
-		started: g.started[min(int(victims), len(g.started))-1], slot: int32(slot),
+	// Only pods of the lowest priority can now do, so the sum of the priorities follows from their number.
+	short := f.shortage(&g.free)
+	victims := short.fewestVictims(&g.perLargest)
+	if victims > int64(g.pods) || victims*worth(g.priority) > bar.sum {
+		return false
 	}
-	return least.less(bar)
+	top, cpu, memory := 0, float32(short.cpu), float32(short.memory)
+	for i := range g.cpu {
+		top += int((math.Float32bits(g.cpu[i]-cpu) | math.Float32bits(g.memory[i]-memory)) >> 31)
+	}
+	if top >= int(g.pods) {
+		return false
+	}
+	// Where only size matters the top one is a victim for certain, and may well need company.
+	const roundedDown = 0.9999
+	if f.sizeOnly && !g.budgeted && top > 0 && top < len(g.cpu) &&
+		(g.cpu[top]-g.cpu[top-1]*roundedDown < cpu || g.memory[top]-g.memory[top-1]*roundedDown < memory) {
+		victims = max(victims, 2)
+	}
+	if sum := victims * worth(g.priority); sum != bar.sum || victims != int64(bar.victims) {
+		return sum <= bar.sum
+	}
+	return g.started[max(top, min(int(victims), len(g.started))-1)] >= bar.started
 }
 
 // bound returns unaffordable if there can be no plan on the node.

@@ -26,7 +26,7 @@ type gaugeBlock struct {
 	odd  uint64
 	free [64]freeRoom
 	// least is no more than any node has free, and so spares most blocks a look at each. It is worked
-	// out again whenever it fails to.
+	// out again when it proves too low.
 	least freeRoom
 }
 
@@ -36,7 +36,7 @@ type gauge struct {
 	scoredCPU, scoredMemory float32
 	// modest is the sum of those two, with neither above what is really used.
 	modest float32
-	// gap is the cpu in use less the memory, and width its size.
+	// gap is the cpu in use less the memory, and width its size, rounded as evenness rounds it.
 	gap, width float32
 }
 
@@ -59,7 +59,7 @@ func gaugesOf(c *cluster.Cluster) *gauges {
 		if block.odd &^= 1 << i; room.CPU.Capacity == 0 || room.Memory.Capacity == 0 {
 			block.odd |= 1 << i
 		} else {
-			block.use[i], block.even[i] = gaugeOf(room.CPU, room.Memory), int8(evenness(room, 0, 0))
+			block.use[i], block.even[i] = gaugeOf(room), int8(evenness(room, 0, 0))
 		}
 	})
 	return g
@@ -69,14 +69,15 @@ func (r freeRoom) atMost(other freeRoom) freeRoom {
 	return freeRoom{min(r.cpu, other.cpu), min(r.memory, other.memory)}
 }
 
-func gaugeOf(cpu, memory cluster.Stock) gauge {
+func gaugeOf(room *cluster.Room) gauge {
+	cpu, memory := room.CPU, room.Memory
 	scoredCPU, scoredMemory := fraction(cpu.Scored, cpu.Capacity), fraction(memory.Scored, memory.Capacity)
 	usedCPU, usedMemory := fraction(cpu.Used, cpu.Capacity), fraction(memory.Used, memory.Capacity)
 	return gauge{
 		perCPU: 1 / float32(cpu.Capacity), perMemory: 1 / float32(memory.Capacity),
 		scoredCPU: float32(scoredCPU), scoredMemory: float32(scoredMemory),
 		modest: float32(min(scoredCPU, usedCPU) + min(scoredMemory, usedMemory)),
-		gap:    float32(usedCPU - usedMemory), width: abs32(float32(usedCPU - usedMemory)),
+		gap:    float32(usedCPU - usedMemory), width: 2 * float32(maxScore-evenness(room, 0, 0)) / maxScore,
 	}
 }
 
@@ -88,11 +89,15 @@ func (g *gauges) narrow(s *size, nodes nodeset.Set) {
 			continue
 		}
 		var short uint64
-		least := block.free[0]
 		for _, free := range &block.free {
-			short, least = short>>1|uint64((free.cpu-cpu)|(free.memory-memory))&(1<<63), least.atMost(free)
+			short = short>>1 | uint64((free.cpu-cpu)|(free.memory-memory))&(1<<63)
 		}
-		nodes[i], block.least = nodes[i]&^short, least
+		if nodes[i] &^= short; short == 0 {
+			block.least = block.free[0]
+			for _, free := range &block.free {
+				block.least = block.least.atMost(free)
+			}
+		}
 	}
 	if len(s.Others) > 0 {
 		for slot := range nodes.All() {

@@ -12,7 +12,7 @@ const roundingSlack = 0.002
 //
 //	base + perUse*(fractions of cpu and memory scored) + perGap*(how much the pod closes the gap)
 //
-// Each rounding in fitScore is downwards. Those in balanceScore can add up to half a point.
+// Each rounding that it leaves out is downwards.
 type bound struct {
 	*size
 	base, perUse, perGap float32
@@ -20,7 +20,7 @@ type bound struct {
 
 func boundFor(s *size) bound {
 	fit, balance := float32(s.fitWeight), float32(s.balanceWeight)
-	b := bound{size: s, base: 75.5*balance + roundingSlack*(fit+balance), perGap: 25 * balance}
+	b := bound{size: s, base: 75*balance + roundingSlack*(fit+balance), perGap: 25 * balance}
 	switch {
 	case !s.pack:
 		b.base, b.perUse = b.base+maxScore*fit, -maxScore/2*fit

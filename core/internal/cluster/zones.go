@@ -61,3 +61,20 @@ func (z *zones) arrange() {
 		z.position[zoneOf(d)] = i
 	}
 }
+
+// ZoneSet is some of a cluster's zones. The zero value is empty.
+type ZoneSet struct{ zones map[*domain]struct{} }
+
+// Add adds the zone of the node in a slot.
+func (s *ZoneSet) Add(c *Cluster, slot int) {
+	if s.zones == nil {
+		s.zones = map[*domain]struct{}{}
+	}
+	s.zones[c.zones.topology.bySlot[slot]] = struct{}{}
+}
+
+// HasAll reports whether it has every zone.
+func (s *ZoneSet) HasAll(c *Cluster) bool { return len(s.zones) == len(c.zones.topology.byName) }
+
+// Clear empties it.
+func (s *ZoneSet) Clear() { clear(s.zones) }

@@ -13,9 +13,10 @@ import (
 // the best score so far are then scored exactly.
 type gauges struct {
 	cluster.Entry
-	cluster *cluster.Cluster
-	reader  cluster.Reader
-	blocks  []gaugeBlock
+	cluster   *cluster.Cluster
+	reader    cluster.Reader
+	blocks    []gaugeBlock
+	tiedZones cluster.ZoneSet // scratch space for best
 }
 
 // gaugeBlock is the gauges of the 64 nodes of one word.
@@ -106,21 +107,29 @@ func (g *gauges) narrow(s *size, nodes nodeset.Set) {
 	}
 }
 
+// best leaves out some of the nodes that tie. A tie goes to the lowest slot of some zone, so once every
+// zone has a node with the best score, only a better one matters; and few can even hope for that.
 func (g *gauges) best(s *size, nodes nodeset.Sparse, floor int64) (int64, nodeset.Sparse) {
 	bound, rooms := boundFor(s), g.cluster.Rooms()
 	best, winners := floor, nodes[:0]
+	g.tiedZones.Clear()
 	for _, word := range nodes {
-		block := &g.blocks[word.Index]
+		block, bar := &g.blocks[word.Index], best
+		if g.tiedZones.HasAll(g.cluster) {
+			bar++
+		}
 		var top uint64
-		hopeful := bound.reachingRounded(block, word.Bits&^block.odd&bound.reaching(&block.use, float32(best)), best)
+		hopeful := bound.reachingRounded(block, word.Bits&^block.odd&bound.reaching(&block.use, float32(bar)), bar)
 		for hopeful |= word.Bits & block.odd; hopeful != 0; hopeful &= hopeful - 1 {
 			slot := word.Index<<6 | bits.TrailingZeros64(hopeful)
 			score := s.score(&rooms[slot], g.cluster.At(slot))
 			if score > best {
 				best, winners, top = score, winners[:0], 0
+				g.tiedZones.Clear()
 			}
 			if score == best {
 				top |= hopeful & -hopeful
+				g.tiedZones.Add(g.cluster, slot)
 			}
 		}
 		if top != 0 {

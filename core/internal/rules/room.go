@@ -48,8 +48,9 @@ func (r *Room) Scores(n *cluster.Node) [2]model.RuleScore {
 // Ceiling returns a score that no node exceeds.
 func (r *Room) Ceiling() int64 { return (r.fitWeight + r.balanceWeight) * maxScore }
 
-// Best returns the best score among nodes that the filter has just passed, and those that have it.
-// It overwrites nodes. If that score is below floor it returns none.
+// Best returns the best score among nodes that the filter has just passed, and those that have it, or
+// at least all of them that a tie could go to. It overwrites nodes. If that score is below floor
+// it returns none.
 func (r *Room) Best(nodes nodeset.Sparse, floor int64) (int64, nodeset.Sparse) {
 	if r.fits == nil {
 		return gaugesOf(r.cluster).best(&r.size, nodes, floor)

@@ -84,7 +84,7 @@ func (s *Scheduler) firstNotice(p *pod) (first notice) {
 		return first
 	case record.CopyOf != "":
 		return notice{due: record.AssignedAt, reason: model.Stray}
-	case p.Node == nil:
+	case p.Node == nil || !p.Node.Evicts:
 		return first
 	}
 	// give counts from when both the pod and the taint were there. Unless the pod says, it has the usual time.

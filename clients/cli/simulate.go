@@ -90,6 +90,7 @@ type simulateStats struct {
 }
 
 func (a *app) simulate(ctx context.Context, options simulateOptions) error {
+	defer padHeap()()
 	bundle, err := a.readFiles(ctx, options.paths)
 	if err != nil {
 		return err

@@ -19,7 +19,9 @@ type Node struct {
 	Taints   []model.Taint
 	Cordoned bool
 	Silent   bool
-	Images   map[string]int64 // sizes, by full name
+	// Evicts is set if it has a NoExecute taint, or is unreachable.
+	Evicts bool
+	Images map[string]int64 // sizes, by full name
 
 	Pods []*Pod
 	// Ports has an entry for each hold, since adopted pods may hold one port twice.
@@ -103,6 +105,7 @@ func (n *Node) describe(record *model.Node, policy *Policy) {
 		Record: record, Name: record.Name, Slot: n.Slot, Pods: n.Pods, liveNumbers: n.liveNumbers,
 		Zone: record.Zone(), Labels: record.AllLabels(), Taints: record.AllTaints(),
 		Cordoned:     record.Unschedulable || record.Overrides.Cordoned,
+		Evicts:       len(record.Evictors) > 0 || record.Health.UnreachableSince != 0,
 		Silent:       record.Health.SilentSince != 0,
 		DeviceShares: make([]int64, len(record.Devices)),
 		maxPods:      math.MaxInt64,

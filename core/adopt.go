@@ -19,11 +19,10 @@ func (s *Scheduler) resubmitRunning(p *pod, fact *model.Pod) Result[model.Pod] {
 	case have.Node != fact.Node:
 		// This is more likely a late retry than a second copy. A resync can tell.
 		return p.unchanged(refuse(PodExists, "pod %s is placed on %s, not %s; if a copy does run there, stop it or resync", fact.Key, have.Node, fact.Node))
-	case s.checkRepeat(p, fact) != nil:
-		return p.unchanged(s.checkRepeat(p, fact))
-	case runsAsReported(have, fact):
-		return p.unchanged(nil)
 	default:
+		if err := s.checkRepeat(p, fact); err != nil || runsAsReported(have, fact) {
+			return p.unchanged(err)
+		}
 		s.move(p, func(record *model.Pod) { s.markRunning(record, fact.Status) })
 	}
 	return p.changed()

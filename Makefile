@@ -10,7 +10,7 @@ FAULTS  ?= 105
 NODES   ?= 5000
 CASES   ?= 5000
 PREEMPT_CASES ?= 2000
-PROFILE ?= pack
+PROFILE ?= pack-gpu
 LISTS   ?= default
 
 FUZZTIME ?= 2m

@@ -158,7 +158,7 @@ func (h *history) clusterCommand() {
 		h.both(func(s *core.Scheduler) any { return s.ReleaseOwner(owner) })
 	default:
 		h.set(core.SettingsUpdate{
-			Profile: new(pick(h.dice, model.ProfileSpread, model.ProfilePack)), AutoConfirm: new(h.chance(40)),
+			Profile: new(pick(h.dice, model.ProfileSpread, model.ProfilePack, model.ProfilePackGPU)), AutoConfirm: new(h.chance(40)),
 			PausePlacements: new(h.chance(5)), PauseEvictions: new(h.chance(10)), MaxUnconfirmed: new(pick[int32](h.dice, 0, 0, 0, 2)),
 			Overcommit: new(pick(h.dice, nil, nil, model.Resources{{Name: model.CPU, Amount: 1500}})),
 			PodRanges:  new(pick(h.dice, nil, []model.PodRange{{Prefix: netip.MustParsePrefix("10.0.0.0/16"), NodeBits: 24}})),

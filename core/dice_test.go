@@ -83,7 +83,7 @@ const ownProfile = "thrifty"
 
 func (d dice) profile() *model.Profile {
 	return &model.Profile{
-		Name: ownProfile, Base: pick(d, model.ProfileSpread, model.ProfilePack),
+		Name: ownProfile, Base: pick(d, model.ProfileSpread, model.ProfilePack, model.ProfilePackGPU),
 		Weights: []model.RuleWeight{
 			{Rule: "NodeResourcesBalancedAllocation", Weight: pick[int32](d, 0, 1, 7)}, {Rule: "NodeResourcesFit", Weight: pick[int32](d, 0, 1, 100)},
 		},
@@ -119,7 +119,7 @@ func (d dice) requests() (requests model.Resources) {
 func (d dice) spec() *model.PodSpec {
 	s := &model.PodSpec{
 		Labels: d.podLabels(), Requests: d.requests(),
-		Priority: d.priority(), NeverPreempts: d.chance(10), Exclusive: d.chance(4), Profile: pick(d, "", "", "", model.ProfilePack, ownProfile),
+		Priority: d.priority(), NeverPreempts: d.chance(10), Exclusive: d.chance(4), Profile: pick(d, "", "", "", model.ProfilePack, model.ProfilePackGPU, ownProfile),
 		Images: pick(d, nil, nil, []string{"web:1"}, []string{"db:latest", "web:1", "web:1"}),
 	}
 	d.addNodeRules(s)

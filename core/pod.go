@@ -44,6 +44,7 @@ func (s *Scheduler) create(record *model.Pod) *pod {
 
 func (s *Scheduler) add(p *pod) {
 	s.pods[p.Record.Key] = p
+	s.observe(p, +1)
 	s.fileUnderOwners(p, +1)
 	s.enter(p)
 }
@@ -65,7 +66,9 @@ func (s *Scheduler) move(p *pod, change func(*model.Pod)) {
 	record := s.write(p)
 	if change(record); record.Spec != p.Class.Spec {
 		old := p.Class
+		s.observe(p, -1)
 		p.Class = s.cluster.UseClass(record.Namespace, record.Spec)
+		s.observe(p, +1)
 		record.Spec = p.Class.Spec
 		s.cluster.ReleaseClass(old)
 	}
@@ -95,6 +98,7 @@ func (s *Scheduler) remove(p *pod, why Removal, message string, final bool) {
 	s.write(p)
 	s.open.Pods[p.change].Removal, s.open.Pods[p.change].Message = why, message
 	s.fileUnderOwners(p, -1)
+	s.observe(p, -1)
 	s.cluster.ReleaseClass(p.Class)
 	delete(s.pods, p.Record.Key)
 	if final && p.Record.CopyOf == "" {

@@ -77,7 +77,7 @@ func (r *rehearsal) move(p *pod, to *cluster.Node) {
 	spec := p.Record.Spec
 	double := &cluster.Pod{
 		Record: p.Record, Class: p.Class,
-		Grants: rules.GrantDevices(spec.Devices, to), Ports: model.NumberPorts(spec.Ports, rules.GrantPorts(spec.Ports, to, 0)),
+		Grants: r.grantDevices(p.Class, to), Ports: model.NumberPorts(spec.Ports, rules.GrantPorts(spec.Ports, to, 0)),
 	}
 	r.cluster.Count(double, to)
 	r.steps, r.lastZone = append(r.steps, func() { r.cluster.Uncount(double) }), to.Zone

@@ -81,7 +81,7 @@ func (s *Scheduler) assign(p *pod, n *cluster.Node) {
 	s.head.LastZone = n.Zone
 	s.move(p, func(record *model.Pod) {
 		record.State, record.Node, record.Assignment, record.Nomination = model.Assigned, n.Name, id, nil
-		record.Grants, record.DynamicPorts = rules.GrantDevices(record.Spec.Devices, n), rules.GrantPorts(record.Spec.Ports, n, id)
+		record.Grants, record.DynamicPorts = s.grantDevices(p.Class, n), rules.GrantPorts(record.Spec.Ports, n, id)
 		record.AssignedAt, record.GiveUpAt, record.StalledOn = s.now, 0, nil
 		if s.settings.AutoConfirm {
 			// It is not Confirmed and its rejections stay, as nothing yet shows that it can run.

@@ -124,7 +124,7 @@ func TestProfilesAreSetUsedListedAndRemoved(t *testing.T) {
 	r.restartUnchanged()
 
 	profiles := call(r, r.ListProfiles, &pb.ListProfilesRequest{}).GetProfiles()
-	equal(t, "names", each(profiles, (*pb.Profile).GetName), []string{"cheap", "pack", "spread"})
+	equal(t, "names", each(profiles, (*pb.Profile).GetName), []string{"cheap", "pack", "pack-gpu", "spread"})
 	equal(t, "weight", profiles[0].GetWeights()["ImageLocality"], 7)
 	p := smallPod("p")
 	p.Profile = "cheap"

@@ -18,7 +18,7 @@ const (
 )
 
 var (
-	builtInProfiles         = []string{model.ProfileSpread, model.ProfilePack}
+	builtInProfiles         = []string{model.ProfileSpread, model.ProfilePack, model.ProfilePackGPU}
 	completeBuiltInProfiles = cobra.FixedCompletions(builtInProfiles, cobra.ShellCompDirectiveNoFileComp)
 )
 
@@ -78,7 +78,7 @@ func fileFlag(cmd *cobra.Command, paths *[]string) {
 }
 
 func profileFlag(cmd *cobra.Command, profile *string, usage string, complete cobra.CompletionFunc) {
-	cmd.Flags().StringVar(profile, "profile", "", usage+": spread, pack or one of your own")
+	cmd.Flags().StringVar(profile, "profile", "", usage+": spread, pack, pack-gpu or one of your own")
 	completeFlag(cmd, "profile", complete)
 }
 

@@ -2,14 +2,15 @@ package model
 
 // The profiles that every cluster has.
 const (
-	ProfileSpread = "spread" // the emptiest node, exactly as kube-scheduler picks it
-	ProfilePack   = "pack"   // the fullest node
+	ProfileSpread  = "spread"   // the emptiest node, exactly as kube-scheduler picks it
+	ProfilePack    = "pack"     // the fullest node
+	ProfilePackGPU = "pack-gpu" // the node and device that strand the least of any devices
 )
 
 // Profile is a way to score nodes.
 type Profile struct {
 	Name    string
-	Base    string       // ProfileSpread or ProfilePack
+	Base    string       // a built-in profile
 	Weights []RuleWeight // those that replace the base's, sorted by rule
 	Numbers []NumberWeight
 }

@@ -22,8 +22,8 @@ func readProfile(r *reader, p *pb.Profile) *model.Profile {
 		}),
 		Numbers: list(r, "numbers", p.GetNumbers(), MaxProfileWeights, readNumberWeight),
 	}
-	if profile.Base != model.ProfileSpread && profile.Base != model.ProfilePack {
-		r.fail("base", "%s is not a built-in profile; write %s or %s", quote(profile.Base), model.ProfileSpread, model.ProfilePack)
+	if profile.Base != model.ProfileSpread && profile.Base != model.ProfilePack && profile.Base != model.ProfilePackGPU {
+		r.fail("base", "%s is not a built-in profile; write %s, %s or %s", quote(profile.Base), model.ProfileSpread, model.ProfilePack, model.ProfilePackGPU)
 	}
 	distinct(r, "numbers", "name", profile.Numbers, func(n model.NumberWeight) string { return n.Name })
 	return profile

@@ -194,7 +194,7 @@ func TestBadCommands(t *testing.T) {
 		{`selector {} min_available: "50%"`, "expected_pods", "is not set"},
 	})
 	refuses(t, wire.ProfileFromProto, `name: "p"`, []refusal{
-		{`base: "tight"`, "base", "write spread or pack"},
+		{`base: "tight"`, "base", "write spread, pack or pack-gpu"},
 		{`weights {key: "ImageLocality" value: 101}`, "weights.ImageLocality", "give from 0 to 100"},
 		{`numbers {name: "n" weight: 1}`, "numbers[0].worst", "and so is best"},
 		{`numbers {name: "n" weight: 1 best: inf}`, "numbers[0].best", "is out of range"},

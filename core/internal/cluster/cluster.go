@@ -31,6 +31,7 @@ type Cluster struct {
 	zones   zones
 	budgets budgets
 	volumes volumes
+	sample  sample
 	// yielding counts the pods that have that role, and exclusives those that take a node for themselves.
 	yielding   priorities
 	exclusives int

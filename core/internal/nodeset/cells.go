@@ -15,6 +15,8 @@ type Cells struct {
 	words Sparse // all cells' words, one cell after another
 	ends  []int
 	next  *Cells // where Split builds its result
+
+	byScore []Sparse // where SplitByScore sorts one cell
 }
 
 // Reset makes the whole of a set one cell.

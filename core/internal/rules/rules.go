@@ -59,6 +59,7 @@ var all = []func(*Plan){
 	addUnconfirmed,
 	addImageLocality,
 	addNumbers,
+	addDevicePacking,
 }
 
 // maxScore is the most that any rule gives, before its weight.

@@ -182,7 +182,7 @@ func (s *story) labelOptions(labels *model.Labels) scriptOptions {
 
 func (s *story) resourceOptions(resources *model.Resources) scriptOptions {
 	options := scriptOptions{}
-	for _, name := range []string{model.CPU, model.Memory, model.Pods, "bandwidth"} {
+	for _, name := range []string{model.CPU, model.Memory, model.Pods, "bandwidth", "nvidia.com/gpu"} {
 		options[name] = func(v []string) {
 			*resources = append(*resources, model.Resource{Name: name, Amount: s.amount(name, v[0])})
 			slices.SortFunc(*resources, func(a, b model.Resource) int { return strings.Compare(a.Name, b.Name) })

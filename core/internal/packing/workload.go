@@ -11,7 +11,8 @@ import (
 const (
 	// MaxReaches is how many ways of selecting nodes a workload tells apart.
 	MaxReaches = 64
-	// maxResources bounds the resources that are weighed beside devices.
+	// maxKinds and maxResources bound the kinds of device that are weighed, and the resources beside them.
+	maxKinds     = 16
 	maxResources = 8
 	// maxSummed keeps the sum of a sample's requests from overflowing.
 	maxSummed = 1 << 52
@@ -44,8 +45,7 @@ type Workload struct {
 type demand struct {
 	asks           int64
 	counts, shares ladder
-	// perShare is how much of each resource goes with a thousandth of a device, on average.
-	perShare []float64
+	fillings       []filling // by the free share
 }
 
 // Learn returns the workload of at most cluster.MaxSampled asks, twins included.
@@ -63,6 +63,7 @@ func Learn(asks []Ask) *Workload {
 		}
 	}
 	w.Kinds = slices.Sorted(maps.Keys(byKind))
+	w.Kinds = w.Kinds[:min(len(w.Kinds), maxKinds)]
 	w.Resources = []string{model.CPU, model.Memory}
 	for _, name := range slices.Sorted(maps.Keys(resources)) {
 		if len(w.Resources) < maxResources && byKind[name] == nil && !slices.Contains(w.Resources, name) {
@@ -86,21 +87,21 @@ func Learn(asks []Ask) *Workload {
 
 func (w *Workload) demandOf(members []int, asks []Ask, runs []run) (d demand) {
 	var counts, shares []rung
-	var shared int64
-	needed := make([]int64, len(w.Resources))
+	byShare := map[int64]*takers{}
 	for _, i := range members {
 		ask, pods := &asks[i], int64(asks[i].Pods)
 		counts, shares = append(counts, rung{ask.Count, runs[i]}), append(shares, rung{ask.Share, runs[i]})
-		d.asks, shared = d.asks+pods, shared+pods*ask.Count*ask.Share
+		if byShare[ask.Share] == nil {
+			byShare[ask.Share] = &takers{}
+		}
+		t := byShare[ask.Share]
+		d.asks, t.asks = d.asks+pods, t.asks+pods
 		for r, name := range w.Resources {
 			amount, _ := ask.Needs.Get(name)
-			needed[r] += pods * min(amount, maxSummed)
+			t.needs[r] += pods * (min(amount, maxSummed) / ask.Count)
 		}
 	}
-	d.counts, d.shares = newLadder(counts), newLadder(shares)
-	for _, amount := range needed {
-		d.perShare = append(d.perShare, float64(amount)/float64(shared))
-	}
+	d.counts, d.shares, d.fillings = newLadder(counts), newLadder(shares), fillings(byShare, len(w.Resources))
 	return d
 }
 
@@ -111,7 +112,7 @@ func (w *Workload) Bytes() int {
 		total += w.needs[i].bytes()
 	}
 	for i := range w.demands {
-		total += w.demands[i].counts.bytes() + w.demands[i].shares.bytes()
+		total += w.demands[i].counts.bytes() + w.demands[i].shares.bytes() + len(w.demands[i].fillings)*8*(1+maxResources)
 	}
 	return total
 }

@@ -34,8 +34,16 @@ type Space struct {
 // Free is what is free of the devices of one kind.
 type Free struct {
 	Whole int64
-	// Parts are the shares left of those that are in use.
+	// Parts are the shares left of those that are in use, in descending order.
 	Parts []int64
+}
+
+// Add adds a device that is partly free. The order keeps sums from depending on how the parts came.
+func (f *Free) Add(part int64) {
+	f.Parts = append(f.Parts, part)
+	for i := len(f.Parts) - 1; i > 0 && f.Parts[i-1] < part; i-- {
+		f.Parts[i-1], f.Parts[i] = part, f.Parts[i-1]
+	}
 }
 
 // Take takes a share of a device that has so much left. A negative share gives it back.
@@ -48,7 +56,7 @@ func (f *Free) Take(left, share int64) {
 	if left -= share; left == model.WholeDevice {
 		f.Whole++
 	} else if left > 0 {
-		f.Parts = append(f.Parts, left)
+		f.Add(left)
 	}
 }
 
@@ -97,20 +105,25 @@ func (d *demand) usableByOne(fitting *askSet, free *Free) int64 {
 	return perShare * usable / d.asks
 }
 
-// usableByMany is, on a node that is starved of a resource, as much as that lasts for at the average rate.
-// Pods differ, so having just the average is not safe: the estimate bends, as a parabola, and levels off at
-// all that is free where the node has twice the average.
+// usableByMany is how far the devices would fill, if the node has plenty of what that needs. On a node that
+// is starved of a resource it is as much as that lasts for. Pods differ, so having just the expected need is
+// not plenty: the estimate goes from the one to the other as a parabola, which levels off at twice the need.
 func (d *demand) usableByMany(resources []int64, free *Free) int64 {
-	total := free.Whole * model.WholeDevice
+	// The conversions of products forbid a fused multiply-add.
+	empty, whole := &d.fillings[model.WholeDevice], float64(free.Whole)
+	used := float64(whole * empty.used)
 	for _, part := range free.Parts {
-		total += part
+		used += d.fillings[part].used
 	}
-	// No product below is added to anything, so no processor can fuse two steps and round them otherwise.
 	plenty := 1.0
-	for r, rate := range d.perShare {
-		if ample := 2 * rate * float64(total); float64(resources[r]) < ample {
-			plenty = min(plenty, float64(resources[r])/ample)
+	for r, amount := range resources {
+		need := float64(whole * empty.needs[r])
+		for _, part := range free.Parts {
+			need += d.fillings[part].needs[r]
+		}
+		if float64(amount) < 2*need {
+			plenty = min(plenty, float64(amount)/(2*need))
 		}
 	}
-	return int64(float64(perShare*total) * plenty * (2 - plenty))
+	return int64(perShare * used * plenty * (2 - plenty))
 }

@@ -144,7 +144,7 @@ func (k *packer) survey(n *cluster.Node) {
 			case held == 0:
 				free.Whole++
 			default:
-				free.Parts = append(free.Parts, model.WholeDevice-held)
+				free.Add(model.WholeDevice - held)
 			}
 		}
 	}

@@ -25,7 +25,7 @@ const (
 // ClusterSettings is how a cluster behaves. Replies have every field set.
 type ClusterSettings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The profile of pods that name none: `spread` (the default), `pack` or one of its own.
+	// The profile of pods that name none: `spread` (the default), `pack`, `pack-gpu` or one of its own.
 	Profile *string `protobuf:"bytes,1,opt,name=profile,proto3,oneof" json:"profile,omitempty"`
 	// New assignments are RUNNING at once, for an orchestrator that never reports.
 	AutoConfirm *bool `protobuf:"varint,2,opt,name=auto_confirm,json=autoConfirm,proto3,oneof" json:"auto_confirm,omitempty"`

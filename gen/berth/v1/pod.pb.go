@@ -306,7 +306,7 @@ type PodSpec struct {
 	Ports []*HostPort `protobuf:"bytes,7,rep,name=ports,proto3" json:"ports,omitempty"`
 	// Higher priorities are placed first, and may preempt lower ones.
 	Priority int32 `protobuf:"varint,8,opt,name=priority,proto3" json:"priority,omitempty"`
-	// How nodes are scored: `spread`, `pack` or one of the cluster's own. Empty means the cluster's profile.
+	// How nodes are scored: `spread`, `pack`, `pack-gpu` or one of the cluster's own. Empty means the cluster's profile.
 	Profile string `protobuf:"bytes,9,opt,name=profile,proto3" json:"profile,omitempty"`
 	// Never read by berth, and returned with every placement: a command line, an image, a job id.
 	Annotations map[string]string `protobuf:"bytes,10,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`

@@ -26,7 +26,7 @@ type Profile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What pods and the cluster's settings call it. Required.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The built-in profile that it starts from: `spread` (the default) or `pack`.
+	// The built-in profile that it starts from: `spread` (the default), `pack` or `pack-gpu`.
 	Base string `protobuf:"bytes,2,opt,name=base,proto3" json:"base,omitempty"`
 	// Weights from 0 to 100 that replace the base's, by the name of the rule, such as `ImageLocality`.
 	Weights map[string]int32 `protobuf:"bytes,3,rep,name=weights,proto3" json:"weights,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`

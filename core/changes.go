@@ -1,6 +1,10 @@
 package core
 
-import "github.com/berth-scheduler/berth/core/model"
+import (
+	"time"
+
+	"github.com/berth-scheduler/berth/core/model"
+)
 
 // Head is the small part of a cluster's state that every revision restates.
 type Head struct {
@@ -11,6 +15,11 @@ type Head struct {
 	ForgottenRevision int64
 	// LastZone got the latest assignment, so the next tie starts after it.
 	LastZone model.Zone
+	// ReviewDue is when the waiting pods are next reviewed, or zero if nothing calls for that.
+	// ReviewedAt is when the last review that achieved nothing was held, and ReviewPause how long
+	// the next must wait after it.
+	ReviewDue, ReviewedAt model.Time
+	ReviewPause           time.Duration
 }
 
 // Snapshot is all of a cluster's state at one revision. Applying later Changes to it, in order,
@@ -20,6 +29,8 @@ type Snapshot struct {
 	Settings   model.Settings
 	Namespaces []*model.Namespace
 	Budgets    []*model.Budget
+	Queues     []*model.Queue
+	Groups     []*model.Group
 	Nodes      []*model.Node
 	Pods       []*model.Pod
 	Tombstones []model.Tombstone // oldest first
@@ -32,6 +43,8 @@ type Changes struct {
 	Settings   *model.Settings // nil if unchanged
 	Namespaces []Change[model.Namespace]
 	Budgets    []Change[model.Budget]
+	Queues     []Change[model.Queue]
+	Groups     []Change[model.Group]
 	Nodes      []Change[model.Node]
 	Pods       []PodChange
 	// Tombstones are added after the existing ones, and then the ExpiredTombstones oldest dropped.

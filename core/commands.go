@@ -93,6 +93,8 @@ type SettingsUpdate struct {
 	RequireSync                                      *[]string
 	MaxRemovalPercent                                *int32
 	Overcommit                                       *model.Resources
+	Resources                                        *model.Resources
+	StarvationTimeout                                *time.Duration
 	PodRanges                                        *[]model.PodRange
 }
 

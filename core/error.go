@@ -24,6 +24,7 @@ const (
 	InUse
 	RevisionTooOld
 	TooManyRemovals
+	GroupNotFound
 )
 
 // Error is a refusal. Its message gives the cause and the way out.

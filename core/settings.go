@@ -29,6 +29,8 @@ func (s *Scheduler) UpdateSettings(update SettingsUpdate) *Error {
 	setIfGiven(&after.RequireSync, update.RequireSync)
 	setIfGiven(&after.MaxRemovalPercent, update.MaxRemovalPercent)
 	setIfGiven(&after.Overcommit, update.Overcommit)
+	setIfGiven(&after.Resources, update.Resources)
+	setIfGiven(&after.StarvationTimeout, update.StarvationTimeout)
 	setIfGiven(&after.PodRanges, update.PodRanges)
 	setIfGiven(&after.MaxNodes, update.MaxNodes)
 	setIfGiven(&after.MaxPods, update.MaxPods)

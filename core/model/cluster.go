@@ -21,6 +21,7 @@ type Settings struct {
 
 	HeartbeatTimeout  time.Duration
 	SilenceToleration time.Duration
+	StarvationTimeout time.Duration // zero for never
 
 	// RequireSync is sorted, and Synced is those of its sources that have resynced.
 	RequireSync, Synced []string
@@ -28,9 +29,11 @@ type Settings struct {
 
 	// Overcommit is, in thousandths, what nodes' allocatable is multiplied by.
 	Overcommit Resources
-	PodRanges  []PodRange // IPv4 first
-	Profiles   []Profile  // the cluster's own, sorted by name
-	Version    int64
+	// Resources is what the cluster has that is on no node.
+	Resources Resources
+	PodRanges []PodRange // IPv4 first
+	Profiles  []Profile  // the cluster's own, sorted by name
+	Version   int64
 }
 
 // DefaultSettings returns the settings of a new cluster.
@@ -38,6 +41,7 @@ func DefaultSettings() Settings {
 	return Settings{
 		Profile: ProfileSpread, ConfirmTimeout: 5 * time.Minute, MaxAttempts: 5,
 		HeartbeatTimeout: 50 * time.Second, SilenceToleration: 300 * time.Second, MaxRemovalPercent: 25,
+		StarvationTimeout: 5 * time.Minute,
 	}
 }
 
@@ -66,6 +70,8 @@ func (r PodRange) Holds(part netip.Prefix) bool {
 type Namespace struct {
 	Name   string
 	Labels Labels
+	// Quota is the most that its placed pods may hold, named as in a Queue.
+	Quota Resources
 }
 
 // Zone is where a node is. Either part may be empty.

@@ -12,12 +12,15 @@ const (
 	WholeDevice = 1000
 	// GPU is the kind of a device that states none.
 	GPU = "gpu"
+	// DeviceMemory is the attribute of which a share may be asked for by the byte.
+	DeviceMemory = "memory"
 )
 
 // Device is one piece of hardware on a node that is granted by id.
 type Device struct {
 	ID, Kind   string
 	Attributes []Attribute // sorted by name
+	Unhealthy  bool
 }
 
 // AttributeType decides how an attribute compares.
@@ -89,6 +92,14 @@ type DeviceRequest struct {
 	Count    int32
 	Share    int32
 	Selector []Requirement
+	// Memory, if not zero, asks for that many bytes of one device. Share is then a whole device: the
+	// most that it can come to.
+	Memory int64
+	// Same is sorted. It names the attributes in which its devices must agree with each other, and with
+	// those of other requests that name them too.
+	Same []string
+	// Alternatives will do instead, in order of preference. They have none of their own.
+	Alternatives []DeviceRequest
 }
 
 // Accepts reports whether the device is of the right kind and meets the selector.
@@ -108,6 +119,31 @@ func (r *DeviceRequest) Accepts(d *Device) bool {
 		}
 	}
 	return true
+}
+
+// Options returns the request itself and then its alternatives.
+func (r *DeviceRequest) Options() []*DeviceRequest {
+	options := []*DeviceRequest{r}
+	for i := range r.Alternatives {
+		options = append(options, &r.Alternatives[i])
+	}
+	return options
+}
+
+// ShareOf returns the share that the request takes of a device. That is more than a whole one if the
+// device has too little memory, or does not say how much.
+func (r *DeviceRequest) ShareOf(d *Device) int64 {
+	if r.Memory == 0 {
+		return int64(r.Share)
+	}
+	for _, a := range d.Attributes {
+		if a.Name == DeviceMemory && a.Type == QuantityAttribute {
+			if has, _, err := parseQuantity(a.Value, 1); err == nil && has >= r.Memory {
+				return (r.Memory*WholeDevice + has - 1) / has
+			}
+		}
+	}
+	return WholeDevice + 1
 }
 
 // Grant is a pod's hold on one device.

@@ -12,6 +12,9 @@ const (
 	NodeSilent
 	NodePressure
 	Stray
+	Reclaimed
+	GroupBroke
+	DeviceUnhealthy
 )
 
 // Eviction asks the orchestrator to stop a pod.
@@ -27,6 +30,12 @@ type Nomination struct {
 	Node         string
 	Grants       []Grant
 	DynamicPorts []uint16
+	// Until, if set, is when it lapses. Otherwise it stands while pods are making way on the node.
+	Until Time
+	// SetAside is set if no pod is evicted for it: it gets the room as pods finish.
+	SetAside bool
+	// ReadyAt is when room that is set aside is first expected to be whole. Zero means that nobody knows.
+	ReadyAt Time
 }
 
 // MoveState is how a pod on a draining node stands.

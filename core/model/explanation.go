@@ -13,6 +13,8 @@ type Explanation struct {
 	Verdicts []Verdict
 	// Preemption is set if no node fits, and evictions would make one.
 	Preemption *Preemption
+	// Group is set for a pending member of a group that lacks its minimum.
+	Group *GroupFit
 }
 
 // Preemption is how room can be made for a pod.
@@ -38,6 +40,8 @@ const (
 	WaitGated
 	WaitPaused
 	WaitUnsynced
+	WaitQuota
+	WaitGroup
 )
 
 // Obstacle is one thing that ruled nodes out.

@@ -20,6 +20,8 @@ type NodeSpec struct {
 	Addresses     []string
 	PortRange     PortRange
 	VolumeLimits  Resources // by driver
+	// AvailableUntil is zero for a node that stays.
+	AvailableUntil Time
 	// Source is who reports it. The one that created a node keeps it.
 	Source string
 }

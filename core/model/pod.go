@@ -46,6 +46,11 @@ type PodSpec struct {
 	Exclusive       bool
 	Profile         string
 
+	Queue            string // empty for the default
+	Group            *GroupSpec
+	ClusterRequests  Resources
+	ExpectedDuration time.Duration // zero if it is not known
+
 	NodeName     string
 	NodeSelector Labels
 	OS, Arch     string

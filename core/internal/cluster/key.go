@@ -59,6 +59,7 @@ func (k *Key) Spec(s *model.PodSpec) *Key {
 	k.Texts(s.Images).Number(int64(s.Priority)).Flag(s.NeverPreempts).Flag(s.Exclusive).Text(s.Profile).Text(s.NodeName)
 	k.NodeSelection(s).NodePreferences(s.NodeAffinity.Preferred).Tolerations(s.Tolerations)
 	k.podAffinity(&s.PodAffinity).podAffinity(&s.PodAntiAffinity).selector(s.DefaultSpread)
+	k.Text(s.Queue).Resources(s.ClusterRequests).Number(int64(s.ExpectedDuration)).group(s.Group)
 	k.count(len(s.Spread))
 	for i := range s.Spread {
 		c := &s.Spread[i]
@@ -90,7 +91,7 @@ func (k *Key) Resources(resources model.Resources) *Key {
 func (k *Key) Devices(requests []model.DeviceRequest) *Key {
 	k.count(len(requests))
 	for _, r := range requests {
-		k.Text(r.Kind).Number(int64(r.Count), int64(r.Share)).requirements(r.Selector)
+		k.Text(r.Kind).Number(int64(r.Count), int64(r.Share), r.Memory).requirements(r.Selector).Texts(r.Same).Devices(r.Alternatives)
 	}
 	return k
 }
@@ -134,6 +135,13 @@ func (k *Key) NodePreferences(preferred []model.PreferredNodeTerm) *Key {
 		k.Number(int64(p.Weight)).requirements(p.Term.Labels).requirements(p.Term.Names)
 	}
 	return k
+}
+
+func (k *Key) group(g *model.GroupSpec) {
+	if k.Flag(g != nil); g != nil {
+		k.Text(g.Name).Number(int64(g.MinSize), int64(g.MaxSize), int64(g.ReplaceTimeout))
+		k.Text(g.RequiredTopology).Texts(g.PreferredTopology).Flag(g.StopOnLoss)
+	}
 }
 
 func (k *Key) podAffinity(a *model.PodAffinity) *Key {

@@ -60,7 +60,12 @@ type ClusterSettings struct {
 	// one. Zero means no limit.
 	MaxItemsPerSecond *int32 `protobuf:"varint,16,opt,name=max_items_per_second,json=maxItemsPerSecond,proto3,oneof" json:"max_items_per_second,omitempty"`
 	// How many watches and state streams it may have open. Zero means 20,000.
-	MaxStreams    *int32 `protobuf:"varint,17,opt,name=max_streams,json=maxStreams,proto3,oneof" json:"max_streams,omitempty"`
+	MaxStreams *int32 `protobuf:"varint,17,opt,name=max_streams,json=maxStreams,proto3,oneof" json:"max_streams,omitempty"`
+	// How long a large pod or a group waits before room is set aside for it. The default is 5 minutes,
+	// and zero means never.
+	StarvationTimeout *durationpb.Duration `protobuf:"bytes,18,opt,name=starvation_timeout,json=starvationTimeout,proto3" json:"starvation_timeout,omitempty"`
+	// What the cluster has that is on no node, such as licences.
+	Resources     *ClusterResources `protobuf:"bytes,19,opt,name=resources,proto3" json:"resources,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -214,6 +219,20 @@ func (x *ClusterSettings) GetMaxStreams() int32 {
 	return 0
 }
 
+func (x *ClusterSettings) GetStarvationTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.StarvationTimeout
+	}
+	return nil
+}
+
+func (x *ClusterSettings) GetResources() *ClusterResources {
+	if x != nil {
+		return x.Resources
+	}
+	return nil
+}
+
 // SourceList is some sources. In an update it replaces the whole list.
 type SourceList struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -306,6 +325,52 @@ func (x *Overcommit) GetRatios() map[string]float64 {
 	return nil
 }
 
+// ClusterResources is what pods' `cluster_requests` draw on. In an update it replaces all the amounts.
+type ClusterResources struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By name. One that is not listed is zero.
+	Amounts       map[string]string `protobuf:"bytes,1,rep,name=amounts,proto3" json:"amounts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClusterResources) Reset() {
+	*x = ClusterResources{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClusterResources) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClusterResources) ProtoMessage() {}
+
+func (x *ClusterResources) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClusterResources.ProtoReflect.Descriptor instead.
+func (*ClusterResources) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ClusterResources) GetAmounts() map[string]string {
+	if x != nil {
+		return x.Amounts
+	}
+	return nil
+}
+
 // PodRanges is the addresses for pods. In an update it replaces both ranges. One that is in use can
 // be widened or removed, but not otherwise changed.
 type PodRanges struct {
@@ -318,7 +383,7 @@ type PodRanges struct {
 
 func (x *PodRanges) Reset() {
 	*x = PodRanges{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[3]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -330,7 +395,7 @@ func (x *PodRanges) String() string {
 func (*PodRanges) ProtoMessage() {}
 
 func (x *PodRanges) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[3]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -343,7 +408,7 @@ func (x *PodRanges) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodRanges.ProtoReflect.Descriptor instead.
 func (*PodRanges) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{3}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PodRanges) GetRanges() []*PodRange {
@@ -366,7 +431,7 @@ type PodRange struct {
 
 func (x *PodRange) Reset() {
 	*x = PodRange{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[4]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -378,7 +443,7 @@ func (x *PodRange) String() string {
 func (*PodRange) ProtoMessage() {}
 
 func (x *PodRange) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[4]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -391,7 +456,7 @@ func (x *PodRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodRange.ProtoReflect.Descriptor instead.
 func (*PodRange) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PodRange) GetCidr() string {
@@ -425,13 +490,15 @@ type Cluster struct {
 	ReleaseMemoryCount int32 `protobuf:"varint,6,opt,name=release_memory_count,json=releaseMemoryCount,proto3" json:"release_memory_count,omitempty"`
 	// The sources of `require_sync` that have yet to resync.
 	AwaitedSources []string `protobuf:"bytes,7,rep,name=awaited_sources,json=awaitedSources,proto3" json:"awaited_sources,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// How much pods hold of its `resources`.
+	UsedResources map[string]string `protobuf:"bytes,8,rep,name=used_resources,json=usedResources,proto3" json:"used_resources,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Cluster) Reset() {
 	*x = Cluster{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[5]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -443,7 +510,7 @@ func (x *Cluster) String() string {
 func (*Cluster) ProtoMessage() {}
 
 func (x *Cluster) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[5]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -456,7 +523,7 @@ func (x *Cluster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
 func (*Cluster) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Cluster) GetName() string {
@@ -508,6 +575,13 @@ func (x *Cluster) GetAwaitedSources() []string {
 	return nil
 }
 
+func (x *Cluster) GetUsedResources() map[string]string {
+	if x != nil {
+		return x.UsedResources
+	}
+	return nil
+}
+
 // ClusterCounts is how much a cluster holds.
 type ClusterCounts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -531,7 +605,7 @@ type ClusterCounts struct {
 
 func (x *ClusterCounts) Reset() {
 	*x = ClusterCounts{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[6]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -543,7 +617,7 @@ func (x *ClusterCounts) String() string {
 func (*ClusterCounts) ProtoMessage() {}
 
 func (x *ClusterCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[6]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -556,7 +630,7 @@ func (x *ClusterCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterCounts.ProtoReflect.Descriptor instead.
 func (*ClusterCounts) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ClusterCounts) GetNodes() int32 {
@@ -621,7 +695,7 @@ type CreateClusterRequest struct {
 
 func (x *CreateClusterRequest) Reset() {
 	*x = CreateClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -633,7 +707,7 @@ func (x *CreateClusterRequest) String() string {
 func (*CreateClusterRequest) ProtoMessage() {}
 
 func (x *CreateClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -646,7 +720,7 @@ func (x *CreateClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateClusterRequest.ProtoReflect.Descriptor instead.
 func (*CreateClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CreateClusterRequest) GetCluster() string {
@@ -676,7 +750,7 @@ type CreateClusterResponse struct {
 
 func (x *CreateClusterResponse) Reset() {
 	*x = CreateClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -688,7 +762,7 @@ func (x *CreateClusterResponse) String() string {
 func (*CreateClusterResponse) ProtoMessage() {}
 
 func (x *CreateClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -701,7 +775,7 @@ func (x *CreateClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateClusterResponse.ProtoReflect.Descriptor instead.
 func (*CreateClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CreateClusterResponse) GetRevision() int64 {
@@ -731,7 +805,7 @@ type DeleteClusterRequest struct {
 
 func (x *DeleteClusterRequest) Reset() {
 	*x = DeleteClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +817,7 @@ func (x *DeleteClusterRequest) String() string {
 func (*DeleteClusterRequest) ProtoMessage() {}
 
 func (x *DeleteClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +830,7 @@ func (x *DeleteClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteClusterRequest.ProtoReflect.Descriptor instead.
 func (*DeleteClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DeleteClusterRequest) GetCluster() string {
@@ -784,7 +858,7 @@ type DeleteClusterResponse struct {
 
 func (x *DeleteClusterResponse) Reset() {
 	*x = DeleteClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -796,7 +870,7 @@ func (x *DeleteClusterResponse) String() string {
 func (*DeleteClusterResponse) ProtoMessage() {}
 
 func (x *DeleteClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -809,7 +883,7 @@ func (x *DeleteClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteClusterResponse.ProtoReflect.Descriptor instead.
 func (*DeleteClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DeleteClusterResponse) GetChanged() bool {
@@ -832,7 +906,7 @@ type ListClustersRequest struct {
 
 func (x *ListClustersRequest) Reset() {
 	*x = ListClustersRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -844,7 +918,7 @@ func (x *ListClustersRequest) String() string {
 func (*ListClustersRequest) ProtoMessage() {}
 
 func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -857,7 +931,7 @@ func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersRequest.ProtoReflect.Descriptor instead.
 func (*ListClustersRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListClustersRequest) GetPageSize() int32 {
@@ -887,7 +961,7 @@ type ClusterEntry struct {
 
 func (x *ClusterEntry) Reset() {
 	*x = ClusterEntry{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +973,7 @@ func (x *ClusterEntry) String() string {
 func (*ClusterEntry) ProtoMessage() {}
 
 func (x *ClusterEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +986,7 @@ func (x *ClusterEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterEntry.ProtoReflect.Descriptor instead.
 func (*ClusterEntry) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ClusterEntry) GetName() string {
@@ -942,7 +1016,7 @@ type ListClustersResponse struct {
 
 func (x *ListClustersResponse) Reset() {
 	*x = ListClustersResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -954,7 +1028,7 @@ func (x *ListClustersResponse) String() string {
 func (*ListClustersResponse) ProtoMessage() {}
 
 func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -967,7 +1041,7 @@ func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersResponse.ProtoReflect.Descriptor instead.
 func (*ListClustersResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListClustersResponse) GetClusters() []*ClusterEntry {
@@ -995,7 +1069,7 @@ type BackupClusterRequest struct {
 
 func (x *BackupClusterRequest) Reset() {
 	*x = BackupClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1081,7 @@ func (x *BackupClusterRequest) String() string {
 func (*BackupClusterRequest) ProtoMessage() {}
 
 func (x *BackupClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1094,7 @@ func (x *BackupClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupClusterRequest.ProtoReflect.Descriptor instead.
 func (*BackupClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *BackupClusterRequest) GetCluster() string {
@@ -1043,7 +1117,7 @@ type BackupClusterResponse struct {
 
 func (x *BackupClusterResponse) Reset() {
 	*x = BackupClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[15]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1055,7 +1129,7 @@ func (x *BackupClusterResponse) String() string {
 func (*BackupClusterResponse) ProtoMessage() {}
 
 func (x *BackupClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[15]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1068,7 +1142,7 @@ func (x *BackupClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupClusterResponse.ProtoReflect.Descriptor instead.
 func (*BackupClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *BackupClusterResponse) GetRevision() int64 {
@@ -1100,7 +1174,7 @@ type RestoreClusterRequest struct {
 
 func (x *RestoreClusterRequest) Reset() {
 	*x = RestoreClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[16]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1112,7 +1186,7 @@ func (x *RestoreClusterRequest) String() string {
 func (*RestoreClusterRequest) ProtoMessage() {}
 
 func (x *RestoreClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[16]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1125,7 +1199,7 @@ func (x *RestoreClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreClusterRequest.ProtoReflect.Descriptor instead.
 func (*RestoreClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RestoreClusterRequest) GetCluster() string {
@@ -1162,7 +1236,7 @@ type RestoreClusterResponse struct {
 
 func (x *RestoreClusterResponse) Reset() {
 	*x = RestoreClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[17]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1174,7 +1248,7 @@ func (x *RestoreClusterResponse) String() string {
 func (*RestoreClusterResponse) ProtoMessage() {}
 
 func (x *RestoreClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[17]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1187,7 +1261,7 @@ func (x *RestoreClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreClusterResponse.ProtoReflect.Descriptor instead.
 func (*RestoreClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RestoreClusterResponse) GetRevision() int64 {
@@ -1215,7 +1289,7 @@ type GetClusterRequest struct {
 
 func (x *GetClusterRequest) Reset() {
 	*x = GetClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[18]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1227,7 +1301,7 @@ func (x *GetClusterRequest) String() string {
 func (*GetClusterRequest) ProtoMessage() {}
 
 func (x *GetClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[18]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1240,7 +1314,7 @@ func (x *GetClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterRequest.ProtoReflect.Descriptor instead.
 func (*GetClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetClusterRequest) GetCluster() string {
@@ -1263,7 +1337,7 @@ type GetClusterResponse struct {
 
 func (x *GetClusterResponse) Reset() {
 	*x = GetClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[19]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1275,7 +1349,7 @@ func (x *GetClusterResponse) String() string {
 func (*GetClusterResponse) ProtoMessage() {}
 
 func (x *GetClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[19]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1288,7 +1362,7 @@ func (x *GetClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterResponse.ProtoReflect.Descriptor instead.
 func (*GetClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetClusterResponse) GetRevision() int64 {
@@ -1320,7 +1394,7 @@ type UpdateClusterRequest struct {
 
 func (x *UpdateClusterRequest) Reset() {
 	*x = UpdateClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[20]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1332,7 +1406,7 @@ func (x *UpdateClusterRequest) String() string {
 func (*UpdateClusterRequest) ProtoMessage() {}
 
 func (x *UpdateClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[20]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1345,7 +1419,7 @@ func (x *UpdateClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateClusterRequest.ProtoReflect.Descriptor instead.
 func (*UpdateClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *UpdateClusterRequest) GetCluster() string {
@@ -1382,7 +1456,7 @@ type UpdateClusterResponse struct {
 
 func (x *UpdateClusterResponse) Reset() {
 	*x = UpdateClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[21]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1394,7 +1468,7 @@ func (x *UpdateClusterResponse) String() string {
 func (*UpdateClusterResponse) ProtoMessage() {}
 
 func (x *UpdateClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[21]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1407,7 +1481,7 @@ func (x *UpdateClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateClusterResponse.ProtoReflect.Descriptor instead.
 func (*UpdateClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *UpdateClusterResponse) GetRevision() int64 {
@@ -1431,14 +1505,18 @@ type Namespace struct {
 	// Required.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Its labels.
-	Labels        map[string]string `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Labels map[string]string `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The most that its placed pods may hold, named as in a queue's `limit`. Others wait.
+	Quota map[string]string `protobuf:"bytes,3,rep,name=quota,proto3" json:"quota,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// In replies: what its placed pods hold.
+	Used          map[string]string `protobuf:"bytes,4,rep,name=used,proto3" json:"used,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Namespace) Reset() {
 	*x = Namespace{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[22]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1450,7 +1528,7 @@ func (x *Namespace) String() string {
 func (*Namespace) ProtoMessage() {}
 
 func (x *Namespace) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[22]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1463,7 +1541,7 @@ func (x *Namespace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Namespace.ProtoReflect.Descriptor instead.
 func (*Namespace) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Namespace) GetName() string {
@@ -1476,6 +1554,20 @@ func (x *Namespace) GetName() string {
 func (x *Namespace) GetLabels() map[string]string {
 	if x != nil {
 		return x.Labels
+	}
+	return nil
+}
+
+func (x *Namespace) GetQuota() map[string]string {
+	if x != nil {
+		return x.Quota
+	}
+	return nil
+}
+
+func (x *Namespace) GetUsed() map[string]string {
+	if x != nil {
+		return x.Used
 	}
 	return nil
 }
@@ -1493,7 +1585,7 @@ type NamespaceResult struct {
 
 func (x *NamespaceResult) Reset() {
 	*x = NamespaceResult{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[23]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1505,7 +1597,7 @@ func (x *NamespaceResult) String() string {
 func (*NamespaceResult) ProtoMessage() {}
 
 func (x *NamespaceResult) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[23]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1518,7 +1610,7 @@ func (x *NamespaceResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NamespaceResult.ProtoReflect.Descriptor instead.
 func (*NamespaceResult) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{23}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *NamespaceResult) GetError() *ItemError {
@@ -1548,7 +1640,7 @@ type SetNamespacesRequest struct {
 
 func (x *SetNamespacesRequest) Reset() {
 	*x = SetNamespacesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[24]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1560,7 +1652,7 @@ func (x *SetNamespacesRequest) String() string {
 func (*SetNamespacesRequest) ProtoMessage() {}
 
 func (x *SetNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[24]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1573,7 +1665,7 @@ func (x *SetNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*SetNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{24}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SetNamespacesRequest) GetCluster() string {
@@ -1603,7 +1695,7 @@ type SetNamespacesResponse struct {
 
 func (x *SetNamespacesResponse) Reset() {
 	*x = SetNamespacesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[25]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1615,7 +1707,7 @@ func (x *SetNamespacesResponse) String() string {
 func (*SetNamespacesResponse) ProtoMessage() {}
 
 func (x *SetNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[25]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1628,7 +1720,7 @@ func (x *SetNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*SetNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *SetNamespacesResponse) GetRevision() int64 {
@@ -1658,7 +1750,7 @@ type RemoveNamespacesRequest struct {
 
 func (x *RemoveNamespacesRequest) Reset() {
 	*x = RemoveNamespacesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[26]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1670,7 +1762,7 @@ func (x *RemoveNamespacesRequest) String() string {
 func (*RemoveNamespacesRequest) ProtoMessage() {}
 
 func (x *RemoveNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[26]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1683,7 +1775,7 @@ func (x *RemoveNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{26}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RemoveNamespacesRequest) GetCluster() string {
@@ -1713,7 +1805,7 @@ type RemoveNamespacesResponse struct {
 
 func (x *RemoveNamespacesResponse) Reset() {
 	*x = RemoveNamespacesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[27]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1725,7 +1817,7 @@ func (x *RemoveNamespacesResponse) String() string {
 func (*RemoveNamespacesResponse) ProtoMessage() {}
 
 func (x *RemoveNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[27]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1738,7 +1830,7 @@ func (x *RemoveNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*RemoveNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{27}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RemoveNamespacesResponse) GetRevision() int64 {
@@ -1770,7 +1862,7 @@ type ListNamespacesRequest struct {
 
 func (x *ListNamespacesRequest) Reset() {
 	*x = ListNamespacesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[28]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1782,7 +1874,7 @@ func (x *ListNamespacesRequest) String() string {
 func (*ListNamespacesRequest) ProtoMessage() {}
 
 func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[28]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1795,7 +1887,7 @@ func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesRequest.ProtoReflect.Descriptor instead.
 func (*ListNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{28}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListNamespacesRequest) GetCluster() string {
@@ -1834,7 +1926,7 @@ type ListNamespacesResponse struct {
 
 func (x *ListNamespacesResponse) Reset() {
 	*x = ListNamespacesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[29]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1846,7 +1938,7 @@ func (x *ListNamespacesResponse) String() string {
 func (*ListNamespacesResponse) ProtoMessage() {}
 
 func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[29]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1859,7 +1951,7 @@ func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNamespacesResponse.ProtoReflect.Descriptor instead.
 func (*ListNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{29}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListNamespacesResponse) GetRevision() int64 {
@@ -1896,7 +1988,7 @@ type BudgetResult struct {
 
 func (x *BudgetResult) Reset() {
 	*x = BudgetResult{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[30]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1908,7 +2000,7 @@ func (x *BudgetResult) String() string {
 func (*BudgetResult) ProtoMessage() {}
 
 func (x *BudgetResult) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[30]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1921,7 +2013,7 @@ func (x *BudgetResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BudgetResult.ProtoReflect.Descriptor instead.
 func (*BudgetResult) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{30}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *BudgetResult) GetError() *ItemError {
@@ -1951,7 +2043,7 @@ type SetBudgetsRequest struct {
 
 func (x *SetBudgetsRequest) Reset() {
 	*x = SetBudgetsRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[31]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1963,7 +2055,7 @@ func (x *SetBudgetsRequest) String() string {
 func (*SetBudgetsRequest) ProtoMessage() {}
 
 func (x *SetBudgetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[31]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1976,7 +2068,7 @@ func (x *SetBudgetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetBudgetsRequest.ProtoReflect.Descriptor instead.
 func (*SetBudgetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{31}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *SetBudgetsRequest) GetCluster() string {
@@ -2006,7 +2098,7 @@ type SetBudgetsResponse struct {
 
 func (x *SetBudgetsResponse) Reset() {
 	*x = SetBudgetsResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[32]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2018,7 +2110,7 @@ func (x *SetBudgetsResponse) String() string {
 func (*SetBudgetsResponse) ProtoMessage() {}
 
 func (x *SetBudgetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[32]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2031,7 +2123,7 @@ func (x *SetBudgetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetBudgetsResponse.ProtoReflect.Descriptor instead.
 func (*SetBudgetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{32}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SetBudgetsResponse) GetRevision() int64 {
@@ -2061,7 +2153,7 @@ type RemoveBudgetsRequest struct {
 
 func (x *RemoveBudgetsRequest) Reset() {
 	*x = RemoveBudgetsRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[33]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2073,7 +2165,7 @@ func (x *RemoveBudgetsRequest) String() string {
 func (*RemoveBudgetsRequest) ProtoMessage() {}
 
 func (x *RemoveBudgetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[33]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2086,7 +2178,7 @@ func (x *RemoveBudgetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveBudgetsRequest.ProtoReflect.Descriptor instead.
 func (*RemoveBudgetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{33}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *RemoveBudgetsRequest) GetCluster() string {
@@ -2116,7 +2208,7 @@ type RemoveBudgetsResponse struct {
 
 func (x *RemoveBudgetsResponse) Reset() {
 	*x = RemoveBudgetsResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[34]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2128,7 +2220,7 @@ func (x *RemoveBudgetsResponse) String() string {
 func (*RemoveBudgetsResponse) ProtoMessage() {}
 
 func (x *RemoveBudgetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[34]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2141,7 +2233,7 @@ func (x *RemoveBudgetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveBudgetsResponse.ProtoReflect.Descriptor instead.
 func (*RemoveBudgetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{34}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RemoveBudgetsResponse) GetRevision() int64 {
@@ -2175,7 +2267,7 @@ type ListBudgetsRequest struct {
 
 func (x *ListBudgetsRequest) Reset() {
 	*x = ListBudgetsRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[35]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2187,7 +2279,7 @@ func (x *ListBudgetsRequest) String() string {
 func (*ListBudgetsRequest) ProtoMessage() {}
 
 func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[35]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2200,7 +2292,7 @@ func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBudgetsRequest.ProtoReflect.Descriptor instead.
 func (*ListBudgetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{35}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListBudgetsRequest) GetCluster() string {
@@ -2246,7 +2338,7 @@ type ListBudgetsResponse struct {
 
 func (x *ListBudgetsResponse) Reset() {
 	*x = ListBudgetsResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[36]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2258,7 +2350,7 @@ func (x *ListBudgetsResponse) String() string {
 func (*ListBudgetsResponse) ProtoMessage() {}
 
 func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[36]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2271,7 +2363,7 @@ func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBudgetsResponse.ProtoReflect.Descriptor instead.
 func (*ListBudgetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{36}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ListBudgetsResponse) GetRevision() int64 {
@@ -2308,7 +2400,7 @@ type ProfileResult struct {
 
 func (x *ProfileResult) Reset() {
 	*x = ProfileResult{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[37]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2320,7 +2412,7 @@ func (x *ProfileResult) String() string {
 func (*ProfileResult) ProtoMessage() {}
 
 func (x *ProfileResult) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[37]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2333,7 +2425,7 @@ func (x *ProfileResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProfileResult.ProtoReflect.Descriptor instead.
 func (*ProfileResult) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{37}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ProfileResult) GetError() *ItemError {
@@ -2363,7 +2455,7 @@ type SetProfilesRequest struct {
 
 func (x *SetProfilesRequest) Reset() {
 	*x = SetProfilesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[38]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2375,7 +2467,7 @@ func (x *SetProfilesRequest) String() string {
 func (*SetProfilesRequest) ProtoMessage() {}
 
 func (x *SetProfilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[38]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2388,7 +2480,7 @@ func (x *SetProfilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProfilesRequest.ProtoReflect.Descriptor instead.
 func (*SetProfilesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{38}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *SetProfilesRequest) GetCluster() string {
@@ -2418,7 +2510,7 @@ type SetProfilesResponse struct {
 
 func (x *SetProfilesResponse) Reset() {
 	*x = SetProfilesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[39]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2430,7 +2522,7 @@ func (x *SetProfilesResponse) String() string {
 func (*SetProfilesResponse) ProtoMessage() {}
 
 func (x *SetProfilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[39]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2443,7 +2535,7 @@ func (x *SetProfilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProfilesResponse.ProtoReflect.Descriptor instead.
 func (*SetProfilesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{39}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *SetProfilesResponse) GetRevision() int64 {
@@ -2473,7 +2565,7 @@ type RemoveProfilesRequest struct {
 
 func (x *RemoveProfilesRequest) Reset() {
 	*x = RemoveProfilesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[40]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2485,7 +2577,7 @@ func (x *RemoveProfilesRequest) String() string {
 func (*RemoveProfilesRequest) ProtoMessage() {}
 
 func (x *RemoveProfilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[40]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2498,7 +2590,7 @@ func (x *RemoveProfilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveProfilesRequest.ProtoReflect.Descriptor instead.
 func (*RemoveProfilesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{40}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *RemoveProfilesRequest) GetCluster() string {
@@ -2528,7 +2620,7 @@ type RemoveProfilesResponse struct {
 
 func (x *RemoveProfilesResponse) Reset() {
 	*x = RemoveProfilesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[41]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2540,7 +2632,7 @@ func (x *RemoveProfilesResponse) String() string {
 func (*RemoveProfilesResponse) ProtoMessage() {}
 
 func (x *RemoveProfilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[41]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2553,7 +2645,7 @@ func (x *RemoveProfilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveProfilesResponse.ProtoReflect.Descriptor instead.
 func (*RemoveProfilesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{41}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *RemoveProfilesResponse) GetRevision() int64 {
@@ -2581,7 +2673,7 @@ type ListProfilesRequest struct {
 
 func (x *ListProfilesRequest) Reset() {
 	*x = ListProfilesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[42]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2593,7 +2685,7 @@ func (x *ListProfilesRequest) String() string {
 func (*ListProfilesRequest) ProtoMessage() {}
 
 func (x *ListProfilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[42]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2606,7 +2698,7 @@ func (x *ListProfilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProfilesRequest.ProtoReflect.Descriptor instead.
 func (*ListProfilesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{42}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListProfilesRequest) GetCluster() string {
@@ -2629,7 +2721,7 @@ type ListProfilesResponse struct {
 
 func (x *ListProfilesResponse) Reset() {
 	*x = ListProfilesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[43]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2641,7 +2733,7 @@ func (x *ListProfilesResponse) String() string {
 func (*ListProfilesResponse) ProtoMessage() {}
 
 func (x *ListProfilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[43]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2654,7 +2746,7 @@ func (x *ListProfilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProfilesResponse.ProtoReflect.Descriptor instead.
 func (*ListProfilesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{43}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ListProfilesResponse) GetRevision() int64 {
@@ -2671,11 +2763,359 @@ func (x *ListProfilesResponse) GetProfiles() []*Profile {
 	return nil
 }
 
+// The request of SetQueues.
+type SetQueuesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The queues, whole and in any order. The tree is judged as it would be with all of them.
+	Queues        []*QueueSpec `protobuf:"bytes,2,rep,name=queues,proto3" json:"queues,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetQueuesRequest) Reset() {
+	*x = SetQueuesRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetQueuesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetQueuesRequest) ProtoMessage() {}
+
+func (x *SetQueuesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetQueuesRequest.ProtoReflect.Descriptor instead.
+func (*SetQueuesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *SetQueuesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *SetQueuesRequest) GetQueues() []*QueueSpec {
+	if x != nil {
+		return x.Queues
+	}
+	return nil
+}
+
+// The response of SetQueues.
+type SetQueuesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that has the queues.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The names of those that were new or different.
+	Changed       []string `protobuf:"bytes,2,rep,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetQueuesResponse) Reset() {
+	*x = SetQueuesResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetQueuesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetQueuesResponse) ProtoMessage() {}
+
+func (x *SetQueuesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetQueuesResponse.ProtoReflect.Descriptor instead.
+func (*SetQueuesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{46}
+}
+
+func (x *SetQueuesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *SetQueuesResponse) GetChanged() []string {
+	if x != nil {
+		return x.Changed
+	}
+	return nil
+}
+
+// The request of RemoveQueues.
+type RemoveQueuesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The queues' names. Removing `default` only forgets what was set for it.
+	Names         []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveQueuesRequest) Reset() {
+	*x = RemoveQueuesRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveQueuesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveQueuesRequest) ProtoMessage() {}
+
+func (x *RemoveQueuesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveQueuesRequest.ProtoReflect.Descriptor instead.
+func (*RemoveQueuesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{47}
+}
+
+func (x *RemoveQueuesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *RemoveQueuesRequest) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+// The response of RemoveQueues.
+type RemoveQueuesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that lacks the queues.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The names of those that there were.
+	Changed       []string `protobuf:"bytes,2,rep,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveQueuesResponse) Reset() {
+	*x = RemoveQueuesResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveQueuesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveQueuesResponse) ProtoMessage() {}
+
+func (x *RemoveQueuesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveQueuesResponse.ProtoReflect.Descriptor instead.
+func (*RemoveQueuesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{48}
+}
+
+func (x *RemoveQueuesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *RemoveQueuesResponse) GetChanged() []string {
+	if x != nil {
+		return x.Changed
+	}
+	return nil
+}
+
+// The request of ListQueues.
+type ListQueuesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The most queues to return. Zero means 500.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The `next_page_token` of the page before.
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListQueuesRequest) Reset() {
+	*x = ListQueuesRequest{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListQueuesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListQueuesRequest) ProtoMessage() {}
+
+func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListQueuesRequest.ProtoReflect.Descriptor instead.
+func (*ListQueuesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *ListQueuesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ListQueuesRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListQueuesRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The response of ListQueues.
+type ListQueuesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that this page was read at.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The queues.
+	Queues []*Queue `protobuf:"bytes,2,rep,name=queues,proto3" json:"queues,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListQueuesResponse) Reset() {
+	*x = ListQueuesResponse{}
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[50]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListQueuesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListQueuesResponse) ProtoMessage() {}
+
+func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[50]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListQueuesResponse.ProtoReflect.Descriptor instead.
+func (*ListQueuesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{50}
+}
+
+func (x *ListQueuesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *ListQueuesResponse) GetQueues() []*Queue {
+	if x != nil {
+		return x.Queues
+	}
+	return nil
+}
+
+func (x *ListQueuesResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 var File_berth_v1_cluster_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1eberth/v1/cluster_service.proto\x12\bberth.v1\x1a\x15berth/v1/budget.proto\x1a\x14berth/v1/error.proto\x1a\x16berth/v1/profile.proto\x1a\x1egoogle/protobuf/duration.proto\"\x9f\b\n" +
+	"\x1eberth/v1/cluster_service.proto\x12\bberth.v1\x1a\x15berth/v1/budget.proto\x1a\x14berth/v1/error.proto\x1a\x16berth/v1/profile.proto\x1a\x14berth/v1/queue.proto\x1a\x1egoogle/protobuf/duration.proto\"\xa3\t\n" +
 	"\x0fClusterSettings\x12\x1d\n" +
 	"\aprofile\x18\x01 \x01(\tH\x00R\aprofile\x88\x01\x01\x12&\n" +
 	"\fauto_confirm\x18\x02 \x01(\bH\x01R\vautoConfirm\x88\x01\x01\x12B\n" +
@@ -2699,7 +3139,9 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\x14max_items_per_second\x18\x10 \x01(\x05H\tR\x11maxItemsPerSecond\x88\x01\x01\x12$\n" +
 	"\vmax_streams\x18\x11 \x01(\x05H\n" +
 	"R\n" +
-	"maxStreams\x88\x01\x01B\n" +
+	"maxStreams\x88\x01\x01\x12H\n" +
+	"\x12starvation_timeout\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\x11starvationTimeout\x128\n" +
+	"\tresources\x18\x13 \x01(\v2\x1a.berth.v1.ClusterResourcesR\tresourcesB\n" +
 	"\n" +
 	"\b_profileB\x0f\n" +
 	"\r_auto_confirmB\x0f\n" +
@@ -2721,12 +3163,17 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\x06ratios\x18\x01 \x03(\v2 .berth.v1.Overcommit.RatiosEntryR\x06ratios\x1a9\n" +
 	"\vRatiosEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"7\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\x91\x01\n" +
+	"\x10ClusterResources\x12A\n" +
+	"\aamounts\x18\x01 \x03(\v2'.berth.v1.ClusterResources.AmountsEntryR\aamounts\x1a:\n" +
+	"\fAmountsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"7\n" +
 	"\tPodRanges\x12*\n" +
 	"\x06ranges\x18\x01 \x03(\v2\x12.berth.v1.PodRangeR\x06ranges\"L\n" +
 	"\bPodRange\x12\x12\n" +
 	"\x04cidr\x18\x01 \x01(\tR\x04cidr\x12,\n" +
-	"\x12node_prefix_length\x18\x02 \x01(\x05R\x10nodePrefixLength\"\xc3\x02\n" +
+	"\x12node_prefix_length\x18\x02 \x01(\x05R\x10nodePrefixLength\"\xd2\x03\n" +
 	"\aCluster\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x125\n" +
 	"\bsettings\x18\x02 \x01(\v2\x19.berth.v1.ClusterSettingsR\bsettings\x12\x18\n" +
@@ -2734,7 +3181,11 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\x06counts\x18\x04 \x01(\v2\x17.berth.v1.ClusterCountsR\x06counts\x12G\n" +
 	"\x12release_memory_age\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x10releaseMemoryAge\x120\n" +
 	"\x14release_memory_count\x18\x06 \x01(\x05R\x12releaseMemoryCount\x12'\n" +
-	"\x0fawaited_sources\x18\a \x03(\tR\x0eawaitedSources\"\xf5\x01\n" +
+	"\x0fawaited_sources\x18\a \x03(\tR\x0eawaitedSources\x12K\n" +
+	"\x0eused_resources\x18\b \x03(\v2$.berth.v1.Cluster.UsedResourcesEntryR\rusedResources\x1a@\n" +
+	"\x12UsedResourcesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf5\x01\n" +
 	"\rClusterCounts\x12\x14\n" +
 	"\x05nodes\x18\x01 \x01(\x05R\x05nodes\x12!\n" +
 	"\fpending_pods\x18\x02 \x01(\x05R\vpendingPods\x12#\n" +
@@ -2787,11 +3238,20 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\x10expected_version\x18\x03 \x01(\x03R\x0fexpectedVersion\"`\n" +
 	"\x15UpdateClusterResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12+\n" +
-	"\acluster\x18\x02 \x01(\v2\x11.berth.v1.ClusterR\acluster\"\x93\x01\n" +
+	"\acluster\x18\x02 \x01(\v2\x11.berth.v1.ClusterR\acluster\"\xef\x02\n" +
 	"\tNamespace\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x127\n" +
-	"\x06labels\x18\x02 \x03(\v2\x1f.berth.v1.Namespace.LabelsEntryR\x06labels\x1a9\n" +
+	"\x06labels\x18\x02 \x03(\v2\x1f.berth.v1.Namespace.LabelsEntryR\x06labels\x124\n" +
+	"\x05quota\x18\x03 \x03(\v2\x1e.berth.v1.Namespace.QuotaEntryR\x05quota\x121\n" +
+	"\x04used\x18\x04 \x03(\v2\x1d.berth.v1.Namespace.UsedEntryR\x04used\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
+	"\n" +
+	"QuotaEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
+	"\tUsedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"V\n" +
 	"\x0fNamespaceResult\x12)\n" +
@@ -2866,8 +3326,28 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\acluster\x18\x01 \x01(\tR\acluster\"a\n" +
 	"\x14ListProfilesResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
-	"\bprofiles\x18\x02 \x03(\v2\x11.berth.v1.ProfileR\bprofiles2\xc0\n" +
+	"\bprofiles\x18\x02 \x03(\v2\x11.berth.v1.ProfileR\bprofiles\"Y\n" +
+	"\x10SetQueuesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12+\n" +
+	"\x06queues\x18\x02 \x03(\v2\x13.berth.v1.QueueSpecR\x06queues\"I\n" +
+	"\x11SetQueuesResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x18\n" +
+	"\achanged\x18\x02 \x03(\tR\achanged\"E\n" +
+	"\x13RemoveQueuesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"L\n" +
+	"\x14RemoveQueuesResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x18\n" +
+	"\achanged\x18\x02 \x03(\tR\achanged\"i\n" +
+	"\x11ListQueuesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"\x81\x01\n" +
+	"\x12ListQueuesResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12'\n" +
+	"\x06queues\x18\x02 \x03(\v2\x0f.berth.v1.QueueR\x06queues\x12&\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken2\xa3\f\n" +
 	"\x0eClusterService\x12P\n" +
 	"\rCreateCluster\x12\x1e.berth.v1.CreateClusterRequest\x1a\x1f.berth.v1.CreateClusterResponse\x12P\n" +
 	"\rDeleteCluster\x12\x1e.berth.v1.DeleteClusterRequest\x1a\x1f.berth.v1.DeleteClusterResponse\x12R\n" +
@@ -2886,7 +3366,11 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\vListBudgets\x12\x1c.berth.v1.ListBudgetsRequest\x1a\x1d.berth.v1.ListBudgetsResponse\"\x03\x90\x02\x01\x12J\n" +
 	"\vSetProfiles\x12\x1c.berth.v1.SetProfilesRequest\x1a\x1d.berth.v1.SetProfilesResponse\x12S\n" +
 	"\x0eRemoveProfiles\x12\x1f.berth.v1.RemoveProfilesRequest\x1a .berth.v1.RemoveProfilesResponse\x12R\n" +
-	"\fListProfiles\x12\x1d.berth.v1.ListProfilesRequest\x1a\x1e.berth.v1.ListProfilesResponse\"\x03\x90\x02\x01B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\fListProfiles\x12\x1d.berth.v1.ListProfilesRequest\x1a\x1e.berth.v1.ListProfilesResponse\"\x03\x90\x02\x01\x12D\n" +
+	"\tSetQueues\x12\x1a.berth.v1.SetQueuesRequest\x1a\x1b.berth.v1.SetQueuesResponse\x12M\n" +
+	"\fRemoveQueues\x12\x1d.berth.v1.RemoveQueuesRequest\x1a\x1e.berth.v1.RemoveQueuesResponse\x12L\n" +
+	"\n" +
+	"ListQueues\x12\x1b.berth.v1.ListQueuesRequest\x1a\x1c.berth.v1.ListQueuesResponse\"\x03\x90\x02\x01B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_cluster_service_proto_rawDescOnce sync.Once
@@ -2900,134 +3384,161 @@ func file_berth_v1_cluster_service_proto_rawDescGZIP() []byte {
 	return file_berth_v1_cluster_service_proto_rawDescData
 }
 
-var file_berth_v1_cluster_service_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
+var file_berth_v1_cluster_service_proto_msgTypes = make([]protoimpl.MessageInfo, 57)
 var file_berth_v1_cluster_service_proto_goTypes = []any{
 	(*ClusterSettings)(nil),          // 0: berth.v1.ClusterSettings
 	(*SourceList)(nil),               // 1: berth.v1.SourceList
 	(*Overcommit)(nil),               // 2: berth.v1.Overcommit
-	(*PodRanges)(nil),                // 3: berth.v1.PodRanges
-	(*PodRange)(nil),                 // 4: berth.v1.PodRange
-	(*Cluster)(nil),                  // 5: berth.v1.Cluster
-	(*ClusterCounts)(nil),            // 6: berth.v1.ClusterCounts
-	(*CreateClusterRequest)(nil),     // 7: berth.v1.CreateClusterRequest
-	(*CreateClusterResponse)(nil),    // 8: berth.v1.CreateClusterResponse
-	(*DeleteClusterRequest)(nil),     // 9: berth.v1.DeleteClusterRequest
-	(*DeleteClusterResponse)(nil),    // 10: berth.v1.DeleteClusterResponse
-	(*ListClustersRequest)(nil),      // 11: berth.v1.ListClustersRequest
-	(*ClusterEntry)(nil),             // 12: berth.v1.ClusterEntry
-	(*ListClustersResponse)(nil),     // 13: berth.v1.ListClustersResponse
-	(*BackupClusterRequest)(nil),     // 14: berth.v1.BackupClusterRequest
-	(*BackupClusterResponse)(nil),    // 15: berth.v1.BackupClusterResponse
-	(*RestoreClusterRequest)(nil),    // 16: berth.v1.RestoreClusterRequest
-	(*RestoreClusterResponse)(nil),   // 17: berth.v1.RestoreClusterResponse
-	(*GetClusterRequest)(nil),        // 18: berth.v1.GetClusterRequest
-	(*GetClusterResponse)(nil),       // 19: berth.v1.GetClusterResponse
-	(*UpdateClusterRequest)(nil),     // 20: berth.v1.UpdateClusterRequest
-	(*UpdateClusterResponse)(nil),    // 21: berth.v1.UpdateClusterResponse
-	(*Namespace)(nil),                // 22: berth.v1.Namespace
-	(*NamespaceResult)(nil),          // 23: berth.v1.NamespaceResult
-	(*SetNamespacesRequest)(nil),     // 24: berth.v1.SetNamespacesRequest
-	(*SetNamespacesResponse)(nil),    // 25: berth.v1.SetNamespacesResponse
-	(*RemoveNamespacesRequest)(nil),  // 26: berth.v1.RemoveNamespacesRequest
-	(*RemoveNamespacesResponse)(nil), // 27: berth.v1.RemoveNamespacesResponse
-	(*ListNamespacesRequest)(nil),    // 28: berth.v1.ListNamespacesRequest
-	(*ListNamespacesResponse)(nil),   // 29: berth.v1.ListNamespacesResponse
-	(*BudgetResult)(nil),             // 30: berth.v1.BudgetResult
-	(*SetBudgetsRequest)(nil),        // 31: berth.v1.SetBudgetsRequest
-	(*SetBudgetsResponse)(nil),       // 32: berth.v1.SetBudgetsResponse
-	(*RemoveBudgetsRequest)(nil),     // 33: berth.v1.RemoveBudgetsRequest
-	(*RemoveBudgetsResponse)(nil),    // 34: berth.v1.RemoveBudgetsResponse
-	(*ListBudgetsRequest)(nil),       // 35: berth.v1.ListBudgetsRequest
-	(*ListBudgetsResponse)(nil),      // 36: berth.v1.ListBudgetsResponse
-	(*ProfileResult)(nil),            // 37: berth.v1.ProfileResult
-	(*SetProfilesRequest)(nil),       // 38: berth.v1.SetProfilesRequest
-	(*SetProfilesResponse)(nil),      // 39: berth.v1.SetProfilesResponse
-	(*RemoveProfilesRequest)(nil),    // 40: berth.v1.RemoveProfilesRequest
-	(*RemoveProfilesResponse)(nil),   // 41: berth.v1.RemoveProfilesResponse
-	(*ListProfilesRequest)(nil),      // 42: berth.v1.ListProfilesRequest
-	(*ListProfilesResponse)(nil),     // 43: berth.v1.ListProfilesResponse
-	nil,                              // 44: berth.v1.Overcommit.RatiosEntry
-	nil,                              // 45: berth.v1.Namespace.LabelsEntry
-	(*durationpb.Duration)(nil),      // 46: google.protobuf.Duration
-	(*ItemError)(nil),                // 47: berth.v1.ItemError
-	(*BudgetSpec)(nil),               // 48: berth.v1.BudgetSpec
-	(*BudgetRef)(nil),                // 49: berth.v1.BudgetRef
-	(*Budget)(nil),                   // 50: berth.v1.Budget
-	(*Profile)(nil),                  // 51: berth.v1.Profile
+	(*ClusterResources)(nil),         // 3: berth.v1.ClusterResources
+	(*PodRanges)(nil),                // 4: berth.v1.PodRanges
+	(*PodRange)(nil),                 // 5: berth.v1.PodRange
+	(*Cluster)(nil),                  // 6: berth.v1.Cluster
+	(*ClusterCounts)(nil),            // 7: berth.v1.ClusterCounts
+	(*CreateClusterRequest)(nil),     // 8: berth.v1.CreateClusterRequest
+	(*CreateClusterResponse)(nil),    // 9: berth.v1.CreateClusterResponse
+	(*DeleteClusterRequest)(nil),     // 10: berth.v1.DeleteClusterRequest
+	(*DeleteClusterResponse)(nil),    // 11: berth.v1.DeleteClusterResponse
+	(*ListClustersRequest)(nil),      // 12: berth.v1.ListClustersRequest
+	(*ClusterEntry)(nil),             // 13: berth.v1.ClusterEntry
+	(*ListClustersResponse)(nil),     // 14: berth.v1.ListClustersResponse
+	(*BackupClusterRequest)(nil),     // 15: berth.v1.BackupClusterRequest
+	(*BackupClusterResponse)(nil),    // 16: berth.v1.BackupClusterResponse
+	(*RestoreClusterRequest)(nil),    // 17: berth.v1.RestoreClusterRequest
+	(*RestoreClusterResponse)(nil),   // 18: berth.v1.RestoreClusterResponse
+	(*GetClusterRequest)(nil),        // 19: berth.v1.GetClusterRequest
+	(*GetClusterResponse)(nil),       // 20: berth.v1.GetClusterResponse
+	(*UpdateClusterRequest)(nil),     // 21: berth.v1.UpdateClusterRequest
+	(*UpdateClusterResponse)(nil),    // 22: berth.v1.UpdateClusterResponse
+	(*Namespace)(nil),                // 23: berth.v1.Namespace
+	(*NamespaceResult)(nil),          // 24: berth.v1.NamespaceResult
+	(*SetNamespacesRequest)(nil),     // 25: berth.v1.SetNamespacesRequest
+	(*SetNamespacesResponse)(nil),    // 26: berth.v1.SetNamespacesResponse
+	(*RemoveNamespacesRequest)(nil),  // 27: berth.v1.RemoveNamespacesRequest
+	(*RemoveNamespacesResponse)(nil), // 28: berth.v1.RemoveNamespacesResponse
+	(*ListNamespacesRequest)(nil),    // 29: berth.v1.ListNamespacesRequest
+	(*ListNamespacesResponse)(nil),   // 30: berth.v1.ListNamespacesResponse
+	(*BudgetResult)(nil),             // 31: berth.v1.BudgetResult
+	(*SetBudgetsRequest)(nil),        // 32: berth.v1.SetBudgetsRequest
+	(*SetBudgetsResponse)(nil),       // 33: berth.v1.SetBudgetsResponse
+	(*RemoveBudgetsRequest)(nil),     // 34: berth.v1.RemoveBudgetsRequest
+	(*RemoveBudgetsResponse)(nil),    // 35: berth.v1.RemoveBudgetsResponse
+	(*ListBudgetsRequest)(nil),       // 36: berth.v1.ListBudgetsRequest
+	(*ListBudgetsResponse)(nil),      // 37: berth.v1.ListBudgetsResponse
+	(*ProfileResult)(nil),            // 38: berth.v1.ProfileResult
+	(*SetProfilesRequest)(nil),       // 39: berth.v1.SetProfilesRequest
+	(*SetProfilesResponse)(nil),      // 40: berth.v1.SetProfilesResponse
+	(*RemoveProfilesRequest)(nil),    // 41: berth.v1.RemoveProfilesRequest
+	(*RemoveProfilesResponse)(nil),   // 42: berth.v1.RemoveProfilesResponse
+	(*ListProfilesRequest)(nil),      // 43: berth.v1.ListProfilesRequest
+	(*ListProfilesResponse)(nil),     // 44: berth.v1.ListProfilesResponse
+	(*SetQueuesRequest)(nil),         // 45: berth.v1.SetQueuesRequest
+	(*SetQueuesResponse)(nil),        // 46: berth.v1.SetQueuesResponse
+	(*RemoveQueuesRequest)(nil),      // 47: berth.v1.RemoveQueuesRequest
+	(*RemoveQueuesResponse)(nil),     // 48: berth.v1.RemoveQueuesResponse
+	(*ListQueuesRequest)(nil),        // 49: berth.v1.ListQueuesRequest
+	(*ListQueuesResponse)(nil),       // 50: berth.v1.ListQueuesResponse
+	nil,                              // 51: berth.v1.Overcommit.RatiosEntry
+	nil,                              // 52: berth.v1.ClusterResources.AmountsEntry
+	nil,                              // 53: berth.v1.Cluster.UsedResourcesEntry
+	nil,                              // 54: berth.v1.Namespace.LabelsEntry
+	nil,                              // 55: berth.v1.Namespace.QuotaEntry
+	nil,                              // 56: berth.v1.Namespace.UsedEntry
+	(*durationpb.Duration)(nil),      // 57: google.protobuf.Duration
+	(*ItemError)(nil),                // 58: berth.v1.ItemError
+	(*BudgetSpec)(nil),               // 59: berth.v1.BudgetSpec
+	(*BudgetRef)(nil),                // 60: berth.v1.BudgetRef
+	(*Budget)(nil),                   // 61: berth.v1.Budget
+	(*Profile)(nil),                  // 62: berth.v1.Profile
+	(*QueueSpec)(nil),                // 63: berth.v1.QueueSpec
+	(*Queue)(nil),                    // 64: berth.v1.Queue
 }
 var file_berth_v1_cluster_service_proto_depIdxs = []int32{
-	46, // 0: berth.v1.ClusterSettings.confirm_timeout:type_name -> google.protobuf.Duration
-	46, // 1: berth.v1.ClusterSettings.heartbeat_timeout:type_name -> google.protobuf.Duration
-	46, // 2: berth.v1.ClusterSettings.silence_toleration:type_name -> google.protobuf.Duration
+	57, // 0: berth.v1.ClusterSettings.confirm_timeout:type_name -> google.protobuf.Duration
+	57, // 1: berth.v1.ClusterSettings.heartbeat_timeout:type_name -> google.protobuf.Duration
+	57, // 2: berth.v1.ClusterSettings.silence_toleration:type_name -> google.protobuf.Duration
 	1,  // 3: berth.v1.ClusterSettings.require_sync:type_name -> berth.v1.SourceList
 	2,  // 4: berth.v1.ClusterSettings.overcommit:type_name -> berth.v1.Overcommit
-	3,  // 5: berth.v1.ClusterSettings.pod_ranges:type_name -> berth.v1.PodRanges
-	44, // 6: berth.v1.Overcommit.ratios:type_name -> berth.v1.Overcommit.RatiosEntry
-	4,  // 7: berth.v1.PodRanges.ranges:type_name -> berth.v1.PodRange
-	0,  // 8: berth.v1.Cluster.settings:type_name -> berth.v1.ClusterSettings
-	6,  // 9: berth.v1.Cluster.counts:type_name -> berth.v1.ClusterCounts
-	46, // 10: berth.v1.Cluster.release_memory_age:type_name -> google.protobuf.Duration
-	0,  // 11: berth.v1.CreateClusterRequest.settings:type_name -> berth.v1.ClusterSettings
-	5,  // 12: berth.v1.CreateClusterResponse.cluster:type_name -> berth.v1.Cluster
-	12, // 13: berth.v1.ListClustersResponse.clusters:type_name -> berth.v1.ClusterEntry
-	5,  // 14: berth.v1.RestoreClusterResponse.cluster:type_name -> berth.v1.Cluster
-	5,  // 15: berth.v1.GetClusterResponse.cluster:type_name -> berth.v1.Cluster
-	0,  // 16: berth.v1.UpdateClusterRequest.settings:type_name -> berth.v1.ClusterSettings
-	5,  // 17: berth.v1.UpdateClusterResponse.cluster:type_name -> berth.v1.Cluster
-	45, // 18: berth.v1.Namespace.labels:type_name -> berth.v1.Namespace.LabelsEntry
-	47, // 19: berth.v1.NamespaceResult.error:type_name -> berth.v1.ItemError
-	22, // 20: berth.v1.SetNamespacesRequest.namespaces:type_name -> berth.v1.Namespace
-	23, // 21: berth.v1.SetNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
-	23, // 22: berth.v1.RemoveNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
-	22, // 23: berth.v1.ListNamespacesResponse.namespaces:type_name -> berth.v1.Namespace
-	47, // 24: berth.v1.BudgetResult.error:type_name -> berth.v1.ItemError
-	48, // 25: berth.v1.SetBudgetsRequest.budgets:type_name -> berth.v1.BudgetSpec
-	30, // 26: berth.v1.SetBudgetsResponse.results:type_name -> berth.v1.BudgetResult
-	49, // 27: berth.v1.RemoveBudgetsRequest.budgets:type_name -> berth.v1.BudgetRef
-	30, // 28: berth.v1.RemoveBudgetsResponse.results:type_name -> berth.v1.BudgetResult
-	50, // 29: berth.v1.ListBudgetsResponse.budgets:type_name -> berth.v1.Budget
-	47, // 30: berth.v1.ProfileResult.error:type_name -> berth.v1.ItemError
-	51, // 31: berth.v1.SetProfilesRequest.profiles:type_name -> berth.v1.Profile
-	37, // 32: berth.v1.SetProfilesResponse.results:type_name -> berth.v1.ProfileResult
-	37, // 33: berth.v1.RemoveProfilesResponse.results:type_name -> berth.v1.ProfileResult
-	51, // 34: berth.v1.ListProfilesResponse.profiles:type_name -> berth.v1.Profile
-	7,  // 35: berth.v1.ClusterService.CreateCluster:input_type -> berth.v1.CreateClusterRequest
-	9,  // 36: berth.v1.ClusterService.DeleteCluster:input_type -> berth.v1.DeleteClusterRequest
-	11, // 37: berth.v1.ClusterService.ListClusters:input_type -> berth.v1.ListClustersRequest
-	14, // 38: berth.v1.ClusterService.BackupCluster:input_type -> berth.v1.BackupClusterRequest
-	16, // 39: berth.v1.ClusterService.RestoreCluster:input_type -> berth.v1.RestoreClusterRequest
-	18, // 40: berth.v1.ClusterService.GetCluster:input_type -> berth.v1.GetClusterRequest
-	20, // 41: berth.v1.ClusterService.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
-	24, // 42: berth.v1.ClusterService.SetNamespaces:input_type -> berth.v1.SetNamespacesRequest
-	26, // 43: berth.v1.ClusterService.RemoveNamespaces:input_type -> berth.v1.RemoveNamespacesRequest
-	28, // 44: berth.v1.ClusterService.ListNamespaces:input_type -> berth.v1.ListNamespacesRequest
-	31, // 45: berth.v1.ClusterService.SetBudgets:input_type -> berth.v1.SetBudgetsRequest
-	33, // 46: berth.v1.ClusterService.RemoveBudgets:input_type -> berth.v1.RemoveBudgetsRequest
-	35, // 47: berth.v1.ClusterService.ListBudgets:input_type -> berth.v1.ListBudgetsRequest
-	38, // 48: berth.v1.ClusterService.SetProfiles:input_type -> berth.v1.SetProfilesRequest
-	40, // 49: berth.v1.ClusterService.RemoveProfiles:input_type -> berth.v1.RemoveProfilesRequest
-	42, // 50: berth.v1.ClusterService.ListProfiles:input_type -> berth.v1.ListProfilesRequest
-	8,  // 51: berth.v1.ClusterService.CreateCluster:output_type -> berth.v1.CreateClusterResponse
-	10, // 52: berth.v1.ClusterService.DeleteCluster:output_type -> berth.v1.DeleteClusterResponse
-	13, // 53: berth.v1.ClusterService.ListClusters:output_type -> berth.v1.ListClustersResponse
-	15, // 54: berth.v1.ClusterService.BackupCluster:output_type -> berth.v1.BackupClusterResponse
-	17, // 55: berth.v1.ClusterService.RestoreCluster:output_type -> berth.v1.RestoreClusterResponse
-	19, // 56: berth.v1.ClusterService.GetCluster:output_type -> berth.v1.GetClusterResponse
-	21, // 57: berth.v1.ClusterService.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
-	25, // 58: berth.v1.ClusterService.SetNamespaces:output_type -> berth.v1.SetNamespacesResponse
-	27, // 59: berth.v1.ClusterService.RemoveNamespaces:output_type -> berth.v1.RemoveNamespacesResponse
-	29, // 60: berth.v1.ClusterService.ListNamespaces:output_type -> berth.v1.ListNamespacesResponse
-	32, // 61: berth.v1.ClusterService.SetBudgets:output_type -> berth.v1.SetBudgetsResponse
-	34, // 62: berth.v1.ClusterService.RemoveBudgets:output_type -> berth.v1.RemoveBudgetsResponse
-	36, // 63: berth.v1.ClusterService.ListBudgets:output_type -> berth.v1.ListBudgetsResponse
-	39, // 64: berth.v1.ClusterService.SetProfiles:output_type -> berth.v1.SetProfilesResponse
-	41, // 65: berth.v1.ClusterService.RemoveProfiles:output_type -> berth.v1.RemoveProfilesResponse
-	43, // 66: berth.v1.ClusterService.ListProfiles:output_type -> berth.v1.ListProfilesResponse
-	51, // [51:67] is the sub-list for method output_type
-	35, // [35:51] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	4,  // 5: berth.v1.ClusterSettings.pod_ranges:type_name -> berth.v1.PodRanges
+	57, // 6: berth.v1.ClusterSettings.starvation_timeout:type_name -> google.protobuf.Duration
+	3,  // 7: berth.v1.ClusterSettings.resources:type_name -> berth.v1.ClusterResources
+	51, // 8: berth.v1.Overcommit.ratios:type_name -> berth.v1.Overcommit.RatiosEntry
+	52, // 9: berth.v1.ClusterResources.amounts:type_name -> berth.v1.ClusterResources.AmountsEntry
+	5,  // 10: berth.v1.PodRanges.ranges:type_name -> berth.v1.PodRange
+	0,  // 11: berth.v1.Cluster.settings:type_name -> berth.v1.ClusterSettings
+	7,  // 12: berth.v1.Cluster.counts:type_name -> berth.v1.ClusterCounts
+	57, // 13: berth.v1.Cluster.release_memory_age:type_name -> google.protobuf.Duration
+	53, // 14: berth.v1.Cluster.used_resources:type_name -> berth.v1.Cluster.UsedResourcesEntry
+	0,  // 15: berth.v1.CreateClusterRequest.settings:type_name -> berth.v1.ClusterSettings
+	6,  // 16: berth.v1.CreateClusterResponse.cluster:type_name -> berth.v1.Cluster
+	13, // 17: berth.v1.ListClustersResponse.clusters:type_name -> berth.v1.ClusterEntry
+	6,  // 18: berth.v1.RestoreClusterResponse.cluster:type_name -> berth.v1.Cluster
+	6,  // 19: berth.v1.GetClusterResponse.cluster:type_name -> berth.v1.Cluster
+	0,  // 20: berth.v1.UpdateClusterRequest.settings:type_name -> berth.v1.ClusterSettings
+	6,  // 21: berth.v1.UpdateClusterResponse.cluster:type_name -> berth.v1.Cluster
+	54, // 22: berth.v1.Namespace.labels:type_name -> berth.v1.Namespace.LabelsEntry
+	55, // 23: berth.v1.Namespace.quota:type_name -> berth.v1.Namespace.QuotaEntry
+	56, // 24: berth.v1.Namespace.used:type_name -> berth.v1.Namespace.UsedEntry
+	58, // 25: berth.v1.NamespaceResult.error:type_name -> berth.v1.ItemError
+	23, // 26: berth.v1.SetNamespacesRequest.namespaces:type_name -> berth.v1.Namespace
+	24, // 27: berth.v1.SetNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
+	24, // 28: berth.v1.RemoveNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
+	23, // 29: berth.v1.ListNamespacesResponse.namespaces:type_name -> berth.v1.Namespace
+	58, // 30: berth.v1.BudgetResult.error:type_name -> berth.v1.ItemError
+	59, // 31: berth.v1.SetBudgetsRequest.budgets:type_name -> berth.v1.BudgetSpec
+	31, // 32: berth.v1.SetBudgetsResponse.results:type_name -> berth.v1.BudgetResult
+	60, // 33: berth.v1.RemoveBudgetsRequest.budgets:type_name -> berth.v1.BudgetRef
+	31, // 34: berth.v1.RemoveBudgetsResponse.results:type_name -> berth.v1.BudgetResult
+	61, // 35: berth.v1.ListBudgetsResponse.budgets:type_name -> berth.v1.Budget
+	58, // 36: berth.v1.ProfileResult.error:type_name -> berth.v1.ItemError
+	62, // 37: berth.v1.SetProfilesRequest.profiles:type_name -> berth.v1.Profile
+	38, // 38: berth.v1.SetProfilesResponse.results:type_name -> berth.v1.ProfileResult
+	38, // 39: berth.v1.RemoveProfilesResponse.results:type_name -> berth.v1.ProfileResult
+	62, // 40: berth.v1.ListProfilesResponse.profiles:type_name -> berth.v1.Profile
+	63, // 41: berth.v1.SetQueuesRequest.queues:type_name -> berth.v1.QueueSpec
+	64, // 42: berth.v1.ListQueuesResponse.queues:type_name -> berth.v1.Queue
+	8,  // 43: berth.v1.ClusterService.CreateCluster:input_type -> berth.v1.CreateClusterRequest
+	10, // 44: berth.v1.ClusterService.DeleteCluster:input_type -> berth.v1.DeleteClusterRequest
+	12, // 45: berth.v1.ClusterService.ListClusters:input_type -> berth.v1.ListClustersRequest
+	15, // 46: berth.v1.ClusterService.BackupCluster:input_type -> berth.v1.BackupClusterRequest
+	17, // 47: berth.v1.ClusterService.RestoreCluster:input_type -> berth.v1.RestoreClusterRequest
+	19, // 48: berth.v1.ClusterService.GetCluster:input_type -> berth.v1.GetClusterRequest
+	21, // 49: berth.v1.ClusterService.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
+	25, // 50: berth.v1.ClusterService.SetNamespaces:input_type -> berth.v1.SetNamespacesRequest
+	27, // 51: berth.v1.ClusterService.RemoveNamespaces:input_type -> berth.v1.RemoveNamespacesRequest
+	29, // 52: berth.v1.ClusterService.ListNamespaces:input_type -> berth.v1.ListNamespacesRequest
+	32, // 53: berth.v1.ClusterService.SetBudgets:input_type -> berth.v1.SetBudgetsRequest
+	34, // 54: berth.v1.ClusterService.RemoveBudgets:input_type -> berth.v1.RemoveBudgetsRequest
+	36, // 55: berth.v1.ClusterService.ListBudgets:input_type -> berth.v1.ListBudgetsRequest
+	39, // 56: berth.v1.ClusterService.SetProfiles:input_type -> berth.v1.SetProfilesRequest
+	41, // 57: berth.v1.ClusterService.RemoveProfiles:input_type -> berth.v1.RemoveProfilesRequest
+	43, // 58: berth.v1.ClusterService.ListProfiles:input_type -> berth.v1.ListProfilesRequest
+	45, // 59: berth.v1.ClusterService.SetQueues:input_type -> berth.v1.SetQueuesRequest
+	47, // 60: berth.v1.ClusterService.RemoveQueues:input_type -> berth.v1.RemoveQueuesRequest
+	49, // 61: berth.v1.ClusterService.ListQueues:input_type -> berth.v1.ListQueuesRequest
+	9,  // 62: berth.v1.ClusterService.CreateCluster:output_type -> berth.v1.CreateClusterResponse
+	11, // 63: berth.v1.ClusterService.DeleteCluster:output_type -> berth.v1.DeleteClusterResponse
+	14, // 64: berth.v1.ClusterService.ListClusters:output_type -> berth.v1.ListClustersResponse
+	16, // 65: berth.v1.ClusterService.BackupCluster:output_type -> berth.v1.BackupClusterResponse
+	18, // 66: berth.v1.ClusterService.RestoreCluster:output_type -> berth.v1.RestoreClusterResponse
+	20, // 67: berth.v1.ClusterService.GetCluster:output_type -> berth.v1.GetClusterResponse
+	22, // 68: berth.v1.ClusterService.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
+	26, // 69: berth.v1.ClusterService.SetNamespaces:output_type -> berth.v1.SetNamespacesResponse
+	28, // 70: berth.v1.ClusterService.RemoveNamespaces:output_type -> berth.v1.RemoveNamespacesResponse
+	30, // 71: berth.v1.ClusterService.ListNamespaces:output_type -> berth.v1.ListNamespacesResponse
+	33, // 72: berth.v1.ClusterService.SetBudgets:output_type -> berth.v1.SetBudgetsResponse
+	35, // 73: berth.v1.ClusterService.RemoveBudgets:output_type -> berth.v1.RemoveBudgetsResponse
+	37, // 74: berth.v1.ClusterService.ListBudgets:output_type -> berth.v1.ListBudgetsResponse
+	40, // 75: berth.v1.ClusterService.SetProfiles:output_type -> berth.v1.SetProfilesResponse
+	42, // 76: berth.v1.ClusterService.RemoveProfiles:output_type -> berth.v1.RemoveProfilesResponse
+	44, // 77: berth.v1.ClusterService.ListProfiles:output_type -> berth.v1.ListProfilesResponse
+	46, // 78: berth.v1.ClusterService.SetQueues:output_type -> berth.v1.SetQueuesResponse
+	48, // 79: berth.v1.ClusterService.RemoveQueues:output_type -> berth.v1.RemoveQueuesResponse
+	50, // 80: berth.v1.ClusterService.ListQueues:output_type -> berth.v1.ListQueuesResponse
+	62, // [62:81] is the sub-list for method output_type
+	43, // [43:62] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_cluster_service_proto_init() }
@@ -3038,6 +3549,7 @@ func file_berth_v1_cluster_service_proto_init() {
 	file_berth_v1_budget_proto_init()
 	file_berth_v1_error_proto_init()
 	file_berth_v1_profile_proto_init()
+	file_berth_v1_queue_proto_init()
 	file_berth_v1_cluster_service_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -3045,7 +3557,7 @@ func file_berth_v1_cluster_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_cluster_service_proto_rawDesc), len(file_berth_v1_cluster_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   46,
+			NumMessages:   57,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -35,6 +35,9 @@ const (
 	ClusterService_SetProfiles_FullMethodName      = "/berth.v1.ClusterService/SetProfiles"
 	ClusterService_RemoveProfiles_FullMethodName   = "/berth.v1.ClusterService/RemoveProfiles"
 	ClusterService_ListProfiles_FullMethodName     = "/berth.v1.ClusterService/ListProfiles"
+	ClusterService_SetQueues_FullMethodName        = "/berth.v1.ClusterService/SetQueues"
+	ClusterService_RemoveQueues_FullMethodName     = "/berth.v1.ClusterService/RemoveQueues"
+	ClusterService_ListQueues_FullMethodName       = "/berth.v1.ClusterService/ListQueues"
 )
 
 // ClusterServiceClient is the client API for ClusterService service.
@@ -59,9 +62,9 @@ type ClusterServiceClient interface {
 	GetCluster(ctx context.Context, in *GetClusterRequest, opts ...grpc.CallOption) (*GetClusterResponse, error)
 	// Changes the settings that are set in the request, and leaves the others.
 	UpdateCluster(ctx context.Context, in *UpdateClusterRequest, opts ...grpc.CallOption) (*UpdateClusterResponse, error)
-	// Sets namespaces' labels. A namespace needs no setting up unless selectors test its labels.
+	// Sets namespaces' labels and quotas. A namespace needs no setting up unless it has either.
 	SetNamespaces(ctx context.Context, in *SetNamespacesRequest, opts ...grpc.CallOption) (*SetNamespacesResponse, error)
-	// Forgets namespaces' labels. Their pods stay.
+	// Forgets namespaces' labels and quotas. Their pods stay.
 	RemoveNamespaces(ctx context.Context, in *RemoveNamespacesRequest, opts ...grpc.CallOption) (*RemoveNamespacesResponse, error)
 	// Lists the namespaces that were set, by name.
 	ListNamespaces(ctx context.Context, in *ListNamespacesRequest, opts ...grpc.CallOption) (*ListNamespacesResponse, error)
@@ -77,6 +80,12 @@ type ClusterServiceClient interface {
 	RemoveProfiles(ctx context.Context, in *RemoveProfilesRequest, opts ...grpc.CallOption) (*RemoveProfilesResponse, error)
 	// Lists all profiles by name, the built-in ones too.
 	ListProfiles(ctx context.Context, in *ListProfilesRequest, opts ...grpc.CallOption) (*ListProfilesResponse, error)
+	// Adds or replaces queues, all of them or none. Placements that were made stand.
+	SetQueues(ctx context.Context, in *SetQueuesRequest, opts ...grpc.CallOption) (*SetQueuesResponse, error)
+	// Removes queues, all of them or none. A queue stays while it has pods, or children that stay.
+	RemoveQueues(ctx context.Context, in *RemoveQueuesRequest, opts ...grpc.CallOption) (*RemoveQueuesResponse, error)
+	// Lists queues by name.
+	ListQueues(ctx context.Context, in *ListQueuesRequest, opts ...grpc.CallOption) (*ListQueuesResponse, error)
 }
 
 type clusterServiceClient struct {
@@ -259,6 +268,36 @@ func (c *clusterServiceClient) ListProfiles(ctx context.Context, in *ListProfile
 	return out, nil
 }
 
+func (c *clusterServiceClient) SetQueues(ctx context.Context, in *SetQueuesRequest, opts ...grpc.CallOption) (*SetQueuesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetQueuesResponse)
+	err := c.cc.Invoke(ctx, ClusterService_SetQueues_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterServiceClient) RemoveQueues(ctx context.Context, in *RemoveQueuesRequest, opts ...grpc.CallOption) (*RemoveQueuesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveQueuesResponse)
+	err := c.cc.Invoke(ctx, ClusterService_RemoveQueues_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterServiceClient) ListQueues(ctx context.Context, in *ListQueuesRequest, opts ...grpc.CallOption) (*ListQueuesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListQueuesResponse)
+	err := c.cc.Invoke(ctx, ClusterService_ListQueues_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ClusterServiceServer is the server API for ClusterService service.
 // All implementations must embed UnimplementedClusterServiceServer
 // for forward compatibility.
@@ -281,9 +320,9 @@ type ClusterServiceServer interface {
 	GetCluster(context.Context, *GetClusterRequest) (*GetClusterResponse, error)
 	// Changes the settings that are set in the request, and leaves the others.
 	UpdateCluster(context.Context, *UpdateClusterRequest) (*UpdateClusterResponse, error)
-	// Sets namespaces' labels. A namespace needs no setting up unless selectors test its labels.
+	// Sets namespaces' labels and quotas. A namespace needs no setting up unless it has either.
 	SetNamespaces(context.Context, *SetNamespacesRequest) (*SetNamespacesResponse, error)
-	// Forgets namespaces' labels. Their pods stay.
+	// Forgets namespaces' labels and quotas. Their pods stay.
 	RemoveNamespaces(context.Context, *RemoveNamespacesRequest) (*RemoveNamespacesResponse, error)
 	// Lists the namespaces that were set, by name.
 	ListNamespaces(context.Context, *ListNamespacesRequest) (*ListNamespacesResponse, error)
@@ -299,6 +338,12 @@ type ClusterServiceServer interface {
 	RemoveProfiles(context.Context, *RemoveProfilesRequest) (*RemoveProfilesResponse, error)
 	// Lists all profiles by name, the built-in ones too.
 	ListProfiles(context.Context, *ListProfilesRequest) (*ListProfilesResponse, error)
+	// Adds or replaces queues, all of them or none. Placements that were made stand.
+	SetQueues(context.Context, *SetQueuesRequest) (*SetQueuesResponse, error)
+	// Removes queues, all of them or none. A queue stays while it has pods, or children that stay.
+	RemoveQueues(context.Context, *RemoveQueuesRequest) (*RemoveQueuesResponse, error)
+	// Lists queues by name.
+	ListQueues(context.Context, *ListQueuesRequest) (*ListQueuesResponse, error)
 	mustEmbedUnimplementedClusterServiceServer()
 }
 
@@ -356,6 +401,15 @@ func (UnimplementedClusterServiceServer) RemoveProfiles(context.Context, *Remove
 }
 func (UnimplementedClusterServiceServer) ListProfiles(context.Context, *ListProfilesRequest) (*ListProfilesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListProfiles not implemented")
+}
+func (UnimplementedClusterServiceServer) SetQueues(context.Context, *SetQueuesRequest) (*SetQueuesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetQueues not implemented")
+}
+func (UnimplementedClusterServiceServer) RemoveQueues(context.Context, *RemoveQueuesRequest) (*RemoveQueuesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveQueues not implemented")
+}
+func (UnimplementedClusterServiceServer) ListQueues(context.Context, *ListQueuesRequest) (*ListQueuesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListQueues not implemented")
 }
 func (UnimplementedClusterServiceServer) mustEmbedUnimplementedClusterServiceServer() {}
 func (UnimplementedClusterServiceServer) testEmbeddedByValue()                        {}
@@ -648,6 +702,60 @@ func _ClusterService_ListProfiles_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ClusterService_SetQueues_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetQueuesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).SetQueues(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_SetQueues_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).SetQueues(ctx, req.(*SetQueuesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ClusterService_RemoveQueues_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveQueuesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).RemoveQueues(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_RemoveQueues_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).RemoveQueues(ctx, req.(*RemoveQueuesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ClusterService_ListQueues_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListQueuesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).ListQueues(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_ListQueues_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).ListQueues(ctx, req.(*ListQueuesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // ClusterService_ServiceDesc is the grpc.ServiceDesc for ClusterService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -710,6 +818,18 @@ var ClusterService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListProfiles",
 			Handler:    _ClusterService_ListProfiles_Handler,
+		},
+		{
+			MethodName: "SetQueues",
+			Handler:    _ClusterService_SetQueues_Handler,
+		},
+		{
+			MethodName: "RemoveQueues",
+			Handler:    _ClusterService_RemoveQueues_Handler,
+		},
+		{
+			MethodName: "ListQueues",
+			Handler:    _ClusterService_ListQueues_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

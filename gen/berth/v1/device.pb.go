@@ -29,7 +29,9 @@ type Device struct {
 	// What pods ask for. Empty means `gpu`.
 	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
 	// What selectors test, such as `model` or `memory`.
-	Attributes    map[string]*Attribute `protobuf:"bytes,3,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Attributes map[string]*Attribute `protobuf:"bytes,3,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// It is granted to no pod, and the pods that hold it are asked to stop.
+	Unhealthy     bool `protobuf:"varint,4,opt,name=unhealthy,proto3" json:"unhealthy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -83,6 +85,13 @@ func (x *Device) GetAttributes() map[string]*Attribute {
 		return x.Attributes
 	}
 	return nil
+}
+
+func (x *Device) GetUnhealthy() bool {
+	if x != nil {
+		return x.Unhealthy
+	}
+	return false
 }
 
 // Attribute is a typed fact about a device. The type decides how it compares.
@@ -201,9 +210,15 @@ type DeviceRequest struct {
 	//
 	//	*DeviceRequest_Count
 	//	*DeviceRequest_ShareMilli
+	//	*DeviceRequest_Memory
 	Amount isDeviceRequest_Amount `protobuf_oneof:"amount"`
 	// Requirements on a device's attributes, all of which must hold.
-	Selector      []*Requirement `protobuf:"bytes,4,rep,name=selector,proto3" json:"selector,omitempty"`
+	Selector []*Requirement `protobuf:"bytes,4,rep,name=selector,proto3" json:"selector,omitempty"`
+	// Attributes, such as `numa`, in which its devices must agree with each other, and with those of the
+	// pod's other requests that name the attribute too.
+	SameAttributes []string `protobuf:"bytes,6,rep,name=same_attributes,json=sameAttributes,proto3" json:"same_attributes,omitempty"`
+	// What will do instead, in order of preference. These may not have alternatives of their own.
+	Alternatives  []*DeviceRequest `protobuf:"bytes,7,rep,name=alternatives,proto3" json:"alternatives,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -270,9 +285,32 @@ func (x *DeviceRequest) GetShareMilli() int32 {
 	return 0
 }
 
+func (x *DeviceRequest) GetMemory() string {
+	if x != nil {
+		if x, ok := x.Amount.(*DeviceRequest_Memory); ok {
+			return x.Memory
+		}
+	}
+	return ""
+}
+
 func (x *DeviceRequest) GetSelector() []*Requirement {
 	if x != nil {
 		return x.Selector
+	}
+	return nil
+}
+
+func (x *DeviceRequest) GetSameAttributes() []string {
+	if x != nil {
+		return x.SameAttributes
+	}
+	return nil
+}
+
+func (x *DeviceRequest) GetAlternatives() []*DeviceRequest {
+	if x != nil {
+		return x.Alternatives
 	}
 	return nil
 }
@@ -291,9 +329,17 @@ type DeviceRequest_ShareMilli struct {
 	ShareMilli int32 `protobuf:"varint,3,opt,name=share_milli,json=shareMilli,proto3,oneof"`
 }
 
+type DeviceRequest_Memory struct {
+	// A share of one device, as a quantity of its `memory` attribute such as `10Gi`. It is rounded up
+	// to thousandths of the device that is granted.
+	Memory string `protobuf:"bytes,5,opt,name=memory,proto3,oneof"`
+}
+
 func (*DeviceRequest_Count) isDeviceRequest_Amount() {}
 
 func (*DeviceRequest_ShareMilli) isDeviceRequest_Amount() {}
+
+func (*DeviceRequest_Memory) isDeviceRequest_Amount() {}
 
 // DeviceGrant is a pod's hold on one device.
 type DeviceGrant struct {
@@ -354,13 +400,14 @@ var File_berth_v1_device_proto protoreflect.FileDescriptor
 
 const file_berth_v1_device_proto_rawDesc = "" +
 	"\n" +
-	"\x15berth/v1/device.proto\x12\bberth.v1\x1a\x17berth/v1/selector.proto\"\xc2\x01\n" +
+	"\x15berth/v1/device.proto\x12\bberth.v1\x1a\x17berth/v1/selector.proto\"\xe0\x01\n" +
 	"\x06Device\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12@\n" +
 	"\n" +
 	"attributes\x18\x03 \x03(\v2 .berth.v1.Device.AttributesEntryR\n" +
-	"attributes\x1aR\n" +
+	"attributes\x12\x1c\n" +
+	"\tunhealthy\x18\x04 \x01(\bR\tunhealthy\x1aR\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12)\n" +
 	"\x05value\x18\x02 \x01(\v2\x13.berth.v1.AttributeR\x05value:\x028\x01\"d\n" +
@@ -368,13 +415,16 @@ const file_berth_v1_device_proto_rawDesc = "" +
 	"\x04text\x18\x01 \x01(\tH\x00R\x04text\x12\x1c\n" +
 	"\bquantity\x18\x02 \x01(\tH\x00R\bquantity\x12\x1a\n" +
 	"\aversion\x18\x03 \x01(\tH\x00R\aversionB\a\n" +
-	"\x05value\"\x9b\x01\n" +
+	"\x05value\"\x9b\x02\n" +
 	"\rDeviceRequest\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x05count\x18\x02 \x01(\x05H\x00R\x05count\x12!\n" +
 	"\vshare_milli\x18\x03 \x01(\x05H\x00R\n" +
-	"shareMilli\x121\n" +
-	"\bselector\x18\x04 \x03(\v2\x15.berth.v1.RequirementR\bselectorB\b\n" +
+	"shareMilli\x12\x18\n" +
+	"\x06memory\x18\x05 \x01(\tH\x00R\x06memory\x121\n" +
+	"\bselector\x18\x04 \x03(\v2\x15.berth.v1.RequirementR\bselector\x12'\n" +
+	"\x0fsame_attributes\x18\x06 \x03(\tR\x0esameAttributes\x12;\n" +
+	"\falternatives\x18\a \x03(\v2\x17.berth.v1.DeviceRequestR\falternativesB\b\n" +
 	"\x06amount\">\n" +
 	"\vDeviceGrant\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1f\n" +
@@ -405,12 +455,13 @@ var file_berth_v1_device_proto_goTypes = []any{
 var file_berth_v1_device_proto_depIdxs = []int32{
 	4, // 0: berth.v1.Device.attributes:type_name -> berth.v1.Device.AttributesEntry
 	5, // 1: berth.v1.DeviceRequest.selector:type_name -> berth.v1.Requirement
-	1, // 2: berth.v1.Device.AttributesEntry.value:type_name -> berth.v1.Attribute
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	2, // 2: berth.v1.DeviceRequest.alternatives:type_name -> berth.v1.DeviceRequest
+	1, // 3: berth.v1.Device.AttributesEntry.value:type_name -> berth.v1.Attribute
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_device_proto_init() }
@@ -427,6 +478,7 @@ func file_berth_v1_device_proto_init() {
 	file_berth_v1_device_proto_msgTypes[2].OneofWrappers = []any{
 		(*DeviceRequest_Count)(nil),
 		(*DeviceRequest_ShareMilli)(nil),
+		(*DeviceRequest_Memory)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

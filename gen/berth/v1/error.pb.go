@@ -78,6 +78,8 @@ const (
 	ErrorReason_ERROR_REASON_UNAUTHENTICATED ErrorReason = 23
 	// The caller's roles do not allow this. Nothing was done.
 	ErrorReason_ERROR_REASON_PERMISSION_DENIED ErrorReason = 24
+	// There is no such group.
+	ErrorReason_ERROR_REASON_GROUP_NOT_FOUND ErrorReason = 25
 )
 
 // Enum value maps for ErrorReason.
@@ -108,6 +110,7 @@ var (
 		22: "ERROR_REASON_OVERLOADED",
 		23: "ERROR_REASON_UNAUTHENTICATED",
 		24: "ERROR_REASON_PERMISSION_DENIED",
+		25: "ERROR_REASON_GROUP_NOT_FOUND",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":        0,
@@ -135,6 +138,7 @@ var (
 		"ERROR_REASON_OVERLOADED":         22,
 		"ERROR_REASON_UNAUTHENTICATED":    23,
 		"ERROR_REASON_PERMISSION_DENIED":  24,
+		"ERROR_REASON_GROUP_NOT_FOUND":    25,
 	}
 )
 
@@ -247,7 +251,7 @@ const file_berth_v1_error_proto_rawDesc = "" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12-\n" +
 	"\x06reason\x18\x02 \x01(\x0e2\x15.berth.v1.ErrorReasonR\x06reason\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x14\n" +
-	"\x05field\x18\x04 \x01(\tR\x05field*\xb1\x06\n" +
+	"\x05field\x18\x04 \x01(\tR\x05field*\xd3\x06\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12\x1e\n" +
 	"\x1aERROR_REASON_INVALID_FIELD\x10\x01\x12\"\n" +
@@ -274,7 +278,8 @@ const file_berth_v1_error_proto_rawDesc = "" +
 	"\x1bERROR_REASON_CLUSTER_EXISTS\x10\x15\x12\x1b\n" +
 	"\x17ERROR_REASON_OVERLOADED\x10\x16\x12 \n" +
 	"\x1cERROR_REASON_UNAUTHENTICATED\x10\x17\x12\"\n" +
-	"\x1eERROR_REASON_PERMISSION_DENIED\x10\x18B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\x1eERROR_REASON_PERMISSION_DENIED\x10\x18\x12 \n" +
+	"\x1cERROR_REASON_GROUP_NOT_FOUND\x10\x19B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_error_proto_rawDescOnce sync.Once

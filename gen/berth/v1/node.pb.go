@@ -113,9 +113,12 @@ type NodeSpec struct {
 	// Where dynamic ports come from. Without it the node has none.
 	PortRange *PortRange `protobuf:"bytes,14,opt,name=port_range,json=portRange,proto3" json:"port_range,omitempty"`
 	// How many volumes can be attached, by driver. A driver that is not listed has no limit.
-	VolumeLimits  map[string]int32 `protobuf:"bytes,15,rep,name=volume_limits,json=volumeLimits,proto3" json:"volume_limits,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	VolumeLimits map[string]int32 `protobuf:"bytes,15,rep,name=volume_limits,json=volumeLimits,proto3" json:"volume_limits,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// When it goes away, as for maintenance or the end of a lease. It gets no pod whose
+	// `expected_duration` ends later.
+	AvailableUntil *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=available_until,json=availableUntil,proto3" json:"available_until,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *NodeSpec) Reset() {
@@ -249,6 +252,13 @@ func (x *NodeSpec) GetPortRange() *PortRange {
 func (x *NodeSpec) GetVolumeLimits() map[string]int32 {
 	if x != nil {
 		return x.VolumeLimits
+	}
+	return nil
+}
+
+func (x *NodeSpec) GetAvailableUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.AvailableUntil
 	}
 	return nil
 }
@@ -842,7 +852,7 @@ var File_berth_v1_node_proto protoreflect.FileDescriptor
 
 const file_berth_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x15berth/v1/device.proto\x1a\x14berth/v1/taint.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe7\x06\n" +
+	"\x13berth/v1/node.proto\x12\bberth.v1\x1a\x15berth/v1/device.proto\x1a\x14berth/v1/taint.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xac\a\n" +
 	"\bNodeSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x126\n" +
@@ -862,7 +872,8 @@ const file_berth_v1_node_proto_rawDesc = "" +
 	"\taddresses\x18\r \x03(\tR\taddresses\x122\n" +
 	"\n" +
 	"port_range\x18\x0e \x01(\v2\x13.berth.v1.PortRangeR\tportRange\x12I\n" +
-	"\rvolume_limits\x18\x0f \x03(\v2$.berth.v1.NodeSpec.VolumeLimitsEntryR\fvolumeLimits\x1a9\n" +
+	"\rvolume_limits\x18\x0f \x03(\v2$.berth.v1.NodeSpec.VolumeLimitsEntryR\fvolumeLimits\x12C\n" +
+	"\x0favailable_until\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\x0eavailableUntil\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
@@ -988,28 +999,29 @@ var file_berth_v1_node_proto_depIdxs = []int32{
 	12, // 5: berth.v1.NodeSpec.numbers:type_name -> berth.v1.NodeSpec.NumbersEntry
 	2,  // 6: berth.v1.NodeSpec.port_range:type_name -> berth.v1.PortRange
 	13, // 7: berth.v1.NodeSpec.volume_limits:type_name -> berth.v1.NodeSpec.VolumeLimitsEntry
-	21, // 8: berth.v1.NodeHealth.silent_time:type_name -> google.protobuf.Timestamp
-	21, // 9: berth.v1.NodeHealth.unreachable_time:type_name -> google.protobuf.Timestamp
-	0,  // 10: berth.v1.NodeHealth.pressures:type_name -> berth.v1.PressureKind
-	21, // 11: berth.v1.NodeHealth.set_aside_until:type_name -> google.protobuf.Timestamp
-	14, // 12: berth.v1.NodeOverrides.labels:type_name -> berth.v1.NodeOverrides.LabelsEntry
-	19, // 13: berth.v1.NodeOverrides.taints:type_name -> berth.v1.Taint
-	6,  // 14: berth.v1.NodeOverrides.drain:type_name -> berth.v1.Drain
-	21, // 15: berth.v1.Drain.start_time:type_name -> google.protobuf.Timestamp
-	15, // 16: berth.v1.NodeUsage.requested:type_name -> berth.v1.NodeUsage.RequestedEntry
-	16, // 17: berth.v1.NodeUsage.device_share_milli:type_name -> berth.v1.NodeUsage.DeviceShareMilliEntry
-	17, // 18: berth.v1.NodeUsage.overcommitted:type_name -> berth.v1.NodeUsage.OvercommittedEntry
-	1,  // 19: berth.v1.Node.spec:type_name -> berth.v1.NodeSpec
-	5,  // 20: berth.v1.Node.overrides:type_name -> berth.v1.NodeOverrides
-	7,  // 21: berth.v1.Node.usage:type_name -> berth.v1.NodeUsage
-	21, // 22: berth.v1.Node.register_time:type_name -> google.protobuf.Timestamp
-	3,  // 23: berth.v1.Node.health:type_name -> berth.v1.NodeHealth
-	18, // 24: berth.v1.Node.live_numbers:type_name -> berth.v1.Node.LiveNumbersEntry
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	21, // 8: berth.v1.NodeSpec.available_until:type_name -> google.protobuf.Timestamp
+	21, // 9: berth.v1.NodeHealth.silent_time:type_name -> google.protobuf.Timestamp
+	21, // 10: berth.v1.NodeHealth.unreachable_time:type_name -> google.protobuf.Timestamp
+	0,  // 11: berth.v1.NodeHealth.pressures:type_name -> berth.v1.PressureKind
+	21, // 12: berth.v1.NodeHealth.set_aside_until:type_name -> google.protobuf.Timestamp
+	14, // 13: berth.v1.NodeOverrides.labels:type_name -> berth.v1.NodeOverrides.LabelsEntry
+	19, // 14: berth.v1.NodeOverrides.taints:type_name -> berth.v1.Taint
+	6,  // 15: berth.v1.NodeOverrides.drain:type_name -> berth.v1.Drain
+	21, // 16: berth.v1.Drain.start_time:type_name -> google.protobuf.Timestamp
+	15, // 17: berth.v1.NodeUsage.requested:type_name -> berth.v1.NodeUsage.RequestedEntry
+	16, // 18: berth.v1.NodeUsage.device_share_milli:type_name -> berth.v1.NodeUsage.DeviceShareMilliEntry
+	17, // 19: berth.v1.NodeUsage.overcommitted:type_name -> berth.v1.NodeUsage.OvercommittedEntry
+	1,  // 20: berth.v1.Node.spec:type_name -> berth.v1.NodeSpec
+	5,  // 21: berth.v1.Node.overrides:type_name -> berth.v1.NodeOverrides
+	7,  // 22: berth.v1.Node.usage:type_name -> berth.v1.NodeUsage
+	21, // 23: berth.v1.Node.register_time:type_name -> google.protobuf.Timestamp
+	3,  // 24: berth.v1.Node.health:type_name -> berth.v1.NodeHealth
+	18, // 25: berth.v1.Node.live_numbers:type_name -> berth.v1.Node.LiveNumbersEntry
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_node_proto_init() }

@@ -370,6 +370,7 @@ type ExplainPodRequest struct {
 	//
 	//	*ExplainPodRequest_Pod
 	//	*ExplainPodRequest_Spec
+	//	*ExplainPodRequest_Group
 	Subject isExplainPodRequest_Subject `protobuf_oneof:"subject"`
 	// The most verdicts to return. Zero means 500.
 	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
@@ -441,6 +442,15 @@ func (x *ExplainPodRequest) GetSpec() *PodSpec {
 	return nil
 }
 
+func (x *ExplainPodRequest) GetGroup() *GroupRef {
+	if x != nil {
+		if x, ok := x.Subject.(*ExplainPodRequest_Group); ok {
+			return x.Group
+		}
+	}
+	return nil
+}
+
 func (x *ExplainPodRequest) GetPageSize() int32 {
 	if x != nil {
 		return x.PageSize
@@ -469,9 +479,16 @@ type ExplainPodRequest_Spec struct {
 	Spec *PodSpec `protobuf:"bytes,3,opt,name=spec,proto3,oneof"`
 }
 
+type ExplainPodRequest_Group struct {
+	// A group, by its oldest pending member or else its oldest.
+	Group *GroupRef `protobuf:"bytes,6,opt,name=group,proto3,oneof"`
+}
+
 func (*ExplainPodRequest_Pod) isExplainPodRequest_Subject() {}
 
 func (*ExplainPodRequest_Spec) isExplainPodRequest_Subject() {}
+
+func (*ExplainPodRequest_Group) isExplainPodRequest_Subject() {}
 
 // The response of ExplainPod.
 type ExplainPodResponse struct {
@@ -495,7 +512,9 @@ type ExplainPodResponse struct {
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,9,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	// Set if no node fits, and evictions would make one.
-	Preemption    *Preemption `protobuf:"bytes,10,opt,name=preemption,proto3" json:"preemption,omitempty"`
+	Preemption *Preemption `protobuf:"bytes,10,opt,name=preemption,proto3" json:"preemption,omitempty"`
+	// Set for a pending member of a group that lacks its minimum. The verdicts are for this pod alone.
+	Group         *GroupFit `protobuf:"bytes,11,opt,name=group,proto3" json:"group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -596,6 +615,13 @@ func (x *ExplainPodResponse) GetNextPageToken() string {
 func (x *ExplainPodResponse) GetPreemption() *Preemption {
 	if x != nil {
 		return x.Preemption
+	}
+	return nil
+}
+
+func (x *ExplainPodResponse) GetGroup() *GroupFit {
+	if x != nil {
+		return x.Group
 	}
 	return nil
 }
@@ -1117,7 +1143,7 @@ var File_berth_v1_placement_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_placement_service_proto_rawDesc = "" +
 	"\n" +
-	" berth/v1/placement_service.proto\x12\bberth.v1\x1a\x12berth/v1/pod.proto\x1a\x1aberth/v1/pod_service.proto\"w\n" +
+	" berth/v1/placement_service.proto\x12\bberth.v1\x1a\x14berth/v1/group.proto\x1a\x12berth/v1/pod.proto\x1a\x1aberth/v1/pod_service.proto\"w\n" +
 	"\x16WatchPlacementsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12+\n" +
 	"\x06filter\x18\x02 \x01(\v2\x13.berth.v1.PodFilterR\x06filter\x12\x16\n" +
@@ -1131,15 +1157,16 @@ const file_berth_v1_placement_service_proto_rawDesc = "" +
 	"\x0ePlacementEvent\x121\n" +
 	"\tplacement\x18\x01 \x01(\v2\x13.berth.v1.PlacementR\tplacement\x121\n" +
 	"\aremoval\x18\x02 \x01(\x0e2\x17.berth.v1.RemovalReasonR\aremoval\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\xc3\x01\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\xef\x01\n" +
 	"\x11ExplainPodRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12$\n" +
 	"\x03pod\x18\x02 \x01(\v2\x10.berth.v1.PodRefH\x00R\x03pod\x12'\n" +
-	"\x04spec\x18\x03 \x01(\v2\x11.berth.v1.PodSpecH\x00R\x04spec\x12\x1b\n" +
+	"\x04spec\x18\x03 \x01(\v2\x11.berth.v1.PodSpecH\x00R\x04spec\x12*\n" +
+	"\x05group\x18\x06 \x01(\v2\x12.berth.v1.GroupRefH\x00R\x05group\x12\x1b\n" +
 	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x05 \x01(\tR\tpageTokenB\t\n" +
-	"\asubject\"\x8f\x03\n" +
+	"\asubject\"\xb9\x03\n" +
 	"\x12ExplainPodResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12\x1f\n" +
@@ -1156,7 +1183,8 @@ const file_berth_v1_placement_service_proto_rawDesc = "" +
 	"\n" +
 	"preemption\x18\n" +
 	" \x01(\v2\x14.berth.v1.PreemptionR\n" +
-	"preemption\"L\n" +
+	"preemption\x12(\n" +
+	"\x05group\x18\v \x01(\v2\x12.berth.v1.GroupFitR\x05group\"L\n" +
 	"\n" +
 	"Preemption\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12*\n" +
@@ -1251,7 +1279,9 @@ var file_berth_v1_placement_service_proto_goTypes = []any{
 	(*Placement)(nil),               // 16: berth.v1.Placement
 	(*PodRef)(nil),                  // 17: berth.v1.PodRef
 	(*PodSpec)(nil),                 // 18: berth.v1.PodSpec
-	(*HostPort)(nil),                // 19: berth.v1.HostPort
+	(*GroupRef)(nil),                // 19: berth.v1.GroupRef
+	(*GroupFit)(nil),                // 20: berth.v1.GroupFit
+	(*HostPort)(nil),                // 21: berth.v1.HostPort
 }
 var file_berth_v1_placement_service_proto_depIdxs = []int32{
 	15, // 0: berth.v1.WatchPlacementsRequest.filter:type_name -> berth.v1.PodFilter
@@ -1261,29 +1291,31 @@ var file_berth_v1_placement_service_proto_depIdxs = []int32{
 	1,  // 4: berth.v1.PlacementEvent.removal:type_name -> berth.v1.RemovalReason
 	17, // 5: berth.v1.ExplainPodRequest.pod:type_name -> berth.v1.PodRef
 	18, // 6: berth.v1.ExplainPodRequest.spec:type_name -> berth.v1.PodSpec
-	8,  // 7: berth.v1.ExplainPodResponse.obstacles:type_name -> berth.v1.Obstacle
-	9,  // 8: berth.v1.ExplainPodResponse.nodes:type_name -> berth.v1.NodeVerdict
-	7,  // 9: berth.v1.ExplainPodResponse.preemption:type_name -> berth.v1.Preemption
-	17, // 10: berth.v1.Preemption.victims:type_name -> berth.v1.PodRef
-	14, // 11: berth.v1.NodeVerdict.scores:type_name -> berth.v1.NodeVerdict.ScoresEntry
-	17, // 12: berth.v1.Endpoint.pod:type_name -> berth.v1.PodRef
-	19, // 13: berth.v1.Endpoint.ports:type_name -> berth.v1.HostPort
-	10, // 14: berth.v1.Endpoint.locality:type_name -> berth.v1.Locality
-	15, // 15: berth.v1.ListEndpointsRequest.filter:type_name -> berth.v1.PodFilter
-	10, // 16: berth.v1.ListEndpointsRequest.near:type_name -> berth.v1.Locality
-	11, // 17: berth.v1.ListEndpointsResponse.ready:type_name -> berth.v1.Endpoint
-	11, // 18: berth.v1.ListEndpointsResponse.not_ready:type_name -> berth.v1.Endpoint
-	2,  // 19: berth.v1.PlacementService.WatchPlacements:input_type -> berth.v1.WatchPlacementsRequest
-	5,  // 20: berth.v1.PlacementService.ExplainPod:input_type -> berth.v1.ExplainPodRequest
-	12, // 21: berth.v1.PlacementService.ListEndpoints:input_type -> berth.v1.ListEndpointsRequest
-	3,  // 22: berth.v1.PlacementService.WatchPlacements:output_type -> berth.v1.WatchPlacementsResponse
-	6,  // 23: berth.v1.PlacementService.ExplainPod:output_type -> berth.v1.ExplainPodResponse
-	13, // 24: berth.v1.PlacementService.ListEndpoints:output_type -> berth.v1.ListEndpointsResponse
-	22, // [22:25] is the sub-list for method output_type
-	19, // [19:22] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	19, // 7: berth.v1.ExplainPodRequest.group:type_name -> berth.v1.GroupRef
+	8,  // 8: berth.v1.ExplainPodResponse.obstacles:type_name -> berth.v1.Obstacle
+	9,  // 9: berth.v1.ExplainPodResponse.nodes:type_name -> berth.v1.NodeVerdict
+	7,  // 10: berth.v1.ExplainPodResponse.preemption:type_name -> berth.v1.Preemption
+	20, // 11: berth.v1.ExplainPodResponse.group:type_name -> berth.v1.GroupFit
+	17, // 12: berth.v1.Preemption.victims:type_name -> berth.v1.PodRef
+	14, // 13: berth.v1.NodeVerdict.scores:type_name -> berth.v1.NodeVerdict.ScoresEntry
+	17, // 14: berth.v1.Endpoint.pod:type_name -> berth.v1.PodRef
+	21, // 15: berth.v1.Endpoint.ports:type_name -> berth.v1.HostPort
+	10, // 16: berth.v1.Endpoint.locality:type_name -> berth.v1.Locality
+	15, // 17: berth.v1.ListEndpointsRequest.filter:type_name -> berth.v1.PodFilter
+	10, // 18: berth.v1.ListEndpointsRequest.near:type_name -> berth.v1.Locality
+	11, // 19: berth.v1.ListEndpointsResponse.ready:type_name -> berth.v1.Endpoint
+	11, // 20: berth.v1.ListEndpointsResponse.not_ready:type_name -> berth.v1.Endpoint
+	2,  // 21: berth.v1.PlacementService.WatchPlacements:input_type -> berth.v1.WatchPlacementsRequest
+	5,  // 22: berth.v1.PlacementService.ExplainPod:input_type -> berth.v1.ExplainPodRequest
+	12, // 23: berth.v1.PlacementService.ListEndpoints:input_type -> berth.v1.ListEndpointsRequest
+	3,  // 24: berth.v1.PlacementService.WatchPlacements:output_type -> berth.v1.WatchPlacementsResponse
+	6,  // 25: berth.v1.PlacementService.ExplainPod:output_type -> berth.v1.ExplainPodResponse
+	13, // 26: berth.v1.PlacementService.ListEndpoints:output_type -> berth.v1.ListEndpointsResponse
+	24, // [24:27] is the sub-list for method output_type
+	21, // [21:24] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_placement_service_proto_init() }
@@ -1291,11 +1323,13 @@ func file_berth_v1_placement_service_proto_init() {
 	if File_berth_v1_placement_service_proto != nil {
 		return
 	}
+	file_berth_v1_group_proto_init()
 	file_berth_v1_pod_proto_init()
 	file_berth_v1_pod_service_proto_init()
 	file_berth_v1_placement_service_proto_msgTypes[3].OneofWrappers = []any{
 		(*ExplainPodRequest_Pod)(nil),
 		(*ExplainPodRequest_Spec)(nil),
+		(*ExplainPodRequest_Group)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -165,29 +165,41 @@ const (
 	EvictionReason_EVICTION_REASON_NODE_PRESSURE EvictionReason = 6
 	// It is a copy that should not be running.
 	EvictionReason_EVICTION_REASON_STRAY EvictionReason = 7
+	// Another queue has taken back room that this pod's queue had borrowed.
+	EvictionReason_EVICTION_REASON_RECLAIMED EvictionReason = 8
+	// Its group has fallen below its minimum, and stops whole.
+	EvictionReason_EVICTION_REASON_GROUP_BROKEN EvictionReason = 9
+	// A device that it holds has turned unhealthy.
+	EvictionReason_EVICTION_REASON_DEVICE_UNHEALTHY EvictionReason = 10
 )
 
 // Enum value maps for EvictionReason.
 var (
 	EvictionReason_name = map[int32]string{
-		0: "EVICTION_REASON_UNSPECIFIED",
-		1: "EVICTION_REASON_PREEMPTED",
-		2: "EVICTION_REASON_REPLACED",
-		3: "EVICTION_REASON_DRAINED",
-		4: "EVICTION_REASON_TAINTED",
-		5: "EVICTION_REASON_NODE_SILENT",
-		6: "EVICTION_REASON_NODE_PRESSURE",
-		7: "EVICTION_REASON_STRAY",
+		0:  "EVICTION_REASON_UNSPECIFIED",
+		1:  "EVICTION_REASON_PREEMPTED",
+		2:  "EVICTION_REASON_REPLACED",
+		3:  "EVICTION_REASON_DRAINED",
+		4:  "EVICTION_REASON_TAINTED",
+		5:  "EVICTION_REASON_NODE_SILENT",
+		6:  "EVICTION_REASON_NODE_PRESSURE",
+		7:  "EVICTION_REASON_STRAY",
+		8:  "EVICTION_REASON_RECLAIMED",
+		9:  "EVICTION_REASON_GROUP_BROKEN",
+		10: "EVICTION_REASON_DEVICE_UNHEALTHY",
 	}
 	EvictionReason_value = map[string]int32{
-		"EVICTION_REASON_UNSPECIFIED":   0,
-		"EVICTION_REASON_PREEMPTED":     1,
-		"EVICTION_REASON_REPLACED":      2,
-		"EVICTION_REASON_DRAINED":       3,
-		"EVICTION_REASON_TAINTED":       4,
-		"EVICTION_REASON_NODE_SILENT":   5,
-		"EVICTION_REASON_NODE_PRESSURE": 6,
-		"EVICTION_REASON_STRAY":         7,
+		"EVICTION_REASON_UNSPECIFIED":      0,
+		"EVICTION_REASON_PREEMPTED":        1,
+		"EVICTION_REASON_REPLACED":         2,
+		"EVICTION_REASON_DRAINED":          3,
+		"EVICTION_REASON_TAINTED":          4,
+		"EVICTION_REASON_NODE_SILENT":      5,
+		"EVICTION_REASON_NODE_PRESSURE":    6,
+		"EVICTION_REASON_STRAY":            7,
+		"EVICTION_REASON_RECLAIMED":        8,
+		"EVICTION_REASON_GROUP_BROKEN":     9,
+		"EVICTION_REASON_DEVICE_UNHEALTHY": 10,
 	}
 )
 
@@ -236,6 +248,10 @@ const (
 	PendingCause_PENDING_CAUSE_PAUSED PendingCause = 5
 	// A source in the cluster's `require_sync` has yet to resync.
 	PendingCause_PENDING_CAUSE_UNSYNCED PendingCause = 6
+	// It would pass a queue's limit or its namespace's quota, or a cluster resource is used up.
+	PendingCause_PENDING_CAUSE_QUOTA PendingCause = 7
+	// Its group has too few members, is stopping, or has as many placed as it may.
+	PendingCause_PENDING_CAUSE_GROUP PendingCause = 8
 )
 
 // Enum value maps for PendingCause.
@@ -248,6 +264,8 @@ var (
 		4: "PENDING_CAUSE_GATED",
 		5: "PENDING_CAUSE_PAUSED",
 		6: "PENDING_CAUSE_UNSYNCED",
+		7: "PENDING_CAUSE_QUOTA",
+		8: "PENDING_CAUSE_GROUP",
 	}
 	PendingCause_value = map[string]int32{
 		"PENDING_CAUSE_UNSPECIFIED":  0,
@@ -257,6 +275,8 @@ var (
 		"PENDING_CAUSE_GATED":        4,
 		"PENDING_CAUSE_PAUSED":       5,
 		"PENDING_CAUSE_UNSYNCED":     6,
+		"PENDING_CAUSE_QUOTA":        7,
+		"PENDING_CAUSE_GROUP":        8,
 	}
 )
 
@@ -368,9 +388,18 @@ type PodSpec struct {
 	// At most so many like it on a node, in a rack or in a zone.
 	Limits []*PodLimit `protobuf:"bytes,35,rep,name=limits,proto3" json:"limits,omitempty"`
 	// The volumes that it needs.
-	Volumes       []*Volume `protobuf:"bytes,36,rep,name=volumes,proto3" json:"volumes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Volumes []*Volume `protobuf:"bytes,36,rep,name=volumes,proto3" json:"volumes,omitempty"`
+	// The queue that it waits in, and counts against. Empty means `default`.
+	Queue string `protobuf:"bytes,37,opt,name=queue,proto3" json:"queue,omitempty"`
+	// Set for a member of a group.
+	Group *GroupSpec `protobuf:"bytes,38,opt,name=group,proto3" json:"group,omitempty"`
+	// About how long it will run. It may then borrow room that is set aside for later than that, and
+	// keeps off nodes whose `available_until` comes sooner. It is not stopped for running longer.
+	ExpectedDuration *durationpb.Duration `protobuf:"bytes,39,opt,name=expected_duration,json=expectedDuration,proto3" json:"expected_duration,omitempty"`
+	// What it needs of the cluster's `resources`, such as licences.
+	ClusterRequests map[string]string `protobuf:"bytes,40,rep,name=cluster_requests,json=clusterRequests,proto3" json:"cluster_requests,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *PodSpec) Reset() {
@@ -651,6 +680,34 @@ func (x *PodSpec) GetLimits() []*PodLimit {
 func (x *PodSpec) GetVolumes() []*Volume {
 	if x != nil {
 		return x.Volumes
+	}
+	return nil
+}
+
+func (x *PodSpec) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *PodSpec) GetGroup() *GroupSpec {
+	if x != nil {
+		return x.Group
+	}
+	return nil
+}
+
+func (x *PodSpec) GetExpectedDuration() *durationpb.Duration {
+	if x != nil {
+		return x.ExpectedDuration
+	}
+	return nil
+}
+
+func (x *PodSpec) GetClusterRequests() map[string]string {
+	if x != nil {
+		return x.ClusterRequests
 	}
 	return nil
 }
@@ -1058,7 +1115,11 @@ type Placement struct {
 	// Its owners, nearest first.
 	Owners []string `protobuf:"bytes,20,rep,name=owners,proto3" json:"owners,omitempty"`
 	// The volumes to attach.
-	Volumes       []*Volume `protobuf:"bytes,21,rep,name=volumes,proto3" json:"volumes,omitempty"`
+	Volumes []*Volume `protobuf:"bytes,21,rep,name=volumes,proto3" json:"volumes,omitempty"`
+	// The name of its group, if it has one.
+	Group string `protobuf:"bytes,22,opt,name=group,proto3" json:"group,omitempty"`
+	// Its queue. Empty means `default`.
+	Queue         string `protobuf:"bytes,23,opt,name=queue,proto3" json:"queue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1240,6 +1301,20 @@ func (x *Placement) GetVolumes() []*Volume {
 	return nil
 }
 
+func (x *Placement) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Placement) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
 // Pod is all that berth knows of a pod.
 type Pod struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1362,7 +1437,7 @@ var File_berth_v1_pod_proto protoreflect.FileDescriptor
 
 const file_berth_v1_pod_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/pod.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x15berth/v1/device.proto\x1a\x17berth/v1/selector.proto\x1a\x14berth/v1/taint.proto\x1a\x15berth/v1/volume.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf1\x0e\n" +
+	"\x12berth/v1/pod.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x15berth/v1/device.proto\x1a\x14berth/v1/group.proto\x1a\x17berth/v1/selector.proto\x1a\x14berth/v1/taint.proto\x1a\x15berth/v1/volume.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\x11\n" +
 	"\aPodSpec\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -1402,7 +1477,11 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\breplaces\x18! \x01(\tR\breplaces\x12\x1c\n" +
 	"\texclusive\x18\" \x01(\bR\texclusive\x12*\n" +
 	"\x06limits\x18# \x03(\v2\x12.berth.v1.PodLimitR\x06limits\x12*\n" +
-	"\avolumes\x18$ \x03(\v2\x10.berth.v1.VolumeR\avolumes\x1a9\n" +
+	"\avolumes\x18$ \x03(\v2\x10.berth.v1.VolumeR\avolumes\x12\x14\n" +
+	"\x05queue\x18% \x01(\tR\x05queue\x12)\n" +
+	"\x05group\x18& \x01(\v2\x13.berth.v1.GroupSpecR\x05group\x12F\n" +
+	"\x11expected_duration\x18' \x01(\v2\x19.google.protobuf.DurationR\x10expectedDuration\x12Q\n" +
+	"\x10cluster_requests\x18( \x03(\v2&.berth.v1.PodSpec.ClusterRequestsEntryR\x0fclusterRequests\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
@@ -1416,6 +1495,9 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aB\n" +
 	"\x14ScoringRequestsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aB\n" +
+	"\x14ClusterRequestsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\n" +
 	"\n" +
@@ -1449,7 +1531,7 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\brequests\x18\x02 \x03(\v2\x1e.berth.v1.Resize.RequestsEntryR\brequests\x1a;\n" +
 	"\rRequestsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd4\a\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x80\b\n" +
 	"\tPlacement\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -1474,7 +1556,9 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\tnot_ready\x18\x12 \x01(\bR\bnotReady\x12\x17\n" +
 	"\acopy_of\x18\x13 \x01(\tR\x06copyOf\x12\x16\n" +
 	"\x06owners\x18\x14 \x03(\tR\x06owners\x12*\n" +
-	"\avolumes\x18\x15 \x03(\v2\x10.berth.v1.VolumeR\avolumes\x1a9\n" +
+	"\avolumes\x18\x15 \x03(\v2\x10.berth.v1.VolumeR\avolumes\x12\x14\n" +
+	"\x05group\x18\x16 \x01(\tR\x05group\x12\x14\n" +
+	"\x05queue\x18\x17 \x01(\tR\x05queue\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
@@ -1508,7 +1592,7 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\x12POD_STATE_ASSIGNED\x10\x02\x12\x15\n" +
 	"\x11POD_STATE_RUNNING\x10\x03\x12\x12\n" +
 	"\x0ePOD_STATE_LOST\x10\x04\x12\x16\n" +
-	"\x12POD_STATE_EVICTING\x10\x05*\x87\x02\n" +
+	"\x12POD_STATE_EVICTING\x10\x05*\xee\x02\n" +
 	"\x0eEvictionReason\x12\x1f\n" +
 	"\x1bEVICTION_REASON_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19EVICTION_REASON_PREEMPTED\x10\x01\x12\x1c\n" +
@@ -1517,7 +1601,11 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\x17EVICTION_REASON_TAINTED\x10\x04\x12\x1f\n" +
 	"\x1bEVICTION_REASON_NODE_SILENT\x10\x05\x12!\n" +
 	"\x1dEVICTION_REASON_NODE_PRESSURE\x10\x06\x12\x19\n" +
-	"\x15EVICTION_REASON_STRAY\x10\a*\xd1\x01\n" +
+	"\x15EVICTION_REASON_STRAY\x10\a\x12\x1d\n" +
+	"\x19EVICTION_REASON_RECLAIMED\x10\b\x12 \n" +
+	"\x1cEVICTION_REASON_GROUP_BROKEN\x10\t\x12$\n" +
+	" EVICTION_REASON_DEVICE_UNHEALTHY\x10\n" +
+	"*\x83\x02\n" +
 	"\fPendingCause\x12\x1d\n" +
 	"\x19PENDING_CAUSE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12PENDING_CAUSE_TURN\x10\x01\x12\x1e\n" +
@@ -1525,7 +1613,9 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\x17PENDING_CAUSE_NOMINATED\x10\x03\x12\x17\n" +
 	"\x13PENDING_CAUSE_GATED\x10\x04\x12\x18\n" +
 	"\x14PENDING_CAUSE_PAUSED\x10\x05\x12\x1a\n" +
-	"\x16PENDING_CAUSE_UNSYNCED\x10\x06B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\x16PENDING_CAUSE_UNSYNCED\x10\x06\x12\x17\n" +
+	"\x13PENDING_CAUSE_QUOTA\x10\a\x12\x17\n" +
+	"\x13PENDING_CAUSE_GROUP\x10\bB7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_pod_proto_rawDescOnce sync.Once
@@ -1540,7 +1630,7 @@ func file_berth_v1_pod_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_pod_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_berth_v1_pod_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_berth_v1_pod_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_berth_v1_pod_proto_goTypes = []any{
 	(Protocol)(0),                 // 0: berth.v1.Protocol
 	(PodState)(0),                 // 1: berth.v1.PodState
@@ -1559,67 +1649,72 @@ var file_berth_v1_pod_proto_goTypes = []any{
 	nil,                           // 14: berth.v1.PodSpec.AnnotationsEntry
 	nil,                           // 15: berth.v1.PodSpec.NodeSelectorEntry
 	nil,                           // 16: berth.v1.PodSpec.ScoringRequestsEntry
-	nil,                           // 17: berth.v1.Resize.RequestsEntry
-	nil,                           // 18: berth.v1.Placement.LabelsEntry
-	nil,                           // 19: berth.v1.Placement.RequestsEntry
-	nil,                           // 20: berth.v1.Placement.AnnotationsEntry
-	(*DeviceRequest)(nil),         // 21: berth.v1.DeviceRequest
-	(*Toleration)(nil),            // 22: berth.v1.Toleration
-	(*NodeAffinity)(nil),          // 23: berth.v1.NodeAffinity
-	(*PodAffinity)(nil),           // 24: berth.v1.PodAffinity
-	(*SpreadConstraint)(nil),      // 25: berth.v1.SpreadConstraint
-	(*LabelSelector)(nil),         // 26: berth.v1.LabelSelector
-	(*durationpb.Duration)(nil),   // 27: google.protobuf.Duration
-	(*PodLimit)(nil),              // 28: berth.v1.PodLimit
-	(*Volume)(nil),                // 29: berth.v1.Volume
-	(*DeviceGrant)(nil),           // 30: berth.v1.DeviceGrant
-	(*timestamppb.Timestamp)(nil), // 31: google.protobuf.Timestamp
+	nil,                           // 17: berth.v1.PodSpec.ClusterRequestsEntry
+	nil,                           // 18: berth.v1.Resize.RequestsEntry
+	nil,                           // 19: berth.v1.Placement.LabelsEntry
+	nil,                           // 20: berth.v1.Placement.RequestsEntry
+	nil,                           // 21: berth.v1.Placement.AnnotationsEntry
+	(*DeviceRequest)(nil),         // 22: berth.v1.DeviceRequest
+	(*Toleration)(nil),            // 23: berth.v1.Toleration
+	(*NodeAffinity)(nil),          // 24: berth.v1.NodeAffinity
+	(*PodAffinity)(nil),           // 25: berth.v1.PodAffinity
+	(*SpreadConstraint)(nil),      // 26: berth.v1.SpreadConstraint
+	(*LabelSelector)(nil),         // 27: berth.v1.LabelSelector
+	(*durationpb.Duration)(nil),   // 28: google.protobuf.Duration
+	(*PodLimit)(nil),              // 29: berth.v1.PodLimit
+	(*Volume)(nil),                // 30: berth.v1.Volume
+	(*GroupSpec)(nil),             // 31: berth.v1.GroupSpec
+	(*DeviceGrant)(nil),           // 32: berth.v1.DeviceGrant
+	(*timestamppb.Timestamp)(nil), // 33: google.protobuf.Timestamp
 }
 var file_berth_v1_pod_proto_depIdxs = []int32{
 	12, // 0: berth.v1.PodSpec.labels:type_name -> berth.v1.PodSpec.LabelsEntry
 	13, // 1: berth.v1.PodSpec.requests:type_name -> berth.v1.PodSpec.RequestsEntry
-	21, // 2: berth.v1.PodSpec.devices:type_name -> berth.v1.DeviceRequest
+	22, // 2: berth.v1.PodSpec.devices:type_name -> berth.v1.DeviceRequest
 	6,  // 3: berth.v1.PodSpec.ports:type_name -> berth.v1.HostPort
 	14, // 4: berth.v1.PodSpec.annotations:type_name -> berth.v1.PodSpec.AnnotationsEntry
 	5,  // 5: berth.v1.PodSpec.running:type_name -> berth.v1.Running
 	15, // 6: berth.v1.PodSpec.node_selector:type_name -> berth.v1.PodSpec.NodeSelectorEntry
-	22, // 7: berth.v1.PodSpec.tolerations:type_name -> berth.v1.Toleration
-	23, // 8: berth.v1.PodSpec.node_affinity:type_name -> berth.v1.NodeAffinity
-	24, // 9: berth.v1.PodSpec.pod_affinity:type_name -> berth.v1.PodAffinity
-	24, // 10: berth.v1.PodSpec.pod_anti_affinity:type_name -> berth.v1.PodAffinity
-	25, // 11: berth.v1.PodSpec.spread:type_name -> berth.v1.SpreadConstraint
-	26, // 12: berth.v1.PodSpec.default_spread_selector:type_name -> berth.v1.LabelSelector
+	23, // 7: berth.v1.PodSpec.tolerations:type_name -> berth.v1.Toleration
+	24, // 8: berth.v1.PodSpec.node_affinity:type_name -> berth.v1.NodeAffinity
+	25, // 9: berth.v1.PodSpec.pod_affinity:type_name -> berth.v1.PodAffinity
+	25, // 10: berth.v1.PodSpec.pod_anti_affinity:type_name -> berth.v1.PodAffinity
+	26, // 11: berth.v1.PodSpec.spread:type_name -> berth.v1.SpreadConstraint
+	27, // 12: berth.v1.PodSpec.default_spread_selector:type_name -> berth.v1.LabelSelector
 	16, // 13: berth.v1.PodSpec.scoring_requests:type_name -> berth.v1.PodSpec.ScoringRequestsEntry
-	27, // 14: berth.v1.PodSpec.grace_period:type_name -> google.protobuf.Duration
-	27, // 15: berth.v1.PodSpec.wait_deadline:type_name -> google.protobuf.Duration
-	28, // 16: berth.v1.PodSpec.limits:type_name -> berth.v1.PodLimit
-	29, // 17: berth.v1.PodSpec.volumes:type_name -> berth.v1.Volume
-	30, // 18: berth.v1.Running.devices:type_name -> berth.v1.DeviceGrant
-	31, // 19: berth.v1.Running.start_time:type_name -> google.protobuf.Timestamp
-	0,  // 20: berth.v1.HostPort.protocol:type_name -> berth.v1.Protocol
-	2,  // 21: berth.v1.Eviction.reason:type_name -> berth.v1.EvictionReason
-	31, // 22: berth.v1.Eviction.deadline:type_name -> google.protobuf.Timestamp
-	17, // 23: berth.v1.Resize.requests:type_name -> berth.v1.Resize.RequestsEntry
-	1,  // 24: berth.v1.Placement.state:type_name -> berth.v1.PodState
-	30, // 25: berth.v1.Placement.devices:type_name -> berth.v1.DeviceGrant
-	6,  // 26: berth.v1.Placement.ports:type_name -> berth.v1.HostPort
-	18, // 27: berth.v1.Placement.labels:type_name -> berth.v1.Placement.LabelsEntry
-	19, // 28: berth.v1.Placement.requests:type_name -> berth.v1.Placement.RequestsEntry
-	20, // 29: berth.v1.Placement.annotations:type_name -> berth.v1.Placement.AnnotationsEntry
-	8,  // 30: berth.v1.Placement.eviction:type_name -> berth.v1.Eviction
-	9,  // 31: berth.v1.Placement.resize:type_name -> berth.v1.Resize
-	29, // 32: berth.v1.Placement.volumes:type_name -> berth.v1.Volume
-	4,  // 33: berth.v1.Pod.spec:type_name -> berth.v1.PodSpec
-	10, // 34: berth.v1.Pod.placement:type_name -> berth.v1.Placement
-	31, // 35: berth.v1.Pod.submit_time:type_name -> google.protobuf.Timestamp
-	31, // 36: berth.v1.Pod.assign_time:type_name -> google.protobuf.Timestamp
-	31, // 37: berth.v1.Pod.start_time:type_name -> google.protobuf.Timestamp
-	3,  // 38: berth.v1.Pod.pending_cause:type_name -> berth.v1.PendingCause
-	39, // [39:39] is the sub-list for method output_type
-	39, // [39:39] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	28, // 14: berth.v1.PodSpec.grace_period:type_name -> google.protobuf.Duration
+	28, // 15: berth.v1.PodSpec.wait_deadline:type_name -> google.protobuf.Duration
+	29, // 16: berth.v1.PodSpec.limits:type_name -> berth.v1.PodLimit
+	30, // 17: berth.v1.PodSpec.volumes:type_name -> berth.v1.Volume
+	31, // 18: berth.v1.PodSpec.group:type_name -> berth.v1.GroupSpec
+	28, // 19: berth.v1.PodSpec.expected_duration:type_name -> google.protobuf.Duration
+	17, // 20: berth.v1.PodSpec.cluster_requests:type_name -> berth.v1.PodSpec.ClusterRequestsEntry
+	32, // 21: berth.v1.Running.devices:type_name -> berth.v1.DeviceGrant
+	33, // 22: berth.v1.Running.start_time:type_name -> google.protobuf.Timestamp
+	0,  // 23: berth.v1.HostPort.protocol:type_name -> berth.v1.Protocol
+	2,  // 24: berth.v1.Eviction.reason:type_name -> berth.v1.EvictionReason
+	33, // 25: berth.v1.Eviction.deadline:type_name -> google.protobuf.Timestamp
+	18, // 26: berth.v1.Resize.requests:type_name -> berth.v1.Resize.RequestsEntry
+	1,  // 27: berth.v1.Placement.state:type_name -> berth.v1.PodState
+	32, // 28: berth.v1.Placement.devices:type_name -> berth.v1.DeviceGrant
+	6,  // 29: berth.v1.Placement.ports:type_name -> berth.v1.HostPort
+	19, // 30: berth.v1.Placement.labels:type_name -> berth.v1.Placement.LabelsEntry
+	20, // 31: berth.v1.Placement.requests:type_name -> berth.v1.Placement.RequestsEntry
+	21, // 32: berth.v1.Placement.annotations:type_name -> berth.v1.Placement.AnnotationsEntry
+	8,  // 33: berth.v1.Placement.eviction:type_name -> berth.v1.Eviction
+	9,  // 34: berth.v1.Placement.resize:type_name -> berth.v1.Resize
+	30, // 35: berth.v1.Placement.volumes:type_name -> berth.v1.Volume
+	4,  // 36: berth.v1.Pod.spec:type_name -> berth.v1.PodSpec
+	10, // 37: berth.v1.Pod.placement:type_name -> berth.v1.Placement
+	33, // 38: berth.v1.Pod.submit_time:type_name -> google.protobuf.Timestamp
+	33, // 39: berth.v1.Pod.assign_time:type_name -> google.protobuf.Timestamp
+	33, // 40: berth.v1.Pod.start_time:type_name -> google.protobuf.Timestamp
+	3,  // 41: berth.v1.Pod.pending_cause:type_name -> berth.v1.PendingCause
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_pod_proto_init() }
@@ -1629,6 +1724,7 @@ func file_berth_v1_pod_proto_init() {
 	}
 	file_berth_v1_affinity_proto_init()
 	file_berth_v1_device_proto_init()
+	file_berth_v1_group_proto_init()
 	file_berth_v1_selector_proto_init()
 	file_berth_v1_taint_proto_init()
 	file_berth_v1_volume_proto_init()
@@ -1639,7 +1735,7 @@ func file_berth_v1_pod_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_pod_proto_rawDesc), len(file_berth_v1_pod_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

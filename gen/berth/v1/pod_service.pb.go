@@ -1557,7 +1557,11 @@ type PodFilter struct {
 	// Only pods on this node.
 	Node string `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
 	// Only pods that have this among their owners.
-	Owner         string `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
+	Owner string `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Only members of groups of this name.
+	Group string `protobuf:"bytes,5,opt,name=group,proto3" json:"group,omitempty"`
+	// Only pods that are in this very queue.
+	Queue         string `protobuf:"bytes,6,opt,name=queue,proto3" json:"queue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1616,6 +1620,20 @@ func (x *PodFilter) GetNode() string {
 func (x *PodFilter) GetOwner() string {
 	if x != nil {
 		return x.Owner
+	}
+	return ""
+}
+
+func (x *PodFilter) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *PodFilter) GetQueue() string {
+	if x != nil {
+		return x.Queue
 	}
 	return ""
 }
@@ -1766,11 +1784,148 @@ func (x *ListPodsResponse) GetNextPageToken() string {
 	return ""
 }
 
+// The request of ListGroups.
+type ListGroupsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Only this namespace. Empty means all of them.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The most groups to return. Zero means 500.
+	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The `next_page_token` of the page before.
+	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListGroupsRequest) Reset() {
+	*x = ListGroupsRequest{}
+	mi := &file_berth_v1_pod_service_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListGroupsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListGroupsRequest) ProtoMessage() {}
+
+func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_pod_service_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListGroupsRequest.ProtoReflect.Descriptor instead.
+func (*ListGroupsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *ListGroupsRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ListGroupsRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ListGroupsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListGroupsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The response of ListGroups.
+type ListGroupsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that this page was read at.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The groups.
+	Groups []*Group `protobuf:"bytes,2,rep,name=groups,proto3" json:"groups,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListGroupsResponse) Reset() {
+	*x = ListGroupsResponse{}
+	mi := &file_berth_v1_pod_service_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListGroupsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListGroupsResponse) ProtoMessage() {}
+
+func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_pod_service_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListGroupsResponse.ProtoReflect.Descriptor instead.
+func (*ListGroupsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *ListGroupsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *ListGroupsResponse) GetGroups() []*Group {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *ListGroupsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 var File_berth_v1_pod_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1aberth/v1/pod_service.proto\x12\bberth.v1\x1a\x14berth/v1/error.proto\x1a\x12berth/v1/pod.proto\x1a\x17berth/v1/selector.proto\x1a\x1egoogle/protobuf/duration.proto\"\x9d\x01\n" +
+	"\x1aberth/v1/pod_service.proto\x12\bberth.v1\x1a\x14berth/v1/error.proto\x1a\x14berth/v1/group.proto\x1a\x12berth/v1/pod.proto\x1a\x17berth/v1/selector.proto\x1a\x1egoogle/protobuf/duration.proto\"\x9d\x01\n" +
 	"\tPodResult\x12)\n" +
 	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x121\n" +
 	"\tplacement\x18\x02 \x01(\v2\x13.berth.v1.PlacementR\tplacement\x12\x18\n" +
@@ -1874,12 +2029,14 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\x03pod\x18\x02 \x01(\v2\x10.berth.v1.PodRefR\x03pod\"M\n" +
 	"\x0eGetPodResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x1f\n" +
-	"\x03pod\x18\x02 \x01(\v2\r.berth.v1.PodR\x03pod\"\x88\x01\n" +
+	"\x03pod\x18\x02 \x01(\v2\r.berth.v1.PodR\x03pod\"\xb4\x01\n" +
 	"\tPodFilter\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x123\n" +
 	"\bselector\x18\x02 \x01(\v2\x17.berth.v1.LabelSelectorR\bselector\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12\x14\n" +
-	"\x05owner\x18\x04 \x01(\tR\x05owner\"\xc0\x01\n" +
+	"\x05owner\x18\x04 \x01(\tR\x05owner\x12\x14\n" +
+	"\x05group\x18\x05 \x01(\tR\x05group\x12\x14\n" +
+	"\x05queue\x18\x06 \x01(\tR\x05queue\"\xc0\x01\n" +
 	"\x0fListPodsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12+\n" +
 	"\x06filter\x18\x02 \x01(\v2\x13.berth.v1.PodFilterR\x06filter\x12*\n" +
@@ -1890,6 +2047,16 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\x10ListPodsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12!\n" +
 	"\x04pods\x18\x02 \x03(\v2\r.berth.v1.PodR\x04pods\x12&\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"\x87\x01\n" +
+	"\x11ListGroupsRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\"\x81\x01\n" +
+	"\x12ListGroupsResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12'\n" +
+	"\x06groups\x18\x02 \x03(\v2\x0f.berth.v1.GroupR\x06groups\x12&\n" +
 	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken*\x8c\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x13\n" +
@@ -1902,7 +2069,7 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\x1bREJECTION_CAUSE_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19REJECTION_CAUSE_NODE_BUSY\x10\x01\x12\x1e\n" +
 	"\x1aREJECTION_CAUSE_NODE_FAULT\x10\x02\x12\x1d\n" +
-	"\x19REJECTION_CAUSE_POD_FAULT\x10\x032\xd5\x04\n" +
+	"\x19REJECTION_CAUSE_POD_FAULT\x10\x032\xa3\x05\n" +
 	"\n" +
 	"PodService\x12G\n" +
 	"\n" +
@@ -1915,7 +2082,9 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\vReleasePods\x12\x1c.berth.v1.ReleasePodsRequest\x1a\x1d.berth.v1.ReleasePodsResponse\x12P\n" +
 	"\rReleaseOwners\x12\x1e.berth.v1.ReleaseOwnersRequest\x1a\x1f.berth.v1.ReleaseOwnersResponse\x12@\n" +
 	"\x06GetPod\x12\x17.berth.v1.GetPodRequest\x1a\x18.berth.v1.GetPodResponse\"\x03\x90\x02\x01\x12F\n" +
-	"\bListPods\x12\x19.berth.v1.ListPodsRequest\x1a\x1a.berth.v1.ListPodsResponse\"\x03\x90\x02\x01B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\bListPods\x12\x19.berth.v1.ListPodsRequest\x1a\x1a.berth.v1.ListPodsResponse\"\x03\x90\x02\x01\x12L\n" +
+	"\n" +
+	"ListGroups\x12\x1b.berth.v1.ListGroupsRequest\x1a\x1c.berth.v1.ListGroupsResponse\"\x03\x90\x02\x01B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_pod_service_proto_rawDescOnce sync.Once
@@ -1930,7 +2099,7 @@ func file_berth_v1_pod_service_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_pod_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_berth_v1_pod_service_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_berth_v1_pod_service_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_berth_v1_pod_service_proto_goTypes = []any{
 	(Outcome)(0),                  // 0: berth.v1.Outcome
 	(RejectionCause)(0),           // 1: berth.v1.RejectionCause
@@ -1959,71 +2128,77 @@ var file_berth_v1_pod_service_proto_goTypes = []any{
 	(*PodFilter)(nil),             // 24: berth.v1.PodFilter
 	(*ListPodsRequest)(nil),       // 25: berth.v1.ListPodsRequest
 	(*ListPodsResponse)(nil),      // 26: berth.v1.ListPodsResponse
-	nil,                           // 27: berth.v1.PodUpdate.SetLabelsEntry
-	nil,                           // 28: berth.v1.PodUpdate.SetRequestsEntry
-	(*ItemError)(nil),             // 29: berth.v1.ItemError
-	(*Placement)(nil),             // 30: berth.v1.Placement
-	(*PodSpec)(nil),               // 31: berth.v1.PodSpec
-	(*durationpb.Duration)(nil),   // 32: google.protobuf.Duration
-	(*PodRef)(nil),                // 33: berth.v1.PodRef
-	(*Pod)(nil),                   // 34: berth.v1.Pod
-	(*LabelSelector)(nil),         // 35: berth.v1.LabelSelector
-	(PodState)(0),                 // 36: berth.v1.PodState
+	(*ListGroupsRequest)(nil),     // 27: berth.v1.ListGroupsRequest
+	(*ListGroupsResponse)(nil),    // 28: berth.v1.ListGroupsResponse
+	nil,                           // 29: berth.v1.PodUpdate.SetLabelsEntry
+	nil,                           // 30: berth.v1.PodUpdate.SetRequestsEntry
+	(*ItemError)(nil),             // 31: berth.v1.ItemError
+	(*Placement)(nil),             // 32: berth.v1.Placement
+	(*PodSpec)(nil),               // 33: berth.v1.PodSpec
+	(*durationpb.Duration)(nil),   // 34: google.protobuf.Duration
+	(*PodRef)(nil),                // 35: berth.v1.PodRef
+	(*Pod)(nil),                   // 36: berth.v1.Pod
+	(*LabelSelector)(nil),         // 37: berth.v1.LabelSelector
+	(PodState)(0),                 // 38: berth.v1.PodState
+	(*Group)(nil),                 // 39: berth.v1.Group
 }
 var file_berth_v1_pod_service_proto_depIdxs = []int32{
-	29, // 0: berth.v1.PodResult.error:type_name -> berth.v1.ItemError
-	30, // 1: berth.v1.PodResult.placement:type_name -> berth.v1.Placement
-	31, // 2: berth.v1.SubmitPodsRequest.pods:type_name -> berth.v1.PodSpec
+	31, // 0: berth.v1.PodResult.error:type_name -> berth.v1.ItemError
+	32, // 1: berth.v1.PodResult.placement:type_name -> berth.v1.Placement
+	33, // 2: berth.v1.SubmitPodsRequest.pods:type_name -> berth.v1.PodSpec
 	2,  // 3: berth.v1.SubmitPodsResponse.results:type_name -> berth.v1.PodResult
-	31, // 4: berth.v1.PodToPlace.pod:type_name -> berth.v1.PodSpec
+	33, // 4: berth.v1.PodToPlace.pod:type_name -> berth.v1.PodSpec
 	12, // 5: berth.v1.PodToPlace.rejection:type_name -> berth.v1.Rejection
 	5,  // 6: berth.v1.PlacePodsRequest.items:type_name -> berth.v1.PodToPlace
-	32, // 7: berth.v1.PlacePodsRequest.wait:type_name -> google.protobuf.Duration
+	34, // 7: berth.v1.PlacePodsRequest.wait:type_name -> google.protobuf.Duration
 	2,  // 8: berth.v1.PlacePodsResponse.results:type_name -> berth.v1.PodResult
-	33, // 9: berth.v1.PodUpdate.pod:type_name -> berth.v1.PodRef
-	27, // 10: berth.v1.PodUpdate.set_labels:type_name -> berth.v1.PodUpdate.SetLabelsEntry
-	28, // 11: berth.v1.PodUpdate.set_requests:type_name -> berth.v1.PodUpdate.SetRequestsEntry
+	35, // 9: berth.v1.PodUpdate.pod:type_name -> berth.v1.PodRef
+	29, // 10: berth.v1.PodUpdate.set_labels:type_name -> berth.v1.PodUpdate.SetLabelsEntry
+	30, // 11: berth.v1.PodUpdate.set_requests:type_name -> berth.v1.PodUpdate.SetRequestsEntry
 	8,  // 12: berth.v1.UpdatePodsRequest.updates:type_name -> berth.v1.PodUpdate
 	2,  // 13: berth.v1.UpdatePodsResponse.results:type_name -> berth.v1.PodResult
-	33, // 14: berth.v1.PodReport.pod:type_name -> berth.v1.PodRef
+	35, // 14: berth.v1.PodReport.pod:type_name -> berth.v1.PodRef
 	0,  // 15: berth.v1.PodReport.outcome:type_name -> berth.v1.Outcome
 	12, // 16: berth.v1.PodReport.rejection:type_name -> berth.v1.Rejection
 	1,  // 17: berth.v1.Rejection.cause:type_name -> berth.v1.RejectionCause
 	11, // 18: berth.v1.ReportPodsRequest.reports:type_name -> berth.v1.PodReport
 	2,  // 19: berth.v1.ReportPodsResponse.results:type_name -> berth.v1.PodResult
-	33, // 20: berth.v1.PodRelease.pod:type_name -> berth.v1.PodRef
+	35, // 20: berth.v1.PodRelease.pod:type_name -> berth.v1.PodRef
 	15, // 21: berth.v1.ReleasePodsRequest.releases:type_name -> berth.v1.PodRelease
 	2,  // 22: berth.v1.ReleasePodsResponse.results:type_name -> berth.v1.PodResult
-	29, // 23: berth.v1.OwnerResult.error:type_name -> berth.v1.ItemError
+	31, // 23: berth.v1.OwnerResult.error:type_name -> berth.v1.ItemError
 	18, // 24: berth.v1.ReleaseOwnersRequest.owners:type_name -> berth.v1.OwnerRef
 	19, // 25: berth.v1.ReleaseOwnersResponse.results:type_name -> berth.v1.OwnerResult
-	33, // 26: berth.v1.GetPodRequest.pod:type_name -> berth.v1.PodRef
-	34, // 27: berth.v1.GetPodResponse.pod:type_name -> berth.v1.Pod
-	35, // 28: berth.v1.PodFilter.selector:type_name -> berth.v1.LabelSelector
+	35, // 26: berth.v1.GetPodRequest.pod:type_name -> berth.v1.PodRef
+	36, // 27: berth.v1.GetPodResponse.pod:type_name -> berth.v1.Pod
+	37, // 28: berth.v1.PodFilter.selector:type_name -> berth.v1.LabelSelector
 	24, // 29: berth.v1.ListPodsRequest.filter:type_name -> berth.v1.PodFilter
-	36, // 30: berth.v1.ListPodsRequest.states:type_name -> berth.v1.PodState
-	34, // 31: berth.v1.ListPodsResponse.pods:type_name -> berth.v1.Pod
-	3,  // 32: berth.v1.PodService.SubmitPods:input_type -> berth.v1.SubmitPodsRequest
-	6,  // 33: berth.v1.PodService.PlacePods:input_type -> berth.v1.PlacePodsRequest
-	9,  // 34: berth.v1.PodService.UpdatePods:input_type -> berth.v1.UpdatePodsRequest
-	13, // 35: berth.v1.PodService.ReportPods:input_type -> berth.v1.ReportPodsRequest
-	16, // 36: berth.v1.PodService.ReleasePods:input_type -> berth.v1.ReleasePodsRequest
-	20, // 37: berth.v1.PodService.ReleaseOwners:input_type -> berth.v1.ReleaseOwnersRequest
-	22, // 38: berth.v1.PodService.GetPod:input_type -> berth.v1.GetPodRequest
-	25, // 39: berth.v1.PodService.ListPods:input_type -> berth.v1.ListPodsRequest
-	4,  // 40: berth.v1.PodService.SubmitPods:output_type -> berth.v1.SubmitPodsResponse
-	7,  // 41: berth.v1.PodService.PlacePods:output_type -> berth.v1.PlacePodsResponse
-	10, // 42: berth.v1.PodService.UpdatePods:output_type -> berth.v1.UpdatePodsResponse
-	14, // 43: berth.v1.PodService.ReportPods:output_type -> berth.v1.ReportPodsResponse
-	17, // 44: berth.v1.PodService.ReleasePods:output_type -> berth.v1.ReleasePodsResponse
-	21, // 45: berth.v1.PodService.ReleaseOwners:output_type -> berth.v1.ReleaseOwnersResponse
-	23, // 46: berth.v1.PodService.GetPod:output_type -> berth.v1.GetPodResponse
-	26, // 47: berth.v1.PodService.ListPods:output_type -> berth.v1.ListPodsResponse
-	40, // [40:48] is the sub-list for method output_type
-	32, // [32:40] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	38, // 30: berth.v1.ListPodsRequest.states:type_name -> berth.v1.PodState
+	36, // 31: berth.v1.ListPodsResponse.pods:type_name -> berth.v1.Pod
+	39, // 32: berth.v1.ListGroupsResponse.groups:type_name -> berth.v1.Group
+	3,  // 33: berth.v1.PodService.SubmitPods:input_type -> berth.v1.SubmitPodsRequest
+	6,  // 34: berth.v1.PodService.PlacePods:input_type -> berth.v1.PlacePodsRequest
+	9,  // 35: berth.v1.PodService.UpdatePods:input_type -> berth.v1.UpdatePodsRequest
+	13, // 36: berth.v1.PodService.ReportPods:input_type -> berth.v1.ReportPodsRequest
+	16, // 37: berth.v1.PodService.ReleasePods:input_type -> berth.v1.ReleasePodsRequest
+	20, // 38: berth.v1.PodService.ReleaseOwners:input_type -> berth.v1.ReleaseOwnersRequest
+	22, // 39: berth.v1.PodService.GetPod:input_type -> berth.v1.GetPodRequest
+	25, // 40: berth.v1.PodService.ListPods:input_type -> berth.v1.ListPodsRequest
+	27, // 41: berth.v1.PodService.ListGroups:input_type -> berth.v1.ListGroupsRequest
+	4,  // 42: berth.v1.PodService.SubmitPods:output_type -> berth.v1.SubmitPodsResponse
+	7,  // 43: berth.v1.PodService.PlacePods:output_type -> berth.v1.PlacePodsResponse
+	10, // 44: berth.v1.PodService.UpdatePods:output_type -> berth.v1.UpdatePodsResponse
+	14, // 45: berth.v1.PodService.ReportPods:output_type -> berth.v1.ReportPodsResponse
+	17, // 46: berth.v1.PodService.ReleasePods:output_type -> berth.v1.ReleasePodsResponse
+	21, // 47: berth.v1.PodService.ReleaseOwners:output_type -> berth.v1.ReleaseOwnersResponse
+	23, // 48: berth.v1.PodService.GetPod:output_type -> berth.v1.GetPodResponse
+	26, // 49: berth.v1.PodService.ListPods:output_type -> berth.v1.ListPodsResponse
+	28, // 50: berth.v1.PodService.ListGroups:output_type -> berth.v1.ListGroupsResponse
+	42, // [42:51] is the sub-list for method output_type
+	33, // [33:42] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_pod_service_proto_init() }
@@ -2032,6 +2207,7 @@ func file_berth_v1_pod_service_proto_init() {
 		return
 	}
 	file_berth_v1_error_proto_init()
+	file_berth_v1_group_proto_init()
 	file_berth_v1_pod_proto_init()
 	file_berth_v1_selector_proto_init()
 	file_berth_v1_pod_service_proto_msgTypes[6].OneofWrappers = []any{}
@@ -2041,7 +2217,7 @@ func file_berth_v1_pod_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_pod_service_proto_rawDesc), len(file_berth_v1_pod_service_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   27,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

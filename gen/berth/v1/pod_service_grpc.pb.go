@@ -27,6 +27,7 @@ const (
 	PodService_ReleaseOwners_FullMethodName = "/berth.v1.PodService/ReleaseOwners"
 	PodService_GetPod_FullMethodName        = "/berth.v1.PodService/GetPod"
 	PodService_ListPods_FullMethodName      = "/berth.v1.PodService/ListPods"
+	PodService_ListGroups_FullMethodName    = "/berth.v1.PodService/ListGroups"
 )
 
 // PodServiceClient is the client API for PodService service.
@@ -54,6 +55,8 @@ type PodServiceClient interface {
 	GetPod(ctx context.Context, in *GetPodRequest, opts ...grpc.CallOption) (*GetPodResponse, error)
 	// Lists pods by namespace and name.
 	ListPods(ctx context.Context, in *ListPodsRequest, opts ...grpc.CallOption) (*ListPodsResponse, error)
+	// Lists groups by namespace and name.
+	ListGroups(ctx context.Context, in *ListGroupsRequest, opts ...grpc.CallOption) (*ListGroupsResponse, error)
 }
 
 type podServiceClient struct {
@@ -144,6 +147,16 @@ func (c *podServiceClient) ListPods(ctx context.Context, in *ListPodsRequest, op
 	return out, nil
 }
 
+func (c *podServiceClient) ListGroups(ctx context.Context, in *ListGroupsRequest, opts ...grpc.CallOption) (*ListGroupsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListGroupsResponse)
+	err := c.cc.Invoke(ctx, PodService_ListGroups_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PodServiceServer is the server API for PodService service.
 // All implementations must embed UnimplementedPodServiceServer
 // for forward compatibility.
@@ -169,6 +182,8 @@ type PodServiceServer interface {
 	GetPod(context.Context, *GetPodRequest) (*GetPodResponse, error)
 	// Lists pods by namespace and name.
 	ListPods(context.Context, *ListPodsRequest) (*ListPodsResponse, error)
+	// Lists groups by namespace and name.
+	ListGroups(context.Context, *ListGroupsRequest) (*ListGroupsResponse, error)
 	mustEmbedUnimplementedPodServiceServer()
 }
 
@@ -202,6 +217,9 @@ func (UnimplementedPodServiceServer) GetPod(context.Context, *GetPodRequest) (*G
 }
 func (UnimplementedPodServiceServer) ListPods(context.Context, *ListPodsRequest) (*ListPodsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListPods not implemented")
+}
+func (UnimplementedPodServiceServer) ListGroups(context.Context, *ListGroupsRequest) (*ListGroupsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListGroups not implemented")
 }
 func (UnimplementedPodServiceServer) mustEmbedUnimplementedPodServiceServer() {}
 func (UnimplementedPodServiceServer) testEmbeddedByValue()                    {}
@@ -368,6 +386,24 @@ func _PodService_ListPods_Handler(srv interface{}, ctx context.Context, dec func
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PodService_ListGroups_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListGroupsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PodServiceServer).ListGroups(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PodService_ListGroups_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PodServiceServer).ListGroups(ctx, req.(*ListGroupsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // PodService_ServiceDesc is the grpc.ServiceDesc for PodService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -406,6 +442,10 @@ var PodService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListPods",
 			Handler:    _PodService_ListPods_Handler,
+		},
+		{
+			MethodName: "ListGroups",
+			Handler:    _PodService_ListGroups_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

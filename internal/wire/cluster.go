@@ -62,6 +62,9 @@ func readSettingsUpdate(r *reader, s *pb.ClusterSettings) core.SettingsUpdate {
 	if s.SilenceToleration != nil {
 		update.SilenceToleration = new(r.duration("silence_toleration", s.GetSilenceToleration(), 0, MaxPeriod))
 	}
+	if s.StarvationTimeout != nil {
+		update.StarvationTimeout = new(r.duration("starvation_timeout", s.GetStarvationTimeout(), 0, MaxPeriod))
+	}
 	if s.RequireSync != nil {
 		update.RequireSync = new(r.nameSet("require_sync.sources", s.GetRequireSync().GetSources(), MaxSources))
 	}
@@ -83,10 +86,24 @@ func readSettingsUpdate(r *reader, s *pb.ClusterSettings) core.SettingsUpdate {
 	if s.Overcommit != nil {
 		update.Overcommit = new(model.Resources(sorted(r, "overcommit.ratios", s.GetOvercommit().GetRatios(), MaxResources, readRatio)))
 	}
+	if s.Resources != nil {
+		update.Resources = new(r.clusterResources("resources.amounts", s.GetResources().GetAmounts()))
+	}
 	if s.PodRanges != nil {
 		update.PodRanges = new(nested(r, "pod_ranges", s.GetPodRanges(), readPodRanges))
 	}
 	return update
+}
+
+// clusterResources refuses the names that a queue or a quota could not tell from those of nodes' own.
+func (r *reader) clusterResources(field string, m map[string]string) model.Resources {
+	resources := r.resources(field, m)
+	for _, name := range []string{model.CPU, model.Memory, model.Pods, model.EphemeralStorage, model.GPU} {
+		if _, listed := resources.Get(name); listed {
+			r.fail(join(field, name), "belongs to nodes; give what belongs to the cluster a name of its own")
+		}
+	}
+	return resources
 }
 
 // ratioScale turns an overcommit ratio into the model's thousandths.
@@ -112,6 +129,7 @@ func SettingsToProto(s model.Settings) *pb.ClusterSettings {
 		MaxUnconfirmed:    &s.MaxUnconfirmed,
 		HeartbeatTimeout:  durationpb.New(s.HeartbeatTimeout),
 		SilenceToleration: durationpb.New(s.SilenceToleration),
+		StarvationTimeout: durationpb.New(s.StarvationTimeout),
 		RequireSync:       &pb.SourceList{Sources: slices.Clone(s.RequireSync)},
 		MaxRemovalPercent: &s.MaxRemovalPercent,
 		MaxNodes:          &s.MaxNodes,
@@ -119,6 +137,7 @@ func SettingsToProto(s model.Settings) *pb.ClusterSettings {
 		MaxItemsPerSecond: &s.MaxItemsPerSecond,
 		MaxStreams:        &s.MaxStreams,
 		Overcommit:        &pb.Overcommit{Ratios: toMap(s.Overcommit, ratioToProto)},
+		Resources:         &pb.ClusterResources{Amounts: resourcesToProto(s.Resources)},
 		PodRanges:         &pb.PodRanges{Ranges: each(s.PodRanges, podRangeToProto)},
 	}
 }
@@ -129,12 +148,16 @@ func NamespaceFromProto(namespace *pb.Namespace) (*model.Namespace, *core.Error)
 }
 
 func readNamespace(r *reader, n *pb.Namespace) *model.Namespace {
-	namespace := &model.Namespace{Name: r.keyPart("name", n.GetName()), Labels: r.labels("labels", n.GetLabels())}
+	namespace := &model.Namespace{
+		Name:   r.keyPart("name", n.GetName()),
+		Labels: r.labels("labels", n.GetLabels()),
+		Quota:  r.resources("quota", n.GetQuota()),
+	}
 	r.checkImplied("name", namespace.Name, namespace.Labels, model.LabelNamespaceName)
 	return namespace
 }
 
-// NamespaceToProto returns a namespace.
+// NamespaceToProto returns what was set for a namespace.
 func NamespaceToProto(namespace *model.Namespace) *pb.Namespace {
-	return &pb.Namespace{Name: namespace.Name, Labels: namespace.Labels.Map()}
+	return &pb.Namespace{Name: namespace.Name, Labels: namespace.Labels.Map(), Quota: resourcesToProto(namespace.Quota)}
 }

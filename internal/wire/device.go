@@ -16,7 +16,7 @@ func (r *reader) devices(entries []*pb.Device) []model.Device {
 }
 
 func readDevice(r *reader, d *pb.Device) model.Device {
-	return model.Device{ID: r.name("id", d.GetId()), Kind: r.kind(d.GetKind()), Attributes: r.attributes(d.GetAttributes())}
+	return model.Device{ID: r.name("id", d.GetId()), Kind: r.kind(d.GetKind()), Attributes: r.attributes(d.GetAttributes()), Unhealthy: d.GetUnhealthy()}
 }
 
 func (r *reader) kind(kind string) string { return cmp.Or(r.optionalName("kind", kind), model.GPU) }
@@ -53,17 +53,35 @@ func readAttribute(r *reader, a *pb.Attribute) model.Attribute {
 }
 
 func readDeviceRequest(r *reader, d *pb.DeviceRequest) model.DeviceRequest {
+	request := readDeviceOption(r, d)
+	request.Alternatives = list(r, "alternatives", d.GetAlternatives(), MaxAlternatives, readAlternative)
+	return request
+}
+
+func readAlternative(r *reader, d *pb.DeviceRequest) model.DeviceRequest {
+	if len(d.GetAlternatives()) > 0 {
+		r.fail("alternatives", "are those of an alternative; list them all under the first choice")
+	}
+	return readDeviceOption(r, d)
+}
+
+func readDeviceOption(r *reader, d *pb.DeviceRequest) model.DeviceRequest {
 	request := model.DeviceRequest{
 		Kind:     r.kind(d.GetKind()),
 		Count:    1,
 		Share:    model.WholeDevice,
 		Selector: list(r, "selector", d.GetSelector(), MaxRequirements, readAttributeRequirement),
+		Same:     r.nameSet("same_attributes", d.GetSameAttributes(), MaxSameAttributes),
 	}
 	switch amount := d.GetAmount().(type) {
 	case *pb.DeviceRequest_Count:
 		request.Count = between(r, "count", amount.Count, 1, MaxDevices)
 	case *pb.DeviceRequest_ShareMilli:
 		request.Share = between(r, "share_milli", amount.ShareMilli, 1, model.WholeDevice)
+	case *pb.DeviceRequest_Memory:
+		if request.Memory = r.amount("memory", model.Memory, amount.Memory); request.Memory == 0 {
+			r.fail("memory", "is zero; give how much of a device's memory the pod needs, such as 10Gi")
+		}
 	}
 	return request
 }
@@ -82,7 +100,7 @@ func readGrant(r *reader, g *pb.DeviceGrant) model.Grant {
 }
 
 func deviceToProto(d model.Device) *pb.Device {
-	device := &pb.Device{Id: d.ID, Kind: d.Kind}
+	device := &pb.Device{Id: d.ID, Kind: d.Kind, Unhealthy: d.Unhealthy}
 	if len(d.Attributes) > 0 {
 		device.Attributes = make(map[string]*pb.Attribute, len(d.Attributes))
 	}
@@ -104,10 +122,18 @@ func attributeToProto(a model.Attribute) *pb.Attribute {
 }
 
 func deviceRequestToProto(d model.DeviceRequest) *pb.DeviceRequest {
-	request := &pb.DeviceRequest{Kind: d.Kind, Selector: each(d.Selector, requirementToProto)}
-	if d.Share < model.WholeDevice {
+	request := &pb.DeviceRequest{
+		Kind:           d.Kind,
+		Selector:       each(d.Selector, requirementToProto),
+		SameAttributes: slices.Clone(d.Same),
+		Alternatives:   each(d.Alternatives, deviceRequestToProto),
+	}
+	switch {
+	case d.Memory != 0:
+		request.Amount = &pb.DeviceRequest_Memory{Memory: model.FormatAmount(model.Memory, d.Memory)}
+	case d.Share < model.WholeDevice:
 		request.Amount = &pb.DeviceRequest_ShareMilli{ShareMilli: d.Share}
-	} else {
+	default:
 		request.Amount = &pb.DeviceRequest_Count{Count: d.Count}
 	}
 	return request

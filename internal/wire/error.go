@@ -28,6 +28,7 @@ var refusals = map[core.Reason]struct {
 	core.InUse:             {pb.ErrorReason_ERROR_REASON_IN_USE, codes.FailedPrecondition},
 	core.RevisionTooOld:    {pb.ErrorReason_ERROR_REASON_REVISION_TOO_OLD, codes.OutOfRange},
 	core.TooManyRemovals:   {pb.ErrorReason_ERROR_REASON_TOO_MANY_REMOVALS, codes.FailedPrecondition},
+	core.GroupNotFound:     {pb.ErrorReason_ERROR_REASON_GROUP_NOT_FOUND, codes.NotFound},
 }
 
 // ErrorToProto returns a refusal with its gRPC code. Nil gives nil.

@@ -18,6 +18,7 @@ func ExplanationToProto(e *model.Explanation, offset, limit int) *pb.ExplainPodR
 		NeverFits:     e.NeverFits,
 		Nodes:         each(rest[:min(max(limit, 0), len(rest))], verdictToProto),
 		Preemption:    preemptionToProto(e.Preemption),
+		Group:         groupFitToProto(e.Group),
 	}
 }
 

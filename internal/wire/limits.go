@@ -57,6 +57,8 @@ const (
 	MaxPodLimits    = 16
 	MaxVolumes      = 256
 
+	MaxTopologyLevels = 8 // that a group prefers
+
 	MaxNumbers        = 64 // of a node or a heartbeat
 	MaxAddresses      = 16
 	MaxVolumeDrivers  = 64
@@ -67,12 +69,15 @@ const (
 	MaxDevices        = 1024 // on a node, in one request, or held by a pod
 	MaxDeviceRequests = 32
 	MaxAttributes     = 64
+	MaxAlternatives   = 8 // of a device request
+	MaxSameAttributes = 8
 )
 
 // Limits on a number.
 const (
-	MaxWeight     = 100
-	MaxImageBytes = 1 << 50
+	MaxWeight      = 100
+	MaxQueueWeight = 1_000_000
+	MaxImageBytes  = 1 << 50
 
 	MinConfirmTimeout = time.Second
 	MaxConfirmTimeout = 30 * 24 * time.Hour
@@ -80,7 +85,7 @@ const (
 
 	MinHeartbeatTimeout = time.Second
 	MaxHeartbeatTimeout = 24 * time.Hour
-	// MaxPeriod bounds a toleration, a grace period and a wait deadline.
+	// MaxPeriod bounds the durations that have no other bound, such as a toleration or a grace period.
 	MaxPeriod = 10 * 365 * 24 * time.Hour
 
 	// MaxNumber bounds a named number on both sides of zero, so that differences are finite too.

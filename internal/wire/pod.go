@@ -88,6 +88,11 @@ func readPodSpec(r *reader, p *pb.PodSpec) *model.PodSpec {
 		Volumes:         r.volumes(p.GetVolumes()),
 		NeverPreempts:   !p.GetPreempt(),
 		Exclusive:       p.GetExclusive(),
+
+		Queue:            r.queueName(p.GetQueue()),
+		Group:            nested(r, "group", p.GetGroup(), readGroupSpec),
+		ClusterRequests:  r.clusterResources("cluster_requests", p.GetClusterRequests()),
+		ExpectedDuration: r.duration("expected_duration", p.GetExpectedDuration(), 0, MaxPeriod),
 	}
 }
 
@@ -160,6 +165,10 @@ func PodSpecToProto(pod *model.Pod) *pb.PodSpec {
 		Volumes:               each(spec.Volumes, volumeToProto),
 		Preempt:               new(!spec.NeverPreempts),
 		Exclusive:             spec.Exclusive,
+		Queue:                 spec.Queue,
+		Group:                 groupSpecToProto(spec.Group),
+		ClusterRequests:       resourcesToProto(spec.ClusterRequests),
+		ExpectedDuration:      durationToProto(spec.ExpectedDuration),
 	}
 }
 
@@ -209,6 +218,10 @@ func BriefPlacementToProto(pod *model.Pod) *pb.Placement {
 		Eviction:     evictionToProto(pod.Eviction),
 		NotReady:     pod.NotReady,
 		CopyOf:       pod.CopyOf,
+		Queue:        pod.Spec.Queue,
+	}
+	if group := pod.Spec.Group; group != nil {
+		placement.Group = group.Name
 	}
 	if pod.Nomination != nil {
 		placement.NominatedNode = pod.Nomination.Node

@@ -33,6 +33,8 @@ func CheckSnapshot(s *core.Snapshot) error {
 	between(&r, "revision", s.Head.Revision, 1, maxCounter)
 	between(&r, "last_assignment", s.Head.LastAssignment, 0, maxCounter)
 	between(&r, "last_sequence", s.Head.LastSequence, 0, maxCounter)
+	r.checkInstants(s.Head.ReviewDue, s.Head.ReviewedAt)
+	between(&r, "review_pause", s.Head.ReviewPause, 0, MaxPeriod)
 	if r.checkSettings(&s.Settings); r.err != nil {
 		return fmt.Errorf("the cluster: %w", r.err)
 	}
@@ -45,6 +47,16 @@ func CheckSnapshot(s *core.Snapshot) error {
 		r = reader{spareBytes: maxGrowthBytes}
 		if r.checkReadsBack(budget, readBudget(&r, BudgetSpecToProto(budget))); r.err != nil {
 			return fmt.Errorf("budget %s: %w", quote(budget.Key.String()), r.err)
+		}
+	}
+	for _, queue := range s.Queues {
+		if r.checkReadsBack(queue, readQueue(&r, QueueSpecToProto(queue))); r.err != nil {
+			return fmt.Errorf("queue %s: %w", quote(queue.Name), r.err)
+		}
+	}
+	for _, group := range s.Groups {
+		if r.checkGroup(group); r.err != nil {
+			return fmt.Errorf("group %s: %w", quote(group.Key.String()), r.err)
 		}
 	}
 	for _, node := range s.Nodes {
@@ -71,7 +83,8 @@ func (r *reader) checkReadsBack(stored, again any) {
 
 func (r *reader) checkSettings(s *model.Settings) {
 	if again := readSettingsUpdate(r, SettingsToProto(*s)); r.err == nil {
-		r.checkReadsBack([]any{s.RequireSync, s.Overcommit, s.PodRanges}, []any{*again.RequireSync, *again.Overcommit, *again.PodRanges})
+		r.checkReadsBack([]any{s.RequireSync, s.Overcommit, s.Resources, s.PodRanges},
+			[]any{*again.RequireSync, *again.Overcommit, *again.Resources, *again.PodRanges})
 	}
 	for i, profile := range s.Profiles {
 		r.checkReadsBack(&profile, nested(r, index("profiles", i), ProfileToProto(&profile), readProfile))
@@ -79,6 +92,13 @@ func (r *reader) checkSettings(s *model.Settings) {
 			r.fail("profiles", "are out of order")
 		}
 	}
+}
+
+func (r *reader) checkGroup(group *model.Group) {
+	r.checkReadsBack(group.Key, r.key(group.Namespace, group.Name))
+	r.checkReadsBack(group.Domain, r.labels("domain", group.Domain.Map()))
+	notNegative(r, "finished", group.Finished)
+	r.checkInstants(group.BrokenAt)
 }
 
 func (r *reader) checkNode(node *model.Node) {
@@ -130,9 +150,10 @@ func (r *reader) checkPod(pod *model.Pod, head *core.Head) {
 		r.fail("state", "is pending, but the pod holds room")
 	case nomination != nil:
 		r.checkHoldings(nomination.Node, nomination.Grants, nomination.DynamicPorts)
+		r.checkInstants(nomination.Until, nomination.ReadyAt)
 	}
 	if eviction := pod.Eviction; eviction != nil {
-		between(r, "eviction.reason", int32(eviction.Reason), int32(model.Preempted), int32(model.Stray))
+		between(r, "eviction.reason", int32(eviction.Reason), int32(model.Preempted), int32(model.DeviceUnhealthy))
 		r.checkInstants(eviction.Deadline)
 		r.text("message", eviction.Message, maxRemarkBytes)
 	}

@@ -62,6 +62,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} pods wait because {{ $labels.cluster }} is {{ $labels.reason }}."
+      - alert: BerthQueueBelowItsShare
+        expr: berth_queue_share < berth_queue_fair_share / 2 and on (cluster, queue) berth_queue_pods{state="pending"} > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The queue {{ $labels.queue }} of {{ $labels.cluster }} has pods waiting, and under half of its share."
       - alert: BerthPodsOverdue
         expr: berth_overdue_pods > 0
         for: 10m

@@ -58,6 +58,8 @@ func (r *rig) objects() []any {
 		call(r, r.GetCluster, &pb.GetClusterRequest{}).GetCluster().GetSettings(),
 		call(r, r.ListNamespaces, &pb.ListNamespacesRequest{}).GetNamespaces(),
 		call(r, r.ListBudgets, &pb.ListBudgetsRequest{}).GetBudgets(),
+		call(r, r.ListQueues, &pb.ListQueuesRequest{}).GetQueues(),
+		call(r, r.ListGroups, &pb.ListGroupsRequest{}).GetGroups(),
 		call(r, r.ListProfiles, &pb.ListProfilesRequest{}).GetProfiles(),
 		call(r, r.ListNodes, &pb.ListNodesRequest{}).GetNodes(),
 	}

@@ -27,6 +27,8 @@ func (r *rig) everything() []proto.Message {
 		call(r, r.GetCluster, &pb.GetClusterRequest{}),
 		call(r, r.ListNamespaces, &pb.ListNamespacesRequest{}),
 		call(r, r.ListBudgets, &pb.ListBudgetsRequest{}),
+		call(r, r.ListQueues, &pb.ListQueuesRequest{}),
+		call(r, r.ListGroups, &pb.ListGroupsRequest{}),
 		call(r, r.ListProfiles, &pb.ListProfilesRequest{}),
 		call(r, r.ListNodes, &pb.ListNodesRequest{}),
 		call(r, r.ListPods, &pb.ListPodsRequest{PageSize: 5000}),
@@ -52,12 +54,23 @@ func (r *rig) churn(round int) {
 		return p
 	}
 	call(r, r.UpdateCluster, &pb.UpdateClusterRequest{Settings: &pb.ClusterSettings{MaxAttempts: new(int32(10 + round))}})
-	call(r, r.SetNamespaces, &pb.SetNamespacesRequest{Namespaces: []*pb.Namespace{{Name: name("ns"), Labels: labels{"a": "b"}}, {Name: "brief"}}})
+	call(r, r.SetNamespaces, &pb.SetNamespacesRequest{Namespaces: []*pb.Namespace{{Name: name("ns"), Labels: labels{"a": "b"}, Quota: labels{"cpu": "9"}}, {Name: "brief"}}})
 	call(r, r.RemoveNamespaces, &pb.RemoveNamespacesRequest{Names: []string{"brief"}})
 	call(r, r.SetBudgets, &pb.SetBudgetsRequest{Budgets: []*pb.BudgetSpec{budgetOf(name("ns"), "running", "1"), budgetOf("", "brief", "1")}})
 	call(r, r.RemoveBudgets, &pb.RemoveBudgetsRequest{Budgets: []*pb.BudgetRef{{Name: "brief"}}})
 	call(r, r.SetProfiles, &pb.SetProfilesRequest{Profiles: []*pb.Profile{{Name: name("profile")}}})
 	r.configure(&pb.ClusterSettings{PodRanges: &pb.PodRanges{Ranges: []*pb.PodRange{{Cidr: "10.244.0.0/16"}}}})
+
+	r.configure(&pb.ClusterSettings{Resources: &pb.ClusterResources{Amounts: labels{"licence": "10"}}})
+	r.setQueues(&pb.QueueSpec{Name: name("queue"), Limit: labels{"cpu": "9"}, Reclaim: pb.Reclaim_RECLAIM_NEVER}, &pb.QueueSpec{Name: "brief"})
+	call(r, r.RemoveQueues, &pb.RemoveQueuesRequest{Names: []string{"brief"}})
+
+	r.register(inRack(name("shared"), "2", name("rack")))
+	group := members(&pb.GroupSpec{Name: name("group"), MinSize: 2, RequiredTopology: "rack"}, 2, "1")
+	for _, p := range group {
+		p.Namespace, p.Queue, p.NodeName, p.ClusterRequests = name("ns"), name("queue"), name("shared"), labels{"licence": "1"}
+	}
+	wantOutcomes(r.t, call(r, r.PlacePods, toPlace(0, group...)).GetResults(), "created", "created")
 
 	nominee := on("nominee", "full")
 	nominee.Priority = 1

@@ -40,7 +40,7 @@ func tokenOf(name string) string { return "berth_secret-of-" + name }
 
 const (
 	viewerRole    = "{role: viewer, clusters: [default]}"
-	submitterRole = "{role: submitter, clusters: [default], namespaces: [team], max_priority: 10, volumes: [team-*]}"
+	submitterRole = "{role: submitter, clusters: [default], namespaces: [team], max_priority: 10, volumes: [team-*], queues: [default, team-*]}"
 	nodeRole      = "{role: node, clusters: [default], node: n1}"
 )
 

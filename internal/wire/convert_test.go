@@ -64,15 +64,19 @@ func wantMessage(t *testing.T, got, want proto.Message) {
 func TestEveryFieldSurvivesTheRoundTrip(t *testing.T) {
 	roundTrip(t, readPod, writePod)
 	roundTrip(t, wire.NodeSpecFromProto, wire.NodeSpecToProto)
-	roundTrip(t, wire.NamespaceFromProto, wire.NamespaceToProto)
+	roundTrip(t, wire.NamespaceFromProto, wire.NamespaceToProto, &pb.Namespace{Used: map[string]string{"only": "in replies"}})
+	roundTrip(t, wire.QueueFromProto, wire.QueueSpecToProto)
 	roundTrip(t, wire.BudgetFromProto, wire.BudgetSpecToProto)
 	roundTrip(t, wire.ProfileFromProto, wire.ProfileToProto)
 }
 
-func roundTrip[P proto.Message, M any](t *testing.T, read func(P) (M, *core.Error), write func(M) P) {
+func roundTrip[P proto.Message, M any](t *testing.T, read func(P) (M, *core.Error), write func(M) P, exempt ...proto.Message) {
 	var none P
 	t.Run(string(descriptor(none).Name()), func(t *testing.T) {
 		d, seen := newDice(t), coverage{}
+		for _, m := range exempt {
+			seen.add(m)
+		}
 		for range rolls {
 			sent := roll[P](d)
 			seen.add(sent)
@@ -113,6 +117,7 @@ func TestEveryFieldOfACommandIsRead(t *testing.T) {
 	readsEveryField(t, wire.HeartbeatFromProto)
 	readsEveryField(t, wire.OwnerFromProto)
 	readsEveryField(t, wire.BudgetRefFromProto)
+	readsEveryField(t, wire.GroupRefFromProto)
 	readsEveryField(t, readPodToPlace, &pb.PodSpec{Running: &pb.Running{
 		Node: "never placed", Devices: []*pb.DeviceGrant{{Id: "0", ShareMilli: 1}}, StartTime: &timestamppb.Timestamp{},
 		DynamicPorts: []int32{1}, NotReady: true, AssignmentId: 1,
@@ -159,6 +164,13 @@ func TestEveryFieldOfAReplyIsWritten(t *testing.T) {
 
 		written.add(wire.BudgetToProto(mustRead(t, wire.BudgetFromProto, roll[*pb.BudgetSpec](d)), model.BudgetStatus{Available: 3, Required: 2}))
 
+		totals := []model.Total{{Name: model.GPU, Amount: 2, Thousandths: 500}}
+		written.add(wire.QueueToProto(model.QueueStatus{
+			Queue: mustRead(t, wire.QueueFromProto, roll[*pb.QueueSpec](d)), Used: totals, Backlog: totals,
+			PlacedPods: 1, PendingPods: 2, DominantResource: model.GPU, Share: 0.5, FairShare: 0.25,
+		}))
+		written.add(wire.GroupToProto(model.GroupStatus{Key: pod.Key, Spec: pod.Spec.Group, Members: 2, Placed: 1, Domain: pod.Spec.Labels}))
+
 		spec := mustRead(t, wire.NodeSpecFromProto, roll[*pb.NodeSpec](d))
 		spec.Source = "source"
 		written.add(wire.NodeToProto(&model.Node{
@@ -177,6 +189,7 @@ func TestEveryFieldOfAReplyIsWritten(t *testing.T) {
 	written.add(&pb.ExplainPodResponse{Revision: 1, NextPageToken: "the handler's to set"})
 	written.add(wire.ExplanationToProto(&model.Explanation{
 		Summary: "fits", Chosen: "n1", Feasible: 1, NeverFits: true,
+		Group:      &model.GroupFit{Name: "g", Needed: 3, Waiting: 2, Fitting: 1},
 		Preemption: &model.Preemption{Node: "n2", Victims: []*model.Pod{{Key: model.Key{Namespace: "ns", Name: "p"}, UID: "u"}}},
 		Obstacles:  []model.Obstacle{{Rule: "NodePorts", Nodes: 1, Message: "taken"}},
 		Verdicts: []model.Verdict{
@@ -184,7 +197,7 @@ func TestEveryFieldOfAReplyIsWritten(t *testing.T) {
 			{Node: "n2", RejectedBy: "NodePorts", Reason: "taken"},
 		},
 	}, 0, 2))
-	for _, reply := range []proto.Message{&pb.Pod{}, &pb.Node{}, &pb.Budget{}, &pb.Move{}, &pb.ItemError{}, &pb.ExplainPodResponse{}} {
+	for _, reply := range []proto.Message{&pb.Pod{}, &pb.Node{}, &pb.Budget{}, &pb.Queue{}, &pb.Group{}, &pb.Move{}, &pb.ItemError{}, &pb.ExplainPodResponse{}} {
 		written.wantAll(t, descriptor(reply), "is never written")
 	}
 }
@@ -219,6 +232,9 @@ func TestPodsAreBroughtToNormalForm(t *testing.T) {
 		{`ports {port: 80 ip: "::ffff:192.0.2.1"}`, `ports {port: 80 protocol: PROTOCOL_TCP ip: "192.0.2.1"}`},
 		{`spread {topology_key: "zone"}`, `spread {topology_key: "zone" max_skew: 1}`},
 		{`running {node: "n1" devices {id: "0"}}`, `running {node: "n1" devices {id: "0" share_milli: 1000}}`},
+		{`devices {memory: "1024Mi" same_attributes: ["b", "a"] alternatives {}}`, `devices {kind: "gpu" memory: "1Gi" same_attributes: ["a", "b"] alternatives {kind: "gpu" count: 1}}`},
+		{`queue: "default" expected_duration {}`, ``},
+		{`group {name: "g" min_size: 1 replace_timeout {seconds: 300}}`, `group {name: "g" min_size: 1 on_loss: LOSS_POLICY_REPLACE}`},
 		{`gates: ["b", "a", "b"]`, `gates: ["a", "b"]`},
 		{`grace_period {} wait_deadline {}`, ``},
 		{`tolerations {key: "k" period {}}`, `tolerations {key: "k" period {}}`}, // zero is at once, and unset never
@@ -241,6 +257,9 @@ func TestCommandsAreBroughtToNormalForm(t *testing.T) {
 		pod_ranges {ranges {cidr: "fd00::/48"} ranges {cidr: "10.244.0.0/16"}}`))
 	wantEqual(t, "settings", fmt.Sprint(*settings.RequireSync, *settings.Overcommit, *settings.PodRanges),
 		"[a b] [{cpu 2300} {memory 1000}] [{10.244.0.0/16 24} {fd00::/48 64}]")
+
+	queue := mustRead(t, wire.QueueFromProto, &pb.QueueSpec{Name: "q"})
+	wantMessage(t, wire.QueueSpecToProto(queue), parse[*pb.QueueSpec](t, `name: "q" weight: 1 min_run_time {seconds: 60} reclaim: RECLAIM_FAIR_SHARE`))
 
 	beat := mustRead(t, wire.HeartbeatFromProto, parse[*pb.NodeHeartbeat](t, `node {name: "n"}
 		pressures {kind: PRESSURE_KIND_PID excess: "2k"} pressures {kind: PRESSURE_KIND_MEMORY excess: "1Ki"}`))

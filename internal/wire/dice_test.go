@@ -23,7 +23,8 @@ var seed = flag.Uint64("seed", 1, "the seed of the random messages")
 // the API is in them before any test or conversion has heard of it.
 type dice struct {
 	*rand.Rand
-	words int
+	words         int
+	inAlternative bool
 }
 
 func newDice(t *testing.T) *dice {
@@ -48,6 +49,8 @@ func (d *dice) fill(m protoreflect.Message) {
 	fields := m.Descriptor().Fields()
 	for i := range fields.Len() {
 		switch field := fields.Get(i); {
+		case field.Name() == "alternatives":
+			d.addAlternatives(m.Interface().(*pb.DeviceRequest))
 		case field.IsMap():
 			for entries, n := m.Mutable(field).Map(), d.IntN(3); n > 0; n-- {
 				entries.Set(protoreflect.ValueOfString(d.word()).MapKey(), d.value(field.MapValue(), entries.NewValue()))
@@ -65,6 +68,18 @@ func (d *dice) fill(m protoreflect.Message) {
 		}
 	}
 	d.mend(m.Interface())
+}
+
+// addAlternatives stops one deep, as the API does.
+func (d *dice) addAlternatives(request *pb.DeviceRequest) {
+	if d.inAlternative {
+		return
+	}
+	d.inAlternative = true
+	for range d.IntN(3) {
+		request.Alternatives = append(request.Alternatives, roll[*pb.DeviceRequest](d))
+	}
+	d.inAlternative = false
 }
 
 var required = map[protoreflect.Name]bool{"pod": true, "node": true, "term": true, "selector": true}
@@ -98,10 +113,28 @@ func (d *dice) mend(m proto.Message) {
 	case *pb.PodSpec:
 		m.Requests, m.ScoringRequests = d.resources(model.CPU, model.Memory, d.word()), d.resources(model.CPU, model.Memory)
 		m.NodeAffinity, m.PodAffinity, m.PodAntiAffinity = nilIfEmpty(m.NodeAffinity), nilIfEmpty(m.PodAffinity), nilIfEmpty(m.PodAntiAffinity)
+		m.ClusterRequests = d.resources(d.word())
 		d.mendPorts(m)
 		if slices.Sort(m.Gates); m.Running != nil {
 			m.Gates = nil
 		}
+	case *pb.DeviceRequest:
+		if slices.Sort(m.SameAttributes); m.GetMemory() != "" {
+			m.Amount = &pb.DeviceRequest_Memory{Memory: fmt.Sprint(1+d.IntN(100), "Gi")}
+		}
+	case *pb.GroupSpec:
+		if m.MaxSize += m.MinSize; m.OnLoss == pb.LossPolicy_LOSS_POLICY_STOP {
+			m.ReplaceTimeout = nil
+		}
+	case *pb.QueueSpec:
+		m.Guarantee, m.Limit = d.resources(model.CPU, d.word()), d.resources(model.Memory, model.Pods)
+		if m.MinRunTime == nil {
+			m.MinRunTime = &durationpb.Duration{}
+		}
+	case *pb.Namespace:
+		m.Quota, m.Used = d.resources(model.CPU, model.Pods, d.word()), nil
+	case *pb.ClusterResources:
+		m.Amounts = d.resources(d.word(), d.word())
 	case *pb.PodUpdate:
 		m.SetRequests = d.resources(model.CPU, d.word())
 	case *pb.PortRange:

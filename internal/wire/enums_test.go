@@ -33,6 +33,9 @@ func TestEnumsKeepTheirMeaning(t *testing.T) {
 		pod := mustRead(t, readPod, parse[*pb.PodSpec](t, `name: "p" ports {port: 80 protocol: PROTOCOL_`+name+`}`))
 		wantEqual(t, name, pod.Spec.Ports[0].Protocol, want)
 	}
+	for name, want := range map[string]model.Reclaim{"FAIR_SHARE": model.ReclaimFairShare, "GUARANTEE": model.ReclaimGuarantee, "NEVER": model.ReclaimNever} {
+		wantEqual(t, name, mustRead(t, wire.QueueFromProto, parse[*pb.QueueSpec](t, `name: "q" reclaim: RECLAIM_`+name)).Reclaim, want)
+	}
 	const report = `pod {name: "p"} assignment_id: 1 outcome: OUTCOME_`
 	for name, want := range map[string]model.RejectionCause{
 		"UNSPECIFIED": model.NodeBusy, "NODE_BUSY": model.NodeBusy, "NODE_FAULT": model.NodeFault, "POD_FAULT": model.PodFault,
@@ -59,6 +62,7 @@ func TestEnumsOfRepliesKeepTheirMeaning(t *testing.T) {
 	for want, reason := range map[string]model.EvictionReason{
 		"PREEMPTED": model.Preempted, "REPLACED": model.Replaced, "DRAINED": model.Drained, "TAINTED": model.Tainted,
 		"NODE_SILENT": model.NodeSilent, "NODE_PRESSURE": model.NodePressure, "STRAY": model.Stray,
+		"RECLAIMED": model.Reclaimed, "GROUP_BROKEN": model.GroupBroke, "DEVICE_UNHEALTHY": model.DeviceUnhealthy,
 	} {
 		pod := &model.Pod{Spec: &model.PodSpec{}, Status: model.Status{Eviction: &model.Eviction{Reason: reason}}}
 		wantEqual(t, want, wire.PlacementToProto(pod).GetEviction().GetReason().String(), "EVICTION_REASON_"+want)
@@ -66,6 +70,7 @@ func TestEnumsOfRepliesKeepTheirMeaning(t *testing.T) {
 	for want, cause := range map[string]model.WaitCause{
 		"TURN": model.WaitTurn, "NO_NODE_FITS": model.WaitNoNodeFits, "NOMINATED": model.WaitNominated,
 		"GATED": model.WaitGated, "PAUSED": model.WaitPaused, "UNSYNCED": model.WaitUnsynced,
+		"QUOTA": model.WaitQuota, "GROUP": model.WaitGroup,
 	} {
 		wantEqual(t, want, wire.PodToProto(&model.Pod{Spec: &model.PodSpec{}}, model.Wait{Cause: cause}).GetPendingCause().String(), "PENDING_CAUSE_"+want)
 	}
@@ -79,6 +84,11 @@ func TestEnumsOfRepliesKeepTheirMeaning(t *testing.T) {
 		"WAIT_DEADLINE": core.RemovalWaitDeadline, "NOT_LISTED": core.RemovalNotListed,
 	} {
 		wantEqual(t, want, wire.RemovalToProto(removal).String(), "REMOVAL_REASON_"+want)
+	}
+	for want, state := range map[string]model.GroupState{
+		"PENDING": model.GroupPending, "PLACED": model.GroupPlaced, "BROKEN": model.GroupBroken, "STOPPING": model.GroupStopping,
+	} {
+		wantEqual(t, want, wire.GroupToProto(model.GroupStatus{State: state}).GetState().String(), "GROUP_STATE_"+want)
 	}
 	for state := range model.Evicting + 1 {
 		wantEqual(t, state.String(), wire.StateToProto(state).String(), "POD_STATE_"+strings.ToUpper(state.String()))
@@ -94,7 +104,7 @@ func wantEqual[T comparable](t *testing.T, what string, got, want T) {
 
 func TestEachRefusalHasAReasonOfItsOwnAndACode(t *testing.T) {
 	seen := map[pb.ErrorReason]bool{pb.ErrorReason_ERROR_REASON_UNSPECIFIED: true}
-	for reason := core.InvalidField; reason <= core.TooManyRemovals; reason++ {
+	for reason := core.InvalidField; reason <= core.GroupNotFound; reason++ {
 		item := wire.ErrorToProto(&core.Error{Reason: reason})
 		if code := codes.Code(item.GetCode()); seen[item.GetReason()] || code == codes.OK || code == codes.Unknown {
 			t.Errorf("reason %d became %v", reason, item)

@@ -61,7 +61,7 @@ func (c coverage) wantAll(t *testing.T, message protoreflect.MessageDescriptor, 
 		if !c[field.FullName()] {
 			t.Errorf("%s %s", field.FullName(), complaint)
 		}
-		if inner := innerMessage(field); inner != nil {
+		if inner := innerMessage(field); inner != nil && inner != message {
 			c.wantAll(t, inner, complaint)
 		}
 	}

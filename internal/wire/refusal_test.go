@@ -232,6 +232,8 @@ func TestNoFieldGoesUnchecked(t *testing.T) {
 	checksEveryField(t, wire.HeartbeatFromProto)
 	checksEveryField(t, wire.BudgetFromProto)
 	checksEveryField(t, wire.ProfileFromProto)
+	checksEveryField(t, wire.QueueFromProto)
+	checksEveryField(t, wire.GroupRefFromProto)
 	checksEveryField(t, wire.OwnerFromProto)
 }
 

@@ -33,8 +33,8 @@ func CheckSnapshot(s *core.Snapshot) error {
 	between(&r, "revision", s.Head.Revision, 1, maxCounter)
 	between(&r, "last_assignment", s.Head.LastAssignment, 0, maxCounter)
 	between(&r, "last_sequence", s.Head.LastSequence, 0, maxCounter)
-	r.checkInstants(s.Head.ReviewDue, s.Head.ReviewedAt)
-	between(&r, "review_pause", s.Head.ReviewPause, 0, MaxPeriod)
+	r.checkInstants(s.Head.Review.At, s.Head.Review.Due)
+	notNegative(&r, "review.resume", s.Head.Review.Resume)
 	if r.checkSettings(&s.Settings); r.err != nil {
 		return fmt.Errorf("the cluster: %w", r.err)
 	}

@@ -9,8 +9,8 @@ import (
 type Command func(*core.Scheduler) *core.Error
 
 // StateItemFromProto converts an item of a source's stream. A fault has the path that it would have
-// in the unary call.
-func StateItemFromProto(item *pb.StateItem, source string) (Command, *core.Error) {
+// in the unary call. groups is shared by the items of one message.
+func StateItemFromProto(item *pb.StateItem, source string, groups *GroupCheck) (Command, *core.Error) {
 	switch item := item.GetItem().(type) {
 	case *pb.StateItem_RegisterNode:
 		spec, err := NodeSpecFromProto(item.RegisterNode)
@@ -25,7 +25,8 @@ func StateItemFromProto(item *pb.StateItem, source string) (Command, *core.Error
 			return nil, err
 		}
 		pod.Source = source
-		return func(s *core.Scheduler) *core.Error { return s.Submit(pod).Err }, nil
+		groups.Add(pod)
+		return func(s *core.Scheduler) *core.Error { return groups.Submit(s, pod).Err }, nil
 	case *pb.StateItem_UpdateNode:
 		return commandOf(item.UpdateNode, NodeUpdateFromProto, (*core.Scheduler).UpdateNode)
 	case *pb.StateItem_RemoveNode:

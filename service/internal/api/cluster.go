@@ -54,15 +54,24 @@ func (h *clusterService) describe(ctx context.Context, r request, apply func(*co
 		return nil, 0, err
 	}
 	var settings model.Settings
-	var counts core.Counts
-	revision, err := e.Do(ctx, engine.Work{Apply: apply, Read: func(s *core.Scheduler) { settings, counts = s.Settings(), s.Counts() }})
+	var held contents
+	revision, err := e.Do(ctx, engine.Work{Apply: apply, Read: func(s *core.Scheduler) { settings, held = s.Settings(), contentsOf(s) }})
 	if err != nil {
 		return nil, 0, unanswered(err)
 	}
-	return clusterToProto(clusterName(r), settings, counts), revision, nil
+	return clusterToProto(clusterName(r), settings, held), revision, nil
 }
 
-func clusterToProto(name string, settings model.Settings, counts core.Counts) *pb.Cluster {
+// contents is how much a cluster holds, and how much of its own resources that takes.
+type contents struct {
+	counts core.Counts
+	used   []model.Total
+}
+
+func contentsOf(s *core.Scheduler) contents { return contents{s.Counts(), s.ClusterUse()} }
+
+func clusterToProto(name string, settings model.Settings, held contents) *pb.Cluster {
+	counts := held.counts
 	return &pb.Cluster{
 		Name:     name,
 		Settings: wire.SettingsToProto(settings),
@@ -79,6 +88,7 @@ func clusterToProto(name string, settings model.Settings, counts core.Counts) *p
 		ReleaseMemoryAge:   durationpb.New(core.ReleaseMemoryAge),
 		ReleaseMemoryCount: int32(core.ReleaseMemoryCount),
 		AwaitedSources:     settings.AwaitedSources(),
+		UsedResources:      wire.TotalsToProto(held.used),
 	}
 }
 
@@ -110,12 +120,20 @@ func (h *clusterService) ListNamespaces(ctx context.Context, r *pb.ListNamespace
 	if err != nil {
 		return nil, err
 	}
-	_, view, err := h.clusters.viewFor(ctx, r)
+	e, view, err := h.clusters.viewFor(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	p := pickPage(view.Namespaces(from), size, func(*model.Namespace) bool { return true })
-	namespaces := render(&p, maxReplyBytes, wire.NamespaceToProto)
+	used, err := detailsOf(ctx, e, p.objects, func(s *core.Scheduler, n *model.Namespace) []model.Total { return s.NamespaceUse(n.Name) })
+	if err != nil {
+		return nil, err
+	}
+	namespaces := render(&p, maxReplyBytes, func(n *model.Namespace) *pb.Namespace {
+		namespace := wire.NamespaceToProto(n)
+		namespace.Used = wire.TotalsToProto(used[n])
+		return namespace
+	})
 	return &pb.ListNamespacesResponse{
 		Revision:      view.Revision(),
 		Namespaces:    namespaces,

@@ -38,7 +38,7 @@ func (h *clusterService) CreateCluster(ctx context.Context, r *pb.CreateClusterR
 	if err := h.add(ctx, r.GetCluster(), empty); err != nil {
 		return nil, err
 	}
-	return &pb.CreateClusterResponse{Revision: empty.Head.Revision, Cluster: clusterToProto(r.GetCluster(), empty.Settings, core.Counts{})}, nil
+	return &pb.CreateClusterResponse{Revision: empty.Head.Revision, Cluster: clusterToProto(r.GetCluster(), empty.Settings, contents{})}, nil
 }
 
 // add makes a cluster under a new name, if there is room for one more.

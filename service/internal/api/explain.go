@@ -81,6 +81,12 @@ func readSubject(r *pb.ExplainPodRequest) (field string, explain explainer, err 
 			return "", nil, refused("spec", refusal)
 		}
 		return "spec", func(s *core.Scheduler) (*model.Explanation, *core.Error) { return s.ExplainNew(pod) }, nil
+	case *pb.ExplainPodRequest_Group:
+		key, refusal := wire.GroupRefFromProto(subject.Group)
+		if refusal != nil {
+			return "", nil, refused("group", refusal)
+		}
+		return "group", func(s *core.Scheduler) (*model.Explanation, *core.Error) { return s.ExplainGroup(key) }, nil
 	}
-	return "", nil, invalid("pod", "there is nothing to judge; set either pod or spec")
+	return "", nil, invalid("pod", "there is nothing to judge; set pod, spec or group")
 }

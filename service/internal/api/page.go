@@ -81,6 +81,16 @@ func pickPage[T any](from iter.Seq[*T], size int, wanted func(*T) bool) (p page[
 	return p
 }
 
+func pointersTo[T any](objects []T) iter.Seq[*T] {
+	return func(yield func(*T) bool) {
+		for i := range objects {
+			if !yield(&objects[i]) {
+				return
+			}
+		}
+	}
+}
+
 // render converts as much of the page as fits the room, and cuts off the rest.
 func render[T any, M proto.Message](p *page[T], room int, convert func(*T) M) []M {
 	messages := make([]M, 0, len(p.objects))

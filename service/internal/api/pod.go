@@ -22,9 +22,6 @@ type podService struct {
 }
 
 var (
-	submitPods = write[*pb.PodSpec, *model.Pod, model.Pod]{
-		"pods", func(spec *pb.PodSpec) (*model.Pod, *core.Error) { return wire.PodFromProto(spec, true) }, (*core.Scheduler).Submit,
-	}
 	updatePods  = write[*pb.PodUpdate, core.PodUpdate, model.Pod]{"updates", wire.PodUpdateFromProto, (*core.Scheduler).UpdatePod}
 	reportPods  = write[*pb.PodReport, core.Report, model.Pod]{"reports", wire.ReportFromProto, (*core.Scheduler).Report}
 	releasePods = write[*pb.PodRelease, core.PodRef, model.Pod]{"releases", wire.PodReleaseFromProto, (*core.Scheduler).Release}
@@ -40,7 +37,13 @@ func (h *podService) SubmitPods(ctx context.Context, r *pb.SubmitPodsRequest) (*
 	if err := checkOptionalName("source", r.GetSource()); err != nil {
 		return nil, err
 	}
-	results, revision, err := submitPods.with(func(pod *model.Pod) { pod.Source = r.GetSource() }).run(ctx, h.clusters, r, r.GetPods())
+	var groups wire.GroupCheck
+	results, revision, err := write[*pb.PodSpec, *model.Pod, model.Pod]{
+		"pods", func(spec *pb.PodSpec) (*model.Pod, *core.Error) { return wire.PodFromProto(spec, true) }, groups.Submit,
+	}.with(func(pod *model.Pod) {
+		pod.Source = r.GetSource()
+		groups.Add(pod)
+	}).run(ctx, h.clusters, r, r.GetPods())
 	if err != nil {
 		return nil, err
 	}

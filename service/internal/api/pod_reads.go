@@ -80,11 +80,13 @@ func (h *podService) ListPods(ctx context.Context, r *pb.ListPodsRequest) (*pb.L
 }
 
 func readFilter(f *pb.PodFilter) (*watch.Filter, error) {
-	filter := &watch.Filter{Namespace: f.GetNamespace(), Node: f.GetNode(), Owner: f.GetOwner()}
+	filter := &watch.Filter{Namespace: f.GetNamespace(), Node: f.GetNode(), Owner: f.GetOwner(), Group: f.GetGroup(), Queue: f.GetQueue()}
 	if err := cmp.Or(
 		checkOptionalName("filter.namespace", filter.Namespace),
 		checkOptionalName("filter.node", filter.Node),
 		checkOptionalName("filter.owner", filter.Owner),
+		checkOptionalName("filter.group", filter.Group),
+		checkOptionalName("filter.queue", filter.Queue),
 	); err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func (h *clusterService) RestoreCluster(call pb.ClusterService_RestoreClusterSer
 	}
 	file := &upload{call: call, unread: first.GetData(), room: h.room}
 	defer file.drop()
-	snapshot, counts, err := file.decode()
+	snapshot, held, err := file.decode()
 	if _, isStatus := status.FromError(err); !isStatus {
 		return invalid("data", "%v", err)
 	} else if err != nil {
@@ -42,7 +42,8 @@ func (h *clusterService) RestoreCluster(call pb.ClusterService_RestoreClusterSer
 	if err := h.restore(call.Context(), name, &snapshot, first.GetForce()); err != nil {
 		return err
 	}
-	return call.SendAndClose(&pb.RestoreClusterResponse{Revision: snapshot.Head.Revision, Cluster: clusterToProto(name, snapshot.Settings, counts)})
+	cluster := clusterToProto(name, snapshot.Settings, held)
+	return call.SendAndClose(&pb.RestoreClusterResponse{Revision: snapshot.Head.Revision, Cluster: cluster})
 }
 
 func (h *clusterService) restore(ctx context.Context, name string, snapshot *core.Snapshot, force bool) error {
@@ -92,7 +93,7 @@ type upload struct {
 }
 
 // decode returns a state that the scheduler has accepted. An error is the file's unless it is a status.
-func (u *upload) decode() (snapshot core.Snapshot, counts core.Counts, err error) {
+func (u *upload) decode() (snapshot core.Snapshot, held contents, err error) {
 	unsound := func(cause any) error {
 		return fmt.Errorf("the backup holds a state that cannot be (%.200v); use another", cause)
 	}
@@ -104,18 +105,18 @@ func (u *upload) decode() (snapshot core.Snapshot, counts core.Counts, err error
 	}()
 	snapshot, err = engine.Decode(u.chunks)
 	if errors.Is(err, store.ErrDamaged) {
-		return snapshot, counts, unsound(err)
+		return snapshot, held, unsound(err)
 	} else if err != nil {
-		return snapshot, counts, err
+		return snapshot, held, err
 	}
 	if err := wire.CheckSnapshot(&snapshot); err != nil {
-		return snapshot, counts, unsound(err)
+		return snapshot, held, unsound(err)
 	}
 	scheduler, err := core.Restore(snapshot)
 	if err != nil {
-		return snapshot, counts, unsound(err)
+		return snapshot, held, unsound(err)
 	}
-	return snapshot, scheduler.Counts(), nil
+	return snapshot, contentsOf(scheduler), nil
 }
 
 func (u *upload) chunks(yield func([]byte, error) bool) {

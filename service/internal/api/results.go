@@ -118,6 +118,7 @@ func abridgePlacement(r *pb.PodResult, _ int) {
 		return
 	}
 	p.Namespace, p.Name, p.Uid, p.CopyOf, p.Devices, p.Ports = "", "", "", "", nil, nil
+	p.Group, p.Queue = "", ""
 	if p.Eviction != nil {
 		p.Eviction.Message = ""
 	}

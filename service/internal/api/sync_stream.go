@@ -128,8 +128,9 @@ func (s *stateStream) write(m *queued, batch *pb.StateItems) error {
 	}
 	commands := make([]wire.Command, len(items))
 	m.cost, m.errors = costOf(batch, len(items)), make([]*core.Error, len(items))
+	var groups wire.GroupCheck
 	for i, item := range items {
-		commands[i], m.errors[i] = wire.StateItemFromProto(item, s.open.GetSource())
+		commands[i], m.errors[i] = wire.StateItemFromProto(item, s.open.GetSource(), &groups)
 	}
 	return s.queue(m, func(scheduler *core.Scheduler) {
 		for i, command := range commands {

@@ -72,9 +72,9 @@ func eventSizeBound(event *pb.PlacementEvent, pod *model.Pod) int {
 	if len(pod.Spec.Volumes) > 0 || pod.Eviction != nil || pod.Nomination != nil || pod.Resize != nil {
 		return proto.Size(event) + framingBytes
 	}
-	const fixed, perEntry, perQuantity, perPort = 96, 16, 24, 96
+	const fixed, perEntry, perQuantity, perPort = 104, 16, 24, 96
 	size := fixed + len(pod.Namespace) + len(pod.Name) + len(pod.UID) + len(pod.Node) + len(pod.CopyOf) + len(event.GetMessage()) +
-		perPort*len(pod.Spec.Ports)
+		len(pod.Spec.Queue) + len(event.GetPlacement().GetGroup()) + perPort*len(pod.Spec.Ports)
 	for _, labels := range [...]model.Labels{pod.Spec.Labels, pod.Annotations} {
 		for _, label := range labels {
 			size += perEntry + len(label.Key) + len(label.Value)

@@ -32,6 +32,7 @@ type grant struct {
 	namespaces  []string
 	maxPriority int32
 	volumes     []pattern
+	queues      []pattern
 
 	// A node's. A * stands for what it matched in the name of the caller's certificate.
 	node string
@@ -85,4 +86,8 @@ func (p pattern) match(name string) (starred string, ok bool) {
 	rest, hasPrefix := strings.CutPrefix(name, prefix)
 	starred, hasSuffix := strings.CutSuffix(rest, suffix)
 	return starred, hasPrefix && hasSuffix && starred != ""
+}
+
+func matchesAny(patterns []pattern, name string) bool {
+	return slices.ContainsFunc(patterns, func(p pattern) bool { _, ok := p.match(name); return ok })
 }

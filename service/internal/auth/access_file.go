@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/berth-scheduler/berth/core/model"
 	"github.com/berth-scheduler/berth/internal/wire"
 	"github.com/berth-scheduler/berth/service/internal/yamlfile"
 )
@@ -118,7 +119,7 @@ func (f *accessFile) readCertificate(certificate yamlfile.Value, c *caller) (isP
 
 func readGrant(item yamlfile.Value) grant {
 	const knownRoles = "write admin, orchestrator, submitter, viewer or node"
-	fields := item.Fields("role", "clusters", "namespaces", "max_priority", "volumes", "node")
+	fields := item.Fields("role", "clusters", "namespaces", "max_priority", "volumes", "queues", "node")
 	g := grant{role: role(fields["role"].Required(knownRoles).Text())}
 	if !slices.Contains(roles, g.role) {
 		fields["role"].Failf("%q is not a role; %s", g.role, knownRoles)
@@ -134,7 +135,7 @@ func readGrant(item yamlfile.Value) grant {
 		}
 		return g.role == owner
 	}
-	if onlyFor(submitter, "namespaces", "max_priority", "volumes") {
+	if onlyFor(submitter, "namespaces", "max_priority", "volumes", "queues") {
 		g.namespaces = readNames(fields["namespaces"], "name the namespaces that the submitter may use", "")
 		if ceiling := fields["max_priority"]; ceiling.Given() {
 			number, err := strconv.ParseInt(ceiling.Text(), 10, 32)
@@ -146,11 +147,27 @@ func readGrant(item yamlfile.Value) grant {
 		for _, volume := range fields["volumes"].List() {
 			g.volumes = append(g.volumes, readPattern(volume))
 		}
+		g.queues = readQueues(fields["queues"])
 	}
 	if onlyFor(node, "node") {
 		g.node = string(readPattern(fields["node"].Required(`name the node, or write "*" for what the * in its certificate's name matches`)))
 	}
 	return g
+}
+
+// readQueues allows only the default queue unless it is told otherwise, since any other is somebody's share.
+func readQueues(list yamlfile.Value) (queues []pattern) {
+	if !list.Given() {
+		return []pattern{model.DefaultQueue}
+	}
+	for _, item := range list.List() {
+		readName(item)
+		queues = append(queues, readPattern(item))
+	}
+	if len(queues) == 0 {
+		list.Failf("is empty; name the queues that the submitter may use, or leave it out for %s alone", model.DefaultQueue)
+	}
+	return queues
 }
 
 // readNames reads a list that may not be empty, and in which only the wildcard may have a *.

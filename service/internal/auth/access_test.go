@@ -55,6 +55,8 @@ func TestMistakesInAnAccessFile(t *testing.T) {
 		withRole("{role: viewer, clusters: [a], namespaces: [b]}"):                                 "namespaces: limits only the role submitter",
 		withRole("{role: submitter, clusters: [a]}"):                                               "namespaces: is missing",
 		withRole("{role: submitter, clusters: [a], namespaces: [b], max_priority: 1e99}"):          "is not a priority",
+		withRole("{role: submitter, clusters: [a], namespaces: [b], queues: []}"):                  "queues: is empty",
+		withRole("{role: orchestrator, clusters: [a], queues: [b]}"):                               "queues: limits only the role submitter",
 		withRole("{role: node, clusters: [a]}"):                                                    "node: is missing",
 		withRole("{role: node, clusters: [a], node: '*'}\n  certificates: [n1]"):                   "a certificate without one",
 		withRole("{role: node, clusters: [a], node: x}\n  - {role: node, clusters: [b], node: y}"): "only one node",

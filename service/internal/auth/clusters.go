@@ -25,6 +25,7 @@ func hideContents(_ *scope, reply any, err error) error {
 	if err == nil {
 		cluster := reply.(*pb.GetClusterResponse).GetCluster()
 		cluster.Counts, cluster.AwaitedSources, cluster.Settings.RequireSync = nil, nil, nil
+		cluster.UsedResources = nil
 	}
 	return err
 }

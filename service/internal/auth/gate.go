@@ -110,6 +110,9 @@ func (g *Gate) enforceUnary(ctx context.Context, request any, info *grpc.UnarySe
 	if err != nil {
 		return nil, err
 	}
+	if cleared.gather != nil {
+		return cleared.gather(ctx, cleared.scope, request, handle)
+	}
 	reply, err := handle(ctx, request)
 	if err := cleared.censorReply(reply, err); err != nil {
 		return nil, err

@@ -119,8 +119,10 @@ func (s *scope) censorPlacement(p *pb.Placement) *pb.Placement {
 		return &pb.Placement{Namespace: p.GetNamespace(), Name: p.GetName(), Uid: p.GetUid(), State: p.GetState(), Version: p.GetVersion()}
 	}
 	switch p.GetEviction().GetReason() {
-	case pb.EvictionReason_EVICTION_REASON_PREEMPTED, pb.EvictionReason_EVICTION_REASON_REPLACED:
+	case pb.EvictionReason_EVICTION_REASON_PREEMPTED, pb.EvictionReason_EVICTION_REASON_REPLACED, pb.EvictionReason_EVICTION_REASON_RECLAIMED:
 		p.Eviction.Message = "another pod needs its room"
+	case pb.EvictionReason_EVICTION_REASON_GROUP_BROKEN:
+		p.Eviction.Message = "its group has fallen below its minimum"
 	default:
 	}
 	return p

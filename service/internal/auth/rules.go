@@ -2,11 +2,13 @@ package auth
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"path"
 	"strings"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	reflectionpb "google.golang.org/grpc/reflection/grpc_reflection_v1"
@@ -38,6 +40,8 @@ type permit struct {
 	check func(s *scope, request any) error
 	// censor takes out of a reply what the role may not see. It may turn the reply into an error.
 	censor func(s *scope, reply any, err error) error
+	// gather answers a list in place of its handler, from as many of the handler's pages as that takes.
+	gather func(ctx context.Context, s *scope, request any, list grpc.UnaryHandler) (any, error)
 }
 
 // A scope is all of a caller's grants of one role in one cluster.
@@ -64,13 +68,16 @@ var rules = map[string]rule{
 
 	pb.ClusterService_SetNamespaces_FullMethodName:    writers, // their labels steer other namespaces' pods
 	pb.ClusterService_RemoveNamespaces_FullMethodName: writers,
-	pb.ClusterService_ListNamespaces_FullMethodName:   readers,
+	pb.ClusterService_ListNamespaces_FullMethodName:   readers.and(submitter, permit{gather: listOwnNamespaces}),
 	pb.ClusterService_SetBudgets_FullMethodName:       writers.and(submitter, provided((*scope).setsOwnBudgets)),
 	pb.ClusterService_RemoveBudgets_FullMethodName:    writers.and(submitter, provided((*scope).removesOwnBudgets)),
-	pb.ClusterService_ListBudgets_FullMethodName:      readers.and(submitter, provided((*scope).listsOwnBudgets)),
+	pb.ClusterService_ListBudgets_FullMethodName:      readers.and(submitter, provided((*scope).listsOwnNamespace)),
 	pb.ClusterService_SetProfiles_FullMethodName:      admins,
 	pb.ClusterService_RemoveProfiles_FullMethodName:   admins,
 	pb.ClusterService_ListProfiles_FullMethodName:     readers.and(submitter, permit{}),
+	pb.ClusterService_SetQueues_FullMethodName:        admins,
+	pb.ClusterService_RemoveQueues_FullMethodName:     admins,
+	pb.ClusterService_ListQueues_FullMethodName:       readers.and(submitter, permit{gather: listOwnQueues}),
 
 	pb.NodeService_RegisterNodes_FullMethodName: writers.and(node, provided((*scope).registersItself)),
 	pb.NodeService_Heartbeat_FullMethodName:     writers.and(node, provided((*scope).beatsForItself)),
@@ -92,6 +99,7 @@ var rules = map[string]rule{
 	pb.PodService_GetPod_FullMethodName: readers.and(submitter, provided((*scope).getsOwnPod)).
 		and(node, permit{censor: hidePodElsewhere}),
 
+	pb.PodService_ListGroups_FullMethodName:            readers.and(submitter, provided((*scope).listsOwnNamespace)),
 	pb.PodService_ListPods_FullMethodName:              podReaders,
 	pb.PlacementService_WatchPlacements_FullMethodName: podReaders,
 	pb.PlacementService_ListEndpoints_FullMethodName:   podReaders,

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
@@ -76,7 +77,7 @@ func (s *scope) removesOwnBudgets(r *pb.RemoveBudgetsRequest) error {
 	return each("budgets", r.GetBudgets(), ownedBy[*pb.BudgetRef](s))
 }
 
-func (s *scope) listsOwnBudgets(r *pb.ListBudgetsRequest) error {
+func (s *scope) listsOwnNamespace(r interface{ GetNamespace() string }) error {
 	return s.checkFilter(r.GetNamespace())
 }
 
@@ -94,6 +95,9 @@ func (s *scope) picksOwnNamespace(r filtered) error {
 func (s *scope) explainsOwnPod(r *pb.ExplainPodRequest) error {
 	if spec := r.GetSpec(); spec != nil {
 		return s.checkPod(spec)
+	}
+	if group := r.GetGroup(); group != nil {
+		return s.checkNamespace(group.GetNamespace())
 	}
 	return s.checkNamespace(r.GetPod().GetNamespace())
 }
@@ -123,6 +127,7 @@ func (s *scope) checkPod(pod *pb.PodSpec) error {
 	}
 	return cmp.Or(
 		s.checkPriority(namespace, pod.GetPriority()),
+		s.checkQueue(namespace, cmp.Or(pod.GetQueue(), model.DefaultQueue)),
 		unless(pod.GetRunning() == nil, errAdopts),
 		unless(!pod.GetDoNotEvict(), errUnevictable),
 		s.checkAffinity(pod.GetPodAffinity()),
@@ -144,11 +149,25 @@ func (s *scope) checkAffinity(affinity *pb.PodAffinity) error {
 // checkVolume is needed because volumes belong to no namespace.
 func (s *scope) checkVolume(namespace, id string) error {
 	for _, g := range s.grants {
-		if g.hasNamespace(namespace) && slices.ContainsFunc(g.volumes, func(p pattern) bool { _, ok := p.match(id); return ok }) {
+		if g.hasNamespace(namespace) && matchesAny(g.volumes, id) {
 			return nil
 		}
 	}
 	return fmt.Errorf("the volume %.64q is not among its own; have it added to its role's volumes", id)
+}
+
+// checkQueue is needed because a pod spends its queue's guarantee and share.
+func (s *scope) checkQueue(namespace, queue string) error {
+	for _, g := range s.grants {
+		if g.hasNamespace(namespace) && matchesAny(g.queues, queue) {
+			return nil
+		}
+	}
+	return fmt.Errorf("the queue %.64q is not among its own; name one that is, or have it added to its role's queues", queue)
+}
+
+func (s *scope) mayUseQueue(queue string) bool {
+	return slices.ContainsFunc(s.grants, func(g *grant) bool { return matchesAny(g.queues, queue) })
 }
 
 func (s *scope) ceiling(namespace string) int32 {

@@ -27,6 +27,7 @@ type Role struct {
 	Clusters    []string `json:"clusters" yaml:"clusters,flow"`
 	Namespaces  []string `json:"namespaces,omitempty" yaml:"namespaces,flow,omitempty"`
 	MaxPriority int32    `json:"maxPriority,omitempty" yaml:"max_priority,omitempty"`
+	Queues      []string `json:"queues,omitempty" yaml:"queues,flow,omitempty"`
 	Node        string   `json:"node,omitempty" yaml:"node,omitempty"`
 }
 

@@ -84,6 +84,12 @@ func chunksOf(s core.Snapshot) iter.Seq[*core.Changes] {
 			yieldChunks(yield, s.Head, s.Budgets, func(c *core.Changes, budget *model.Budget) {
 				c.Budgets = append(c.Budgets, core.Change[model.Budget]{After: budget})
 			}) &&
+			yieldChunks(yield, s.Head, s.Queues, func(c *core.Changes, queue *model.Queue) {
+				c.Queues = append(c.Queues, core.Change[model.Queue]{After: queue})
+			}) &&
+			yieldChunks(yield, s.Head, s.Groups, func(c *core.Changes, group *model.Group) {
+				c.Groups = append(c.Groups, core.Change[model.Group]{After: group})
+			}) &&
 			yieldChunks(yield, s.Head, s.Nodes, func(c *core.Changes, node *model.Node) {
 				c.Nodes = append(c.Nodes, core.Change[model.Node]{After: node})
 			}) &&

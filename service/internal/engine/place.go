@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/wire"
 )
 
 // A call whose wait is over leaves the answer to the scheduler for answerGrace. Then it asks the
@@ -24,6 +25,7 @@ var errWaitOver = errors.New("the wait is over")
 type placing struct {
 	call
 	refs    []core.PodRef
+	groups  wire.GroupCheck
 	results []core.Result[model.Pod]
 	open    int // how many results are still awaited
 	wait    time.Duration
@@ -48,6 +50,7 @@ func (e *Engine) Place(ctx context.Context, requests []core.PlaceRequest, cost i
 	p.call = call{Work: Work{Cost: cost, Apply: func(*core.Scheduler) { t.queue(p, requests) }}, done: make(chan struct{})}
 	for i, request := range requests {
 		p.refs[i], p.wait = core.PodRef{Key: request.Pod.Key, UID: request.Pod.UID}, request.Wait
+		p.groups.Add(request.Pod)
 	}
 	if err := t.send(ctx, &p.call); err != nil {
 		return nil, 0, err
@@ -77,9 +80,13 @@ func (t *term) awaitPlacing(ctx context.Context, p *placing) (int64, error) {
 	}
 }
 
+// queue takes all of a call's pods before any is decided for, so a group in one call is never tried in part.
 func (t *term) queue(p *placing, requests []core.PlaceRequest) {
 	p.giveUpAt = now().Add(p.wait)
 	for i, request := range requests {
+		if p.results[i].Err = p.groups.Refusal(t.scheduler, request.Pod); p.results[i].Err != nil {
+			continue
+		}
 		result := t.scheduler.Place(request)
 		if pod := result.Object; pod != nil && result.Err == nil {
 			if pod.State == model.Pending {

@@ -20,6 +20,8 @@ type View struct {
 	settings   model.Settings
 	namespaces *btree.BTreeG[*model.Namespace]
 	budgets    *btree.BTreeG[*model.Budget]
+	queues     *btree.BTreeG[*model.Queue]
+	groups     *btree.BTreeG[*model.Group]
 	nodes      *btree.BTreeG[*model.Node]
 	pods       *btree.BTreeG[*model.Pod]
 	// Only the original is appended to, beyond the end of any copy, so copies share the array.
@@ -30,6 +32,8 @@ func newView() *View {
 	return &View{
 		namespaces: btree.NewG(treeDegree, func(a, b *model.Namespace) bool { return a.Name < b.Name }),
 		budgets:    btree.NewG(treeDegree, func(a, b *model.Budget) bool { return a.Compare(b.Key) < 0 }),
+		queues:     btree.NewG(treeDegree, func(a, b *model.Queue) bool { return a.Name < b.Name }),
+		groups:     btree.NewG(treeDegree, func(a, b *model.Group) bool { return a.Compare(b.Key) < 0 }),
 		nodes:      btree.NewG(treeDegree, func(a, b *model.Node) bool { return a.Name < b.Name }),
 		pods: btree.NewG(treeDegree, func(a, b *model.Pod) bool {
 			if a.Namespace != b.Namespace {
@@ -56,6 +60,18 @@ func (v *View) Namespace(name string) *model.Namespace {
 func (v *View) Budget(key model.Key) *model.Budget {
 	budget, _ := v.budgets.Get(&model.Budget{Key: key})
 	return budget
+}
+
+// Queue returns nil if no such queue was set.
+func (v *View) Queue(name string) *model.Queue {
+	queue, _ := v.queues.Get(&model.Queue{Name: name})
+	return queue
+}
+
+// Group returns nil if nothing is stored about such a group.
+func (v *View) Group(key model.Key) *model.Group {
+	group, _ := v.groups.Get(&model.Group{Key: key})
+	return group
 }
 
 // Node returns nil if there is no such node.
@@ -111,6 +127,7 @@ func ascend[T any](tree *btree.BTreeG[T], from T) iter.Seq[T] {
 func (v *View) clone() *View {
 	c := *v
 	c.namespaces, c.budgets, c.nodes, c.pods = v.namespaces.Clone(), v.budgets.Clone(), v.nodes.Clone(), v.pods.Clone()
+	c.queues, c.groups = v.queues.Clone(), v.groups.Clone()
 	return &c
 }
 
@@ -121,6 +138,8 @@ func (v *View) Snapshot() core.Snapshot {
 		Settings:   v.settings,
 		Namespaces: slices.Collect(v.Namespaces("")),
 		Budgets:    slices.Collect(v.Budgets("", model.Key{})),
+		Queues:     slices.Collect(ascend(v.queues, &model.Queue{})),
+		Groups:     slices.Collect(ascend(v.groups, &model.Group{})),
 		Nodes:      slices.Collect(v.Nodes("")),
 		Pods:       slices.AppendSeq(make([]*model.Pod, 0, v.pods.Len()), v.Pods("", model.Key{})),
 		Tombstones: slices.Clone(v.tombstones),
@@ -134,6 +153,8 @@ func (v *View) apply(changes *core.Changes) {
 	}
 	applyAll(v.namespaces, changes.Namespaces)
 	applyAll(v.budgets, changes.Budgets)
+	applyAll(v.queues, changes.Queues)
+	applyAll(v.groups, changes.Groups)
 	applyAll(v.nodes, changes.Nodes)
 	for _, change := range changes.Pods {
 		if change.Removal == 0 {

@@ -34,10 +34,13 @@ func busyCluster(t testing.TB) []byte {
 	}).Err)
 	must(s.UpdateSettings(core.SettingsUpdate{
 		Overcommit: &model.Resources{{Name: model.Memory, Amount: 1500}},
+		Resources:  &model.Resources{{Name: "licence", Amount: 2}},
 		PodRanges:  &[]model.PodRange{{Prefix: netip.MustParsePrefix("10.0.0.0/16"), NodeBits: 24}},
 	}))
-	must(s.SetNamespace(&model.Namespace{Name: "shop", Labels: web}).Err)
+	must(s.SetNamespace(&model.Namespace{Name: "shop", Labels: web, Quota: cpu(100)}).Err)
 	must(s.SetBudget(&model.Budget{Key: key("web"), Selector: isWeb, Limit: 1, CapsUnavailable: true, Expected: 2}).Err)
+	_, err := s.SetQueues([]*model.Queue{{Name: "all", Weight: 1, Guarantee: cpu(2)}, {Name: "lab", Parent: "all", Weight: 2, Limit: cpu(4)}})
+	must(err)
 	for _, name := range []string{"a", "b", "c", "gone"} {
 		must(s.RegisterNode(&model.NodeSpec{
 			Name: name, UID: name, Heartbeats: true, Labels: model.Labels{{Key: model.LabelZone, Value: name}},
@@ -71,6 +74,12 @@ func busyCluster(t testing.TB) []byte {
 		Spread:          []model.SpreadConstraint{{TopologyKey: model.LabelZone, Selector: isWeb, MaxSkew: 2}},
 		Limits:          []model.PodLimit{{Selector: isWeb, MaxPods: 2}},
 	})
+	for _, name := range []string{"worker-1", "worker-2"} {
+		submit(name, "", model.PodSpec{
+			Queue: "lab", ClusterRequests: model.Resources{{Name: "licence", Amount: 1}}, ExpectedDuration: time.Hour,
+			Group: &model.GroupSpec{Name: "train", MinSize: 2, RequiredTopology: model.LabelZone},
+		})
+	}
 	submit("urgent", "", model.PodSpec{Requests: cpu(3), Devices: gpu, Ports: []model.HostPort{{Name: "admin"}}, Priority: 10, NodeName: "a"})
 	submit("huge", "", model.PodSpec{Requests: cpu(64), PodAffinity: model.PodAffinity{Preferred: []model.PreferredPodTerm{{Weight: 1, Term: nearWeb}}}})
 	if counts := s.Counts(); min(counts.Pending, counts.Assigned, counts.Running, counts.Evicting, counts.Lost) == 0 || s.Pod(key("urgent")).Nomination == nil {

@@ -103,6 +103,7 @@ func decode(t testing.TB, data []byte) *core.Changes {
 // keepAdditions drops earlier states, which are not stored, and removals, which are stored by those.
 func keepAdditions(c *core.Changes) {
 	c.Namespaces, c.Budgets, c.Nodes = added(c.Namespaces), added(c.Budgets), added(c.Nodes)
+	c.Queues, c.Groups = added(c.Queues), added(c.Groups)
 }
 
 func added[T any](changes []core.Change[T]) (kept []core.Change[T]) {
@@ -173,6 +174,7 @@ func snapshotOf(changes *core.Changes) core.Snapshot {
 	snapshot := core.Snapshot{
 		Head: changes.Head, Tombstones: changes.Tombstones,
 		Namespaces: afters(changes.Namespaces), Budgets: afters(changes.Budgets), Nodes: afters(changes.Nodes),
+		Queues: afters(changes.Queues), Groups: afters(changes.Groups),
 	}
 	if changes.Settings != nil {
 		snapshot.Settings = *changes.Settings

@@ -29,6 +29,7 @@ func encodeNodeChange(c core.Change[model.Node]) *pb.NodeChange {
 		FirstPort:      uint32(n.PortRange.First),
 		LastPort:       uint32(n.PortRange.Last),
 		VolumeLimits:   each(n.VolumeLimits, encodeResource),
+		AvailableUntil: int64(n.AvailableUntil),
 		Source:         n.Source,
 		Cordoned:       n.Overrides.Cordoned,
 		OverrideLabels: each(n.Overrides.Labels, encodeLabel),
@@ -55,22 +56,23 @@ func decodeNode(c *pb.NodeChange) (string, *model.Node, error) {
 	}
 	return name, &model.Node{
 		NodeSpec: model.NodeSpec{
-			Name:          name,
-			UID:           n.Uid,
-			Labels:        each(n.Labels, decodeLabel),
-			Allocatable:   each(n.Allocatable, decodeResource),
-			Taints:        each(n.Taints, decodeTaint),
-			Unschedulable: n.Unschedulable,
-			Images:        each(n.Images, decodeImage),
-			Devices:       each(n.Devices, decodeDevice),
-			OS:            n.Os,
-			Arch:          n.Arch,
-			Heartbeats:    n.Heartbeats,
-			Numbers:       each(n.Numbers, decodeNumber),
-			Addresses:     n.Addresses,
-			PortRange:     model.PortRange{First: uint16(n.FirstPort), Last: uint16(n.LastPort)},
-			VolumeLimits:  each(n.VolumeLimits, decodeResource),
-			Source:        n.Source,
+			Name:           name,
+			UID:            n.Uid,
+			Labels:         each(n.Labels, decodeLabel),
+			Allocatable:    each(n.Allocatable, decodeResource),
+			Taints:         each(n.Taints, decodeTaint),
+			Unschedulable:  n.Unschedulable,
+			Images:         each(n.Images, decodeImage),
+			Devices:        each(n.Devices, decodeDevice),
+			OS:             n.Os,
+			Arch:           n.Arch,
+			Heartbeats:     n.Heartbeats,
+			Numbers:        each(n.Numbers, decodeNumber),
+			Addresses:      n.Addresses,
+			PortRange:      model.PortRange{First: uint16(n.FirstPort), Last: uint16(n.LastPort)},
+			VolumeLimits:   each(n.VolumeLimits, decodeResource),
+			AvailableUntil: model.Time(n.AvailableUntil),
+			Source:         n.Source,
 		},
 		Overrides: model.NodeOverrides{
 			Cordoned: n.Cordoned,
@@ -143,13 +145,13 @@ func encodeImage(i model.Image) *pb.Image { return &pb.Image{Names: i.Names, Siz
 func decodeImage(i *pb.Image) model.Image { return model.Image{Names: i.Names, Size: i.Size} }
 
 func encodeDevice(d model.Device) *pb.Device {
-	return &pb.Device{Id: d.ID, Kind: d.Kind, Attributes: each(d.Attributes, func(a model.Attribute) *pb.Attribute {
+	return &pb.Device{Id: d.ID, Kind: d.Kind, Unhealthy: d.Unhealthy, Attributes: each(d.Attributes, func(a model.Attribute) *pb.Attribute {
 		return &pb.Attribute{Name: a.Name, Type: uint32(a.Type), Value: a.Value}
 	})}
 }
 
 func decodeDevice(d *pb.Device) model.Device {
-	return model.Device{ID: d.Id, Kind: d.Kind, Attributes: each(d.Attributes, func(a *pb.Attribute) model.Attribute {
+	return model.Device{ID: d.Id, Kind: d.Kind, Unhealthy: d.Unhealthy, Attributes: each(d.Attributes, func(a *pb.Attribute) model.Attribute {
 		return model.Attribute{Name: a.Name, Type: model.AttributeType(a.Type), Value: a.Value}
 	})}
 }

@@ -20,9 +20,12 @@ func Encode(changes *core.Changes) ([]byte, error) {
 	r := &pb.Record{
 		Revision: head.Revision, LastAssignment: head.LastAssignment, LastSequence: head.LastSequence,
 		LastRegion: head.LastZone.Region, LastZone: head.LastZone.Name, ForgottenRevision: head.ForgottenRevision,
+		ReviewAt: int64(head.Review.At), ReviewCurrent: head.Review.Current, ReviewDue: int64(head.Review.Due), ReviewResume: head.Review.Resume,
 		Settings:          encodeSettings(changes.Settings),
 		Namespaces:        each(changes.Namespaces, encodeNamespaceChange),
 		Budgets:           each(changes.Budgets, encodeBudgetChange),
+		Queues:            each(changes.Queues, encodeQueueChange),
+		Groups:            each(changes.Groups, encodeGroupChange),
 		Nodes:             each(changes.Nodes, encodeNodeChange),
 		Tombstones:        each(changes.Tombstones, encodeTombstone),
 		ExpiredTombstones: int64(changes.ExpiredTombstones),
@@ -37,6 +40,8 @@ func Encode(changes *core.Changes) ([]byte, error) {
 type State interface {
 	Namespace(name string) *model.Namespace
 	Budget(key model.Key) *model.Budget
+	Queue(name string) *model.Queue
+	Group(key model.Key) *model.Group
 	Node(name string) *model.Node
 	Pod(key model.Key) *model.Pod
 }
@@ -57,6 +62,7 @@ func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
 		Head: core.Head{
 			Revision: r.Revision, LastAssignment: r.LastAssignment, LastSequence: r.LastSequence,
 			LastZone: model.Zone{Region: r.LastRegion, Name: r.LastZone}, ForgottenRevision: r.ForgottenRevision,
+			Review: core.Review{At: model.Time(r.ReviewAt), Current: r.ReviewCurrent, Due: model.Time(r.ReviewDue), Resume: r.ReviewResume},
 		},
 		Tombstones:        each(r.Tombstones, decodeTombstone),
 		ExpiredTombstones: int(r.ExpiredTombstones),
@@ -71,6 +77,12 @@ func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
 		return nil, err
 	}
 	if changes.Budgets, err = decodeChanges(r.Budgets, before.Budget, decodeBudget); err != nil {
+		return nil, err
+	}
+	if changes.Queues, err = decodeChanges(r.Queues, before.Queue, decodeQueue); err != nil {
+		return nil, err
+	}
+	if changes.Groups, err = decodeChanges(r.Groups, before.Group, decodeGroup); err != nil {
 		return nil, err
 	}
 	if changes.Nodes, err = decodeChanges(r.Nodes, before.Node, decodeNode); err != nil {
@@ -131,14 +143,14 @@ func encodeNamespaceChange(c core.Change[model.Namespace]) *pb.NamespaceChange {
 	if c.After == nil {
 		return &pb.NamespaceChange{Name: c.Before.Name, Removed: true}
 	}
-	return &pb.NamespaceChange{Name: c.After.Name, Labels: each(c.After.Labels, encodeLabel)}
+	return &pb.NamespaceChange{Name: c.After.Name, Labels: each(c.After.Labels, encodeLabel), Quota: each(c.After.Quota, encodeResource)}
 }
 
 func decodeNamespace(n *pb.NamespaceChange) (string, *model.Namespace, error) {
 	if n.Removed {
 		return n.Name, nil, nil
 	}
-	return n.Name, &model.Namespace{Name: n.Name, Labels: each(n.Labels, decodeLabel)}, nil
+	return n.Name, &model.Namespace{Name: n.Name, Labels: each(n.Labels, decodeLabel), Quota: each(n.Quota, decodeResource)}, nil
 }
 
 func encodeTombstone(t model.Tombstone) *pb.Tombstone {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -16,7 +17,10 @@ import (
 
 // A filler sets every field that it can reach, each to a value of its own, so that one which is
 // dropped or swapped shows. Booleans cannot all differ, so it sets only the one numbered flag.
-type filler struct{ values, flags, flag int }
+type filler struct {
+	values, flags, flag int
+	within              []reflect.Type // the lists that are being filled
+}
 
 func (f *filler) fill(v reflect.Value) {
 	f.values++
@@ -40,8 +44,14 @@ func (f *filler) fill(v reflect.Value) {
 		v.Set(reflect.New(v.Type().Elem()))
 		f.fill(v.Elem())
 	case v.Kind() == reflect.Slice:
+		// A type that holds its own kind, as a device request does, is filled two deep.
+		if first := slices.Index(f.within, v.Type()); first >= 0 && slices.Contains(f.within[first+1:], v.Type()) {
+			return
+		}
+		f.within = append(f.within, v.Type())
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		f.fill(v.Index(0))
+		f.within = f.within[:len(f.within)-1]
 	case v.Kind() == reflect.Struct:
 		for i := range v.NumField() {
 			// An object's earlier state is not stored.
@@ -58,12 +68,16 @@ func (f *filler) fill(v reflect.Value) {
 type state struct {
 	namespace *model.Namespace
 	budget    *model.Budget
+	queue     *model.Queue
+	group     *model.Group
 	node      *model.Node
 	pod       *model.Pod
 }
 
 func (s state) Namespace(string) *model.Namespace { return s.namespace }
 func (s state) Budget(model.Key) *model.Budget    { return s.budget }
+func (s state) Queue(string) *model.Queue         { return s.queue }
+func (s state) Group(model.Key) *model.Group      { return s.group }
 func (s state) Node(string) *model.Node           { return s.node }
 func (s state) Pod(model.Key) *model.Pod          { return s.pod }
 
@@ -129,12 +143,15 @@ func TestEmptyIsToldFromAbsent(t *testing.T) {
 func TestChangesToOneObjectInOneRevisionFollowEachOther(t *testing.T) {
 	namespace := &model.Namespace{Name: "ns"}
 	budget, namesake := &model.Budget{Key: model.Key{Namespace: "a", Name: "b"}}, &model.Budget{Key: model.Key{Namespace: "z", Name: "b"}}
+	queue, group := &model.Queue{Name: "q"}, &model.Group{Key: budget.Key}
 	old, added := &model.Node{NodeSpec: model.NodeSpec{Name: "n"}}, &model.Node{NodeSpec: model.NodeSpec{Name: "n", UID: "new"}}
 	roundTrip(t, new(record.Decoder), &core.Changes{
 		Namespaces: []core.Change[model.Namespace]{{After: namespace}, {Before: namespace}},
 		Budgets:    []core.Change[model.Budget]{{After: budget}, {After: namesake}, {Before: budget}},
+		Queues:     []core.Change[model.Queue]{{Before: queue}, {After: queue}},
+		Groups:     []core.Change[model.Group]{{Before: group}, {After: group}},
 		Nodes:      []core.Change[model.Node]{{Before: old}, {After: added}, {Before: added}},
-	}, state{node: old})
+	}, state{node: old, queue: queue, group: group})
 }
 
 func TestTwinsShareOneSpecAcrossRecords(t *testing.T) {

@@ -34,6 +34,10 @@ func encodeSpec(s *model.PodSpec) *pb.PodSpec {
 		Volumes:               each(s.Volumes, encodeVolume),
 		NeverPreempts:         s.NeverPreempts,
 		Exclusive:             s.Exclusive,
+		Queue:                 s.Queue,
+		Group:                 encodeGroupSpec(s.Group),
+		ClusterRequests:       each(s.ClusterRequests, encodeResource),
+		ExpectedDuration:      int64(s.ExpectedDuration),
 	}
 }
 
@@ -68,21 +72,31 @@ func decodeSpec(s *pb.PodSpec) (*model.PodSpec, error) {
 			Required:  each(s.RequiredAntiAffinity, decodePodTerm),
 			Preferred: each(s.PreferredAntiAffinity, decodePreferredPodTerm),
 		},
-		Spread:        each(s.Spread, decodeSpread),
-		DefaultSpread: decodeSelector(s.DefaultSpread),
-		Limits:        each(s.Limits, decodePodLimit),
-		Volumes:       each(s.Volumes, decodeVolume),
-		NeverPreempts: s.NeverPreempts,
-		Exclusive:     s.Exclusive,
+		Spread:           each(s.Spread, decodeSpread),
+		DefaultSpread:    decodeSelector(s.DefaultSpread),
+		Limits:           each(s.Limits, decodePodLimit),
+		Volumes:          each(s.Volumes, decodeVolume),
+		NeverPreempts:    s.NeverPreempts,
+		Exclusive:        s.Exclusive,
+		Queue:            s.Queue,
+		Group:            decodeGroupSpec(s.Group),
+		ClusterRequests:  each(s.ClusterRequests, decodeResource),
+		ExpectedDuration: time.Duration(s.ExpectedDuration),
 	}, nil
 }
 
 func encodeDeviceRequest(r model.DeviceRequest) *pb.DeviceRequest {
-	return &pb.DeviceRequest{Kind: r.Kind, Count: r.Count, Share: r.Share, Selector: each(r.Selector, encodeRequirement)}
+	return &pb.DeviceRequest{
+		Kind: r.Kind, Count: r.Count, Share: r.Share, Memory: r.Memory, Selector: each(r.Selector, encodeRequirement),
+		Same: r.Same, Alternatives: each(r.Alternatives, encodeDeviceRequest),
+	}
 }
 
 func decodeDeviceRequest(r *pb.DeviceRequest) model.DeviceRequest {
-	return model.DeviceRequest{Kind: r.Kind, Count: r.Count, Share: r.Share, Selector: each(r.Selector, decodeRequirement)}
+	return model.DeviceRequest{
+		Kind: r.Kind, Count: r.Count, Share: r.Share, Memory: r.Memory, Selector: each(r.Selector, decodeRequirement),
+		Same: r.Same, Alternatives: each(r.Alternatives, decodeDeviceRequest),
+	}
 }
 
 func encodePort(p model.HostPort) *pb.HostPort {

@@ -17,7 +17,10 @@ func encodeStatus(into *pb.PodStatus, s *model.Status) {
 		Version: s.Version,
 	}
 	if n := s.Nomination; n != nil {
-		into.Nomination = &pb.Nomination{Node: n.Node, Grants: each(n.Grants, encodeGrant), DynamicPorts: each(n.DynamicPorts, renumber[uint16, uint32])}
+		into.Nomination = &pb.Nomination{
+			Node: n.Node, Grants: each(n.Grants, encodeGrant), DynamicPorts: each(n.DynamicPorts, renumber[uint16, uint32]),
+			Until: int64(n.Until), SetAside: n.SetAside, ReadyAt: int64(n.ReadyAt),
+		}
 	}
 	if e := s.Eviction; e != nil {
 		into.Eviction = &pb.Eviction{Id: e.ID, Reason: uint32(e.Reason), Message: e.Message, Deadline: int64(e.Deadline)}
@@ -40,7 +43,10 @@ func decodeStatus(into *model.Status, s *pb.PodStatus) error {
 		Version: s.Version,
 	}
 	if n := s.Nomination; n != nil {
-		into.Nomination = &model.Nomination{Node: n.Node, Grants: each(n.Grants, decodeGrant), DynamicPorts: each(n.DynamicPorts, renumber[uint32, uint16])}
+		into.Nomination = &model.Nomination{
+			Node: n.Node, Grants: each(n.Grants, decodeGrant), DynamicPorts: each(n.DynamicPorts, renumber[uint32, uint16]),
+			Until: model.Time(n.Until), SetAside: n.SetAside, ReadyAt: model.Time(n.ReadyAt),
+		}
 	}
 	if e := s.Eviction; e != nil {
 		into.Eviction = &model.Eviction{ID: e.Id, Reason: model.EvictionReason(e.Reason), Message: e.Message, Deadline: model.Time(e.Deadline)}

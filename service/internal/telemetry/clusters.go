@@ -28,6 +28,7 @@ var (
 	waitCauses = map[model.WaitCause]string{
 		model.WaitTurn: "turn", model.WaitNoNodeFits: "no_node_fits", model.WaitNominated: "nominated",
 		model.WaitGated: "gated", model.WaitPaused: "paused", model.WaitUnsynced: "unsynced",
+		model.WaitQuota: "quota", model.WaitGroup: "group",
 	}
 )
 
@@ -63,7 +64,8 @@ func collectState(ctx context.Context, cluster string, e *engine.Engine, out cha
 	}
 	var counts core.Counts
 	var pending map[model.WaitCause]int
-	_, err := e.Do(ctx, engine.Work{Read: func(s *core.Scheduler) { counts, pending = s.Counts(), s.PendingByCause() }})
+	var queues []model.QueueStatus
+	_, err := e.Do(ctx, engine.Work{Read: func(s *core.Scheduler) { counts, pending, queues = s.Counts(), s.PendingByCause(), s.Queues() }})
 	if gauge(upGauge, number(err == nil)); err != nil {
 		return
 	}
@@ -80,6 +82,7 @@ func collectState(ctx context.Context, cluster string, e *engine.Engine, out cha
 	}
 	gauge(overdueGauge, float64(counts.OverdueAssigned), model.Assigned.String())
 	gauge(overdueGauge, float64(counts.OverdueEvicting), model.Evicting.String())
+	collectQueues(queues, gauge)
 	if feed, err := e.Feed(ctx); err == nil {
 		watches, lag := feed.Log.Followers()
 		gauge(watchesGauge, float64(watches))

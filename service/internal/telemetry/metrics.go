@@ -1,7 +1,8 @@
 // Package telemetry tells operators how a server is doing, as Prometheus metrics and OpenTelemetry traces.
 //
 // No label takes its value from a request: methods are those that are registered, clusters those that
-// the process leads, and the rest come from fixed lists.
+// the process leads, queues and their resources some of those that an admin set, and the rest come from
+// fixed lists.
 package telemetry
 
 import (

@@ -17,9 +17,11 @@ const (
 	BudgetPage    Kind = 'b'
 	ClusterPage   Kind = 'l'
 	EndpointPage  Kind = 'e'
+	GroupPage     Kind = 'g'
 	NamespacePage Kind = 's'
 	NodePage      Kind = 'n'
 	PodPage       Kind = 'p'
+	QueuePage     Kind = 'q'
 	VerdictPage   Kind = 'v'
 )
 

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -13,7 +14,10 @@ import (
 // Filter picks pods. The zero value picks all of them.
 type Filter struct {
 	Namespace, Node, Owner string
-	Selector               model.Selector
+	Group                  string
+	// Queue is a name as in the API, where the default queue has one too.
+	Queue    string
+	Selector model.Selector
 }
 
 // Matches reports whether the filter picks the pod.
@@ -21,6 +25,8 @@ func (f *Filter) Matches(pod *model.Pod) bool {
 	return (f.Node == "" || f.Node == pod.Node) &&
 		(f.Namespace == "" || f.Namespace == pod.Namespace) &&
 		(f.Owner == "" || slices.Contains(pod.Owners, f.Owner)) &&
+		(f.Group == "" || pod.Spec.Group != nil && f.Group == pod.Spec.Group.Name) &&
+		(f.Queue == "" || f.Queue == cmp.Or(pod.Spec.Queue, model.DefaultQueue)) &&
 		f.Selector.Matches(pod.Spec.Labels)
 }
 
@@ -57,6 +63,12 @@ func (f *Filter) Digest() uint64 {
 	text := fmt.Appendf(nil, "%q %q", f.Namespace, f.Node)
 	if f.Owner != "" {
 		text = fmt.Appendf(text, " owner %q", f.Owner)
+	}
+	if f.Group != "" {
+		text = fmt.Appendf(text, " group %q", f.Group)
+	}
+	if f.Queue != "" {
+		text = fmt.Appendf(text, " queue %q", f.Queue)
 	}
 	return digest(text, &f.Selector)
 }

@@ -43,6 +43,12 @@ type Record struct {
 	ExpiredTombstones int64           `protobuf:"varint,12,opt,name=expired_tombstones,json=expiredTombstones" json:"expired_tombstones,omitempty"`
 	Budgets           []*BudgetChange `protobuf:"bytes,13,rep,name=budgets" json:"budgets,omitempty"`
 	ForgottenRevision int64           `protobuf:"varint,14,opt,name=forgotten_revision,json=forgottenRevision" json:"forgotten_revision,omitempty"`
+	Queues            []*QueueChange  `protobuf:"bytes,15,rep,name=queues" json:"queues,omitempty"`
+	Groups            []*GroupChange  `protobuf:"bytes,16,rep,name=groups" json:"groups,omitempty"`
+	ReviewAt          int64           `protobuf:"fixed64,17,opt,name=review_at,json=reviewAt" json:"review_at,omitempty"`
+	ReviewCurrent     bool            `protobuf:"varint,18,opt,name=review_current,json=reviewCurrent" json:"review_current,omitempty"`
+	ReviewDue         int64           `protobuf:"fixed64,19,opt,name=review_due,json=reviewDue" json:"review_due,omitempty"`
+	ReviewResume      int32           `protobuf:"varint,20,opt,name=review_resume,json=reviewResume" json:"review_resume,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -175,6 +181,48 @@ func (x *Record) GetForgottenRevision() int64 {
 	return 0
 }
 
+func (x *Record) GetQueues() []*QueueChange {
+	if x != nil {
+		return x.Queues
+	}
+	return nil
+}
+
+func (x *Record) GetGroups() []*GroupChange {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *Record) GetReviewAt() int64 {
+	if x != nil {
+		return x.ReviewAt
+	}
+	return 0
+}
+
+func (x *Record) GetReviewCurrent() bool {
+	if x != nil {
+		return x.ReviewCurrent
+	}
+	return false
+}
+
+func (x *Record) GetReviewDue() int64 {
+	if x != nil {
+		return x.ReviewDue
+	}
+	return 0
+}
+
+func (x *Record) GetReviewResume() int32 {
+	if x != nil {
+		return x.ReviewResume
+	}
+	return 0
+}
+
 type Settings struct {
 	state             protoimpl.MessageState `protogen:"open.v1"`
 	Profile           string                 `protobuf:"bytes,1,opt,name=profile" json:"profile,omitempty"`
@@ -197,6 +245,8 @@ type Settings struct {
 	MaxPods           int32                  `protobuf:"varint,18,opt,name=max_pods,json=maxPods" json:"max_pods,omitempty"`
 	MaxItemsPerSecond int32                  `protobuf:"varint,19,opt,name=max_items_per_second,json=maxItemsPerSecond" json:"max_items_per_second,omitempty"`
 	MaxStreams        int32                  `protobuf:"varint,20,opt,name=max_streams,json=maxStreams" json:"max_streams,omitempty"`
+	StarvationTimeout int64                  `protobuf:"varint,21,opt,name=starvation_timeout,json=starvationTimeout" json:"starvation_timeout,omitempty"`
+	Resources         []*Resource            `protobuf:"bytes,22,rep,name=resources" json:"resources,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -369,6 +419,20 @@ func (x *Settings) GetMaxStreams() int32 {
 		return x.MaxStreams
 	}
 	return 0
+}
+
+func (x *Settings) GetStarvationTimeout() int64 {
+	if x != nil {
+		return x.StarvationTimeout
+	}
+	return 0
+}
+
+func (x *Settings) GetResources() []*Resource {
+	if x != nil {
+		return x.Resources
+	}
+	return nil
 }
 
 type PodRange struct {
@@ -616,6 +680,7 @@ type NamespaceChange struct {
 	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
 	Removed       bool                   `protobuf:"varint,2,opt,name=removed" json:"removed,omitempty"`
 	Labels        []*Label               `protobuf:"bytes,3,rep,name=labels" json:"labels,omitempty"`
+	Quota         []*Resource            `protobuf:"bytes,4,rep,name=quota" json:"quota,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -667,6 +732,13 @@ func (x *NamespaceChange) GetRemoved() bool {
 func (x *NamespaceChange) GetLabels() []*Label {
 	if x != nil {
 		return x.Labels
+	}
+	return nil
+}
+
+func (x *NamespaceChange) GetQuota() []*Resource {
+	if x != nil {
+		return x.Quota
 	}
 	return nil
 }
@@ -771,6 +843,214 @@ func (x *BudgetChange) GetExpected() int32 {
 	return 0
 }
 
+type QueueChange struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Removed       bool                   `protobuf:"varint,2,opt,name=removed" json:"removed,omitempty"`
+	Parent        string                 `protobuf:"bytes,3,opt,name=parent" json:"parent,omitempty"`
+	Guarantee     []*Resource            `protobuf:"bytes,4,rep,name=guarantee" json:"guarantee,omitempty"`
+	Limit         []*Resource            `protobuf:"bytes,5,rep,name=limit" json:"limit,omitempty"`
+	Weight        int32                  `protobuf:"varint,6,opt,name=weight" json:"weight,omitempty"`
+	MinRunTime    int64                  `protobuf:"varint,7,opt,name=min_run_time,json=minRunTime" json:"min_run_time,omitempty"`
+	Reclaim       uint32                 `protobuf:"varint,8,opt,name=reclaim" json:"reclaim,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueueChange) Reset() {
+	*x = QueueChange{}
+	mi := &file_record_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueChange) ProtoMessage() {}
+
+func (x *QueueChange) ProtoReflect() protoreflect.Message {
+	mi := &file_record_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueChange.ProtoReflect.Descriptor instead.
+func (*QueueChange) Descriptor() ([]byte, []int) {
+	return file_record_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *QueueChange) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *QueueChange) GetRemoved() bool {
+	if x != nil {
+		return x.Removed
+	}
+	return false
+}
+
+func (x *QueueChange) GetParent() string {
+	if x != nil {
+		return x.Parent
+	}
+	return ""
+}
+
+func (x *QueueChange) GetGuarantee() []*Resource {
+	if x != nil {
+		return x.Guarantee
+	}
+	return nil
+}
+
+func (x *QueueChange) GetLimit() []*Resource {
+	if x != nil {
+		return x.Limit
+	}
+	return nil
+}
+
+func (x *QueueChange) GetWeight() int32 {
+	if x != nil {
+		return x.Weight
+	}
+	return 0
+}
+
+func (x *QueueChange) GetMinRunTime() int64 {
+	if x != nil {
+		return x.MinRunTime
+	}
+	return 0
+}
+
+func (x *QueueChange) GetReclaim() uint32 {
+	if x != nil {
+		return x.Reclaim
+	}
+	return 0
+}
+
+type GroupChange struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace" json:"namespace,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
+	Removed       bool                   `protobuf:"varint,3,opt,name=removed" json:"removed,omitempty"`
+	Formed        bool                   `protobuf:"varint,4,opt,name=formed" json:"formed,omitempty"`
+	Stopping      bool                   `protobuf:"varint,5,opt,name=stopping" json:"stopping,omitempty"`
+	Stumped       bool                   `protobuf:"varint,6,opt,name=stumped" json:"stumped,omitempty"`
+	Finished      int32                  `protobuf:"varint,7,opt,name=finished" json:"finished,omitempty"`
+	BrokenAt      int64                  `protobuf:"fixed64,8,opt,name=broken_at,json=brokenAt" json:"broken_at,omitempty"`
+	Domain        []*Label               `protobuf:"bytes,9,rep,name=domain" json:"domain,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupChange) Reset() {
+	*x = GroupChange{}
+	mi := &file_record_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupChange) ProtoMessage() {}
+
+func (x *GroupChange) ProtoReflect() protoreflect.Message {
+	mi := &file_record_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupChange.ProtoReflect.Descriptor instead.
+func (*GroupChange) Descriptor() ([]byte, []int) {
+	return file_record_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GroupChange) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *GroupChange) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GroupChange) GetRemoved() bool {
+	if x != nil {
+		return x.Removed
+	}
+	return false
+}
+
+func (x *GroupChange) GetFormed() bool {
+	if x != nil {
+		return x.Formed
+	}
+	return false
+}
+
+func (x *GroupChange) GetStopping() bool {
+	if x != nil {
+		return x.Stopping
+	}
+	return false
+}
+
+func (x *GroupChange) GetStumped() bool {
+	if x != nil {
+		return x.Stumped
+	}
+	return false
+}
+
+func (x *GroupChange) GetFinished() int32 {
+	if x != nil {
+		return x.Finished
+	}
+	return 0
+}
+
+func (x *GroupChange) GetBrokenAt() int64 {
+	if x != nil {
+		return x.BrokenAt
+	}
+	return 0
+}
+
+func (x *GroupChange) GetDomain() []*Label {
+	if x != nil {
+		return x.Domain
+	}
+	return nil
+}
+
 type Tombstone struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace" json:"namespace,omitempty"`
@@ -784,7 +1064,7 @@ type Tombstone struct {
 
 func (x *Tombstone) Reset() {
 	*x = Tombstone{}
-	mi := &file_record_proto_msgTypes[8]
+	mi := &file_record_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -796,7 +1076,7 @@ func (x *Tombstone) String() string {
 func (*Tombstone) ProtoMessage() {}
 
 func (x *Tombstone) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[8]
+	mi := &file_record_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -809,7 +1089,7 @@ func (x *Tombstone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tombstone.ProtoReflect.Descriptor instead.
 func (*Tombstone) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{8}
+	return file_record_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Tombstone) GetNamespace() string {
@@ -858,7 +1138,7 @@ type NodeChange struct {
 
 func (x *NodeChange) Reset() {
 	*x = NodeChange{}
-	mi := &file_record_proto_msgTypes[9]
+	mi := &file_record_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +1150,7 @@ func (x *NodeChange) String() string {
 func (*NodeChange) ProtoMessage() {}
 
 func (x *NodeChange) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[9]
+	mi := &file_record_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -883,7 +1163,7 @@ func (x *NodeChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeChange.ProtoReflect.Descriptor instead.
 func (*NodeChange) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{9}
+	return file_record_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *NodeChange) GetName() string {
@@ -929,13 +1209,14 @@ type Node struct {
 	Health         *Health                `protobuf:"bytes,25,opt,name=health" json:"health,omitempty"`
 	Evictors       []*DatedTaint          `protobuf:"bytes,26,rep,name=evictors" json:"evictors,omitempty"`
 	PodCidrs       [][]byte               `protobuf:"bytes,27,rep,name=pod_cidrs,json=podCidrs" json:"pod_cidrs,omitempty"`
+	AvailableUntil int64                  `protobuf:"fixed64,28,opt,name=available_until,json=availableUntil" json:"available_until,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_record_proto_msgTypes[10]
+	mi := &file_record_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -947,7 +1228,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[10]
+	mi := &file_record_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -960,7 +1241,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{10}
+	return file_record_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Node) GetUid() string {
@@ -1152,6 +1433,13 @@ func (x *Node) GetPodCidrs() [][]byte {
 	return nil
 }
 
+func (x *Node) GetAvailableUntil() int64 {
+	if x != nil {
+		return x.AvailableUntil
+	}
+	return 0
+}
+
 type Drain struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Since         int64                  `protobuf:"fixed64,1,opt,name=since" json:"since,omitempty"`
@@ -1162,7 +1450,7 @@ type Drain struct {
 
 func (x *Drain) Reset() {
 	*x = Drain{}
-	mi := &file_record_proto_msgTypes[11]
+	mi := &file_record_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1174,7 +1462,7 @@ func (x *Drain) String() string {
 func (*Drain) ProtoMessage() {}
 
 func (x *Drain) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[11]
+	mi := &file_record_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1187,7 +1475,7 @@ func (x *Drain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Drain.ProtoReflect.Descriptor instead.
 func (*Drain) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{11}
+	return file_record_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Drain) GetSince() int64 {
@@ -1219,7 +1507,7 @@ type Health struct {
 
 func (x *Health) Reset() {
 	*x = Health{}
-	mi := &file_record_proto_msgTypes[12]
+	mi := &file_record_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1231,7 +1519,7 @@ func (x *Health) String() string {
 func (*Health) ProtoMessage() {}
 
 func (x *Health) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[12]
+	mi := &file_record_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1244,7 +1532,7 @@ func (x *Health) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Health.ProtoReflect.Descriptor instead.
 func (*Health) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{12}
+	return file_record_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Health) GetSilentSince() int64 {
@@ -1313,7 +1601,7 @@ type PodChange struct {
 
 func (x *PodChange) Reset() {
 	*x = PodChange{}
-	mi := &file_record_proto_msgTypes[13]
+	mi := &file_record_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1325,7 +1613,7 @@ func (x *PodChange) String() string {
 func (*PodChange) ProtoMessage() {}
 
 func (x *PodChange) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[13]
+	mi := &file_record_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1338,7 +1626,7 @@ func (x *PodChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodChange.ProtoReflect.Descriptor instead.
 func (*PodChange) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{13}
+	return file_record_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PodChange) GetNamespace() string {
@@ -1412,7 +1700,7 @@ type PodBody struct {
 
 func (x *PodBody) Reset() {
 	*x = PodBody{}
-	mi := &file_record_proto_msgTypes[14]
+	mi := &file_record_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1424,7 +1712,7 @@ func (x *PodBody) String() string {
 func (*PodBody) ProtoMessage() {}
 
 func (x *PodBody) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[14]
+	mi := &file_record_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1437,7 +1725,7 @@ func (x *PodBody) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodBody.ProtoReflect.Descriptor instead.
 func (*PodBody) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{14}
+	return file_record_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PodBody) GetUid() string {
@@ -1564,7 +1852,7 @@ type PodStatus struct {
 
 func (x *PodStatus) Reset() {
 	*x = PodStatus{}
-	mi := &file_record_proto_msgTypes[15]
+	mi := &file_record_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1576,7 +1864,7 @@ func (x *PodStatus) String() string {
 func (*PodStatus) ProtoMessage() {}
 
 func (x *PodStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[15]
+	mi := &file_record_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1589,7 +1877,7 @@ func (x *PodStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodStatus.ProtoReflect.Descriptor instead.
 func (*PodStatus) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{15}
+	return file_record_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PodStatus) GetState() uint32 {
@@ -1772,13 +2060,16 @@ type Nomination struct {
 	Node          string                 `protobuf:"bytes,1,opt,name=node" json:"node,omitempty"`
 	Grants        []*Grant               `protobuf:"bytes,2,rep,name=grants" json:"grants,omitempty"`
 	DynamicPorts  []uint32               `protobuf:"varint,3,rep,packed,name=dynamic_ports,json=dynamicPorts" json:"dynamic_ports,omitempty"`
+	Until         int64                  `protobuf:"fixed64,4,opt,name=until" json:"until,omitempty"`
+	SetAside      bool                   `protobuf:"varint,5,opt,name=set_aside,json=setAside" json:"set_aside,omitempty"`
+	ReadyAt       int64                  `protobuf:"fixed64,6,opt,name=ready_at,json=readyAt" json:"ready_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Nomination) Reset() {
 	*x = Nomination{}
-	mi := &file_record_proto_msgTypes[16]
+	mi := &file_record_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1790,7 +2081,7 @@ func (x *Nomination) String() string {
 func (*Nomination) ProtoMessage() {}
 
 func (x *Nomination) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[16]
+	mi := &file_record_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1803,7 +2094,7 @@ func (x *Nomination) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nomination.ProtoReflect.Descriptor instead.
 func (*Nomination) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{16}
+	return file_record_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Nomination) GetNode() string {
@@ -1827,6 +2118,27 @@ func (x *Nomination) GetDynamicPorts() []uint32 {
 	return nil
 }
 
+func (x *Nomination) GetUntil() int64 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
+}
+
+func (x *Nomination) GetSetAside() bool {
+	if x != nil {
+		return x.SetAside
+	}
+	return false
+}
+
+func (x *Nomination) GetReadyAt() int64 {
+	if x != nil {
+		return x.ReadyAt
+	}
+	return 0
+}
+
 type Eviction struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            int64                  `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
@@ -1839,7 +2151,7 @@ type Eviction struct {
 
 func (x *Eviction) Reset() {
 	*x = Eviction{}
-	mi := &file_record_proto_msgTypes[17]
+	mi := &file_record_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1851,7 +2163,7 @@ func (x *Eviction) String() string {
 func (*Eviction) ProtoMessage() {}
 
 func (x *Eviction) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[17]
+	mi := &file_record_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1864,7 +2176,7 @@ func (x *Eviction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Eviction.ProtoReflect.Descriptor instead.
 func (*Eviction) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{17}
+	return file_record_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Eviction) GetId() int64 {
@@ -1905,7 +2217,7 @@ type Resize struct {
 
 func (x *Resize) Reset() {
 	*x = Resize{}
-	mi := &file_record_proto_msgTypes[18]
+	mi := &file_record_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1917,7 +2229,7 @@ func (x *Resize) String() string {
 func (*Resize) ProtoMessage() {}
 
 func (x *Resize) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[18]
+	mi := &file_record_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1930,7 +2242,7 @@ func (x *Resize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resize.ProtoReflect.Descriptor instead.
 func (*Resize) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{18}
+	return file_record_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Resize) GetId() int64 {
@@ -1974,13 +2286,17 @@ type PodSpec struct {
 	Limits                []*PodLimit            `protobuf:"bytes,23,rep,name=limits" json:"limits,omitempty"`
 	NeverPreempts         bool                   `protobuf:"varint,24,opt,name=never_preempts,json=neverPreempts" json:"never_preempts,omitempty"`
 	Exclusive             bool                   `protobuf:"varint,25,opt,name=exclusive" json:"exclusive,omitempty"`
+	Queue                 string                 `protobuf:"bytes,26,opt,name=queue" json:"queue,omitempty"`
+	Group                 *GroupSpec             `protobuf:"bytes,27,opt,name=group" json:"group,omitempty"`
+	ClusterRequests       []*Resource            `protobuf:"bytes,28,rep,name=cluster_requests,json=clusterRequests" json:"cluster_requests,omitempty"`
+	ExpectedDuration      int64                  `protobuf:"varint,29,opt,name=expected_duration,json=expectedDuration" json:"expected_duration,omitempty"`
 	unknownFields         protoimpl.UnknownFields
 	sizeCache             protoimpl.SizeCache
 }
 
 func (x *PodSpec) Reset() {
 	*x = PodSpec{}
-	mi := &file_record_proto_msgTypes[19]
+	mi := &file_record_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1992,7 +2308,7 @@ func (x *PodSpec) String() string {
 func (*PodSpec) ProtoMessage() {}
 
 func (x *PodSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[19]
+	mi := &file_record_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2005,7 +2321,7 @@ func (x *PodSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodSpec.ProtoReflect.Descriptor instead.
 func (*PodSpec) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{19}
+	return file_record_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *PodSpec) GetLabels() []*Label {
@@ -2183,6 +2499,126 @@ func (x *PodSpec) GetExclusive() bool {
 	return false
 }
 
+func (x *PodSpec) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *PodSpec) GetGroup() *GroupSpec {
+	if x != nil {
+		return x.Group
+	}
+	return nil
+}
+
+func (x *PodSpec) GetClusterRequests() []*Resource {
+	if x != nil {
+		return x.ClusterRequests
+	}
+	return nil
+}
+
+func (x *PodSpec) GetExpectedDuration() int64 {
+	if x != nil {
+		return x.ExpectedDuration
+	}
+	return 0
+}
+
+type GroupSpec struct {
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	Name              string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	MinSize           int32                  `protobuf:"varint,2,opt,name=min_size,json=minSize" json:"min_size,omitempty"`
+	MaxSize           int32                  `protobuf:"varint,3,opt,name=max_size,json=maxSize" json:"max_size,omitempty"`
+	RequiredTopology  string                 `protobuf:"bytes,4,opt,name=required_topology,json=requiredTopology" json:"required_topology,omitempty"`
+	PreferredTopology []string               `protobuf:"bytes,5,rep,name=preferred_topology,json=preferredTopology" json:"preferred_topology,omitempty"`
+	StopOnLoss        bool                   `protobuf:"varint,6,opt,name=stop_on_loss,json=stopOnLoss" json:"stop_on_loss,omitempty"`
+	ReplaceTimeout    int64                  `protobuf:"varint,7,opt,name=replace_timeout,json=replaceTimeout" json:"replace_timeout,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *GroupSpec) Reset() {
+	*x = GroupSpec{}
+	mi := &file_record_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupSpec) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupSpec) ProtoMessage() {}
+
+func (x *GroupSpec) ProtoReflect() protoreflect.Message {
+	mi := &file_record_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupSpec.ProtoReflect.Descriptor instead.
+func (*GroupSpec) Descriptor() ([]byte, []int) {
+	return file_record_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *GroupSpec) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GroupSpec) GetMinSize() int32 {
+	if x != nil {
+		return x.MinSize
+	}
+	return 0
+}
+
+func (x *GroupSpec) GetMaxSize() int32 {
+	if x != nil {
+		return x.MaxSize
+	}
+	return 0
+}
+
+func (x *GroupSpec) GetRequiredTopology() string {
+	if x != nil {
+		return x.RequiredTopology
+	}
+	return ""
+}
+
+func (x *GroupSpec) GetPreferredTopology() []string {
+	if x != nil {
+		return x.PreferredTopology
+	}
+	return nil
+}
+
+func (x *GroupSpec) GetStopOnLoss() bool {
+	if x != nil {
+		return x.StopOnLoss
+	}
+	return false
+}
+
+func (x *GroupSpec) GetReplaceTimeout() int64 {
+	if x != nil {
+		return x.ReplaceTimeout
+	}
+	return 0
+}
+
 type Label struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           string                 `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
@@ -2193,7 +2629,7 @@ type Label struct {
 
 func (x *Label) Reset() {
 	*x = Label{}
-	mi := &file_record_proto_msgTypes[20]
+	mi := &file_record_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2205,7 +2641,7 @@ func (x *Label) String() string {
 func (*Label) ProtoMessage() {}
 
 func (x *Label) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[20]
+	mi := &file_record_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2218,7 +2654,7 @@ func (x *Label) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Label.ProtoReflect.Descriptor instead.
 func (*Label) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{20}
+	return file_record_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Label) GetKey() string {
@@ -2245,7 +2681,7 @@ type Resource struct {
 
 func (x *Resource) Reset() {
 	*x = Resource{}
-	mi := &file_record_proto_msgTypes[21]
+	mi := &file_record_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2257,7 +2693,7 @@ func (x *Resource) String() string {
 func (*Resource) ProtoMessage() {}
 
 func (x *Resource) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[21]
+	mi := &file_record_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2270,7 +2706,7 @@ func (x *Resource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resource.ProtoReflect.Descriptor instead.
 func (*Resource) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{21}
+	return file_record_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Resource) GetName() string {
@@ -2297,7 +2733,7 @@ type Number struct {
 
 func (x *Number) Reset() {
 	*x = Number{}
-	mi := &file_record_proto_msgTypes[22]
+	mi := &file_record_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2309,7 +2745,7 @@ func (x *Number) String() string {
 func (*Number) ProtoMessage() {}
 
 func (x *Number) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[22]
+	mi := &file_record_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2322,7 +2758,7 @@ func (x *Number) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Number.ProtoReflect.Descriptor instead.
 func (*Number) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{22}
+	return file_record_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Number) GetName() string {
@@ -2350,7 +2786,7 @@ type Taint struct {
 
 func (x *Taint) Reset() {
 	*x = Taint{}
-	mi := &file_record_proto_msgTypes[23]
+	mi := &file_record_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2362,7 +2798,7 @@ func (x *Taint) String() string {
 func (*Taint) ProtoMessage() {}
 
 func (x *Taint) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[23]
+	mi := &file_record_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2375,7 +2811,7 @@ func (x *Taint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Taint.ProtoReflect.Descriptor instead.
 func (*Taint) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{23}
+	return file_record_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Taint) GetKey() string {
@@ -2409,7 +2845,7 @@ type DatedTaint struct {
 
 func (x *DatedTaint) Reset() {
 	*x = DatedTaint{}
-	mi := &file_record_proto_msgTypes[24]
+	mi := &file_record_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2421,7 +2857,7 @@ func (x *DatedTaint) String() string {
 func (*DatedTaint) ProtoMessage() {}
 
 func (x *DatedTaint) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[24]
+	mi := &file_record_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2434,7 +2870,7 @@ func (x *DatedTaint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DatedTaint.ProtoReflect.Descriptor instead.
 func (*DatedTaint) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{24}
+	return file_record_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *DatedTaint) GetTaint() *Taint {
@@ -2465,7 +2901,7 @@ type Toleration struct {
 
 func (x *Toleration) Reset() {
 	*x = Toleration{}
-	mi := &file_record_proto_msgTypes[25]
+	mi := &file_record_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2477,7 +2913,7 @@ func (x *Toleration) String() string {
 func (*Toleration) ProtoMessage() {}
 
 func (x *Toleration) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[25]
+	mi := &file_record_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2490,7 +2926,7 @@ func (x *Toleration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Toleration.ProtoReflect.Descriptor instead.
 func (*Toleration) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{25}
+	return file_record_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Toleration) GetKey() string {
@@ -2545,7 +2981,7 @@ type Image struct {
 
 func (x *Image) Reset() {
 	*x = Image{}
-	mi := &file_record_proto_msgTypes[26]
+	mi := &file_record_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2557,7 +2993,7 @@ func (x *Image) String() string {
 func (*Image) ProtoMessage() {}
 
 func (x *Image) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[26]
+	mi := &file_record_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2570,7 +3006,7 @@ func (x *Image) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Image.ProtoReflect.Descriptor instead.
 func (*Image) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{26}
+	return file_record_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Image) GetNames() []string {
@@ -2592,13 +3028,14 @@ type Device struct {
 	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
 	Kind          string                 `protobuf:"bytes,2,opt,name=kind" json:"kind,omitempty"`
 	Attributes    []*Attribute           `protobuf:"bytes,3,rep,name=attributes" json:"attributes,omitempty"`
+	Unhealthy     bool                   `protobuf:"varint,4,opt,name=unhealthy" json:"unhealthy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Device) Reset() {
 	*x = Device{}
-	mi := &file_record_proto_msgTypes[27]
+	mi := &file_record_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2610,7 +3047,7 @@ func (x *Device) String() string {
 func (*Device) ProtoMessage() {}
 
 func (x *Device) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[27]
+	mi := &file_record_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2623,7 +3060,7 @@ func (x *Device) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Device.ProtoReflect.Descriptor instead.
 func (*Device) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{27}
+	return file_record_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Device) GetId() string {
@@ -2647,6 +3084,13 @@ func (x *Device) GetAttributes() []*Attribute {
 	return nil
 }
 
+func (x *Device) GetUnhealthy() bool {
+	if x != nil {
+		return x.Unhealthy
+	}
+	return false
+}
+
 type Attribute struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
@@ -2658,7 +3102,7 @@ type Attribute struct {
 
 func (x *Attribute) Reset() {
 	*x = Attribute{}
-	mi := &file_record_proto_msgTypes[28]
+	mi := &file_record_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2670,7 +3114,7 @@ func (x *Attribute) String() string {
 func (*Attribute) ProtoMessage() {}
 
 func (x *Attribute) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[28]
+	mi := &file_record_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2683,7 +3127,7 @@ func (x *Attribute) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attribute.ProtoReflect.Descriptor instead.
 func (*Attribute) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{28}
+	return file_record_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Attribute) GetName() string {
@@ -2713,13 +3157,16 @@ type DeviceRequest struct {
 	Count         int32                  `protobuf:"varint,2,opt,name=count" json:"count,omitempty"`
 	Share         int32                  `protobuf:"varint,3,opt,name=share" json:"share,omitempty"`
 	Selector      []*Requirement         `protobuf:"bytes,4,rep,name=selector" json:"selector,omitempty"`
+	Memory        int64                  `protobuf:"varint,5,opt,name=memory" json:"memory,omitempty"`
+	Same          []string               `protobuf:"bytes,6,rep,name=same" json:"same,omitempty"`
+	Alternatives  []*DeviceRequest       `protobuf:"bytes,7,rep,name=alternatives" json:"alternatives,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DeviceRequest) Reset() {
 	*x = DeviceRequest{}
-	mi := &file_record_proto_msgTypes[29]
+	mi := &file_record_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2731,7 +3178,7 @@ func (x *DeviceRequest) String() string {
 func (*DeviceRequest) ProtoMessage() {}
 
 func (x *DeviceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[29]
+	mi := &file_record_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2744,7 +3191,7 @@ func (x *DeviceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceRequest.ProtoReflect.Descriptor instead.
 func (*DeviceRequest) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{29}
+	return file_record_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *DeviceRequest) GetKind() string {
@@ -2775,6 +3222,27 @@ func (x *DeviceRequest) GetSelector() []*Requirement {
 	return nil
 }
 
+func (x *DeviceRequest) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *DeviceRequest) GetSame() []string {
+	if x != nil {
+		return x.Same
+	}
+	return nil
+}
+
+func (x *DeviceRequest) GetAlternatives() []*DeviceRequest {
+	if x != nil {
+		return x.Alternatives
+	}
+	return nil
+}
+
 type Grant struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
@@ -2785,7 +3253,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_record_proto_msgTypes[30]
+	mi := &file_record_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2797,7 +3265,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[30]
+	mi := &file_record_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2810,7 +3278,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{30}
+	return file_record_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Grant) GetId() string {
@@ -2840,7 +3308,7 @@ type HostPort struct {
 
 func (x *HostPort) Reset() {
 	*x = HostPort{}
-	mi := &file_record_proto_msgTypes[31]
+	mi := &file_record_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2852,7 +3320,7 @@ func (x *HostPort) String() string {
 func (*HostPort) ProtoMessage() {}
 
 func (x *HostPort) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[31]
+	mi := &file_record_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2865,7 +3333,7 @@ func (x *HostPort) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostPort.ProtoReflect.Descriptor instead.
 func (*HostPort) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{31}
+	return file_record_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *HostPort) GetIp() []byte {
@@ -2910,7 +3378,7 @@ type Volume struct {
 
 func (x *Volume) Reset() {
 	*x = Volume{}
-	mi := &file_record_proto_msgTypes[32]
+	mi := &file_record_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2922,7 +3390,7 @@ func (x *Volume) String() string {
 func (*Volume) ProtoMessage() {}
 
 func (x *Volume) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[32]
+	mi := &file_record_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2935,7 +3403,7 @@ func (x *Volume) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Volume.ProtoReflect.Descriptor instead.
 func (*Volume) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{32}
+	return file_record_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Volume) GetDriver() string {
@@ -2993,7 +3461,7 @@ type Rejection struct {
 
 func (x *Rejection) Reset() {
 	*x = Rejection{}
-	mi := &file_record_proto_msgTypes[33]
+	mi := &file_record_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3005,7 +3473,7 @@ func (x *Rejection) String() string {
 func (*Rejection) ProtoMessage() {}
 
 func (x *Rejection) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[33]
+	mi := &file_record_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3018,7 +3486,7 @@ func (x *Rejection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejection.ProtoReflect.Descriptor instead.
 func (*Rejection) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{33}
+	return file_record_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Rejection) GetAssignment() int64 {
@@ -3067,7 +3535,7 @@ type Requirement struct {
 
 func (x *Requirement) Reset() {
 	*x = Requirement{}
-	mi := &file_record_proto_msgTypes[34]
+	mi := &file_record_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3079,7 +3547,7 @@ func (x *Requirement) String() string {
 func (*Requirement) ProtoMessage() {}
 
 func (x *Requirement) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[34]
+	mi := &file_record_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3092,7 +3560,7 @@ func (x *Requirement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Requirement.ProtoReflect.Descriptor instead.
 func (*Requirement) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{34}
+	return file_record_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Requirement) GetKey() string {
@@ -3126,7 +3594,7 @@ type Selector struct {
 
 func (x *Selector) Reset() {
 	*x = Selector{}
-	mi := &file_record_proto_msgTypes[35]
+	mi := &file_record_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3138,7 +3606,7 @@ func (x *Selector) String() string {
 func (*Selector) ProtoMessage() {}
 
 func (x *Selector) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[35]
+	mi := &file_record_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3151,7 +3619,7 @@ func (x *Selector) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Selector.ProtoReflect.Descriptor instead.
 func (*Selector) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{35}
+	return file_record_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Selector) GetLabels() []*Label {
@@ -3180,7 +3648,7 @@ type NodeTerm struct {
 
 func (x *NodeTerm) Reset() {
 	*x = NodeTerm{}
-	mi := &file_record_proto_msgTypes[36]
+	mi := &file_record_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3192,7 +3660,7 @@ func (x *NodeTerm) String() string {
 func (*NodeTerm) ProtoMessage() {}
 
 func (x *NodeTerm) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[36]
+	mi := &file_record_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3205,7 +3673,7 @@ func (x *NodeTerm) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeTerm.ProtoReflect.Descriptor instead.
 func (*NodeTerm) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{36}
+	return file_record_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *NodeTerm) GetLabels() []*Requirement {
@@ -3245,7 +3713,7 @@ type PodTerm struct {
 
 func (x *PodTerm) Reset() {
 	*x = PodTerm{}
-	mi := &file_record_proto_msgTypes[37]
+	mi := &file_record_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3257,7 +3725,7 @@ func (x *PodTerm) String() string {
 func (*PodTerm) ProtoMessage() {}
 
 func (x *PodTerm) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[37]
+	mi := &file_record_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3270,7 +3738,7 @@ func (x *PodTerm) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodTerm.ProtoReflect.Descriptor instead.
 func (*PodTerm) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{37}
+	return file_record_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *PodTerm) GetTopologyKey() string {
@@ -3338,7 +3806,7 @@ type SpreadConstraint struct {
 
 func (x *SpreadConstraint) Reset() {
 	*x = SpreadConstraint{}
-	mi := &file_record_proto_msgTypes[38]
+	mi := &file_record_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3350,7 +3818,7 @@ func (x *SpreadConstraint) String() string {
 func (*SpreadConstraint) ProtoMessage() {}
 
 func (x *SpreadConstraint) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[38]
+	mi := &file_record_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3363,7 +3831,7 @@ func (x *SpreadConstraint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpreadConstraint.ProtoReflect.Descriptor instead.
 func (*SpreadConstraint) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{38}
+	return file_record_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *SpreadConstraint) GetTopologyKey() string {
@@ -3433,7 +3901,7 @@ type PodLimit struct {
 
 func (x *PodLimit) Reset() {
 	*x = PodLimit{}
-	mi := &file_record_proto_msgTypes[39]
+	mi := &file_record_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3445,7 +3913,7 @@ func (x *PodLimit) String() string {
 func (*PodLimit) ProtoMessage() {}
 
 func (x *PodLimit) ProtoReflect() protoreflect.Message {
-	mi := &file_record_proto_msgTypes[39]
+	mi := &file_record_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3458,7 +3926,7 @@ func (x *PodLimit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodLimit.ProtoReflect.Descriptor instead.
 func (*PodLimit) Descriptor() ([]byte, []int) {
-	return file_record_proto_rawDescGZIP(), []int{39}
+	return file_record_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *PodLimit) GetTopologyKey() string {
@@ -3486,7 +3954,7 @@ var File_record_proto protoreflect.FileDescriptor
 
 const file_record_proto_rawDesc = "" +
 	"\n" +
-	"\frecord.proto\x12\fberth.record\"\xe3\x04\n" +
+	"\frecord.proto\x12\fberth.record\"\xd1\x06\n" +
 	"\x06Record\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12'\n" +
 	"\x0flast_assignment\x18\x02 \x01(\x03R\x0elastAssignment\x12#\n" +
@@ -3507,7 +3975,14 @@ const file_record_proto_rawDesc = "" +
 	"tombstones\x12-\n" +
 	"\x12expired_tombstones\x18\f \x01(\x03R\x11expiredTombstones\x124\n" +
 	"\abudgets\x18\r \x03(\v2\x1a.berth.record.BudgetChangeR\abudgets\x12-\n" +
-	"\x12forgotten_revision\x18\x0e \x01(\x03R\x11forgottenRevision\"\x9d\x06\n" +
+	"\x12forgotten_revision\x18\x0e \x01(\x03R\x11forgottenRevision\x121\n" +
+	"\x06queues\x18\x0f \x03(\v2\x19.berth.record.QueueChangeR\x06queues\x121\n" +
+	"\x06groups\x18\x10 \x03(\v2\x19.berth.record.GroupChangeR\x06groups\x12\x1b\n" +
+	"\treview_at\x18\x11 \x01(\x10R\breviewAt\x12%\n" +
+	"\x0ereview_current\x18\x12 \x01(\bR\rreviewCurrent\x12\x1d\n" +
+	"\n" +
+	"review_due\x18\x13 \x01(\x10R\treviewDue\x12#\n" +
+	"\rreview_resume\x18\x14 \x01(\x05R\freviewResume\"\x82\a\n" +
 	"\bSettings\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12!\n" +
 	"\fauto_confirm\x18\x02 \x01(\bR\vautoConfirm\x12'\n" +
@@ -3533,7 +4008,9 @@ const file_record_proto_rawDesc = "" +
 	"\bmax_pods\x18\x12 \x01(\x05R\amaxPods\x12/\n" +
 	"\x14max_items_per_second\x18\x13 \x01(\x05R\x11maxItemsPerSecond\x12\x1f\n" +
 	"\vmax_streams\x18\x14 \x01(\x05R\n" +
-	"maxStreams\"?\n" +
+	"maxStreams\x12-\n" +
+	"\x12starvation_timeout\x18\x15 \x01(\x03R\x11starvationTimeout\x124\n" +
+	"\tresources\x18\x16 \x03(\v2\x16.berth.record.ResourceR\tresources\"?\n" +
 	"\bPodRange\x12\x16\n" +
 	"\x06prefix\x18\x01 \x01(\fR\x06prefix\x12\x1b\n" +
 	"\tnode_bits\x18\x02 \x01(\x05R\bnodeBits\"\x9b\x01\n" +
@@ -3550,11 +4027,12 @@ const file_record_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06weight\x18\x02 \x01(\x05R\x06weight\x12\x12\n" +
 	"\x04best\x18\x03 \x01(\x01R\x04best\x12\x14\n" +
-	"\x05worst\x18\x04 \x01(\x01R\x05worst\"l\n" +
+	"\x05worst\x18\x04 \x01(\x01R\x05worst\"\x9a\x01\n" +
 	"\x0fNamespaceChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aremoved\x18\x02 \x01(\bR\aremoved\x12+\n" +
-	"\x06labels\x18\x03 \x03(\v2\x13.berth.record.LabelR\x06labels\"\x85\x02\n" +
+	"\x06labels\x18\x03 \x03(\v2\x13.berth.record.LabelR\x06labels\x12,\n" +
+	"\x05quota\x18\x04 \x03(\v2\x16.berth.record.ResourceR\x05quota\"\x85\x02\n" +
 	"\fBudgetChange\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -3563,7 +4041,27 @@ const file_record_proto_rawDesc = "" +
 	"\x05limit\x18\x05 \x01(\x05R\x05limit\x12)\n" +
 	"\x10caps_unavailable\x18\x06 \x01(\bR\x0fcapsUnavailable\x12\x18\n" +
 	"\apercent\x18\a \x01(\bR\apercent\x12\x1a\n" +
-	"\bexpected\x18\b \x01(\x05R\bexpected\"{\n" +
+	"\bexpected\x18\b \x01(\x05R\bexpected\"\x8b\x02\n" +
+	"\vQueueChange\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aremoved\x18\x02 \x01(\bR\aremoved\x12\x16\n" +
+	"\x06parent\x18\x03 \x01(\tR\x06parent\x124\n" +
+	"\tguarantee\x18\x04 \x03(\v2\x16.berth.record.ResourceR\tguarantee\x12,\n" +
+	"\x05limit\x18\x05 \x03(\v2\x16.berth.record.ResourceR\x05limit\x12\x16\n" +
+	"\x06weight\x18\x06 \x01(\x05R\x06weight\x12 \n" +
+	"\fmin_run_time\x18\a \x01(\x03R\n" +
+	"minRunTime\x12\x18\n" +
+	"\areclaim\x18\b \x01(\rR\areclaim\"\x8d\x02\n" +
+	"\vGroupChange\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\aremoved\x18\x03 \x01(\bR\aremoved\x12\x16\n" +
+	"\x06formed\x18\x04 \x01(\bR\x06formed\x12\x1a\n" +
+	"\bstopping\x18\x05 \x01(\bR\bstopping\x12\x18\n" +
+	"\astumped\x18\x06 \x01(\bR\astumped\x12\x1a\n" +
+	"\bfinished\x18\a \x01(\x05R\bfinished\x12\x1b\n" +
+	"\tbroken_at\x18\b \x01(\x10R\bbrokenAt\x12+\n" +
+	"\x06domain\x18\t \x03(\v2\x13.berth.record.LabelR\x06domain\"{\n" +
 	"\tTombstone\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -3573,7 +4071,7 @@ const file_record_proto_rawDesc = "" +
 	"\n" +
 	"NodeChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12&\n" +
-	"\x04node\x18\x02 \x01(\v2\x12.berth.record.NodeR\x04node\"\x8a\b\n" +
+	"\x04node\x18\x02 \x01(\v2\x12.berth.record.NodeR\x04node\"\xb3\b\n" +
 	"\x04Node\x12\x10\n" +
 	"\x03uid\x18\x01 \x01(\tR\x03uid\x12+\n" +
 	"\x06labels\x18\x02 \x03(\v2\x13.berth.record.LabelR\x06labels\x128\n" +
@@ -3606,7 +4104,8 @@ const file_record_proto_rawDesc = "" +
 	"\x05drain\x18\x18 \x01(\v2\x13.berth.record.DrainR\x05drain\x12,\n" +
 	"\x06health\x18\x19 \x01(\v2\x14.berth.record.HealthR\x06health\x124\n" +
 	"\bevictors\x18\x1a \x03(\v2\x18.berth.record.DatedTaintR\bevictors\x12\x1b\n" +
-	"\tpod_cidrs\x18\x1b \x03(\fR\bpodCidrs\"3\n" +
+	"\tpod_cidrs\x18\x1b \x03(\fR\bpodCidrs\x12'\n" +
+	"\x0favailable_until\x18\x1c \x01(\x10R\x0eavailableUntil\"3\n" +
 	"\x05Drain\x12\x14\n" +
 	"\x05since\x18\x01 \x01(\x10R\x05since\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\"\xf9\x01\n" +
@@ -3681,12 +4180,15 @@ const file_record_proto_rawDesc = "" +
 	"\acopy_of\x18\x17 \x01(\tR\x06copyOf\x12#\n" +
 	"\rwaiting_since\x18\x18 \x01(\x10R\fwaitingSince\x12\x1d\n" +
 	"\n" +
-	"stalled_on\x18\x19 \x03(\tR\tstalledOn\"r\n" +
+	"stalled_on\x18\x19 \x03(\tR\tstalledOn\"\xc0\x01\n" +
 	"\n" +
 	"Nomination\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12+\n" +
 	"\x06grants\x18\x02 \x03(\v2\x13.berth.record.GrantR\x06grants\x12#\n" +
-	"\rdynamic_ports\x18\x03 \x03(\rR\fdynamicPorts\"h\n" +
+	"\rdynamic_ports\x18\x03 \x03(\rR\fdynamicPorts\x12\x14\n" +
+	"\x05until\x18\x04 \x01(\x10R\x05until\x12\x1b\n" +
+	"\tset_aside\x18\x05 \x01(\bR\bsetAside\x12\x19\n" +
+	"\bready_at\x18\x06 \x01(\x10R\areadyAt\"h\n" +
 	"\bEviction\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\rR\x06reason\x12\x18\n" +
@@ -3694,7 +4196,7 @@ const file_record_proto_rawDesc = "" +
 	"\bdeadline\x18\x04 \x01(\x10R\bdeadline\"L\n" +
 	"\x06Resize\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x122\n" +
-	"\brequests\x18\x02 \x03(\v2\x16.berth.record.ResourceR\brequests\"\xd9\t\n" +
+	"\brequests\x18\x02 \x03(\v2\x16.berth.record.ResourceR\brequests\"\x8e\v\n" +
 	"\aPodSpec\x12+\n" +
 	"\x06labels\x18\x01 \x03(\v2\x13.berth.record.LabelR\x06labels\x122\n" +
 	"\brequests\x18\x02 \x03(\v2\x16.berth.record.ResourceR\brequests\x12A\n" +
@@ -3721,7 +4223,20 @@ const file_record_proto_rawDesc = "" +
 	"\avolumes\x18\x16 \x03(\v2\x14.berth.record.VolumeR\avolumes\x12.\n" +
 	"\x06limits\x18\x17 \x03(\v2\x16.berth.record.PodLimitR\x06limits\x12%\n" +
 	"\x0enever_preempts\x18\x18 \x01(\bR\rneverPreempts\x12\x1c\n" +
-	"\texclusive\x18\x19 \x01(\bR\texclusive\"/\n" +
+	"\texclusive\x18\x19 \x01(\bR\texclusive\x12\x14\n" +
+	"\x05queue\x18\x1a \x01(\tR\x05queue\x12-\n" +
+	"\x05group\x18\x1b \x01(\v2\x17.berth.record.GroupSpecR\x05group\x12A\n" +
+	"\x10cluster_requests\x18\x1c \x03(\v2\x16.berth.record.ResourceR\x0fclusterRequests\x12+\n" +
+	"\x11expected_duration\x18\x1d \x01(\x03R\x10expectedDuration\"\xfc\x01\n" +
+	"\tGroupSpec\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
+	"\bmin_size\x18\x02 \x01(\x05R\aminSize\x12\x19\n" +
+	"\bmax_size\x18\x03 \x01(\x05R\amaxSize\x12+\n" +
+	"\x11required_topology\x18\x04 \x01(\tR\x10requiredTopology\x12-\n" +
+	"\x12preferred_topology\x18\x05 \x03(\tR\x11preferredTopology\x12 \n" +
+	"\fstop_on_loss\x18\x06 \x01(\bR\n" +
+	"stopOnLoss\x12'\n" +
+	"\x0freplace_timeout\x18\a \x01(\x03R\x0ereplaceTimeout\"/\n" +
 	"\x05Label\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"6\n" +
@@ -3749,22 +4264,26 @@ const file_record_proto_rawDesc = "" +
 	"\x06period\x18\x06 \x01(\x03R\x06period\"1\n" +
 	"\x05Image\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\tR\x05names\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\x03R\x04size\"e\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\"\x83\x01\n" +
 	"\x06Device\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x127\n" +
 	"\n" +
 	"attributes\x18\x03 \x03(\v2\x17.berth.record.AttributeR\n" +
-	"attributes\"I\n" +
+	"attributes\x12\x1c\n" +
+	"\tunhealthy\x18\x04 \x01(\bR\tunhealthy\"I\n" +
 	"\tAttribute\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\rR\x04type\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\tR\x05value\"\x86\x01\n" +
+	"\x05value\x18\x03 \x01(\tR\x05value\"\xf3\x01\n" +
 	"\rDeviceRequest\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x14\n" +
 	"\x05share\x18\x03 \x01(\x05R\x05share\x125\n" +
-	"\bselector\x18\x04 \x03(\v2\x19.berth.record.RequirementR\bselector\"-\n" +
+	"\bselector\x18\x04 \x03(\v2\x19.berth.record.RequirementR\bselector\x12\x16\n" +
+	"\x06memory\x18\x05 \x01(\x03R\x06memory\x12\x12\n" +
+	"\x04same\x18\x06 \x03(\tR\x04same\x12?\n" +
+	"\falternatives\x18\a \x03(\v2\x1b.berth.record.DeviceRequestR\falternatives\"-\n" +
 	"\x05Grant\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05share\x18\x02 \x01(\x05R\x05share\"^\n" +
@@ -3836,7 +4355,7 @@ func file_record_proto_rawDescGZIP() []byte {
 	return file_record_proto_rawDescData
 }
 
-var file_record_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
+var file_record_proto_msgTypes = make([]protoimpl.MessageInfo, 43)
 var file_record_proto_goTypes = []any{
 	(*Record)(nil),           // 0: berth.record.Record
 	(*Settings)(nil),         // 1: berth.record.Settings
@@ -3846,110 +4365,123 @@ var file_record_proto_goTypes = []any{
 	(*NumberWeight)(nil),     // 5: berth.record.NumberWeight
 	(*NamespaceChange)(nil),  // 6: berth.record.NamespaceChange
 	(*BudgetChange)(nil),     // 7: berth.record.BudgetChange
-	(*Tombstone)(nil),        // 8: berth.record.Tombstone
-	(*NodeChange)(nil),       // 9: berth.record.NodeChange
-	(*Node)(nil),             // 10: berth.record.Node
-	(*Drain)(nil),            // 11: berth.record.Drain
-	(*Health)(nil),           // 12: berth.record.Health
-	(*PodChange)(nil),        // 13: berth.record.PodChange
-	(*PodBody)(nil),          // 14: berth.record.PodBody
-	(*PodStatus)(nil),        // 15: berth.record.PodStatus
-	(*Nomination)(nil),       // 16: berth.record.Nomination
-	(*Eviction)(nil),         // 17: berth.record.Eviction
-	(*Resize)(nil),           // 18: berth.record.Resize
-	(*PodSpec)(nil),          // 19: berth.record.PodSpec
-	(*Label)(nil),            // 20: berth.record.Label
-	(*Resource)(nil),         // 21: berth.record.Resource
-	(*Number)(nil),           // 22: berth.record.Number
-	(*Taint)(nil),            // 23: berth.record.Taint
-	(*DatedTaint)(nil),       // 24: berth.record.DatedTaint
-	(*Toleration)(nil),       // 25: berth.record.Toleration
-	(*Image)(nil),            // 26: berth.record.Image
-	(*Device)(nil),           // 27: berth.record.Device
-	(*Attribute)(nil),        // 28: berth.record.Attribute
-	(*DeviceRequest)(nil),    // 29: berth.record.DeviceRequest
-	(*Grant)(nil),            // 30: berth.record.Grant
-	(*HostPort)(nil),         // 31: berth.record.HostPort
-	(*Volume)(nil),           // 32: berth.record.Volume
-	(*Rejection)(nil),        // 33: berth.record.Rejection
-	(*Requirement)(nil),      // 34: berth.record.Requirement
-	(*Selector)(nil),         // 35: berth.record.Selector
-	(*NodeTerm)(nil),         // 36: berth.record.NodeTerm
-	(*PodTerm)(nil),          // 37: berth.record.PodTerm
-	(*SpreadConstraint)(nil), // 38: berth.record.SpreadConstraint
-	(*PodLimit)(nil),         // 39: berth.record.PodLimit
+	(*QueueChange)(nil),      // 8: berth.record.QueueChange
+	(*GroupChange)(nil),      // 9: berth.record.GroupChange
+	(*Tombstone)(nil),        // 10: berth.record.Tombstone
+	(*NodeChange)(nil),       // 11: berth.record.NodeChange
+	(*Node)(nil),             // 12: berth.record.Node
+	(*Drain)(nil),            // 13: berth.record.Drain
+	(*Health)(nil),           // 14: berth.record.Health
+	(*PodChange)(nil),        // 15: berth.record.PodChange
+	(*PodBody)(nil),          // 16: berth.record.PodBody
+	(*PodStatus)(nil),        // 17: berth.record.PodStatus
+	(*Nomination)(nil),       // 18: berth.record.Nomination
+	(*Eviction)(nil),         // 19: berth.record.Eviction
+	(*Resize)(nil),           // 20: berth.record.Resize
+	(*PodSpec)(nil),          // 21: berth.record.PodSpec
+	(*GroupSpec)(nil),        // 22: berth.record.GroupSpec
+	(*Label)(nil),            // 23: berth.record.Label
+	(*Resource)(nil),         // 24: berth.record.Resource
+	(*Number)(nil),           // 25: berth.record.Number
+	(*Taint)(nil),            // 26: berth.record.Taint
+	(*DatedTaint)(nil),       // 27: berth.record.DatedTaint
+	(*Toleration)(nil),       // 28: berth.record.Toleration
+	(*Image)(nil),            // 29: berth.record.Image
+	(*Device)(nil),           // 30: berth.record.Device
+	(*Attribute)(nil),        // 31: berth.record.Attribute
+	(*DeviceRequest)(nil),    // 32: berth.record.DeviceRequest
+	(*Grant)(nil),            // 33: berth.record.Grant
+	(*HostPort)(nil),         // 34: berth.record.HostPort
+	(*Volume)(nil),           // 35: berth.record.Volume
+	(*Rejection)(nil),        // 36: berth.record.Rejection
+	(*Requirement)(nil),      // 37: berth.record.Requirement
+	(*Selector)(nil),         // 38: berth.record.Selector
+	(*NodeTerm)(nil),         // 39: berth.record.NodeTerm
+	(*PodTerm)(nil),          // 40: berth.record.PodTerm
+	(*SpreadConstraint)(nil), // 41: berth.record.SpreadConstraint
+	(*PodLimit)(nil),         // 42: berth.record.PodLimit
 }
 var file_record_proto_depIdxs = []int32{
 	1,  // 0: berth.record.Record.settings:type_name -> berth.record.Settings
 	6,  // 1: berth.record.Record.namespaces:type_name -> berth.record.NamespaceChange
-	9,  // 2: berth.record.Record.nodes:type_name -> berth.record.NodeChange
-	13, // 3: berth.record.Record.pods:type_name -> berth.record.PodChange
-	8,  // 4: berth.record.Record.tombstones:type_name -> berth.record.Tombstone
+	11, // 2: berth.record.Record.nodes:type_name -> berth.record.NodeChange
+	15, // 3: berth.record.Record.pods:type_name -> berth.record.PodChange
+	10, // 4: berth.record.Record.tombstones:type_name -> berth.record.Tombstone
 	7,  // 5: berth.record.Record.budgets:type_name -> berth.record.BudgetChange
-	21, // 6: berth.record.Settings.overcommit:type_name -> berth.record.Resource
-	2,  // 7: berth.record.Settings.pod_ranges:type_name -> berth.record.PodRange
-	3,  // 8: berth.record.Settings.profiles:type_name -> berth.record.Profile
-	4,  // 9: berth.record.Profile.weights:type_name -> berth.record.RuleWeight
-	5,  // 10: berth.record.Profile.numbers:type_name -> berth.record.NumberWeight
-	20, // 11: berth.record.NamespaceChange.labels:type_name -> berth.record.Label
-	35, // 12: berth.record.BudgetChange.selector:type_name -> berth.record.Selector
-	10, // 13: berth.record.NodeChange.node:type_name -> berth.record.Node
-	20, // 14: berth.record.Node.labels:type_name -> berth.record.Label
-	21, // 15: berth.record.Node.allocatable:type_name -> berth.record.Resource
-	23, // 16: berth.record.Node.taints:type_name -> berth.record.Taint
-	26, // 17: berth.record.Node.images:type_name -> berth.record.Image
-	27, // 18: berth.record.Node.devices:type_name -> berth.record.Device
-	20, // 19: berth.record.Node.override_labels:type_name -> berth.record.Label
-	23, // 20: berth.record.Node.override_taints:type_name -> berth.record.Taint
-	22, // 21: berth.record.Node.numbers:type_name -> berth.record.Number
-	21, // 22: berth.record.Node.volume_limits:type_name -> berth.record.Resource
-	11, // 23: berth.record.Node.drain:type_name -> berth.record.Drain
-	12, // 24: berth.record.Node.health:type_name -> berth.record.Health
-	24, // 25: berth.record.Node.evictors:type_name -> berth.record.DatedTaint
-	14, // 26: berth.record.PodChange.body:type_name -> berth.record.PodBody
-	15, // 27: berth.record.PodChange.status:type_name -> berth.record.PodStatus
-	20, // 28: berth.record.PodBody.annotations:type_name -> berth.record.Label
-	30, // 29: berth.record.PodStatus.grants:type_name -> berth.record.Grant
-	33, // 30: berth.record.PodStatus.rejections:type_name -> berth.record.Rejection
-	16, // 31: berth.record.PodStatus.nomination:type_name -> berth.record.Nomination
-	17, // 32: berth.record.PodStatus.eviction:type_name -> berth.record.Eviction
-	18, // 33: berth.record.PodStatus.resize:type_name -> berth.record.Resize
-	30, // 34: berth.record.Nomination.grants:type_name -> berth.record.Grant
-	21, // 35: berth.record.Resize.requests:type_name -> berth.record.Resource
-	20, // 36: berth.record.PodSpec.labels:type_name -> berth.record.Label
-	21, // 37: berth.record.PodSpec.requests:type_name -> berth.record.Resource
-	21, // 38: berth.record.PodSpec.scoring_requests:type_name -> berth.record.Resource
-	29, // 39: berth.record.PodSpec.devices:type_name -> berth.record.DeviceRequest
-	31, // 40: berth.record.PodSpec.ports:type_name -> berth.record.HostPort
-	20, // 41: berth.record.PodSpec.node_selector:type_name -> berth.record.Label
-	36, // 42: berth.record.PodSpec.required_nodes:type_name -> berth.record.NodeTerm
-	36, // 43: berth.record.PodSpec.preferred_nodes:type_name -> berth.record.NodeTerm
-	25, // 44: berth.record.PodSpec.tolerations:type_name -> berth.record.Toleration
-	37, // 45: berth.record.PodSpec.required_affinity:type_name -> berth.record.PodTerm
-	37, // 46: berth.record.PodSpec.preferred_affinity:type_name -> berth.record.PodTerm
-	37, // 47: berth.record.PodSpec.required_anti_affinity:type_name -> berth.record.PodTerm
-	37, // 48: berth.record.PodSpec.preferred_anti_affinity:type_name -> berth.record.PodTerm
-	38, // 49: berth.record.PodSpec.spread:type_name -> berth.record.SpreadConstraint
-	35, // 50: berth.record.PodSpec.default_spread:type_name -> berth.record.Selector
-	32, // 51: berth.record.PodSpec.volumes:type_name -> berth.record.Volume
-	39, // 52: berth.record.PodSpec.limits:type_name -> berth.record.PodLimit
-	23, // 53: berth.record.DatedTaint.taint:type_name -> berth.record.Taint
-	28, // 54: berth.record.Device.attributes:type_name -> berth.record.Attribute
-	34, // 55: berth.record.DeviceRequest.selector:type_name -> berth.record.Requirement
-	36, // 56: berth.record.Volume.node_affinity:type_name -> berth.record.NodeTerm
-	20, // 57: berth.record.Selector.labels:type_name -> berth.record.Label
-	34, // 58: berth.record.Selector.requirements:type_name -> berth.record.Requirement
-	34, // 59: berth.record.NodeTerm.labels:type_name -> berth.record.Requirement
-	34, // 60: berth.record.NodeTerm.names:type_name -> berth.record.Requirement
-	35, // 61: berth.record.PodTerm.selector:type_name -> berth.record.Selector
-	35, // 62: berth.record.PodTerm.namespace_selector:type_name -> berth.record.Selector
-	35, // 63: berth.record.SpreadConstraint.selector:type_name -> berth.record.Selector
-	35, // 64: berth.record.PodLimit.selector:type_name -> berth.record.Selector
-	65, // [65:65] is the sub-list for method output_type
-	65, // [65:65] is the sub-list for method input_type
-	65, // [65:65] is the sub-list for extension type_name
-	65, // [65:65] is the sub-list for extension extendee
-	0,  // [0:65] is the sub-list for field type_name
+	8,  // 6: berth.record.Record.queues:type_name -> berth.record.QueueChange
+	9,  // 7: berth.record.Record.groups:type_name -> berth.record.GroupChange
+	24, // 8: berth.record.Settings.overcommit:type_name -> berth.record.Resource
+	2,  // 9: berth.record.Settings.pod_ranges:type_name -> berth.record.PodRange
+	3,  // 10: berth.record.Settings.profiles:type_name -> berth.record.Profile
+	24, // 11: berth.record.Settings.resources:type_name -> berth.record.Resource
+	4,  // 12: berth.record.Profile.weights:type_name -> berth.record.RuleWeight
+	5,  // 13: berth.record.Profile.numbers:type_name -> berth.record.NumberWeight
+	23, // 14: berth.record.NamespaceChange.labels:type_name -> berth.record.Label
+	24, // 15: berth.record.NamespaceChange.quota:type_name -> berth.record.Resource
+	38, // 16: berth.record.BudgetChange.selector:type_name -> berth.record.Selector
+	24, // 17: berth.record.QueueChange.guarantee:type_name -> berth.record.Resource
+	24, // 18: berth.record.QueueChange.limit:type_name -> berth.record.Resource
+	23, // 19: berth.record.GroupChange.domain:type_name -> berth.record.Label
+	12, // 20: berth.record.NodeChange.node:type_name -> berth.record.Node
+	23, // 21: berth.record.Node.labels:type_name -> berth.record.Label
+	24, // 22: berth.record.Node.allocatable:type_name -> berth.record.Resource
+	26, // 23: berth.record.Node.taints:type_name -> berth.record.Taint
+	29, // 24: berth.record.Node.images:type_name -> berth.record.Image
+	30, // 25: berth.record.Node.devices:type_name -> berth.record.Device
+	23, // 26: berth.record.Node.override_labels:type_name -> berth.record.Label
+	26, // 27: berth.record.Node.override_taints:type_name -> berth.record.Taint
+	25, // 28: berth.record.Node.numbers:type_name -> berth.record.Number
+	24, // 29: berth.record.Node.volume_limits:type_name -> berth.record.Resource
+	13, // 30: berth.record.Node.drain:type_name -> berth.record.Drain
+	14, // 31: berth.record.Node.health:type_name -> berth.record.Health
+	27, // 32: berth.record.Node.evictors:type_name -> berth.record.DatedTaint
+	16, // 33: berth.record.PodChange.body:type_name -> berth.record.PodBody
+	17, // 34: berth.record.PodChange.status:type_name -> berth.record.PodStatus
+	23, // 35: berth.record.PodBody.annotations:type_name -> berth.record.Label
+	33, // 36: berth.record.PodStatus.grants:type_name -> berth.record.Grant
+	36, // 37: berth.record.PodStatus.rejections:type_name -> berth.record.Rejection
+	18, // 38: berth.record.PodStatus.nomination:type_name -> berth.record.Nomination
+	19, // 39: berth.record.PodStatus.eviction:type_name -> berth.record.Eviction
+	20, // 40: berth.record.PodStatus.resize:type_name -> berth.record.Resize
+	33, // 41: berth.record.Nomination.grants:type_name -> berth.record.Grant
+	24, // 42: berth.record.Resize.requests:type_name -> berth.record.Resource
+	23, // 43: berth.record.PodSpec.labels:type_name -> berth.record.Label
+	24, // 44: berth.record.PodSpec.requests:type_name -> berth.record.Resource
+	24, // 45: berth.record.PodSpec.scoring_requests:type_name -> berth.record.Resource
+	32, // 46: berth.record.PodSpec.devices:type_name -> berth.record.DeviceRequest
+	34, // 47: berth.record.PodSpec.ports:type_name -> berth.record.HostPort
+	23, // 48: berth.record.PodSpec.node_selector:type_name -> berth.record.Label
+	39, // 49: berth.record.PodSpec.required_nodes:type_name -> berth.record.NodeTerm
+	39, // 50: berth.record.PodSpec.preferred_nodes:type_name -> berth.record.NodeTerm
+	28, // 51: berth.record.PodSpec.tolerations:type_name -> berth.record.Toleration
+	40, // 52: berth.record.PodSpec.required_affinity:type_name -> berth.record.PodTerm
+	40, // 53: berth.record.PodSpec.preferred_affinity:type_name -> berth.record.PodTerm
+	40, // 54: berth.record.PodSpec.required_anti_affinity:type_name -> berth.record.PodTerm
+	40, // 55: berth.record.PodSpec.preferred_anti_affinity:type_name -> berth.record.PodTerm
+	41, // 56: berth.record.PodSpec.spread:type_name -> berth.record.SpreadConstraint
+	38, // 57: berth.record.PodSpec.default_spread:type_name -> berth.record.Selector
+	35, // 58: berth.record.PodSpec.volumes:type_name -> berth.record.Volume
+	42, // 59: berth.record.PodSpec.limits:type_name -> berth.record.PodLimit
+	22, // 60: berth.record.PodSpec.group:type_name -> berth.record.GroupSpec
+	24, // 61: berth.record.PodSpec.cluster_requests:type_name -> berth.record.Resource
+	26, // 62: berth.record.DatedTaint.taint:type_name -> berth.record.Taint
+	31, // 63: berth.record.Device.attributes:type_name -> berth.record.Attribute
+	37, // 64: berth.record.DeviceRequest.selector:type_name -> berth.record.Requirement
+	32, // 65: berth.record.DeviceRequest.alternatives:type_name -> berth.record.DeviceRequest
+	39, // 66: berth.record.Volume.node_affinity:type_name -> berth.record.NodeTerm
+	23, // 67: berth.record.Selector.labels:type_name -> berth.record.Label
+	37, // 68: berth.record.Selector.requirements:type_name -> berth.record.Requirement
+	37, // 69: berth.record.NodeTerm.labels:type_name -> berth.record.Requirement
+	37, // 70: berth.record.NodeTerm.names:type_name -> berth.record.Requirement
+	38, // 71: berth.record.PodTerm.selector:type_name -> berth.record.Selector
+	38, // 72: berth.record.PodTerm.namespace_selector:type_name -> berth.record.Selector
+	38, // 73: berth.record.SpreadConstraint.selector:type_name -> berth.record.Selector
+	38, // 74: berth.record.PodLimit.selector:type_name -> berth.record.Selector
+	75, // [75:75] is the sub-list for method output_type
+	75, // [75:75] is the sub-list for method input_type
+	75, // [75:75] is the sub-list for extension type_name
+	75, // [75:75] is the sub-list for extension extendee
+	0,  // [0:75] is the sub-list for field type_name
 }
 
 func init() { file_record_proto_init() }
@@ -3963,7 +4495,7 @@ func file_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_record_proto_rawDesc), len(file_record_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   40,
+			NumMessages:   43,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -72,6 +72,7 @@ shown again. A new caller needs --role; for one that the file has, leave that ou
 	flags.StringSliceVar(&role.Clusters, "cluster", []string{defaultCluster}, "the `NAMES` of the clusters that it has the role in, or '*' for all")
 	flags.StringSliceVarP(&role.Namespaces, "namespace", "n", nil, "the `NAMES` of a submitter's namespaces")
 	flags.Int32Var(&role.MaxPriority, "max-priority", 0, "the highest `PRIORITY` that a submitter may give")
+	flags.StringSliceVar(&role.Queues, "queue", nil, "the `NAMES` of a submitter's queues, or patterns with one * (default [default])")
 	flags.StringVar(&role.Node, "node", "", "the `NAME` of the node that it is")
 	flags.DurationVar(&options.lifetime, "expires", 0, "how long the token lasts, a `DURATION` such as 720h (default for ever)")
 	return cmd
@@ -83,8 +84,8 @@ func (o tokenOptions) check(given func(flag string) bool) error {
 		return usagef("--expires must be at least 1s")
 	case role == "" && given("cluster"):
 		return usagef("--cluster is part of a new caller's role; give --role too")
-	case (role == "submitter") != given("namespace"), role != "submitter" && given("max-priority"):
-		return usagef("--role submitter needs --namespace, and no other role takes that or --max-priority")
+	case (role == "submitter") != given("namespace"), role != "submitter" && (given("max-priority") || given("queue")):
+		return usagef("--role submitter needs --namespace, and no other role takes that or --max-priority or --queue")
 	case (role == "node") != given("node"):
 		return usagef("--role node needs --node, and no other role takes that")
 	}

@@ -15,6 +15,7 @@ func (w *world) checkAgreement() {
 	}
 	w.checkNodesAgree(b)
 	w.checkPodsAgree(b)
+	w.checkNoGroupIsBroken(b)
 
 	listing := o.sourceListing()
 	report := w.server.scheduler.Resync(copyOf(listing))
@@ -45,7 +46,8 @@ func (w *world) checkPodsAgree(b *books) {
 	for _, pod := range inOrder(b.pods) {
 		j, p := jobs[pod.Name], w.fleet.machines[pod.Node].copyOf(pod.UID)
 		switch {
-		case j == nil || j.UID != pod.UID || pod.Resize != nil || pod.Nomination != nil || !slices.Equal(pod.Spec.Requests, j.Spec.Requests):
+		case j == nil || j.UID != pod.UID || pod.Resize != nil || pod.Nomination != nil && !pod.Nomination.SetAside ||
+			!slices.Equal(pod.Spec.Requests, j.Spec.Requests):
 			w.failf("pod %s is not as any job wants it: %s", pod.Name, describe(pod))
 		case pod.State == model.Pending:
 		case pod.State != model.Running || p == nil || p.assignment != pod.Assignment:

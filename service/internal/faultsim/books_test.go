@@ -12,6 +12,9 @@ import (
 type books struct {
 	head       core.Head
 	settings   model.Settings
+	namespaces map[string]*model.Namespace
+	queues     map[string]*model.Queue
+	groups     map[string]*model.Group
 	budgets    map[string]*model.Budget
 	nodes      map[string]*model.Node
 	pods       map[string]*model.Pod
@@ -24,21 +27,27 @@ func newBooks() *books {
 	empty := core.Empty()
 	return &books{
 		head: empty.Head, settings: empty.Settings,
+		namespaces: map[string]*model.Namespace{}, queues: map[string]*model.Queue{}, groups: map[string]*model.Group{},
 		budgets: map[string]*model.Budget{}, nodes: map[string]*model.Node{}, pods: map[string]*model.Pod{},
 	}
 }
 
-// These four make it a record.State.
+// These make it a record.State.
 
-func (b *books) Namespace(string) *model.Namespace  { return nil }
-func (b *books) Budget(key model.Key) *model.Budget { return b.budgets[key.Name] }
-func (b *books) Node(name string) *model.Node       { return b.nodes[name] }
-func (b *books) Pod(key model.Key) *model.Pod       { return b.pods[key.Name] }
+func (b *books) Namespace(name string) *model.Namespace { return b.namespaces[name] }
+func (b *books) Queue(name string) *model.Queue         { return b.queues[name] }
+func (b *books) Group(key model.Key) *model.Group       { return b.groups[key.Name] }
+func (b *books) Budget(key model.Key) *model.Budget     { return b.budgets[key.Name] }
+func (b *books) Node(name string) *model.Node           { return b.nodes[name] }
+func (b *books) Pod(key model.Key) *model.Pod           { return b.pods[key.Name] }
 
 // with returns the books of the next revision.
 func (b *books) with(changes *core.Changes) *books {
 	next := &books{
 		head: changes.Head, settings: b.settings, pods: maps.Clone(b.pods),
+		namespaces: changed(b.namespaces, changes.Namespaces, func(namespace *model.Namespace) string { return namespace.Name }),
+		queues:     changed(b.queues, changes.Queues, func(queue *model.Queue) string { return queue.Name }),
+		groups:     changed(b.groups, changes.Groups, func(group *model.Group) string { return group.Name }),
 		budgets:    changed(b.budgets, changes.Budgets, func(budget *model.Budget) string { return budget.Name }),
 		nodes:      changed(b.nodes, changes.Nodes, func(node *model.Node) string { return node.Name }),
 		tombstones: append(b.tombstones, changes.Tombstones...)[changes.ExpiredTombstones:],
@@ -71,6 +80,7 @@ func changed[T any](objects map[string]*T, changes []core.Change[T], name func(*
 func (b *books) snapshot() core.Snapshot {
 	return core.Snapshot{
 		Head: b.head, Settings: b.settings, Tombstones: slices.Clone(b.tombstones),
+		Namespaces: inOrder(b.namespaces), Queues: inOrder(b.queues), Groups: inOrder(b.groups),
 		Budgets: inOrder(b.budgets), Nodes: inOrder(b.nodes), Pods: inOrder(b.pods),
 	}
 }

@@ -15,6 +15,18 @@ func (v *audit) noteChanges() {
 	if changes.Settings != nil {
 		v.narratef("r%d settings %+v", v.round.revision, *changes.Settings)
 	}
+	v.countIf(changes.Settings == nil && len(changes.Namespaces)+len(changes.Budgets)+len(changes.Queues)+len(changes.Groups)+
+		len(changes.Nodes)+len(changes.Pods)+len(changes.Tombstones)+changes.ExpiredTombstones == 0, "revision of a review alone")
+	for _, change := range changes.Queues {
+		v.narratef("r%d queue %+v", v.round.revision, change.After)
+	}
+	for _, change := range changes.Namespaces {
+		v.narratef("r%d namespace %+v", v.round.revision, change.After)
+	}
+	for _, change := range changes.Groups {
+		v.narratef("r%d group %+v, was %+v", v.round.revision, change.After, change.Before)
+		v.countIf(change.After != nil && change.After.BrokenAt != 0, "group broken")
+	}
 	for _, change := range changes.Nodes {
 		node := change.After
 		if node == nil {
@@ -48,6 +60,8 @@ func (v *audit) notePod(change core.PodChange) {
 	v.countIf(assigned && len(is.Spec.Volumes) > 0, "assigned a volume")
 	v.countIf(is.Confirmed && is.Assignment != was.Assignment && is.CopyOf == "", "adopted")
 	v.countIf(is.Nomination != nil && was.Nomination == nil, "nominated")
+	v.countIf(is.Nomination != nil && was.Nomination == nil && is.Nomination.SetAside, "room set aside")
+	v.countIf(assigned && len(is.Spec.ClusterRequests) > 0, "assigned a licence")
 	v.countIf(is.Overdue && !was.Overdue, "overdue")
 	v.countIf(is.State == model.Lost && was.State != model.Lost, "lost")
 	v.countIf(is.State == model.Running && was.State == model.Lost, "found again")
@@ -77,6 +91,10 @@ func describe(pod *model.Pod) string {
 	add(len(pod.Spec.Devices) > 0, "devices", pod.Grants)
 	add(len(pod.Spec.Ports) > 0, "port", c.port())
 	add(len(pod.Spec.Volumes) > 0, "volumes", pod.Spec.Volumes)
+	add(pod.Spec.Queue != "", "queue", pod.Spec.Queue)
+	add(pod.Spec.Group != nil, "group", pod.Spec.Group)
+	add(len(pod.Spec.ClusterRequests) > 0, "licensed", true)
+	add(pod.Spec.ExpectedDuration != 0, "expected", pod.Spec.ExpectedDuration)
 	add(pod.Replaces != "", "replaces", pod.Replaces)
 	add(pod.Nomination != nil, "nomination", pod.Nomination)
 	add(pod.Eviction != nil, "eviction", pod.Eviction)

@@ -53,6 +53,9 @@ func (o *orchestrator) takeOrders() {
 	}
 	o.disturb(5*time.Second, func() { o.addJob() })
 	o.disturb(2*time.Minute, o.startByHand)
+	if o.shared {
+		o.disturb(30*time.Second, o.addGroup)
+	}
 	onAny(20*time.Second, o.finish)
 	onAny(10*time.Second, o.edit)
 	onAny(40*time.Second, o.rollOver)
@@ -106,6 +109,9 @@ func (o *orchestrator) newSpec() *model.PodSpec {
 		if w.chance(50) {
 			spec.Tolerations[0].Expires, spec.Tolerations[0].Period = true, 40*time.Second
 		}
+	}
+	if w.shared {
+		o.enqueue(spec)
 	}
 	return spec
 }

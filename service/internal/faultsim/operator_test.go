@@ -29,6 +29,9 @@ func newOperator(w *world) *operator {
 	})
 	w.disturb(time.Minute, o.setBudget)
 	w.disturb(5*time.Minute, func() { o.pause(w.chance(50), w.chance(60)) })
+	if w.shared {
+		o.share()
+	}
 	o.onAnyNode(3*time.Minute, o.drain)
 	o.onAnyNode(6*time.Minute, o.taint)
 	o.onAnyNode(5*time.Minute, o.remove)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-scheduler/berth/core"
 	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/wire"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
 
@@ -18,6 +19,8 @@ type orchestrator struct {
 	jobs  map[string]*job
 	names int
 	team  string // that new jobs join
+	// member is the spec of one of the latest group's members. Some new jobs join that group.
+	member *model.PodSpec
 	// falseAlarms is the percentage of starts that are reported as failed though they succeeded.
 	falseAlarms int
 
@@ -274,8 +277,15 @@ func (o *orchestrator) update(j *job, pod *model.Pod) {
 
 func (o *orchestrator) submit(j *job) {
 	pod := j.Pod
-	ask(o, func(r *round) *core.Error { return r.Submit(new(pod)).Err }, func(err *core.Error, _ int64) {
-		if o.refused(err, core.PodReleased) {
+	ask(o, func(r *round) *core.Error {
+		var groups wire.GroupCheck
+		pod := new(pod)
+		groups.Add(pod)
+		return groups.Submit(r.Scheduler, pod).Err
+	}, func(err *core.Error, _ int64) {
+		if err != nil && err.Field == "group.min_size" {
+			o.note("group refused", j.Name) // until the limit is raised
+		} else if o.refused(err, core.PodReleased) {
 			if o.note("late submit refused", j.Name); o.jobs[j.Name] == j {
 				o.drop(j)
 			}

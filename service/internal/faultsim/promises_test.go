@@ -14,6 +14,8 @@ import (
 type auditor struct {
 	*world
 	releasedAt map[string]model.Time // by uid
+	// departed counts, by group, the members that were removed while they had a node.
+	departed map[string]int32
 	// idleCheckedAt is the latest revision in which berth was found to have left nothing undone.
 	idleCheckedAt int64
 }
@@ -22,7 +24,8 @@ func newAuditor(w *world) *auditor {
 	// Watchers check themselves.
 	newWatcher(w, watch.Filter{Node: machineName(0)}, 10*time.Second, func() {})
 	newWatcher(w, watch.Filter{Selector: model.Selector{Labels: labels("web", "stable")}}, 10*time.Second, func() {})
-	return &auditor{world: w, releasedAt: map[string]model.Time{}}
+	newWatcher(w, watch.Filter{Queue: "vision"}, 10*time.Second, func() {})
+	return &auditor{world: w, releasedAt: map[string]model.Time{}, departed: map[string]int32{}}
 }
 
 // An audit is of one revision. Its round applied commands first, and decided afterwards. Deciding frees
@@ -51,11 +54,13 @@ func (a *auditor) checkRevision(r *round, before, after *books) {
 		if change.Removal != 0 {
 			continue
 		}
-		if is.State != model.Pending && !is.Confirmed && is.Assignment != was.Assignment {
+		if v.decidedFor(is) {
 			v.checkAssignment(is)
+			v.checkBounds(is)
 		}
 		if is.Resize != nil && is.Assignment == was.Assignment && amount(is.Spec.Requests, model.CPU) > amount(was.Spec.Requests, model.CPU) {
 			v.checkGrowth(is)
+			v.checkGrowthIsBounded(is)
 		}
 		if is.Eviction != nil && is.Eviction.ID > before.head.LastAssignment {
 			v.checkEviction(was, is)
@@ -64,10 +69,16 @@ func (a *auditor) checkRevision(r *round, before, after *books) {
 	for _, uid := range r.released {
 		a.noteRelease(uid, r.at)
 	}
+	v.checkGroups()
 	v.checkTaintsAreEnforced()
 	v.checkAddresses()
 	v.checkProcessesAreCounted()
 	a.checkIdleRound(r)
+}
+
+// decidedFor reports whether berth chose the pod's node in this revision.
+func (v *audit) decidedFor(pod *model.Pod) bool {
+	return pod.State != model.Pending && !pod.Confirmed && pod.Assignment > v.before.head.LastAssignment
 }
 
 // checkIDs checks that ids only grow, across crashes too, and that none is given twice.
@@ -146,13 +157,18 @@ func (v *audit) checkAssignment(pod *model.Pod) {
 		v.failf("pod %s was placed on %s, and takes what is held: %s", pod.Name, pod.Node, what)
 	}
 	for _, nominee := range v.after.pods {
-		if nominee.Nomination != nil && nominee.Version < v.round.revision && nominee.Spec.Priority >= pod.Spec.Priority {
+		if nominee.Nomination != nil && nominee.Version < v.round.revision && nominee.Spec.Priority >= pod.Spec.Priority && !mayBorrow(pod, nominee.Nomination, v.round.at) {
 			held = append(held, reservationOf(nominee))
 		}
 	}
 	if what := held.clash(&c, &node.NodeSpec); what != "" {
 		v.failf("pod %s was placed on %s, and takes what is kept for a nominee: %s", pod.Name, pod.Node, what)
 	}
+}
+
+// mayBorrow reports whether a pod is expected to be gone before room that is set aside is needed.
+func mayBorrow(pod *model.Pod, room *model.Nomination, now model.Time) bool {
+	return room.SetAside && pod.Spec.ExpectedDuration != 0 && now.Add(pod.Spec.ExpectedDuration) <= room.ReadyAt
 }
 
 func reservationOf(nominee *model.Pod) claim {
@@ -171,9 +187,9 @@ func (v *audit) checkGrowth(pod *model.Pod) {
 
 func (v *audit) checkEviction(was, is *model.Pod) {
 	reason := is.Eviction.Reason
-	v.note("evicted: "+[]string{"", "preempted", "replaced", "drained", "tainted", "silent", "pressure", "stray"}[reason], is.Name)
+	v.note("evicted: "+[]string{"", "preempted", "replaced", "drained", "tainted", "silent", "pressure", "stray", "reclaimed", "group broken"}[reason], is.Name)
 	// Timers and heartbeats may evict before the round's other commands, so for them only what held throughout binds.
-	decided := reason == model.Preempted || reason == model.Replaced || reason == model.Drained
+	decided := reason == model.Preempted || reason == model.Replaced || reason == model.Drained || reason == model.Reclaimed
 	binds := func(before, after bool) bool { return after && (before || decided) }
 	switch {
 	case binds(v.before.settings.PauseEvictions, v.after.settings.PauseEvictions):
@@ -184,6 +200,8 @@ func (v *audit) checkEviction(was, is *model.Pod) {
 		v.failf("pod %s was evicted again just after a refusal: %s", is.Name, is.Eviction.Message)
 	case reason == model.Tainted && was.Assignment == is.Assignment && v.before.noticeEnd(was) > v.round.at:
 		v.failf("pod %s was evicted before its toleration ran out", is.Name)
+	case reason == model.Reclaimed && is.Spec.Group == nil && v.round.at < is.AssignedAt.Add(v.after.queueOf(is).MinRunTime):
+		v.failf("pod %s was reclaimed before its minimum run time was over", is.Name)
 	case reason == model.Drained && v.after.nodes[is.Node].Overrides.Drain == nil:
 		v.failf("pod %s was drained from %s, which has no drain", is.Name, is.Node)
 	}

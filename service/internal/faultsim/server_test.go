@@ -51,6 +51,9 @@ type round struct {
 
 func newServer(w *world) *server {
 	s := &server{world: w, books: newBooks()}
+	if w.shared {
+		s.books.queues = firstQueues()
+	}
 	s.log = watch.NewLog(s.books.head.Revision, 0, watch.Window{Changes: pick(w, 20, 200), Bytes: 1 << 20})
 	s.start()
 	w.disturb(4*time.Minute, s.crash)

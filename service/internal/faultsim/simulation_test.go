@@ -37,6 +37,8 @@ var expectedEvents = []string{
 	"drift: missing", "drift: redundant", "drift: different", "drift: stray",
 	"waits: no node fits", "waits: nominated", "waits: gated", "waits: paused", "waits: unsynced",
 	"evictions paused", "watched pod moved away", "watched pod no longer matches",
+	"waits: quota", "waits: group", "assigned a licence", "assigned up to a bound", "evicted: reclaimed", "room set aside",
+	"group placed", "group placed in one zone", "group joined", "group broken", "group refused", "evicted: group broken", "revision of a review alone",
 }
 
 func TestPromisesHoldThroughFaults(t *testing.T) {

@@ -11,7 +11,9 @@ import (
 // maxBackoff is the longest that a pod keeps off a node that rejected it.
 const maxBackoff = time.Minute
 
-var waitEvents = []string{"", "waits: turn", "waits: no node fits", "waits: nominated", "waits: gated", "waits: paused", "waits: unsynced"}
+var waitEvents = []string{
+	"", "waits: turn", "waits: no node fits", "waits: nominated", "waits: gated", "waits: paused", "waits: unsynced", "waits: quota", "waits: group",
+}
 
 // checkReasons checks that every pending pod can say why, and that the cause is so. It asks the scheduler
 // itself, which is ahead of the books.
@@ -34,6 +36,7 @@ func (a *auditor) checkReasons(r *round) {
 			model.WaitTurn: !r.settled, model.WaitNoNodeFits: true, model.WaitNominated: pod.Nomination != nil,
 			model.WaitGated: len(pod.Gates) > 0, model.WaitPaused: settings.PausePlacements,
 			model.WaitUnsynced: len(settings.Synced) < len(settings.RequireSync),
+			model.WaitQuota:    a.shared, model.WaitGroup: pod.Spec.Group != nil,
 		}
 		if wait.Reason == "" || !isSo[wait.Cause] {
 			a.failf("pod %s waits in revision %d, and its reason is missing or untrue: %+v", pod.Name, r.revision, wait)
@@ -69,6 +72,7 @@ func (a *auditor) checkIdleRound(r *round) {
 	asItIs := func(*model.Node) claims { return held }
 	for _, pod := range pods {
 		switch {
+		case pod.Spec.Group != nil || b.mayPassABound(pod):
 		case pod.State == model.Pending && len(pod.Gates) == 0:
 			if node := roomFor(pod, asItIs); node != "" {
 				a.failf("pod %s waits, though it fits on %s", pod.Name, node)
@@ -79,7 +83,8 @@ func (a *auditor) checkIdleRound(r *round) {
 			if node := roomFor(pod, func(node *model.Node) claims {
 				return held.without(func(c claim) bool {
 					other := b.pods[c.pod]
-					return c.node == node.Name && isEvictable(other) && other.Spec.Priority < pod.Spec.Priority
+					return c.node == node.Name && isEvictable(other) && other.Spec.Priority < pod.Spec.Priority &&
+						other.Spec.Queue == pod.Spec.Queue && other.Spec.Group == nil
 				})
 			}); node != "" {
 				a.failf("pod %s waits, though it could preempt on %s", pod.Name, node)

@@ -26,6 +26,8 @@ type world struct {
 	agenda []appointment // soonest last
 	// calm is set once the faults have stopped.
 	calm bool
+	// shared is set if the cluster has queues, a quota, licences and groups.
+	shared bool
 
 	network      *network
 	server       *server
@@ -46,6 +48,7 @@ type appointment struct {
 
 func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{t: t, seed: seed, dice: rand.New(rand.NewPCG(seed, 0)), now: dawn, events: map[string]int{}, history: fnv.New64a()}
+	w.shared = seed%2 == 1
 	w.network = newNetwork(w)
 	w.server = newServer(w)
 	w.fleet = newFleet(w)

@@ -2,7 +2,6 @@ package core
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -77,7 +76,7 @@ func (s *Scheduler) guessDevices(record *model.Pod, n *cluster.Node) []model.Gra
 	if len(record.Spec.Devices) == 0 {
 		return nil
 	}
-	s.lookAs(viewer{priority: math.MaxInt32})
+	s.lookAs(viewer{adopted: true})
 	return rules.GrantDevices(record.Spec.Devices, n)
 }
 

@@ -1,10 +1,6 @@
 package core
 
-import (
-	"time"
-
-	"github.com/berth-scheduler/berth/core/model"
-)
+import "github.com/berth-scheduler/berth/core/model"
 
 // Head is the small part of a cluster's state that every revision restates.
 type Head struct {
@@ -15,11 +11,17 @@ type Head struct {
 	ForgottenRevision int64
 	// LastZone got the latest assignment, so the next tie starts after it.
 	LastZone model.Zone
-	// ReviewDue is when the waiting pods are next reviewed, or zero if nothing calls for that.
-	// ReviewedAt is when the last review that achieved nothing was held, and ReviewPause how long
-	// the next must wait after it.
-	ReviewDue, ReviewedAt model.Time
-	ReviewPause           time.Duration
+	Review   Review
+}
+
+// Review is how the last review of the waiting pods that achieved nothing was left.
+type Review struct {
+	At model.Time
+	// Current is set until anything changes. The next review can then wait until Due, or for ever if that is zero.
+	Current bool
+	Due     model.Time
+	// Resume, if not zero, is how many claimants it got through before its effort was spent.
+	Resume int32
 }
 
 // Snapshot is all of a cluster's state at one revision. Applying later Changes to it, in order,

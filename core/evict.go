@@ -84,6 +84,8 @@ func (s *Scheduler) firstNotice(p *pod) (first notice) {
 		return first
 	case record.CopyOf != "":
 		return notice{due: record.AssignedAt, reason: model.Stray}
+	case record.Spec.Group != nil && s.gangOf(record).record.Stopping:
+		return notice{due: record.AssignedAt, reason: model.GroupBroke}
 	case p.Node == nil || !p.Node.Evicts:
 		return first
 	}
@@ -112,6 +114,8 @@ func (n notice) message(record *model.Pod) string {
 	switch n.reason {
 	case model.Stray:
 		return fmt.Sprintf("a copy of pod %s should not be running on %s", record.CopyOf, record.Node)
+	case model.GroupBroke:
+		return fmt.Sprintf("group %s has fallen below its minimum of %d", record.Spec.Group.Name, record.Spec.Group.MinSize)
 	case model.NodeSilent:
 		return fmt.Sprintf("node %s has stopped sending heartbeats", record.Node)
 	}

@@ -15,6 +15,8 @@ type ledger struct {
 	settings   model.Settings
 	namespaces map[string]*model.Namespace
 	budgets    map[string]*model.Budget
+	queues     map[string]*model.Queue
+	groups     map[string]*model.Group
 	nodes      map[string]*model.Node
 	pods       map[model.Key]*model.Pod
 	tombstones []model.Tombstone
@@ -25,7 +27,7 @@ func newLedger() *ledger {
 	return &ledger{
 		head: empty.Head, settings: empty.Settings,
 		namespaces: map[string]*model.Namespace{}, nodes: map[string]*model.Node{}, pods: map[model.Key]*model.Pod{},
-		budgets: map[string]*model.Budget{},
+		budgets: map[string]*model.Budget{}, queues: map[string]*model.Queue{}, groups: map[string]*model.Group{},
 	}
 }
 
@@ -43,6 +45,8 @@ func (l *ledger) apply(t testing.TB, c *core.Changes) {
 	}
 	applyChanges(t, l.namespaces, c.Namespaces, func(ns *model.Namespace) string { return ns.Name })
 	applyChanges(t, l.budgets, c.Budgets, func(b *model.Budget) string { return b.String() })
+	applyChanges(t, l.queues, c.Queues, func(q *model.Queue) string { return q.Name })
+	applyChanges(t, l.groups, c.Groups, func(g *model.Group) string { return g.String() })
 	applyChanges(t, l.nodes, c.Nodes, func(n *model.Node) string { return n.Name })
 	for _, change := range c.Pods {
 		if l.pods[change.After.Key] != change.Before {
@@ -76,6 +80,8 @@ func (l *ledger) snapshot() core.Snapshot {
 		Head: l.head, Settings: l.settings, Tombstones: l.tombstones,
 		Namespaces: slices.Collect(maps.Values(l.namespaces)),
 		Budgets:    slices.Collect(maps.Values(l.budgets)),
+		Queues:     slices.Collect(maps.Values(l.queues)),
+		Groups:     slices.Collect(maps.Values(l.groups)),
 		Nodes:      slices.Collect(maps.Values(l.nodes)),
 		Pods:       slices.Collect(maps.Values(l.pods)),
 	}

@@ -24,17 +24,19 @@ type opening struct {
 
 // findOpening returns nil if the pod can only wait.
 func (s *Scheduler) findOpening(p *pod, request *search.Request) *opening {
-	if p.Record.Nomination != nil {
-		if s.nominationStands(p, request) {
-			return nil
-		}
+	switch nomination := p.Record.Nomination; {
+	case nomination != nil && !s.nominationStands(p, request):
 		return &opening{}
+	case nomination != nil && nomination.SetAside:
+		return s.openingByEviction(p.Record, request)
+	case nomination != nil:
+		return nil
 	}
 	found := s.openingByEviction(p.Record, request)
 	// A node that will take the pod in a moment is better than any eviction. And a pod that was just
 	// rejected must not lose its room to a lesser one while it backs off.
 	if found != nil && s.settings.MaxUnconfirmed > 0 || isBackingOff(request) {
-		if n := s.searcher.Best(request.Patiently()); n != nil {
+		if n := s.best(request.Patiently()); n != nil {
 			return &opening{node: n}
 		}
 	}
@@ -50,7 +52,7 @@ func (s *Scheduler) openingByEviction(record *model.Pod, request *search.Request
 		found, _ := s.openingInPlaceOf(old, record, request)
 		return found
 	}
-	if !s.mayPreempt(record) {
+	if !s.mayPreempt(record) || shortage(request.Class) != nil {
 		return nil
 	}
 	plan := s.searcher.Preemption(request)
@@ -64,9 +66,11 @@ func (s *Scheduler) openingByEviction(record *model.Pod, request *search.Request
 	return found
 }
 
-// mayPreempt is false for a pod that has another's room to wait for, or enough victims already.
+// mayPreempt is false for a pod that has another's room to wait for, or enough victims already. Among
+// several queues priority is not all, so there preemption is left to reviews.
 func (s *Scheduler) mayPreempt(record *model.Pod) bool {
-	return !record.Spec.NeverPreempts && !s.settings.PauseEvictions && s.replaced(record) == nil && len(s.stalledOn(record.StalledOn)) < maxStalled
+	return !record.Spec.NeverPreempts && !s.settings.PauseEvictions && !s.books.Contested() &&
+		s.replaced(record) == nil && len(s.stalledOn(record.StalledOn)) < maxStalled
 }
 
 // stalledOn returns those of the nodes on which an eviction is overdue.
@@ -95,7 +99,7 @@ func (s *Scheduler) replaced(record *model.Pod) *pod {
 // the old one cannot be evicted, it returns why not.
 func (s *Scheduler) openingInPlaceOf(old *pod, record *model.Pod, request *search.Request) (_ *opening, obstacle string) {
 	putBack := s.without(old)
-	n := s.searcher.Best(request.Patiently())
+	n := s.best(request.Patiently())
 	putBack()
 	switch {
 	case n == nil:
@@ -116,8 +120,11 @@ func (s *Scheduler) openingInPlaceOf(old *pod, record *model.Pod, request *searc
 
 // nominationStands reports whether a nominee that does not fit its node yet still has reason to wait for it.
 func (s *Scheduler) nominationStands(p *pod, request *search.Request) bool {
-	n := s.cluster.Node(p.Record.Nomination.Node)
+	n := s.nominatedNode(p)
 	prospect := s.searcher.Prospect(request, n)
+	if p.Record.Nomination.Until != 0 {
+		return prospect != search.Hopeless
+	}
 	return prospect == search.Unready || prospect == search.Crowded && len(s.makingWayFor(p, n)) > 0
 }
 
@@ -128,7 +135,7 @@ func (s *Scheduler) makingWayFor(p *pod, n *cluster.Node) (pods []*pod) {
 		pods = append(pods, old)
 	}
 	for _, leaving := range s.cluster.Ladder(n.Slot).Vacating {
-		if other := s.pods[leaving.Record.Key]; other != old && other.Priority() < p.Priority() {
+		if other := s.pods[leaving.Record.Key]; other != old && (other.Priority() < p.Priority() || s.books.Contested() || p.Record.Spec.Group != nil) {
 			pods = append(pods, other)
 		}
 	}
@@ -138,19 +145,16 @@ func (s *Scheduler) makingWayFor(p *pod, n *cluster.Node) (pods []*pod) {
 // makeRoom acts on an opening.
 func (s *Scheduler) makeRoom(p *pod, o *opening) {
 	if o.node == nil {
-		stalled := s.stalledOn(append(slices.Clip(p.Record.StalledOn), p.Record.Nomination.Node))
-		s.move(p, func(record *model.Pod) { record.Nomination, record.StalledOn = nil, stalled })
+		s.lapse(p)
 		return
+	}
+	if p.Record.Nomination != nil {
+		s.cancelNomination(p) // the room that was set aside
 	}
 	for _, victim := range o.victims {
 		s.evict(victim, o.reason, p.Record.NamedTo(victim.Record.Namespace)+" needs its room")
 	}
-	// The pod was planned for as if lesser nominees were not there, so they must plan again.
-	for _, other := range s.reservations.byNode.sorted(o.node.Name) {
-		if !claimOf(other).binds(viewerOf(p.Record.Spec)) {
-			s.cancelNomination(other)
-		}
-	}
+	s.displaceNominees(o.node, s.viewerOf(p.Class))
 
 	nomination := &model.Nomination{Node: o.node.Name}
 	if spec := p.Record.Spec; len(spec.Devices)+len(spec.Ports) > 0 {
@@ -175,8 +179,18 @@ func undo(steps []func()) {
 func (s *Scheduler) blockage(p *pod, request *search.Request) rules.Blockage {
 	record, old := p.Record, s.replaced(p.Record)
 	var signals []rules.Signal
+	cause, short := model.WaitNoNodeFits, shortage(p.Class)
+	if short != nil {
+		cause = model.WaitQuota
+	}
+	if short != nil && record.Nomination == nil && record.Replaces == "" {
+		return rules.Blockage{Cause: cause, Nodes: rules.NoNode, Peers: []rules.Interest{{Signals: []rules.Signal{short.Ledger}}}}
+	}
+	if short != nil || mayOverspend(p.Class) {
+		signals = limitSignals(p.Class)
+	}
 	if record.Nomination != nil {
-		signals = append(signals, s.cluster.Node(record.Nomination.Node))
+		cause, signals = model.WaitNominated, append(signals, s.nominatedNode(p))
 	} else if isBackingOff(request) || old != nil {
 		request = request.Patiently()
 	}
@@ -192,9 +206,12 @@ func (s *Scheduler) blockage(p *pod, request *search.Request) rules.Blockage {
 			signals = append(signals, budget)
 		}
 	}
-	mayPreempt := record.Nomination == nil && s.mayPreempt(record)
+	mayPreempt := (record.Nomination == nil || record.Nomination.SetAside) && s.mayPreempt(record)
 	b := s.searcher.Blockage(request, old != nil || mayPreempt && s.cluster.AnyYieldsTo(p.Priority()))
-	if b.MayPreempt = mayPreempt; signals != nil {
+	if p.Class.Account.Varies() && limitSignals(p.Class) != nil {
+		b.Nodes = rules.AnyNode // which ones it can afford depends on more than they do
+	}
+	if b.Cause, b.MayPreempt = cause, mayPreempt; signals != nil {
 		b.Peers = append(b.Peers, rules.Interest{Signals: signals})
 	}
 	return b

@@ -39,6 +39,7 @@ func (s *Scheduler) create(record *model.Pod) *pod {
 	record.WaitingSince = s.now
 	s.open.Pods = append(s.open.Pods, PodChange{After: record})
 	s.add(p)
+	s.memberAdded(p)
 	return p
 }
 
@@ -74,9 +75,9 @@ func (s *Scheduler) move(p *pod, change func(*model.Pod)) {
 
 // amend changes a pod that goes on holding just what it did, and neither begins nor ceases to be evicted.
 func (s *Scheduler) amend(p *pod, change func(*model.Pod)) {
-	s.account(p.Record, -1)
+	s.account(p, -1)
 	change(s.write(p))
-	s.account(p.Record, +1)
+	s.account(p, +1)
 	if p.isCounted() {
 		before := p.Role
 		s.cluster.Restate(&p.Pod, standingOf(p.Record))
@@ -97,6 +98,7 @@ func (s *Scheduler) remove(p *pod, why Removal, message string, final bool) {
 	s.fileUnderOwners(p, -1)
 	s.cluster.ReleaseClass(p.Class)
 	delete(s.pods, p.Record.Key)
+	s.memberRemoved(p, why)
 	if final && p.Record.CopyOf == "" {
 		s.bury(p.Record.Key, p.Record.UID)
 	} else {
@@ -107,10 +109,11 @@ func (s *Scheduler) remove(p *pod, why Removal, message string, final bool) {
 // enter puts a pod where its record says that it belongs.
 func (s *Scheduler) enter(p *pod) {
 	record := p.Record
-	s.account(record, +1)
+	s.account(p, +1)
+	s.post(p, +1)
 	if record.State == model.Pending {
-		if len(record.Gates) == 0 {
-			s.queue.Add(&p.ticket, p, s.twins(p), record.Sequence)
+		if g := s.gangOf(record); len(record.Gates) == 0 && (g == nil || g.ticketed == singly) {
+			s.enqueue(p)
 		}
 		if record.Nomination != nil {
 			s.reserve(p)
@@ -130,7 +133,9 @@ func (s *Scheduler) enter(p *pod) {
 // leave undoes enter.
 func (s *Scheduler) leave(p *pod) {
 	record := p.Record
-	s.account(record, -1)
+	s.account(p, -1)
+	s.post(p, -1)
+	s.announceRefund(p)
 	s.timers.Remove(&p.timer)
 	s.announce(p)
 	switch n := p.Node; {
@@ -150,12 +155,23 @@ func (s *Scheduler) leave(p *pod) {
 	p.Standing = cluster.Standing{}
 }
 
-func (s *Scheduler) account(record *model.Pod, sign int) {
+func (s *Scheduler) enqueue(p *pod) {
+	s.queue.Add(&p.ticket, p, s.twins(p), p.Class.Account.Charge, p.Record.Sequence)
+}
+
+func (s *Scheduler) account(p *pod, sign int) {
+	record := p.Record
 	s.inState[record.State] += sign
 	if record.Overdue {
 		s.overdue[record.State] += sign
 	}
 	s.cidrs.Hold(record.NodeCIDRs, sign)
+	if record.State == model.Evicting {
+		include(s.evicting, p, sign)
+	} else if record.Nomination != nil && record.Nomination.SetAside {
+		include(s.setAside, p, sign)
+	}
+	s.enrol(p, sign)
 }
 
 // announce wakes the pods that wait to replace this one, or for one of its budgets.
@@ -188,15 +204,22 @@ func standingOf(record *model.Pod) cluster.Standing {
 
 // without takes away all that a pod holds, to see how things would then stand, until putBack is called.
 func (s *Scheduler) without(p *pod) (putBack func()) {
-	switch n := p.Node; {
-	case n != nil:
-		s.cluster.Uncount(&p.Pod)
-		return func() { s.cluster.Count(&p.Pod, n) }
-	case p.Record.State != model.Pending:
-		s.cluster.ReleaseVolumes(&p.Pod)
-		return func() { s.cluster.HoldVolumes(&p.Pod) }
+	n, placed := p.Node, p.Record.State != model.Pending
+	if !placed && p.Record.Nomination == nil {
+		return func() {}
 	}
-	return func() {}
+	if s.post(p, -1); n != nil {
+		s.cluster.Uncount(&p.Pod)
+	} else if placed {
+		s.cluster.ReleaseVolumes(&p.Pod)
+	}
+	return func() {
+		if s.post(p, +1); n != nil {
+			s.cluster.Count(&p.Pod, n)
+		} else if placed {
+			s.cluster.HoldVolumes(&p.Pod)
+		}
+	}
 }
 
 // find returns the pod that a reference names. With an error it may return the name's other holder.

@@ -32,3 +32,12 @@ func byAssignment(a, b *pod) int {
 }
 
 func bySequence(a, b *pod) int { return cmp.Compare(a.Record.Sequence, b.Record.Sequence) }
+
+// include puts a pod in a set (+1), or takes it out (-1).
+func include(set map[*pod]struct{}, p *pod, sign int) {
+	if sign > 0 {
+		set[p] = struct{}{}
+	} else {
+		delete(set, p)
+	}
+}

@@ -22,7 +22,13 @@ func (s *Scheduler) rehearse() *rehearsal {
 	return &rehearsal{Scheduler: s, lastZone: s.head.LastZone, nowhere: map[*cluster.Class]string{}}
 }
 
-func (r *rehearsal) end() { undo(r.steps) }
+func (r *rehearsal) end() { r.rewind(0) }
+
+// rewind undoes all but the first steps.
+func (r *rehearsal) rewind(keep int) {
+	undo(r.steps[keep:])
+	r.steps = r.steps[:keep]
+}
 
 // suppose gives a node another record.
 func (r *rehearsal) suppose(record *model.Node) *cluster.Node {

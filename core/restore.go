@@ -3,6 +3,7 @@ package core
 import (
 	"fmt"
 
+	"github.com/berth-scheduler/berth/core/internal/share"
 	"github.com/berth-scheduler/berth/core/model"
 )
 
@@ -23,6 +24,17 @@ func restore(from Snapshot, cacheBytes int) (*Scheduler, error) {
 	for _, ns := range from.Namespaces {
 		s.namespaces[ns.Name] = ns
 		s.cluster.SetNamespace(ns.Name, ns.Labels)
+		s.books.SetQuota(ns.Name, ns.Quota)
+	}
+	if err := s.restoreQueues(from.Queues); err != nil {
+		return nil, err
+	}
+	s.books.SetPool(from.Settings.Resources)
+	for _, group := range from.Groups {
+		if s.gangs.byKey[group.Key] != nil {
+			return nil, fmt.Errorf("group %q is listed twice", group.Key)
+		}
+		s.addGang(group)
 	}
 	for _, budget := range from.Budgets {
 		if s.cluster.Budget(budget.Key) != nil {
@@ -48,6 +60,21 @@ func restore(from Snapshot, cacheBytes int) (*Scheduler, error) {
 		s.tombstones.add(t)
 	}
 	return s, nil
+}
+
+func (s *Scheduler) restoreQueues(queues []*model.Queue) error {
+	edit := share.Edit{}
+	for _, queue := range queues {
+		if edit[queue.Name] != nil {
+			return fmt.Errorf("queue %q is listed twice", queue.Name)
+		}
+		edit[queue.Name] = queue
+	}
+	if fault := s.books.Check(edit); fault != nil {
+		return fmt.Errorf("queue %q: %s", fault.Queue, fault.Message)
+	}
+	s.books.Apply(edit)
+	return nil
 }
 
 func (s *Scheduler) canHold(record *model.Pod) bool {

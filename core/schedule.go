@@ -21,15 +21,29 @@ func (s *Scheduler) Schedule(steps int) (more bool) {
 	s.doWhatIsDue()
 	more = s.serveQueue(steps)
 	dropped := s.dropOutOfTime()
-	return more || dropped || s.advanceDrains()
+	return more || dropped || s.review() || s.advanceDrains()
 }
 
 func (s *Scheduler) serveQueue(steps int) (more bool) {
 	held := s.hold().Cause != 0
 	for {
+		if len(s.gangs.untended) > 0 {
+			s.doWhatIsDue()
+		}
 		p, ok := s.queue.Next()
 		if !ok || held {
 			return false
+		}
+		if g := s.gangOf(p.Record); g != nil && g.lead == p {
+			seats := s.considerGang(g)
+			if seats != nil && steps == 0 {
+				return true
+			}
+			for _, seat := range seats {
+				s.assign(seat)
+			}
+			steps -= min(len(seats), steps)
+			continue
 		}
 		n, opening := s.consider(p)
 		switch {
@@ -41,7 +55,7 @@ func (s *Scheduler) serveQueue(steps int) (more bool) {
 		case steps == 0:
 			return true
 		case n != nil:
-			s.assign(p, n)
+			s.assign(seatOn(p, n, s.head.LastAssignment+1))
 		default:
 			if s.makeRoom(p, opening); len(opening.victims) > 0 {
 				return true
@@ -55,7 +69,7 @@ func (s *Scheduler) serveQueue(steps int) (more bool) {
 func (s *Scheduler) consider(p *pod) (*cluster.Node, *opening) {
 	request := s.request(p.Record, p.Class)
 	defer s.without(p)() // a nominee's own room is no obstacle to it
-	if n := s.searcher.Best(&request); n != nil {
+	if n := s.best(&request); n != nil {
 		return n, nil
 	}
 	opening := s.findOpening(p, &request)
@@ -76,12 +90,12 @@ func (s *Scheduler) hold() model.Wait {
 	return model.Wait{}
 }
 
-func (s *Scheduler) assign(p *pod, n *cluster.Node) {
-	id := s.nextID()
+func (s *Scheduler) assign(to seat) {
+	id, n := s.nextID(), to.node
 	s.head.LastZone = n.Zone
-	s.move(p, func(record *model.Pod) {
+	s.move(to.pod, func(record *model.Pod) {
 		record.State, record.Node, record.Assignment, record.Nomination = model.Assigned, n.Name, id, nil
-		record.Grants, record.DynamicPorts = rules.GrantDevices(record.Spec.Devices, n), rules.GrantPorts(record.Spec.Ports, n, id)
+		record.Grants, record.DynamicPorts = to.grants, to.ports
 		record.AssignedAt, record.GiveUpAt, record.StalledOn = s.now, 0, nil
 		if s.settings.AutoConfirm {
 			// It is not Confirmed and its rejections stay, as nothing yet shows that it can run.
@@ -96,11 +110,20 @@ func (s *Scheduler) dropOutOfTime() (dropped bool) {
 	due := s.outOfTime
 	s.outOfTime = nil
 	slices.SortFunc(due, bySequence)
+	// The members of a gang all give the reason that it had while it was whole.
+	ofGang := map[*gang]model.Wait{}
 	for _, p := range slices.Compact(due) {
 		if s.pods[p.Record.Key] != p || !s.isOutOfTime(p.Record) {
 			continue
 		}
-		if wait := s.whyPending(p); wait.Cause == model.WaitTurn {
+		g := s.gangOf(p.Record)
+		wait, known := ofGang[g]
+		if !known {
+			if wait = s.whyPending(p); g != nil && g.entrance() != singly && wait.Cause != model.WaitGated {
+				ofGang[g] = wait
+			}
+		}
+		if wait.Cause == model.WaitTurn {
 			s.outOfTime = append(s.outOfTime, p)
 		} else {
 			dropped = true
@@ -120,7 +143,11 @@ func (s *Scheduler) giveUp(p *pod, why model.Wait) {
 
 // request returns the search for a pod's node, and shows the cluster as that pod sees it.
 func (s *Scheduler) request(record *model.Pod, class *cluster.Class) search.Request {
-	s.lookAs(viewerOf(record.Spec))
+	s.lookAs(s.viewerOf(class))
+	return s.searchFor(record, class)
+}
+
+func (s *Scheduler) searchFor(record *model.Pod, class *cluster.Class) search.Request {
 	r := search.Request{
 		Class: class, Profile: s.profile(record.Spec.Profile), Avoid: s.avoided(record),
 		Preferred: record.PreferredNodes, LastZone: s.head.LastZone,
@@ -130,6 +157,15 @@ func (s *Scheduler) request(record *model.Pod, class *cluster.Class) search.Requ
 	}
 	for _, rejection := range record.Rejections {
 		r.LastResorts = append(r.LastResorts, rejection.Node)
+	}
+	if g := s.gangOf(record); g != nil && g.record.Domain != nil {
+		r.Own, r.Near = s.domainFilters(g)
+	}
+	if duration := class.Spec.ExpectedDuration; duration > 0 {
+		r.Own = append(r.Own, rules.Outlasting(s.cluster, s.now.Add(duration)))
+	}
+	if mayOverspend(class) {
+		r.Own = append(r.Own, rules.Affordable{Cluster: s.cluster, Class: class})
 	}
 	return r
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/core/internal/queue"
 	"github.com/berth-scheduler/berth/core/internal/rules"
 	"github.com/berth-scheduler/berth/core/internal/search"
+	"github.com/berth-scheduler/berth/core/internal/share"
 	"github.com/berth-scheduler/berth/core/model"
 )
 
@@ -19,6 +20,7 @@ const (
 	maxNamespaces = 100_000
 	maxBudgets    = 100_000
 	maxProfiles   = 64
+	maxQueues     = 10_000
 	// These hold what updates heap on one object to what the API lets one item bring.
 	maxLabels    = 512
 	maxTaints    = 128
@@ -43,15 +45,19 @@ type Scheduler struct {
 	tombstones tombstones
 
 	cluster  *cluster.Cluster
+	books    *share.Books
 	searcher *search.Searcher
 	queue    *queue.Queue[*pod]
 	timers   heap.Heap[*pod]
 	// outOfTime is pods that give up as soon as they have been tried.
 	outOfTime    []*pod
 	reservations reservations
-	lookout      lookout
-	drains       drains
-	cidrs        *cidr.Ledger
+	// These are the pods that are being evicted, and those that room is set aside for.
+	evicting, setAside map[*pod]struct{}
+	gangs              gangs
+	lookout            lookout
+	drains             drains
+	cidrs              *cidr.Ledger
 
 	// open is what has changed since the last commit, and edits a count that grows with each change.
 	open             Changes
@@ -81,7 +87,8 @@ func newScheduler(from Snapshot, cacheBytes int) *Scheduler {
 		pods:       make(map[model.Key]*pod, len(from.Pods)),
 		homeless:   podIndex[string]{}, byOwner: podIndex[model.Key]{},
 		tombstones: tombstones{known: map[podID]struct{}{}},
-		cluster:    c, searcher: search.New(c), queue: queue.New[*pod](c),
+		evicting:   map[*pod]struct{}{}, setAside: map[*pod]struct{}{}, gangs: gangs{byKey: map[model.Key]*gang{}},
+		cluster: c, books: c.Books(), searcher: search.New(c), queue: queue.New(c, func(p *pod) model.Time { return p.Record.WaitingSince }),
 		reservations: reservations{byNode: podIndex[string]{}, byClaim: podIndex[claim]{}},
 		lookout:      newLookout(),
 		drains:       drains{nodes: map[*cluster.Node]struct{}{}, settledAt: -1},
@@ -108,6 +115,7 @@ func (s *Scheduler) Commit() *Changes {
 // edit notes a change, and returns the version that it gives to what it changes.
 func (s *Scheduler) edit() (version int64) {
 	s.edits++
+	s.head.Review.Current = false
 	return s.head.Revision + 1
 }
 

@@ -56,8 +56,12 @@ func (s *Scheduler) UpdateSettings(update SettingsUpdate) *Error {
 	}
 	s.putSettings(after)
 
-	if s.cluster.SetPolicy(policyOf(&after)) || after.PauseEvictions != before.PauseEvictions {
+	s.books.SetPool(after.Resources)
+	if s.cluster.SetPolicy(policyOf(&after)) || after.PauseEvictions != before.PauseEvictions || !slices.Equal(after.Resources, before.Resources) {
 		s.queue.WakeAll()
+		for _, g := range s.gangs.byKey {
+			s.neglect(g)
+		}
 	}
 	if newRanges {
 		s.dealPodRanges()

@@ -1,6 +1,10 @@
 package core
 
-import "github.com/berth-scheduler/berth/core/model"
+import (
+	"cmp"
+
+	"github.com/berth-scheduler/berth/core/model"
+)
 
 // Submit queues a pod, and takes over the value. Its Status must be zero, unless it runs already:
 // then it has the state Running, a Node and perhaps Grants, DynamicPorts, NotReady and StartedAt,
@@ -35,6 +39,8 @@ func (s *Scheduler) admit(record *model.Pod, holder *pod) *Error {
 		return refuse(PodExists, "pod %s is a stray copy of %s; stop it and report that, or choose another name", record.Key, holder.Record.CopyOf)
 	case holder != nil && !holder.answersTo(record.UID):
 		return refuse(PodExists, "pod %s exists with another uid; release it first, or choose another name", record.Key)
+	case holder == nil && record.State == model.Pending:
+		return cmp.Or(s.checkQueue(record.Spec.Queue), s.checkMember(record))
 	}
 	return nil
 }

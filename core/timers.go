@@ -14,18 +14,18 @@ func (s *Scheduler) Advance(now model.Time) {
 
 func (s *Scheduler) doWhatIsDue() {
 	s.watchNodes()
-	for s.timers.Len() > 0 {
-		p, key := s.timers.Min()
-		if model.Time(key.Major) > s.now {
-			return
+	// Gangs go first, since one that has become whole again must not be stopped.
+	for s.tendGangs(); s.timers.Len() > 0 && firstDue(&s.timers) <= s.now; s.tendGangs() {
+		for s.timers.Len() > 0 && firstDue(&s.timers) <= s.now {
+			p, _ := s.timers.Min()
+			s.attend(p)
 		}
-		s.attend(p)
 	}
 }
 
 // Deadline returns when Advance and Schedule next have work to do, or zero if they never will unprompted.
 func (s *Scheduler) Deadline() model.Time {
-	return earliest(firstDue(&s.timers), firstDue(&s.lookout.timers), s.lookout.nextTurn)
+	return earliest(firstDue(&s.timers), firstDue(&s.lookout.timers), s.lookout.nextTurn, firstDue(&s.gangs.timers), s.nextReview())
 }
 
 func firstDue[T any](timers *heap.Heap[T]) model.Time {
@@ -51,11 +51,15 @@ func (s *Scheduler) attend(p *pod) {
 	record := p.Record
 	isDue := func(t model.Time) bool { return t != 0 && t <= s.now }
 	switch notice := s.firstNotice(p); {
+	case isDue(lapsesAt(record)):
+		s.lapse(p)
 	case record.State == model.Pending:
 		// A backoff or its wait has ended. Its record stands, but its place in the queue may not.
-		if group := p.ticket.Group(); group != nil && group.Twins != s.twins(p) {
+		if g := s.gangOf(record); g != nil && g.ticketed != singly {
+			s.neglect(g)
+		} else if group := p.ticket.Group(); group != nil && group.Twins != s.twins(p) {
 			s.queue.Remove(&p.ticket)
-			s.queue.Add(&p.ticket, p, s.twins(p), record.Sequence)
+			s.enqueue(p)
 		}
 		s.setTimer(p)
 	case isDue(s.overdueAt(record)):
@@ -74,6 +78,7 @@ func (s *Scheduler) setTimer(p *pod) {
 	record := p.Record
 	var next model.Time
 	if record.State == model.Pending {
+		next = lapsesAt(record)
 		for i := range record.Rejections {
 			if end := backoffEnd(record, i); end > s.now {
 				next = earliest(next, end)
@@ -108,6 +113,15 @@ func (s *Scheduler) overdueAt(record *model.Pod) model.Time {
 		return record.Eviction.Deadline
 	}
 	return 0
+}
+
+// lapsesAt returns when a pod's nomination runs out, or zero. Room that is set aside is never let go
+// like that, or smaller pods would have it before a review could renew it.
+func lapsesAt(record *model.Pod) model.Time {
+	if record.Nomination == nil || record.Nomination.SetAside {
+		return 0
+	}
+	return record.Nomination.Until
 }
 
 // giveUpAt returns when a pending pod stops waiting, or zero if it never does.

@@ -72,7 +72,7 @@ func (s *Scheduler) resize(p *pod, after *model.Pod, set model.Resources) *Error
 	case after.State != model.Assigned && after.State != model.Running:
 		return refuse(WrongState, "pod %s is %s, so it cannot be resized; resize it once it waits or runs", after.Key, after.State)
 	default:
-		if err := s.checkGrowth(p, held, viewerOf(spec)); err != nil {
+		if err := s.checkGrowth(p, held, spec.Priority); err != nil {
 			return err
 		}
 		after.Resize = &model.Resize{ID: s.nextID(), Requests: wanted}
@@ -89,18 +89,22 @@ func (s *Scheduler) resize(p *pod, after *model.Pod, set model.Resources) *Error
 	return nil
 }
 
-func (s *Scheduler) checkGrowth(p *pod, to model.Resources, as viewer) *Error {
-	s.lookAs(as)
+func (s *Scheduler) checkGrowth(p *pod, to model.Resources, priority int32) *Error {
+	s.lookAs(viewer{queue: p.Class.Account.Queue, priority: priority, neverPreempts: p.Class.Spec.NeverPreempts})
+	grows := false
 	for _, r := range to {
 		has, _ := p.Record.Spec.Requests.Get(r.Name)
 		var free int64
 		if p.Node != nil {
 			free = max(p.Node.Stock(r.Name).Free(), 0)
 		}
-		if r.Amount-has > free {
+		if grows = grows || r.Amount > has; r.Amount-has > free {
 			return refuse(NoRoom, "pod %s needs %s more %s, and node %s has %s free; try again later, or report it stopped and resize it then",
 				p.Record.Key, model.FormatAmount(r.Name, r.Amount-has), r.Name, p.Record.Node, model.FormatAmount(r.Name, free))
 		}
+	}
+	if grows {
+		return s.checkLimits(p, to)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 
+	"github.com/berth-scheduler/berth/core/internal/share"
 	"github.com/berth-scheduler/berth/core/model"
 )
 
@@ -18,6 +19,7 @@ type Class struct {
 	Namespace string
 	Spec      *model.PodSpec
 	Need      Need
+	Account   share.Account
 	// BelongsToNode is the spec's.
 	BelongsToNode bool
 	// Budgets are those that cover its pods, by name.
@@ -50,6 +52,7 @@ func (c *Cluster) UseClass(namespace string, spec *model.PodSpec) *Class {
 	if class == nil {
 		class = &Class{Namespace: namespace, Spec: spec, Need: needOf(spec), BelongsToNode: spec.BelongsToNode(), key: string(key.bytes)}
 		c.classes.byKey[class.key] = class
+		class.Account = c.books.Open(namespace, spec)
 		for _, label := range spec.Labels {
 			addTo(c.classes.byLabel, label, class)
 		}
@@ -71,6 +74,13 @@ func (c *Cluster) classKey(namespace string, spec *model.PodSpec) *Key {
 	return c.Key("class").Text(namespace).Spec(spec)
 }
 
+// Shape names all that decides which nodes have room for a pod of the class, other pods' labels aside.
+func (c *Cluster) Shape(class *Class) string {
+	spec := *class.Spec
+	spec.Labels = nil
+	return string(c.Key("shape").Spec(&spec).bytes)
+}
+
 // Classes yields every class, in no order.
 func (c *Cluster) Classes() iter.Seq[*Class] { return maps.Values(c.classes.byKey) }
 
@@ -80,6 +90,7 @@ func (c *Cluster) ReleaseClass(class *Class) {
 		return
 	}
 	delete(c.classes.byKey, class.key)
+	c.books.Close(&class.Account)
 	for _, label := range class.Spec.Labels {
 		removeFrom(c.classes.byLabel, label, class)
 	}

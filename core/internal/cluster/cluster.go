@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/core/internal/nodeset"
+	"github.com/berth-scheduler/berth/core/internal/share"
 	"github.com/berth-scheduler/berth/core/model"
 )
 
@@ -31,6 +32,7 @@ type Cluster struct {
 	zones   zones
 	budgets budgets
 	volumes volumes
+	books   *share.Books
 	// yielding counts the pods that have that role, and exclusives those that take a node for themselves.
 	yielding   priorities
 	exclusives int
@@ -55,8 +57,12 @@ func New(cacheBytes int) *Cluster {
 		volumes:      volumes{map[model.VolumeKey]*bag[VolumeHold]{}, map[model.VolumeKey]*bag[VolumeHold]{}},
 		cache:        cache{budget: cacheBytes, entries: map[string]Cacheable{}},
 		topologies:   map[Grouping]*Topology{},
+		books:        share.NewBooks(),
 	}
 }
+
+// Books returns the ledgers. The cluster keeps their capacity and accounts, but posts no pod to them.
+func (c *Cluster) Books() *share.Books { return c.books }
 
 // Size returns the number of nodes.
 func (c *Cluster) Size() int { return len(c.byName) }
@@ -155,6 +161,7 @@ func (c *Cluster) index(n *Node, sign int) {
 	if sign < 0 {
 		c.enterDomains(n, false)
 	}
+	c.books.AddCapacity(n.capacity(), sign)
 	for image := range n.Images {
 		if c.imageHolders[image] += sign; c.imageHolders[image] == 0 {
 			delete(c.imageHolders, image)

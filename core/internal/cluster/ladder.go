@@ -15,7 +15,7 @@ type Ladder struct {
 	Free     Load
 	FreePods int64
 	Vacating []*Pod
-	// Rungs are the evictable pods, least important first.
+	// Rungs are the evictable pods that are in no group, least important first.
 	Rungs []Rung
 	// foot repeats the first rungs. Few searches climb higher, and reading them in line spares a
 	// cache miss at every node.
@@ -66,7 +66,7 @@ func (l *Ladder) build(n *Node) {
 	clear(l.Rungs)
 	*l = Ladder{Free: n.free(), FreePods: n.room().FreePods, Rungs: l.Rungs[:0]}
 	for _, p := range n.Pods {
-		if p.Is(Evictable) {
+		if p.Is(Evictable) && p.Class.Spec.Group == nil {
 			l.Rungs = append(l.Rungs, Rung{Load: p.Load(), Started: p.Started, Priority: p.Priority(), Pod: p})
 			l.Budgeted = l.Budgeted || len(p.Class.Budgets) > 0
 		} else if p.Is(Vacating) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-scheduler/berth/core/internal/share"
 	"github.com/berth-scheduler/berth/core/model"
 )
 
@@ -97,6 +98,20 @@ func (n *Node) Number(name string) (float64, bool) {
 
 func (n *Node) room() Room {
 	return Room{n.Stock(model.CPU), n.Stock(model.Memory), n.maxPods - int64(len(n.Pods))}
+}
+
+// capacity returns what the node adds to the cluster that queues share.
+func (n *Node) capacity() share.Charge {
+	c := make(share.Charge, 0, 3).With(model.CPU, n.cpu.capacity).With(model.Memory, n.memory.capacity)
+	for i := range n.others {
+		c = c.With(n.others[i].name, n.others[i].capacity)
+	}
+	for i := range n.Record.Devices {
+		if device := &n.Record.Devices[i]; !device.Unhealthy {
+			c = c.With(device.Kind, 1)
+		}
+	}
+	return c
 }
 
 // describe takes in the node's facts. Nothing may be accounted on it.

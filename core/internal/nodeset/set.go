@@ -32,6 +32,13 @@ func (s Set) Keep(other Set) {
 	}
 }
 
+// Add adds what is in other.
+func (s Set) Add(other Set) {
+	for i, word := range other[:len(s)] {
+		s[i] |= word
+	}
+}
+
 // Drop removes what is in other.
 func (s Set) Drop(other Set) {
 	for i, word := range other[:len(s)] {

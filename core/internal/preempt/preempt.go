@@ -26,7 +26,6 @@ type Finder struct {
 	need     cluster.Load
 	priority int32
 	sizeOnly bool
-	trials   []rules.Trial
 
 	best     Plan
 	bestCost cost
@@ -34,8 +33,8 @@ type Finder struct {
 	glances []glance // by slot
 	bounds  []bound  // by slot
 	// demand counts the changes of need, priority and sizeOnly.
-	demand int64
-	trial  trial
+	demand  int64
+	attempt attempt
 }
 
 // Find returns the cheapest plan on any of the nodes that makes a pod pass all the trials. The plan has
@@ -47,7 +46,7 @@ func (f *Finder) Find(c *cluster.Cluster, class *cluster.Class, nodes nodeset.Se
 	if more := 64*len(nodes) - len(f.bounds); more > 0 {
 		f.glances, f.bounds = append(f.glances, make([]glance, more)...), append(f.bounds, make([]bound, more)...)
 	}
-	f.cluster, f.trials, f.best, f.bestCost = c, trials, Plan{}, unaffordable
+	f.cluster, f.attempt.all, f.best, f.bestCost = c, trials, Plan{}, unaffordable
 
 	lowest := unaffordable
 	for slot := range nodes.All() {

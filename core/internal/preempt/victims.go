@@ -5,49 +5,25 @@ import (
 	"sort"
 
 	"github.com/berth-scheduler/berth/core/internal/cluster"
-	"github.com/berth-scheduler/berth/core/internal/rules"
 )
 
-// trial is the filters that matter on one node, tried together.
-type trial struct {
-	open    []rules.Trial
-	fragile bool
-
+// attempt is the search for victims on one node.
+type attempt struct {
+	Trial
 	victims    []*cluster.Pod
 	overBudget []bool
 	drawn      map[*cluster.Budget]int
 }
 
-// begin leaves out the filters that pass already, and will whatever is taken away.
-func (t *trial) begin(all []rules.Trial, n *cluster.Node) {
-	t.open, t.fragile, t.victims = t.open[:0], false, t.victims[:0]
-	for _, filter := range all {
-		filter.Begin(n)
-		if fragile := rules.IsFragile(filter); fragile || !filter.Passes() {
-			t.open, t.fragile = append(t.open, filter), t.fragile || fragile
-		}
-	}
-}
-
-func (t *trial) shift(p *cluster.Pod, sign int) {
-	for _, filter := range t.open {
-		filter.Shift(p, sign)
-	}
-}
-
-func (t *trial) passes() bool {
-	return !slices.ContainsFunc(t.open, func(filter rules.Trial) bool { return !filter.Passes() })
-}
-
 // try finds the victims on one node, and keeps them if they are the cheapest so far.
 func (f *Finder) try(slot int) {
-	t, n, ladder := &f.trial, f.cluster.At(slot), f.cluster.Ladder(slot)
-	if t.begin(f.trials, n); t.passes() {
+	t, n, ladder := &f.attempt, f.cluster.At(slot), f.cluster.Ladder(slot)
+	if t.Begin(n); t.Passes() {
 		return // no pod is in the way: the node is only unready
 	}
 	for _, p := range ladder.Vacating {
 		if p.Priority() < f.priority {
-			t.shift(p, -1)
+			t.Shift(p, -1)
 		}
 	}
 	taken, ok := f.takeAway(ladder)
@@ -56,16 +32,17 @@ func (f *Finder) try(slot int) {
 	}
 
 	total := free(slot)
+	t.victims = t.victims[:0]
 	overBudget := t.judgeBudgets(taken)
 	for _, protected := range [...]bool{true, false} {
 		for i := len(taken) - 1; i >= 0; i-- {
 			if overBudget[i] != protected {
 				continue
 			}
-			if t.shift(taken[i].Pod, +1); t.passes() {
+			if t.Shift(taken[i].Pod, +1); t.Passes() {
 				continue
 			}
-			t.shift(taken[i].Pod, -1)
+			t.Shift(taken[i].Pod, -1)
 			t.victims = append(t.victims, taken[i].Pod)
 			if total.add(&taken[i]); protected {
 				total.violations++
@@ -81,23 +58,23 @@ func (f *Finder) try(slot int) {
 // then passes. It can stop as soon as it does, since the rest would all be put back; unless budgets
 // change the order of that, or losing one of the rest could make it fail.
 func (f *Finder) takeAway(ladder *cluster.Ladder) ([]cluster.Rung, bool) {
-	t, all := &f.trial, f.trial.fragile || ladder.Budgeted
+	t, all := &f.attempt, f.attempt.fragile || ladder.Budgeted
 	lower := ladder.Rungs[:sort.Search(len(ladder.Rungs), func(i int) bool { return ladder.Rungs[i].Priority >= f.priority })]
 	for i := range lower {
-		if !all && t.passes() {
+		if !all && t.Passes() {
 			return lower[:i], true
 		}
 		if !all && f.bestCost.violations == 0 && lower[i].Priority > f.bestCost.highest {
 			return nil, false
 		}
-		t.shift(lower[i].Pod, -1)
+		t.Shift(lower[i].Pod, -1)
 	}
-	return lower, t.passes()
+	return lower, t.Passes()
 }
 
 // judgeBudgets reports, for each pod, whether it is beyond what its budgets allow if all the more
 // important ones go too.
-func (t *trial) judgeBudgets(rungs []cluster.Rung) []bool {
+func (t *attempt) judgeBudgets(rungs []cluster.Rung) []bool {
 	if t.drawn == nil {
 		t.drawn = map[*cluster.Budget]int{}
 	}

@@ -1,7 +1,10 @@
 package queue
 
 import (
+	"math"
+
 	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/internal/heap"
 	"github.com/berth-scheduler/berth/core/internal/rules"
 	"github.com/berth-scheduler/berth/core/model"
 )
@@ -10,6 +13,7 @@ import (
 type parking[P any] struct {
 	cluster *cluster.Cluster
 	parked  []*watch[P]
+	byAge   heap.Heap[*Group[P]]
 
 	arrivals, departures cluster.SelectorIndex[*trigger[P]]
 	signals              map[rules.Signal]map[*watch[P]]struct{}
@@ -25,8 +29,10 @@ type watch[P any] struct {
 	group       *Group[P]
 	cpu, memory int64
 	priority    int32
-	triggers    []*trigger[P]
-	index       int // in parked
+	// reach is the priority below which room that is kept for others may be no obstacle to it.
+	reach    int64
+	triggers []*trigger[P]
+	index    int // in parked
 }
 
 type trigger[P any] struct {
@@ -41,12 +47,16 @@ func newParking[P any](c *cluster.Cluster) parking[P] {
 
 // Park sets a group aside until something happens that could end its blockage.
 func (q *Queue[P]) Park(g *Group[P], blockage rules.Blockage) {
-	q.active.Remove(&g.handle)
+	q.active.Remove(&g.turn)
 	w := &watch[P]{
 		Blockage: blockage, group: g, index: len(q.parked),
 		cpu: g.Class.Need.CPU, memory: g.Class.Need.Memory, priority: g.Class.Spec.Priority,
 	}
 	g.watch, q.parked = w, append(q.parked, w)
+	if w.reach = int64(w.priority); g.Class.Spec.ExpectedDuration > 0 {
+		w.reach = math.MaxInt64
+	}
+	q.reorder(g)
 	file := func(index *cluster.SelectorIndex[*trigger[P]], selectors []*model.Selector) {
 		for _, selector := range selectors {
 			t := &trigger[P]{selector, w, index}
@@ -66,12 +76,30 @@ func (q *Queue[P]) Park(g *Group[P], blockage rules.Blockage) {
 	}
 }
 
+// Cause returns what a group was found to wait for, or that it waits for its turn.
+func (g *Group[P]) Cause() model.WaitCause {
+	if !g.Parked() {
+		return model.WaitTurn
+	}
+	return g.watch.Cause
+}
+
+// LongestParked returns the earliest time since which the first pod of a parked group has waited.
+func (q *Queue[P]) LongestParked() (since model.Time, ok bool) {
+	if q.byAge.Len() == 0 {
+		return 0, false
+	}
+	_, key := q.byAge.Min()
+	return model.Time(key.Major), true
+}
+
 func (q *Queue[P]) unpark(g *Group[P]) {
 	w := g.watch
 	if w == nil {
 		return
 	}
 	g.watch = nil
+	q.byAge.Remove(&g.age)
 	last := q.parked[len(q.parked)-1]
 	q.parked[w.index], last.index = last, w.index
 	q.parked[len(q.parked)-1] = nil

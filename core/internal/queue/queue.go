@@ -1,4 +1,4 @@
-// Package queue orders the pending pods: by priority, and then by age.
+// Package queue orders the pending pods: by their queues' shares, then by priority, and then by age.
 //
 // Pods that would fail or succeed together wait in one group. When one of them fits nowhere the whole
 // group is parked, and costs nothing until a change that could help wakes it. There is no periodic
@@ -6,14 +6,21 @@
 package queue
 
 import (
+	"iter"
+	"maps"
+
 	"github.com/berth-scheduler/berth/core/internal/cluster"
 	"github.com/berth-scheduler/berth/core/internal/heap"
+	"github.com/berth-scheduler/berth/core/internal/share"
+	"github.com/berth-scheduler/berth/core/model"
 )
 
 // Queue holds the tickets of pods of type P.
 type Queue[P any] struct {
 	groups map[Twins]*Group[P]
-	active heap.Heap[*Group[P]]
+	active *share.Order[*Group[P]]
+	// waitingSince reads that of a pod.
+	waitingSince func(P) model.Time
 	parking[P]
 }
 
@@ -36,9 +43,10 @@ type Group[P any] struct {
 	// Note is for the queue's user, to keep what holds for all of the group.
 	Note Note
 
-	pods   heap.Heap[P]
-	handle heap.Handle // in the active heap, unless it is parked
-	watch  *watch[P]   // nil unless it is parked
+	pods  heap.Heap[P]
+	turn  share.Item[*Group[P]] // in the active order, unless it is parked
+	age   heap.Handle           // while it is parked
+	watch *watch[P]             // nil unless it is parked
 }
 
 // Note is why a group waits, as of some moment.
@@ -48,8 +56,10 @@ type Note struct {
 }
 
 // New returns an empty queue for the cluster.
-func New[P any](c *cluster.Cluster) *Queue[P] {
-	return &Queue[P]{groups: map[Twins]*Group[P]{}, parking: newParking[P](c)}
+func New[P any](c *cluster.Cluster, waitingSince func(P) model.Time) *Queue[P] {
+	return &Queue[P]{
+		groups: map[Twins]*Group[P]{}, active: share.NewOrder[*Group[P]](c.Books()), waitingSince: waitingSince, parking: newParking[P](c),
+	}
 }
 
 // Group returns the group that the ticket is in, or nil.
@@ -58,12 +68,25 @@ func (t *Ticket[P]) Group() *Group[P] { return t.group }
 // Parked reports whether the group fitted nowhere when it was last tried, and has not been woken.
 func (g *Group[P]) Parked() bool { return g.watch != nil }
 
-// Add puts a pod in the queue. If its twins are parked, so is it.
-func (q *Queue[P]) Add(t *Ticket[P], pod P, twins Twins, sequence int64) {
+// Len returns how many pods it has.
+func (g *Group[P]) Len() int { return g.pods.Len() }
+
+// First returns its oldest pod, and its place among the groups of its queue.
+func (g *Group[P]) First() (P, heap.Key) {
+	pod, age := g.pods.Min()
+	return pod, heap.Key{Major: -int64(g.Class.Spec.Priority), Minor: age.Major}
+}
+
+// Charge returns what its next turn would take.
+func (g *Group[P]) Charge() share.Charge { return g.turn.Charge }
+
+// Add puts a pod in the queue, to wait for a charge that is the same for all its twins. If those are
+// parked, so is it.
+func (q *Queue[P]) Add(t *Ticket[P], pod P, twins Twins, charge share.Charge, sequence int64) {
 	g := q.groups[twins]
 	if g == nil {
 		g = &Group[P]{Twins: twins}
-		q.groups[twins] = g
+		q.groups[twins], g.turn.Value, g.turn.Charge = g, g, charge
 	}
 	t.group = g
 	g.pods.Set(&t.handle, heap.Key{Major: sequence}, pod)
@@ -82,36 +105,31 @@ func (q *Queue[P]) Remove(t *Ticket[P]) {
 		return
 	}
 	q.unpark(g)
-	q.active.Remove(&g.handle)
+	q.active.Remove(&g.turn)
 	delete(q.groups, g.Twins)
 }
 
-// Len returns how many pods are in groups that are parked, and how many in the others.
-func (q *Queue[P]) Len() (parked, active int) {
-	for _, g := range q.groups {
-		if g.Parked() {
-			parked += g.pods.Len()
-		} else {
-			active += g.pods.Len()
-		}
-	}
-	return parked, active
-}
+// Groups yields every group, in no order.
+func (q *Queue[P]) Groups() iter.Seq[*Group[P]] { return maps.Values(q.groups) }
+
+// SharesChanged tells the queue that one of the tree has gained or lost a pod.
+func (q *Queue[P]) SharesChanged(of *share.Queue) { q.active.Touch(of) }
 
 // Next returns the first pod that is not parked. It stays in the queue.
 func (q *Queue[P]) Next() (pod P, ok bool) {
 	q.wakeForNodes()
-	if q.active.Len() == 0 {
+	turn := q.active.First()
+	if turn == nil {
 		return pod, false
 	}
-	g, _ := q.active.Min()
-	pod, _ = g.pods.Min()
+	pod, _ = turn.Value.pods.Min()
 	return pod, true
 }
 
 func (q *Queue[P]) reorder(g *Group[P]) {
-	if !g.Parked() {
-		_, first := g.pods.Min()
-		q.active.Set(&g.handle, heap.Key{Major: -int64(g.Class.Spec.Priority), Minor: first.Major}, g)
+	if first, key := g.First(); g.Parked() {
+		q.byAge.Set(&g.age, heap.Key{Major: int64(q.waitingSince(first))}, g)
+	} else {
+		q.active.Set(&g.turn, g.Class.Account.Queue, key)
 	}
 }

@@ -83,10 +83,11 @@ func (q *Queue[P]) wakeTriggered(index *cluster.SelectorIndex[*trigger[P]], clas
 type offer struct {
 	cpu, memory int64
 	// These are the lowest priorities among the pods that yield, and among those that only have room reserved.
-	yielding, reserved int32
+	yielding int32
+	reserved int64
 }
 
-var noOffer = offer{yielding: math.MaxInt32, reserved: math.MaxInt32}
+var noOffer = offer{yielding: math.MaxInt32, reserved: math.MaxInt64}
 
 type nodeOffer struct {
 	offer
@@ -100,7 +101,7 @@ func (q *Queue[P]) offerOf(n *cluster.Node) nodeOffer {
 		if p.Is(cluster.Yielding) {
 			o.yielding = min(o.yielding, p.Priority())
 		} else if p.Is(cluster.Reserved) {
-			o.reserved = min(o.reserved, p.Priority())
+			o.reserved = min(o.reserved, int64(p.Priority()))
 		}
 	}
 	return o
@@ -124,7 +125,8 @@ func (q *Queue[P]) wakeForNodes() {
 	// Waking moves the last watch into the gap, so this goes backwards.
 	for i := len(q.parked) - 1; i >= 0; i-- {
 		w := q.parked[i]
-		if q.factsChanged && len(w.Peers) > 0 || (w.fits(&best) || w.outranks(&best)) && slices.ContainsFunc(offers, w.mightTake) {
+		if w.Nodes == rules.AnyNode || q.factsChanged && len(w.Peers) > 0 ||
+			w.Nodes == rules.PassingNodes && (w.fits(&best) || w.outranks(&best)) && slices.ContainsFunc(offers, w.mightTake) {
 			q.wake(w)
 		}
 	}
@@ -136,7 +138,7 @@ func (w *watch[P]) fits(o *offer) bool { return w.cpu <= o.cpu && w.memory <= o.
 
 // outranks reports whether some of the room that is held might be had.
 func (w *watch[P]) outranks(o *offer) bool {
-	return o.reserved < w.priority || w.MayPreempt && o.yielding < w.priority
+	return o.reserved < w.reach || w.MayPreempt && o.yielding < w.priority
 }
 
 func (w *watch[P]) mightTake(o nodeOffer) bool {
@@ -145,7 +147,7 @@ func (w *watch[P]) mightTake(o nodeOffer) bool {
 	}
 	cpu, memory := w.cpu-o.cpu, w.memory-o.memory
 	for _, p := range o.node.Pods {
-		if p.Is(cluster.Yielding|cluster.Reserved) && p.Priority() < w.priority {
+		if p.Is(cluster.Yielding) && p.Priority() < w.priority || p.Is(cluster.Reserved) && int64(p.Priority()) < w.reach {
 			cpu, memory = max(cpu-p.Class.Need.CPU, 0), max(memory-p.Class.Need.Memory, 0)
 		}
 	}

@@ -9,6 +9,7 @@ import "github.com/berth-scheduler/berth/core/model"
 //	*cluster.Node     it has changed, or may have more to give
 //	*cluster.Budget   a pod that it covers has become available
 //	model.Key         the pod of that name has changed
+//	*share.Ledger     it has more to spare
 type Signal any
 
 // Interest is a set of changes to pods.
@@ -21,6 +22,8 @@ type Interest struct {
 // Blockage is what must change before anything can be done for a pod that fits nowhere: either a node
 // changes and then passes all of Local, or something happens that one of Peers is interested in.
 type Blockage struct {
+	Cause model.WaitCause
+	Nodes NodeInterest
 	// Local is the pod's filters that are not PeerFilters. Their Narrow may not be used.
 	Local []Filter
 	// MayPreempt is set if a node need pass only once its pods of lower priority are gone.
@@ -28,3 +31,13 @@ type Blockage struct {
 	// If there are any Peers, a change to any node's facts or any namespace's labels can help too.
 	Peers []Interest
 }
+
+// NodeInterest is which nodes can end a blockage by changing.
+type NodeInterest uint8
+
+// The interests.
+const (
+	PassingNodes NodeInterest = iota // those that then pass all of Local
+	AnyNode
+	NoNode
+)

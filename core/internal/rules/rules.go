@@ -36,6 +36,9 @@ const (
 	UnconfirmedPods = "UnconfirmedPods"
 	AvoidNodes      = "AvoidNodes"
 	NodeNumbers     = "NodeNumbers"
+	NodeLifetime    = "NodeLifetime"
+	GroupTopology   = "GroupTopology"
+	DeviceQuota     = "DeviceQuota"
 )
 
 // all is every rule, in the order in which they filter. Each adds to a plan what the pod needs of it.

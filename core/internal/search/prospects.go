@@ -15,10 +15,22 @@ func (s *Searcher) Preemption(r *Request) preempt.Plan {
 	if !s.cluster.AnyYieldsTo(r.Class.Spec.Priority) {
 		return preempt.Plan{}
 	}
+	trials, sizeOnly := s.trials(r)
+	return s.preempter.Find(s.cluster, r.Class, s.feasible, trials, sizeOnly)
+}
+
+// Trials returns the nodes that a pod might fit if other pods left, and the trial that tells. Both are
+// good until the next search or change.
+func (s *Searcher) Trials(r *Request) (nodeset.Set, *preempt.Trial) {
+	trials, _ := s.trials(r)
+	return s.feasible, preempt.NewTrial(trials)
+}
+
+// trials leaves in s.feasible the nodes that pass the filters which have none.
+func (s *Searcher) trials(r *Request) (trials []rules.Trial, sizeOnly bool) {
 	filters := r.Patiently().filters(s.plan(r))
 	s.feasible.Assign(s.cluster.Live())
-	var trials []rules.Trial
-	sizeOnly := len(r.Class.Need.Others) == 0
+	sizeOnly = len(r.Class.Need.Others) == 0
 	for _, filter := range filters {
 		if yielder, ok := filter.(rules.Yielder); ok {
 			own := yielder.Trials()
@@ -27,7 +39,20 @@ func (s *Searcher) Preemption(r *Request) preempt.Plan {
 			filter.Narrow(s.feasible)
 		}
 	}
-	return s.preempter.Find(s.cluster, r.Class, s.feasible, trials, sizeOnly)
+	return trials, sizeOnly
+}
+
+// Roomy returns the nodes that pass the filters which look at no other node. Unlike the feasible ones,
+// they can only become fewer as pods are placed. The set is good until the next search.
+func (s *Searcher) Roomy(r *Request) nodeset.Set {
+	filters := r.filters(s.plan(r))
+	s.feasible.Assign(s.cluster.Live())
+	for _, filter := range filters {
+		if _, ok := filter.(rules.PeerFilter); !ok {
+			filter.Narrow(s.feasible)
+		}
+	}
+	return s.feasible
 }
 
 // Prospect is how a node stands for a pod that does not fit it now.
@@ -44,8 +69,9 @@ const (
 
 // Prospect returns how a node stands for a pod that does not fit it now.
 func (s *Searcher) Prospect(r *Request, n *cluster.Node) Prospect {
-	plan := s.plan(r)
-	for _, filter := range r.Patiently().filters(plan) {
+	plan, lasting := s.plan(r), r.Patiently()
+	lasting.Own = nil // no signal tells when those turn against a node
+	for _, filter := range lasting.filters(plan) {
 		if _, yields := filter.(rules.Yielder); yields && !filter.Possible(n) || !yields && !filter.Admits(n) {
 			return Hopeless
 		}

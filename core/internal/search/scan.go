@@ -101,6 +101,9 @@ func (s *Searcher) choose(r *Request, plan *rules.Plan, feasible []*cluster.Node
 	if set.Count() < len(feasible) {
 		feasible = slices.DeleteFunc(slices.Clone(feasible), func(n *cluster.Node) bool { return !set.Has(n.Slot) })
 		verdicts, why = score(plan, feasible), "scores best of those that have not rejected the pod"
+		if len(r.Near) > 0 {
+			why = "scores best of those nearest to the pod's group"
+		}
 	}
 	best := slices.MaxFunc(verdicts, func(a, b model.Verdict) int { return cmp.Compare(a.Score, b.Score) }).Score
 	for i, n := range feasible {

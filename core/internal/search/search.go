@@ -19,6 +19,10 @@ type Request struct {
 	Profile *rules.Profile
 	// Avoid, if not nil, is the nodes that this one pod must keep off.
 	Avoid *rules.Avoid
+	// Own is its other filters that are in no plan, since they depend on the time or on other pods' lives.
+	Own []rules.Filter
+	// Only the nodes that pass the first of Near that passes any are scored.
+	Near []rules.Filter
 	// The first of Preferred that is feasible wins.
 	Preferred []string
 	// LastResorts win only if no other node is feasible.
@@ -81,10 +85,10 @@ func (r *Request) filters(plan *rules.Plan) []rules.Filter {
 			avoid = &rules.Avoid{Cluster: avoid.Cluster, Named: avoid.Named}
 		}
 	}
-	if avoid == nil {
-		return filters
+	if avoid != nil {
+		filters = append(filters, avoid)
 	}
-	return append(filters, avoid)
+	return append(filters, r.Own...)
 }
 
 func isBusy(f rules.Filter) bool {
@@ -115,8 +119,8 @@ func (s *Searcher) Best(r *Request) *cluster.Node {
 	return s.cluster.NextInTurn(s.topScorers(plan.Room), r.LastZone)
 }
 
-// shortlist takes the last resorts out of the feasible nodes, unless that would leave none. It returns
-// the preferred node that then wins without any scoring, or nil.
+// shortlist takes the last resorts and those that are not near out of the feasible nodes, unless that would
+// leave none. It returns the preferred node that then wins without any scoring, or nil.
 func (s *Searcher) shortlist(r *Request, feasible nodeset.Set) *cluster.Node {
 	if len(r.LastResorts) > 0 {
 		s.before.Assign(feasible)
@@ -128,6 +132,13 @@ func (s *Searcher) shortlist(r *Request, feasible nodeset.Set) *cluster.Node {
 		if n := s.cluster.Node(name); n != nil && feasible.Has(n.Slot) {
 			return n
 		}
+	}
+	for _, near := range r.Near {
+		s.before.Assign(feasible)
+		if near.Narrow(feasible); !feasible.Empty() {
+			break
+		}
+		copy(feasible, s.before)
 	}
 	return nil
 }

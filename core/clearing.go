@@ -1,0 +1,349 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/internal/preempt"
+	"github.com/berth-scheduler/berth/core/internal/rules"
+	"github.com/berth-scheduler/berth/core/internal/search"
+	"github.com/berth-scheduler/berth/core/internal/share"
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+// A clearing finds, within a seating, the pods that must go for a guest to have room on a node and under its
+// limits. Its judge says which may, and at what price. Pods that are vacating are taken to be gone already.
+type clearing struct {
+	*rehearsal
+	judge  judge
+	review *review
+	// leavers are the pods that are supposed to have gone, and gone counts those of each gang.
+	leavers    []*pod
+	left       map[*pod]bool
+	gone       map[*gang]int
+	shortlists shortlists
+}
+
+// A judge is the terms on which pods make way: by being evicted, or by finishing.
+type judge interface {
+	// candidates yields all the pods that have a price, and perhaps others.
+	candidates(yield func(*pod) bool)
+	price(p *pod) (price, bool)
+	// admit says whether a pod with a price may go after those that are out of the Settled column. If it is
+	// one of a gang that has lost so many, it may say that the whole gang must.
+	admit(p *pod, gone int) (ok, whole bool)
+	mayRelieve(short *share.Shortage) bool
+}
+
+// A price is compared part by part. What a set of pods costs is the highest of their prices, with their
+// number put in before the last part.
+type price [4]int64
+
+type offer struct {
+	*pod
+	price price
+	// whole is set if the rest of its gang goes with it.
+	whole bool
+}
+
+func byPrice(a, b offer) int {
+	return cmp.Or(slices.Compare(a.price[:], b.price[:]), byAssignment(b.pod, a.pod))
+}
+
+// shortlists keeps the best few of each ranking, since making one looks at every pod. Each choice is checked
+// when it is taken, so a stale one costs at worst a dearer victim.
+type shortlists map[shortlistKey]*shortlist
+
+type shortlistKey struct {
+	class *cluster.Class
+	// These are zero for a list of nodes.
+	ledger   *share.Ledger
+	resource string
+}
+
+type shortlist struct {
+	nodes []*cluster.Node
+	pods  []*pod
+}
+
+func (lists shortlists) of(key shortlistKey) *shortlist {
+	if lists[key] == nil {
+		lists[key] = &shortlist{}
+	}
+	return lists[key]
+}
+
+// pickFrom takes choices from a list until one is accepted. When the list runs out it ranks afresh, once.
+func pickFrom[T any](list *[]T, rank func() []T, accept func(T) bool) bool {
+	const keptOneIn = 64
+	for ranked := false; ; {
+		if len(*list) == 0 && !ranked {
+			all := rank()
+			*list, ranked = all[:min(len(all), len(all)/keptOneIn+1)], true
+		}
+		if len(*list) == 0 {
+			return false
+		}
+		choice := (*list)[0]
+		if *list = (*list)[1:]; accept(choice) {
+			return true
+		}
+	}
+}
+
+// clearFor seats a party where the judge lets pods make way. It returns the seats and those pods, or nothing.
+func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists) (seats []seat, leavers []*pod) {
+	as := r.viewerFor(party)
+	as.endsAt = 0 // nobody can say when it will start
+	t := r.beginSeating(party, as)
+	defer t.end()
+	c := &clearing{rehearsal: t.rehearsal, judge: newJudge(), review: r, left: map[*pod]bool{}, gone: map[*gang]int{}, shortlists: lists}
+	anyone := false
+	c.judge.candidates(func(*pod) bool { anyone = true; return false })
+	if t.clearing = c; !anyone {
+		return nil, nil
+	}
+	if slices.ContainsFunc(party.shapes, func(s shape) bool { return limitSignals(s.sample.Class) != nil }) {
+		r.effort += len(r.evicting)
+		for p := range r.evicting {
+			r.post(p, -1)
+			t.steps = append(t.steps, func() { r.post(p, +1) })
+		}
+	}
+	if party.gang != nil {
+		r.effort += r.cluster.Size()
+	}
+	if done, _ := t.arrange(); !done {
+		return nil, nil
+	}
+	return slices.Clone(t.seats), slices.Clone(c.leavers)
+}
+
+// withoutLimits returns a search that overlooks what a clearing sees to itself, and what passes by itself.
+func withoutLimits(request *search.Request) *search.Request {
+	request = request.Patiently()
+	request.Own = slices.DeleteFunc(slices.Clone(request.Own), func(f rules.Filter) bool { return f.Rule() == rules.DeviceQuota })
+	return request
+}
+
+// nodeFor returns a node that has been cleared for a pod, or nil if none can be.
+func (c *clearing) nodeFor(request *search.Request) *cluster.Node {
+	c.review.effort += effortOfSearch
+	if short := shortage(request.Class); short != nil && (short.IsHopeless() || !c.judge.mayRelieve(short)) {
+		return nil
+	}
+	mark := len(c.steps)
+	request = withoutLimits(request)
+	n := c.searcher.Best(request)
+	if n == nil {
+		n = c.clearNode(request)
+	}
+	if n == nil || !c.clearLimits(request.Class, rules.MostCharge(request.Class, n)) {
+		c.rewind(mark)
+		return nil
+	}
+	return n
+}
+
+func (c *clearing) clearNode(request *search.Request) (cleared *cluster.Node) {
+	possible, trial := c.searcher.Trials(request)
+	var offers []offer
+	found := pickFrom(&c.shortlists.of(shortlistKey{class: request.Class}).nodes, func() []*cluster.Node {
+		return c.rankNodes(func(n *cluster.Node) bool { return possible.Has(n.Slot) }, trial)
+	}, func(n *cluster.Node) (ok bool) {
+		if cleared = n; possible.Has(n.Slot) {
+			offers, ok = c.mustGo(n, trial)
+		}
+		return ok
+	})
+	if !found {
+		return nil
+	}
+	for _, p := range slices.Clone(cleared.Pods) {
+		if p.Is(cluster.Vacating) {
+			c.cluster.Uncount(p)
+			c.steps = append(c.steps, func() { c.cluster.Count(p, cleared) })
+		}
+	}
+	for _, o := range offers {
+		c.dismiss(o)
+	}
+	return cleared
+}
+
+// rankNodes returns the nodes that can be cleared, cheapest first.
+func (c *clearing) rankNodes(possible func(*cluster.Node) bool, trial *preempt.Trial) (nodes []*cluster.Node) {
+	costs, seen := map[*cluster.Node][]int64{}, map[*cluster.Node]bool{nil: true}
+	look := func(p *pod) bool {
+		c.review.effort++
+		n := p.Node
+		if seen[n] {
+			return true
+		}
+		if seen[n] = true; possible(n) {
+			if offers, ok := c.mustGo(n, trial); ok {
+				nodes, costs[n] = append(nodes, n), append(c.costOf(offers), int64(n.Slot))
+			}
+		}
+		return true
+	}
+	for p := range c.evicting {
+		look(p)
+	}
+	c.judge.candidates(look)
+	slices.SortFunc(nodes, func(a, b *cluster.Node) int { return slices.Compare(costs[a], costs[b]) })
+	return nodes
+}
+
+func (c *clearing) costOf(offers []offer) []int64 {
+	if len(offers) == 0 {
+		return []int64{-2}
+	}
+	pods := len(offers)
+	for _, o := range offers {
+		if o.whole {
+			pods += c.gangOf(o.Record).live
+		}
+	}
+	highest := slices.MaxFunc(offers, byPrice).price
+	return []int64{highest[0], highest[1], highest[2], int64(pods), highest[3]}
+}
+
+// mustGo returns the cheapest pods without which a node passes a trial. It takes them away cheapest first
+// until it does, and then puts back each that can be.
+func (c *clearing) mustGo(n *cluster.Node, trial *preempt.Trial) (_ []offer, ok bool) {
+	c.review.effort += len(n.Pods)
+	trial.Begin(n)
+	var offers []offer
+	for _, held := range n.Pods {
+		if held.Is(cluster.Vacating) {
+			trial.Shift(held, -1)
+		} else if p := c.pods[held.Record.Key]; p != nil && &p.Pod == held { // and so is no guest's double
+			if price, ok := c.judge.price(p); ok {
+				offers = append(offers, offer{pod: p, price: price})
+			}
+		}
+	}
+	slices.SortFunc(offers, byPrice)
+	taken := c.admitted(offers, trial.Passes, func(o offer) { trial.Shift(&o.Pod, -1) })
+	if !trial.Passes() {
+		return nil, false
+	}
+	for i, o := range slices.Backward(taken) {
+		if trial.Shift(&o.Pod, +1); trial.Passes() {
+			taken = slices.Delete(taken, i, i+1)
+		} else {
+			trial.Shift(&o.Pod, -1)
+		}
+	}
+	// With fewer of its members taken, a gang may not have to go whole after all.
+	needed := len(taken)
+	taken = c.admitted(taken, func() bool { return false }, func(offer) {})
+	return taken, len(taken) == needed
+}
+
+// admitted returns those of the offers that the judge lets go one after another, until that is enough.
+func (c *clearing) admitted(offers []offer, enough func() bool, take func(offer)) (taken []offer) {
+	var wholly []*gang
+	for _, o := range offers {
+		if enough() {
+			break
+		}
+		g := c.gangOf(o.Record)
+		ok := g != nil && slices.Contains(wholly, g)
+		if o.whole = false; !ok {
+			if ok, o.whole = c.judge.admit(o.pod, c.gone[g]); o.whole {
+				wholly = append(wholly, g)
+			}
+		}
+		if ok {
+			take(o)
+			taken = append(taken, o)
+			c.unsettle(o.pod, g, +1)
+		}
+	}
+	for _, o := range taken {
+		c.unsettle(o.pod, c.gangOf(o.Record), -1)
+	}
+	return taken
+}
+
+// unsettle supposes for a moment that a pod is on its way out (+1), or takes that back (-1).
+func (c *clearing) unsettle(p *pod, g *gang, sign int) {
+	c.books.Post(&p.Class.Account, p.charge(), columnsOf(p.Record)&share.Settled, -sign)
+	if g != nil && isLive(p) {
+		c.gone[g] += sign
+	}
+}
+
+// clearLimits has pods go, wherever they are, until a charge is within a class's limits.
+func (c *clearing) clearLimits(class *cluster.Class, charge share.Charge) bool {
+	for {
+		short := class.Account.Shortage(charge)
+		if short == nil || short.IsHopeless() || !c.judge.mayRelieve(short) {
+			return short == nil
+		}
+		list := c.shortlists.of(shortlistKey{class, short.Ledger, short.Resource})
+		if !pickFrom(&list.pods, func() []*pod { return c.rankRelief(short) }, func(p *pod) bool {
+			o, ok := c.offerOf(p)
+			if ok {
+				c.dismiss(o)
+			}
+			return ok
+		}) {
+			return false
+		}
+	}
+}
+
+func (c *clearing) rankRelief(short *share.Shortage) (pods []*pod) {
+	var offers []offer
+	for p := range c.judge.candidates {
+		if c.review.effort++; p.Class.Account.Relieves(short) {
+			if o, ok := c.offerOf(p); ok {
+				offers = append(offers, o)
+			}
+		}
+	}
+	slices.SortFunc(offers, byPrice)
+	for _, o := range offers {
+		pods = append(pods, o.pod)
+	}
+	return pods
+}
+
+// offerOf returns the terms on which a pod would go by itself.
+func (c *clearing) offerOf(p *pod) (o offer, ok bool) {
+	if c.left[p] || p.Record.State == model.Evicting {
+		return o, false
+	}
+	if o.price, ok = c.judge.price(p); ok {
+		o.pod = p
+		ok, o.whole = c.judge.admit(p, c.gone[c.gangOf(p.Record)])
+	}
+	return o, ok
+}
+
+// dismiss takes a pod out of the rehearsal, with its gang if that must go too.
+func (c *clearing) dismiss(o offer) {
+	g, pods := c.gangOf(o.Record), []*pod{o.pod}
+	if o.whole {
+		pods = g.where(isLive)
+	}
+	for _, p := range pods {
+		if c.left[p] {
+			continue
+		}
+		putBack, members := c.without(p), 0
+		if g != nil && isLive(p) {
+			members = 1
+		}
+		c.review.effort += effortOfSearch
+		c.left[p], c.leavers, c.gone[g] = true, append(c.leavers, p), c.gone[g]+members
+		c.steps = append(c.steps, func() {
+			putBack()
+			c.left[p], c.leavers, c.gone[g] = false, c.leavers[:len(c.leavers)-1], c.gone[g]-members
+		})
+	}
+}

@@ -91,7 +91,7 @@ func TestAPodIsPlacedAndWatchedOverHTTP(t *testing.T) {
 	r.stop()
 	for lines.Scan() && !strings.Contains(lines.Text(), `"error"`) {
 	}
-	contains(t, lines.Text(), `{"error":{"code":"UNAVAILABLE","reason":"UNAVAILABLE"`, `"retryAfterSeconds":1`)
+	contains(t, lines.Text(), `{"error":{"code":14,"reason":"ERROR_REASON_UNAVAILABLE"`, `"retryAfterSeconds":1`)
 	equal(t, "more lines", lines.Scan(), false)
 	check(t, lines.Err())
 }
@@ -126,17 +126,17 @@ func TestHTTPErrorsAreJSONWithAFittingStatus(t *testing.T) {
 		status             int
 		want               string
 	}{
-		{"POST /v1/GetPod", `{"pod": {"name": "p"}}`, "", 404, `"reason":"POD_NOT_FOUND"`},
-		{"POST /v1/WatchNodes", `{"cluster": "other"}`, "", 404, `"reason":"CLUSTER_NOT_FOUND"`},
+		{"POST /v1/GetPod", `{"pod": {"name": "p"}}`, "", 404, `"reason":"ERROR_REASON_POD_NOT_FOUND"`},
+		{"POST /v1/WatchNodes", `{"cluster": "other"}`, "", 404, `"reason":"ERROR_REASON_CLUSTER_NOT_FOUND"`},
 		{"POST /v1/WatchNodes", `{"cursor": "x"}`, "", 400, `"field":"cursor"`},
-		{"POST /v1/CreateCluster", `{"cluster": "default"}`, "", 409, `"reason":"CLUSTER_EXISTS"`},
+		{"POST /v1/CreateCluster", `{"cluster": "default"}`, "", 409, `"reason":"ERROR_REASON_CLUSTER_EXISTS"`},
 		{"POST /v1/ListPods", `{`, "", 400, "not a berth.v1.ListPodsRequest"},
 		{"POST /v1/ListPods", `{} {}`, "", 400, "line 1:4"},
 		{"POST /v1/ListPods", `{"` + strings.Repeat("x", 1<<20) + `": 1}`, "", 400, "unknown field"},
 		{"POST /v1/ListPods?cluster=other", "", "", 400, "takes no query"},
 		{"POST /v1/ListPods", "", "Grpc-Timeout: soon", 400, "such as 30S"},
 		{"POST /v1/ListPods", "", "Content-Encoding: gzip", 415, "uncompressed"},
-		{"POST /v1/PlacePods", `{"wait": "60s", "items": [{"pod": {"name": "p", "uid": "1"}}]}`, "Grpc-Timeout: 1n", 504, "DEADLINE_EXCEEDED"},
+		{"POST /v1/PlacePods", `{"wait": "60s", "items": [{"pod": {"name": "p", "uid": "1"}}]}`, "Grpc-Timeout: 1n", 504, `"code":4,`},
 		{"POST /v1/ListPods", strings.Repeat(" ", wire.MaxRequestBytes+1), "", 413, "16 MiB"},
 		{"POST /v1/SubmitPods", `{"pods": [` + strings.Repeat("{},", 500_000) + `{}]}`, "", 413, "500000 objects"},
 		{"GET /v1/ListPods", "", "", 405, "every call is a POST"},
@@ -147,6 +147,20 @@ func TestHTTPErrorsAreJSONWithAFittingStatus(t *testing.T) {
 	}
 }
 
+func TestACallsErrorIsSpeltAsAnItemsIs(t *testing.T) {
+	r := newHTTPRig(t, tuning{}, nil)
+	var call struct{ Error map[string]any }
+	var batch struct {
+		Results []struct{ Error map[string]any }
+	}
+	check(t, json.Unmarshal([]byte(wantHTTP(t, r.curl("POST /v1/GetPod", `{"pod": {"name": "p"}}`), 404)), &call))
+	check(t, json.Unmarshal([]byte(wantHTTP(t, r.curl("POST /v1/UpdatePods", `{"updates": [{"pod": {"name": "p"}}]}`), 200)), &batch))
+	equal(t, "reason", call.Error["reason"], any("ERROR_REASON_POD_NOT_FOUND"))
+	contains(t, call.Error["message"].(string), "no pod default/p")
+	call.Error["message"] = batch.Results[0].Error["message"] // only the words may differ
+	equal(t, "error", call.Error, batch.Results[0].Error)
+}
+
 func TestARateLimitHoldsOverHTTPAndSaysWhenToRetry(t *testing.T) {
 	r := newHTTPRig(t, tuning{}, nil)
 	r.configure(&pb.ClusterSettings{MaxItemsPerSecond: new(int32(1))})
@@ -155,7 +169,7 @@ func TestARateLimitHoldsOverHTTPAndSaysWhenToRetry(t *testing.T) {
 		response = r.curl("POST /v1/SubmitPods", `{"pods": [{"name": "a"}, {"name": "b"}, {"name": "c"}]}`)
 		return response.StatusCode != 200
 	})
-	wantHTTP(t, response, 429, `"reason":"OVERLOADED"`, "retryAfterSeconds")
+	wantHTTP(t, response, 429, `"reason":"ERROR_REASON_OVERLOADED"`, "retryAfterSeconds")
 	equal(t, "has Retry-After", response.Header.Get("Retry-After") >= "1", true)
 }
 

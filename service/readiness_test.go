@@ -28,7 +28,7 @@ func TestAServerThatCannotStoreIsAliveButNotReady(t *testing.T) {
 		})
 	}
 	response := r.curl("POST /v1/GetCluster", "")
-	wantHTTP(t, response, 503, `"reason":"UNAVAILABLE"`)
+	wantHTTP(t, response, 503, `"reason":"ERROR_REASON_UNAVAILABLE"`)
 	equal(t, "Retry-After", response.Header.Get("Retry-After"), "1")
 	e, err := r.server.host.Engine("default")
 	check(t, err)

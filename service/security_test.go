@@ -175,14 +175,14 @@ func TestAuditLog(t *testing.T) {
 	check(t, readErr)
 	lacks(t, string(data), "hunter2", "berth_secret", `"data"`, "page_size", "from-a-stranger", "\x1b", "\u009b", "\u202e")
 	want := [][]string{
-		{`"caller":"root","credential":"token `, `"address":"127.0.0.1:`, `"call":"SubmitPods","cluster":"default","code":"OK"`,
+		{`"caller":"root","credential":"token `, `"address":"127.0.0.1:`, `"call":"SubmitPods","cluster":"default","seconds":`,
 			`"items":2,"failed_items":1`, `"reason":"ERROR_REASON_INVALID_FIELD","field":"name"`, `"password":"(withheld)"`, `\u001b[2J\u009b\u202e\n{}`},
 		{`"call":"GetPod"`, `"response":{`, `"password":"(withheld)"`},
 		{`"call":"ListNodes"`},
-		{`"caller":"eye"`, `"call":"RemoveNodes"`, `"code":"PermissionDenied"`},
-		{`"stage":"end","credential":"token `, `"code":"Unauthenticated"`},
+		{`"caller":"eye"`, `"call":"RemoveNodes"`, `"error":{"code":7,"reason":"ERROR_REASON_PERMISSION_DENIED"}`},
+		{`"stage":"end","credential":"token `, `"error":{"code":16,"reason":"ERROR_REASON_UNAUTHENTICATED"}`},
 		{`"stage":"start"`, `"request":{"cluster":"copy"}`},
-		{`"stage":"end"`, fmt.Sprintf(`"call":"RestoreCluster","cluster":"copy","code":"%v"`, status.Code(err))},
+		{`"stage":"end"`, fmt.Sprintf(`"call":"RestoreCluster","cluster":"copy","error":{"code":%d,`, status.Code(err))},
 	}
 	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
 	equal(t, "lines in\n"+string(data), len(lines), len(want))

@@ -10,6 +10,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/berth-scheduler/berth/service/internal/rpc"
 )
 
 const (
@@ -32,10 +34,10 @@ type entry struct {
 	Call       string `json:"call"`
 	Cluster    string `json:"cluster,omitempty"`
 
-	Code    string  `json:"code,omitempty"`
-	Seconds float64 `json:"seconds,omitempty"`
-	Items   int     `json:"items,omitempty"`
-	Failed  int     `json:"failed_items,omitempty"`
+	Error   *rpc.Failure `json:"error,omitempty"`
+	Seconds float64      `json:"seconds,omitempty"`
+	Items   int          `json:"items,omitempty"`
+	Failed  int          `json:"failed_items,omitempty"`
 
 	Request  json.RawMessage `json:"request,omitempty"`
 	Response json.RawMessage `json:"response,omitempty"`

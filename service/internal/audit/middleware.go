@@ -11,7 +11,6 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
-	"google.golang.org/grpc/status"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/service/internal/rpc"
@@ -95,12 +94,15 @@ func (c *call) received(stage string, request any) bool {
 
 // end records a denial whatever the policy says.
 func (c *call) end(request, reply any, err error) {
-	code := status.Code(err)
-	if c.level == levelNone && code != codes.Unauthenticated && code != codes.PermissionDenied {
+	failure := rpc.FailureOf(err)
+	if c.level == levelNone && failure.Code != codes.Unauthenticated && failure.Code != codes.PermissionDenied {
 		return
 	}
 	e := c.entry
-	e.Stage, e.Code, e.Seconds = "end", code.String(), time.Since(c.began).Round(time.Microsecond).Seconds()
+	e.Stage, e.Seconds = "end", time.Since(c.began).Round(time.Microsecond).Seconds()
+	if err != nil {
+		e.Error = &rpc.Failure{Code: failure.Code, Reason: failure.Reason}
+	}
 	e.Items, e.Failed = countResults(reply)
 	if c.level >= levelRequest {
 		e.Request = body(request)

@@ -8,8 +8,6 @@ import (
 	"strconv"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
-	"google.golang.org/genproto/googleapis/rpc/code"
-	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -17,12 +15,9 @@ import (
 	"github.com/berth-scheduler/berth/service/internal/rpc"
 )
 
-// A failure is a gRPC status as HTTP callers get it, with the details laid flat.
+// A failure is a call's error as HTTP callers get it.
 type failure struct {
-	Code    string `json:"code"`
-	Reason  string `json:"reason,omitempty"`
-	Message string `json:"message"`
-	Field   string `json:"field,omitempty"`
+	rpc.Failure
 	// RetryAfter repeats the header, which the last line of a watch cannot have.
 	RetryAfter float64 `json:"retryAfterSeconds,omitempty"`
 
@@ -30,25 +25,10 @@ type failure struct {
 }
 
 func failureOf(err error) *failure {
-	s, ok := status.FromError(err)
-	if !ok {
-		s = status.FromContextError(err)
-	}
-	f := &failure{Code: code.Code(s.Code()).String(), Message: s.Message(), status: runtime.HTTPStatusFromCode(s.Code())}
-	if s.Code() == codes.Unavailable {
+	f := &failure{Failure: rpc.FailureOf(err)}
+	f.status, f.RetryAfter = runtime.HTTPStatusFromCode(f.Code), f.RetryDelay.Seconds()
+	if f.Code == codes.Unavailable && f.RetryAfter == 0 {
 		f.RetryAfter = 1
-	}
-	for _, detail := range s.Details() {
-		switch d := detail.(type) {
-		case *errdetails.ErrorInfo:
-			f.Reason = d.GetReason()
-		case *errdetails.RetryInfo:
-			f.RetryAfter = d.GetRetryDelay().AsDuration().Seconds()
-		case *errdetails.BadRequest:
-			if violations := d.GetFieldViolations(); len(violations) > 0 {
-				f.Field = violations[0].GetField()
-			}
-		}
 	}
 	return f
 }

@@ -1,8 +1,16 @@
-BERTH         := bin/berth
-REFEREE       ?= bin/referee
-BUF           ?= npx --yes @bufbuild/buf@1.75.0
-GOLANGCI_LINT ?= go tool -modfile=tools/lint/go.mod golangci-lint
-RUFF          ?= ruff
+BERTH   := bin/berth
+REFEREE ?= bin/referee
+BUF     ?= npx --yes --prefer-offline @bufbuild/buf@1.75.0
+PYTHON  ?= python3
+
+# What `make tools` installs is used before the system's.
+export PATH := $(CURDIR)/bin/python/bin:$(CURDIR)/bin/tools/bin:$(PATH)
+export BUF PYTHON
+# A path from here would mean nothing to tests, which run in their own folders.
+unexport BERTH
+
+DIST      ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 SEED    ?= 1
 SEEDS   ?= 2000
@@ -15,10 +23,24 @@ LISTS   ?= default
 
 FUZZTIME ?= 2m
 
-GENERATED := gen service/internal/record/recordpb
+GENERATED := gen service/internal/record/recordpb docs/reference.md
+LIBRARIES := clients/python clients/typescript
 CHECKS    := $(addprefix tools/checks/,conform packing preemption speed throughput)
+SCRIPTS   := .ci/run tools/install/check tools/release tools/replicas
 
-.PHONY: help build demo replicas test test-etcd faults fuzz lint lint-python generate check-generated conformance bench bench-etcd packing simulate
+# These share no memory between goroutines, or only run other programs, so the race detector would just slow them.
+UNRACED := ./core/... ./internal/wire ./clients/cli/internal/files ./clients/behaviours ./docs/...
+RACED    = $(filter-out $(shell go list $(UNRACED)),$(shell go list ./...))
+
+# $(call go-test,TAGS). The race detector needs cgo; its tag keeps Pebble to the pure Go that is released.
+go-test = $(if $(filter 1,$(RACE)),CGO_ENABLED=1 go test -race -tags "pebblegozstd $(1)",go test -tags "$(1)")
+
+# $(call each,FOLDERS,ARGUMENTS) runs make in each folder, and stops at the first failure.
+each = @for folder in $(1); do BERTH="$(abspath $(BERTH))" $(MAKE) -C $$folder $(2) || exit; done
+
+.PHONY: help build demo replicas tools test test-etcd test-clients test-docs test-install faults fuzz simulate \
+	lint lint-go lint-api lint-scripts lint-clients generate check-generated package release \
+	conformance bench bench-clients bench-etcd packing
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -32,15 +54,35 @@ demo: build ## Watch a real server place pods on a hollow fleet
 replicas: build ## Run three replicas on a three-member etcd, until Ctrl-C (needs etcd)
 	tools/replicas $(BERTH)
 
-test: ## Run the tests; RACE=1 turns on the race detector
-	go test $(if $(filter 1,$(RACE)),-race) ./...
+tools: bin/tools/.installed bin/python/.installed ## Fetch what the checks need besides Go (needs micromamba, Node.js)
+	$(MAKE) -C clients/typescript node_modules
+	$(BUF) --version
+
+test: ## Run the Go tests; RACE=1 turns on the race detector
+ifeq ($(RACE),1)
+	go test $(UNRACED)
+	@$(call go-test) $(RACED)
+else
+	go test ./...
+endif
 
 # Such tests carry the build tag etcd, and have Etcd in their names.
-test-etcd: ## Run the tests that need etcd on PATH; RACE=1 turns on the race detector
-	go test $(if $(filter 1,$(RACE)),-race) -tags etcd -run Etcd ./service/...
+test-etcd: ## Run the tests that need etcd; RACE=1 turns on the race detector
+	$(call go-test,etcd) -run Etcd $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build etcd' ./service)))
+
+test-clients: build ## Test the Python and TypeScript libraries, and the example orchestrator (needs tools)
+	$(call each,$(LIBRARIES) examples/orchestrator,test)
+	BERTH="$(abspath $(BERTH))" go test -count 1 ./clients/behaviours -drivers=python,asyncio,typescript
+
+test-docs: ## Run the code in the docs, in every language (needs tools)
+	$(call each,clients/typescript,build)
+	go test -count 1 -tags tools ./docs/...
+
+test-install: ## Install the last commit and the packages outside the checkout, and use them (needs tools)
+	tools/install/check
 
 fuzz: ## Run each fuzz target in turn, for FUZZTIME
-	@grep -roE --include=fuzz_test.go '^func Fuzz[A-Za-z]+' . | sed 's|/fuzz_test.go:func||' | sort | while read -r package target; do \
+	@grep -roE --include=fuzz_test.go --exclude-dir=bin --exclude-dir=node_modules '^func Fuzz[A-Za-z]+' . | sed 's|/fuzz_test.go:func||' | sort | while read -r package target; do \
 		echo "$$target in $$package"; \
 		go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5s || exit; \
 	done
@@ -51,23 +93,42 @@ faults: ## Check replicas' histories and watches under FAULTS faults, chosen by 
 simulate: ## Run the fault simulation for SEEDS seeds, from SEED on
 	go test ./service/internal/faultsim -run Faults -timeout 0 -seed $(SEED) -seeds $(SEEDS)
 
-lint: ## Lint the Go code and the API (needs Node.js)
-	$(GOLANGCI_LINT) run ./...
+lint: lint-go lint-api lint-scripts lint-clients ## Lint and type-check everything (needs tools)
+
+lint-go:
+	golangci-lint run ./...
+
+lint-api:
 	$(BUF) lint
 	$(BUF) format --diff --exit-code
 
-lint-python: ## Lint the scripts in tools/checks (needs ruff)
-	$(RUFF) check --no-cache $(CHECKS)
+lint-scripts:
+	ruff check --no-cache $(CHECKS)
+	shellcheck --severity warning $(SCRIPTS)
 
-generate: ## Generate Go code from the .proto files (needs Node.js)
+lint-clients:
+	$(call each,$(LIBRARIES) examples/orchestrator,lint)
+
+generate: ## Generate each language's code, and the API reference, from the protos (needs tools)
 	$(BUF) generate
+	$(BUF) generate --template buf.gen.reference.yaml
+	$(call each,$(LIBRARIES),generate)
 
-check-generated: ## Fail unless the generated code is current (needs Node.js)
+check-generated: ## Fail unless all that is generated is current (needs tools)
 	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
 	$(BUF) generate --output "$$fresh" && \
-	for folder in $(GENERATED); do \
-		diff -ru $$folder "$$fresh/$$folder" || { echo "$$folder is out of date; run make generate"; exit 1; }; \
+	$(BUF) generate --output "$$fresh" --template buf.gen.reference.yaml && \
+	for path in $(GENERATED); do \
+		diff -ru $$path "$$fresh/$$path" || { echo "$$path is out of date; run make generate"; exit 1; }; \
 	done
+	$(call each,$(LIBRARIES),check-generated)
+
+package: ## Build the Python wheel and the npm tarball into DIST (needs tools)
+	mkdir -p "$(DIST)"
+	$(call each,$(LIBRARIES),package DIST="$(abspath $(DIST))")
+
+release: ## Build archives for PLATFORMS, the packages and their checksums into DIST (needs tools)
+	tools/release "$(DIST)" $(PLATFORMS)
 
 conformance: build $(REFEREE) ## Compare decisions with kube-scheduler's on 7,000 cases (needs Python)
 	$(REFEREE) cases -seed $(SEED) -n $(CASES) > bin/cases.jsonl
@@ -81,6 +142,9 @@ bench: build $(REFEREE) ## Measure speed beside kube-scheduler, and a server's t
 	tools/checks/preemption $(BERTH) $(REFEREE) --seed $(SEED)
 	go test ./clients/go -run '^$$' -bench Resync -benchtime 5x
 
+bench-clients: build ## Measure how fast Python and TypeScript submit and watch (needs tools)
+	$(call each,$(LIBRARIES),bench)
+
 bench-etcd: ## Measure failovers, and throughput on etcd beside Pebble, with NODES nodes (needs etcd)
 	go test -tags etcd ./service/internal/failover -run '^$$' -bench Etcd -benchtime 1x -nodes $(NODES)
 
@@ -92,3 +156,10 @@ packing: build ## Measure GPU packing on the traces in TRACES=dir (needs Python)
 
 bin/referee: $(wildcard tools/referee/*.go tools/referee/go.*)
 	go build -C tools/referee -o ../../$@ .
+
+bin/tools/.installed: tools/environment.yml
+bin/python/.installed: clients/python/environment.yml
+bin/tools/.installed bin/python/.installed:
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix "$(abspath $(@D))" --file $^
+	touch $@

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,7 +42,7 @@ type connection struct {
 
 // serverFlags adds the flags that say which server and cluster a command and those under it use.
 func (c *connection) serverFlags(cmd *cobra.Command) {
-	cmd.PersistentFlags().StringVarP(&c.server, "server", "s", "", "the server's `HOST:PORT` (default $BERTH_SERVER, or "+defaultAddress+")")
+	cmd.PersistentFlags().StringVarP(&c.server, "server", "s", "", "the server's `HOST:PORT`, or several with commas between (default $BERTH_SERVER, or "+defaultAddress+")")
 	c.clusterFlag(cmd)
 	c.credentials.addFlags(cmd)
 }
@@ -54,8 +55,11 @@ func (c *connection) clusterFlag(cmd *cobra.Command) {
 // any work is done.
 func (c *connection) connect(ctx context.Context) error {
 	c.server = cmp.Or(c.server, os.Getenv("BERTH_SERVER"), defaultAddress)
-	if !isAddress(c.server) {
-		return usagef("%q is not a server's address; write HOST:PORT, such as %s", c.server, defaultAddress)
+	addresses := strings.Split(c.server, ",")
+	for _, address := range addresses {
+		if !isAddress(strings.TrimSpace(address)) {
+			return usagef("%q is not a server's address; write HOST:PORT, such as %s", address, defaultAddress)
+		}
 	}
 	c.cluster = cmp.Or(c.cluster, os.Getenv("BERTH_CLUSTER"), defaultCluster)
 	if err := checkNames("the cluster's name", c.cluster); err != nil {
@@ -77,13 +81,10 @@ func (c *connection) connect(ctx context.Context) error {
 	}
 	c.client = client
 
-	connecting, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	var reached peer.Peer
-	c.found, err = client.Clusters.GetCluster(connecting, &pb.GetClusterRequest{}, grpc.Peer(&reached))
-	if status.Code(err) == codes.DeadlineExceeded && reached.Addr != nil {
-		// A replica holds a call for longer than that while it waits for a new leader.
-		c.found, err = client.Clusters.GetCluster(ctx, &pb.GetClusterRequest{})
+	for range addresses { // the client moves on from a server that is unavailable
+		if c.found, err = getCluster(ctx, client); status.Code(err) != codes.Unavailable {
+			break
+		}
 	}
 	switch status.Code(err) {
 	case codes.Unavailable, codes.DeadlineExceeded, codes.Unimplemented:
@@ -99,6 +100,18 @@ func (c *connection) connect(ctx context.Context) error {
 	default:
 		return err
 	}
+}
+
+func getCluster(ctx context.Context, client *berth.Client) (*pb.GetClusterResponse, error) {
+	connecting, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	var reached peer.Peer
+	found, err := client.Clusters.GetCluster(connecting, &pb.GetClusterRequest{}, grpc.Peer(&reached))
+	if status.Code(err) == codes.DeadlineExceeded && reached.Addr != nil {
+		// A replica holds a call for longer than that while it waits for a new leader.
+		return client.Clusters.GetCluster(ctx, &pb.GetClusterRequest{})
+	}
+	return found, err
 }
 
 func (c *connection) disconnect() {

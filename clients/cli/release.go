@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
+	berth "github.com/berth-scheduler/berth/clients/go"
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
@@ -79,7 +80,7 @@ func (a *app) release(ctx context.Context, args []string, options releaseOptions
 	}
 
 	results, err := a.client.Release(ctx, refs...)
-	if err != nil {
+	if berth.CallError(err) != nil {
 		return err
 	}
 	var released []string

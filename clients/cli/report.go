@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
+	berth "github.com/berth-scheduler/berth/clients/go"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
@@ -107,7 +108,7 @@ func (a *app) report(ctx context.Context, names []string, choice podChoice, o ou
 		a.notes.Linef("No pod that matches %s, so none was reported.", o.needs)
 	}
 	results, err := a.client.Report(ctx, reports...)
-	if err == nil {
+	if berth.CallError(err) == nil {
 		err = a.sayPodsWritten(ctx, refs, results, "reported "+o.word())
 	}
 	return errors.Join(append(failures, err)...)

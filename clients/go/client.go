@@ -4,9 +4,9 @@
 // restart or a broken connection cut off, and follow pages and cursors. They never alter the messages
 // that they are given.
 //
-// A write returns one result for each item, in order. An item that was refused has its error in its
-// result; see ResultError. If a call itself fails, the write returns that error with the results of
-// the items before it.
+// A write returns one result for each item, in order. If the server refused some items, the error is
+// their [Refusals], and all the results come with it. If a call itself fails, the write returns its
+// [Error] with the results of the items before it.
 package berth
 
 import (
@@ -43,7 +43,7 @@ type Client struct {
 	Clusters   pb.ClusterServiceClient
 	Sync       pb.SyncServiceClient
 
-	conn      *grpc.ClientConn
+	conn      *failover
 	retryTime time.Duration
 }
 
@@ -73,9 +73,11 @@ func WithDialOptions(options ...grpc.DialOption) Option {
 	return func(c *config) { c.dial = append(c.dial, options...) }
 }
 
-// Dial returns a client of the server at address, which is HOST:PORT or any other gRPC target. It
-// connects on first use, without encryption unless WithTLS asks for it.
-func Dial(address string, options ...Option) (*Client, error) {
+// Dial returns a client of the server at an address, which is HOST:PORT or any other gRPC target; empty
+// means 127.0.0.1:7420. Given several HOST:PORT with commas between, it uses the first that answers, and
+// moves on when that one is unavailable. It connects on first use, without encryption unless WithTLS
+// asks for it.
+func Dial(addresses string, options ...Option) (*Client, error) {
 	c := config{retryTime: defaultRetryTime, dial: []grpc.DialOption{
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithInitialWindowSize(streamWindowBytes),
@@ -90,7 +92,7 @@ func Dial(address string, options ...Option) (*Client, error) {
 	for _, option := range options {
 		option(&c)
 	}
-	conn, err := c.connect(address)
+	conn, err := c.connect(addresses)
 	if err != nil {
 		return nil, err
 	}
@@ -110,4 +112,4 @@ func Dial(address string, options ...Option) (*Client, error) {
 }
 
 // Close ends the client's calls and watches.
-func (c *Client) Close() error { return c.conn.Close() }
+func (c *Client) Close() error { return c.conn.close() }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strings"
 
 	"google.golang.org/grpc"
@@ -22,7 +23,7 @@ func WithTLS(config *tls.Config) Option {
 	return WithDialOptions(grpc.WithTransportCredentials(credentials.NewTLS(config)))
 }
 
-// WithToken sends a bearer token with every call. It needs TLS, unless the address is a loopback one.
+// WithToken sends a bearer token with every call. It needs TLS, unless every address is a loopback one.
 func WithToken(token string) Option { return func(c *config) { c.token = token } }
 
 // LoadTLS returns a config for WithTLS from PEM files. Without a CA it trusts the system's, and without
@@ -55,23 +56,25 @@ func LoadTLS(caFile, certFile, keyFile string) (*tls.Config, error) {
 	return config, nil
 }
 
-func (c *config) connect(address string) (*grpc.ClientConn, error) {
-	conn, err := grpc.NewClient(address, c.dial...)
+// newChannel returns a channel to a target, which may lead to any of the addresses.
+func newChannel(target string, addresses []string, token string, options []grpc.DialOption) (*grpc.ClientConn, error) {
+	channel, err := grpc.NewClient(target, options...)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the server address %q: %w", address, err)
+		return nil, fmt.Errorf("cannot use the server address %q: %w", target, err)
 	}
-	if c.token == "" {
-		return conn, nil
+	if token == "" {
+		return channel, nil
 	}
 	// Only gRPC knows whether its options encrypt. They are good without the token, so a refusal now is about that.
-	_ = conn.Close()
-	if strings.ContainsFunc(c.token, func(c rune) bool { return c <= ' ' || c > '~' }) {
+	_ = channel.Close()
+	if strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
 		return nil, errors.New("the token has a space or a sign that no token has; give it alone, as it was made")
 	}
-	if conn, err = grpc.NewClient(address, append(c.dial, grpc.WithPerRPCCredentials(bearer{c.token, isLoopback(address)}))...); err != nil {
-		return nil, fmt.Errorf("%s: %w", address, ErrTokenInClear)
+	remote := slices.DeleteFunc(slices.Clone(addresses), isLoopback)
+	if channel, err = grpc.NewClient(target, append(options, grpc.WithPerRPCCredentials(bearer{token, len(remote) == 0}))...); err != nil {
+		return nil, fmt.Errorf("%s: %w", strings.Join(remote, ", "), ErrTokenInClear)
 	}
-	return conn, nil
+	return channel, nil
 }
 
 type bearer struct {

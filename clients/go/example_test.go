@@ -2,6 +2,7 @@ package berth_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"log/slog"
@@ -22,24 +23,21 @@ func Example() {
 	must(err)
 	defer client.Close()
 
-	nodes, err := client.RegisterNodes(ctx, &pb.NodeSpec{Name: "n1", Allocatable: map[string]string{"cpu": "4"}})
+	_, err = client.RegisterNodes(ctx, berth.Node{Name: "n1", CPU: "4"}.Spec())
 	must(err)
-	must(berth.ResultError(nodes...))
 
-	results, err := client.Place(ctx, 0,
-		&pb.PodSpec{Name: "web", Requests: map[string]string{"cpu": "3"}},
-		&pb.PodSpec{Name: "batch", Requests: map[string]string{"cpu": "2"}})
-	must(err)
-	for _, result := range results {
-		if err := berth.ResultError(result); err != nil {
-			fmt.Println(berth.Reason(err))
+	for _, pod := range []berth.Pod{{Name: "web", CPU: "3"}, {Name: "batch", CPU: "2"}} {
+		placement, err := client.Place(ctx, 0, pod.Spec())
+		if errors.Is(err, berth.ErrNoNodeFits) {
+			fmt.Println("no room for", pod.Name)
 			continue
 		}
-		fmt.Println(result.GetPlacement().GetName(), "goes to", result.GetPlacement().GetNode())
+		must(err)
+		fmt.Println(pod.Name, "goes to", placement.GetNode())
 	}
 	// Output:
 	// web goes to n1
-	// ERROR_REASON_NO_NODE_FITS
+	// no room for batch
 }
 
 // A node's agent watches for the pods that it is given, starts them, and says so.
@@ -51,9 +49,9 @@ func ExampleClient_Watch() {
 	client, err := berth.Dial(address)
 	must(err)
 	defer client.Close()
-	_, err = client.RegisterNodes(ctx, &pb.NodeSpec{Name: "n1"})
+	_, err = client.RegisterNodes(ctx, berth.Node{Name: "n1"}.Spec())
 	must(err)
-	_, err = client.Submit(ctx, &pb.PodSpec{Name: "web", Annotations: map[string]string{"command": "nginx"}})
+	_, err = client.Submit(ctx, berth.Pod{Name: "web", Annotations: map[string]string{"command": "nginx"}}.Spec())
 	must(err)
 
 	for update, err := range client.Watch(ctx, &pb.PodFilter{Node: "n1"}, "") {
@@ -65,8 +63,7 @@ func ExampleClient_Watch() {
 				return
 			case pod.GetState() == pb.PodState_POD_STATE_ASSIGNED:
 				fmt.Println("starting", pod.GetAnnotations()["command"])
-				_, err = client.Report(ctx,
-					&pb.PodReport{Pod: berth.Ref(pod), AssignmentId: pod.GetAssignmentId(), Outcome: pb.Outcome_OUTCOME_RUNNING})
+				_, err = client.Confirm(ctx, pod)
 			case pod.GetState() == pb.PodState_POD_STATE_RUNNING:
 				fmt.Println(pod.GetName(), "runs")
 				_, err = client.Release(ctx, berth.Ref(pod))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -16,13 +17,20 @@ import (
 // abandonTime bounds the release after a failed Place, which outlives the caller's context.
 const abandonTime = 5 * time.Second
 
-// Place queues pods, and returns when each has a node or a reason. A pod that fits nowhere waits up
-// to wait for room, and then fails with NO_NODE_FITS and leaves nothing behind.
+// Place returns a pod's placement, or why it has none. A pod that fits nowhere waits up to wait for
+// room, and then fails with ErrNoNodeFits and leaves nothing behind. A placed pod holds its room until
+// it is released.
 //
-// A pod without a uid is given one. If a call fails for good, its pods may have been placed all the
-// same, so Place releases those whose uids it made, taking up to five seconds past the end of ctx.
-// Pods that came with a uid are the caller's to place again or release.
-func (c *Client) Place(ctx context.Context, wait time.Duration, pods ...*pb.PodSpec) ([]*pb.PodResult, error) {
+// A pod without a uid is given one. If the call fails for good, the pod may have been placed all the
+// same, so Place releases it, taking up to five seconds past the end of ctx. A pod that came with a uid
+// is the caller's to place again or release.
+func (c *Client) Place(ctx context.Context, wait time.Duration, pod *pb.PodSpec) (*pb.Placement, error) {
+	return onlyPlacement(c.PlaceAll(ctx, wait, pod))
+}
+
+// PlaceAll is Place for many pods, each of which succeeds or fails by itself. If a call fails, it releases
+// only pods whose results it does not return.
+func (c *Client) PlaceAll(ctx context.Context, wait time.Duration, pods ...*pb.PodSpec) ([]*pb.PodResult, error) {
 	items := make([]*pb.PodToPlace, len(pods))
 	for i, pod := range pods {
 		items[i] = &pb.PodToPlace{Pod: withUID(pod)}
@@ -47,15 +55,22 @@ func (c *Client) Place(ctx context.Context, wait time.Duration, pods ...*pb.PodS
 
 // PlaceAgain rejects a placement that did not work, and returns the pod's next as Place would. The
 // pod is the one that was given to Place. After an error, call it again or release the pod.
-func (c *Client) PlaceAgain(ctx context.Context, wait time.Duration, pod *pb.PodSpec, failed *pb.Placement, why *pb.Rejection) (*pb.PodResult, error) {
+func (c *Client) PlaceAgain(ctx context.Context, wait time.Duration, pod *pb.PodSpec, failed *pb.Placement, cause pb.RejectionCause, message string) (*pb.Placement, error) {
 	pod = shallowCopy(pod)
 	pod.Uid = failed.GetUid()
-	item := &pb.PodToPlace{Pod: pod, RejectedAssignmentId: failed.GetAssignmentId(), Rejection: why}
-	results, err := c.place(ctx, time.Now().Add(wait), []*pb.PodToPlace{item})
-	if err != nil {
+	item := &pb.PodToPlace{Pod: pod, RejectedAssignmentId: failed.GetAssignmentId(), Rejection: &pb.Rejection{Cause: cause, Message: message}}
+	return onlyPlacement(c.place(ctx, time.Now().Add(wait), []*pb.PodToPlace{item}))
+}
+
+// onlyPlacement returns the outcome of a call with one pod.
+func onlyPlacement(results []*pb.PodResult, err error) (*pb.Placement, error) {
+	if CallError(err) != nil {
 		return nil, err
 	}
-	return results[0], nil
+	if refusal := results[0].GetError(); refusal != nil {
+		return nil, itemError(refusal)
+	}
+	return results[0].GetPlacement(), nil
 }
 
 func (c *Client) place(ctx context.Context, until time.Time, items []*pb.PodToPlace) ([]*pb.PodResult, error) {
@@ -74,7 +89,7 @@ func (c *Client) place(ctx context.Context, until time.Time, items []*pb.PodToPl
 
 // refusedWhole reports whether the server turned a call down before it looked at any pod.
 func refusedWhole(err error) bool {
-	return status.Code(err) == codes.InvalidArgument || status.Code(err) == codes.NotFound
+	return slices.Contains([]codes.Code{codes.InvalidArgument, codes.NotFound, codes.Unauthenticated, codes.PermissionDenied}, status.Code(err))
 }
 
 // abandon releases pods that nobody will hear of. The server remembers their uids, so a call that is
@@ -82,7 +97,7 @@ func refusedWhole(err error) bool {
 func (c *Client) abandon(ctx context.Context, pods []*pb.PodRef) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonTime)
 	defer cancel()
-	if _, err := c.Release(ctx, pods...); err != nil {
+	if _, err := c.Release(ctx, pods...); CallError(err) != nil {
 		return fmt.Errorf("the pods could not be released either, and may hold room until released by name: %s", status.Convert(err).Message())
 	}
 	return nil

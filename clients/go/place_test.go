@@ -2,6 +2,7 @@ package berth_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -18,13 +19,25 @@ import (
 func TestPlaceGivesANodeOrAReason(t *testing.T) {
 	s := newServer(t)
 	s.addNodes("n1")
-	results, err := s.dial().Place(s.ctx, 0, pod("fits", "3"), pod("too-late", "3"))
-	check(t, err)
-	if node := results[0].GetPlacement().GetNode(); node != "n1" {
-		t.Errorf("the first pod got %v", results[0])
+	client := s.dial()
+	placement, err := client.Place(s.ctx, 0, pod("fits", "3"))
+	if err != nil || placement.GetNode() != "n1" {
+		t.Errorf("the first pod got %v, %v", placement, err)
 	}
-	if err := berth.ResultError(results[1]); berth.Reason(err) != pb.ErrorReason_ERROR_REASON_NO_NODE_FITS {
-		t.Errorf("the second pod got %v", results[1])
+	placement, err = client.Place(s.ctx, 0, pod("too-late", "3"))
+	if placement != nil || !errors.Is(err, berth.ErrNoNodeFits) || errors.Is(err, berth.ErrPodExists) || !strings.Contains(err.Error(), "too little cpu") {
+		t.Errorf("the second pod got %v, %v", placement, err)
+	}
+	wantNames(t, s.podNames(), "fits")
+}
+
+func TestPlaceAllKeepsThePlacementsBesideARefusal(t *testing.T) {
+	s := newServer(t)
+	s.addNodes("n1")
+	results, err := s.dial().PlaceAll(s.ctx, 0, pod("fits", "3"), pod("too-late", "3"))
+	refusals, _ := errors.AsType[berth.Refusals](err)
+	if len(refusals) != 1 || refusals[0].Item != 1 || !errors.Is(err, berth.ErrNoNodeFits) || results[0].GetPlacement().GetNode() != "n1" {
+		t.Errorf("got %v, %v", results, err)
 	}
 	wantNames(t, s.podNames(), "fits")
 }
@@ -32,7 +45,7 @@ func TestPlaceGivesANodeOrAReason(t *testing.T) {
 func TestPlaceFindsItsPlacementAfterALostReply(t *testing.T) {
 	s := newServer(t)
 	s.addNodes("n1")
-	results, err := s.dial(loseReply(placePods, 1, errCutOff)).Place(s.ctx, 0, pod("web", "4"))
+	results, err := s.dial(loseReply(placePods, 1, errCutOff)).PlaceAll(s.ctx, 0, pod("web", "4"))
 	accepted(t, results, err)
 	if got := results[0]; got.GetPlacement().GetNode() != "n1" || got.GetCreated() {
 		t.Errorf("the retry gave %v, want the placement that the first call made", got)
@@ -45,7 +58,7 @@ func TestPlaceWaitsForRoomAcrossARestart(t *testing.T) {
 	var placing errgroup.Group
 	var results []*pb.PodResult
 	placing.Go(func() (err error) {
-		results, err = client.Place(s.ctx, time.Hour, pod("web", "1"))
+		results, err = client.PlaceAll(s.ctx, time.Hour, pod("web", "1"))
 		return err
 	})
 	for next := watch(t, s.ctx, client, ""); len(next().Events) == 0; {
@@ -70,7 +83,7 @@ func TestAFailedPlaceReleasesTheUIDsThatItMade(t *testing.T) {
 		cancel()
 		return status.FromContextError(ctx.Err()).Err()
 	}))
-	_, err := client.Place(ctx, 0, pod("made", "1"), &pb.PodSpec{Name: "own", Uid: "mine"})
+	_, err := client.PlaceAll(ctx, 0, pod("made", "1"), &pb.PodSpec{Name: "own", Uid: "mine"})
 	wantCode(t, err, codes.Canceled)
 	wantNames(t, s.podNames(), "own")
 }
@@ -79,7 +92,7 @@ func TestAFailedPlaceKeepsThePodsThatItReturns(t *testing.T) {
 	s := newServer(t)
 	s.addNodes("n1")
 	pods := append(numbered("web", wire.MaxBatchItems+1), &pb.PodSpec{Name: "with-uid", Uid: "mine"})
-	results, err := s.dial(loseReply(placePods, 2, status.Error(codes.Internal, "broken"))).Place(s.ctx, 0, pods...)
+	results, err := s.dial(loseReply(placePods, 2, status.Error(codes.Internal, "broken"))).PlaceAll(s.ctx, 0, pods...)
 	wantCode(t, err, codes.Internal)
 	var want []string
 	for _, result := range results {
@@ -106,13 +119,12 @@ func TestPlaceAgainRejectsOnceAndGivesAnotherNode(t *testing.T) {
 	s.addNodes("n1", "n2")
 	client := s.dial(loseReply(placePods, 2, errCutOff))
 	web := pod("web", "1")
-	results, err := client.Place(s.ctx, 0, web)
-	accepted(t, results, err)
-	first := results[0].GetPlacement()
+	first, err := client.Place(s.ctx, 0, web)
+	check(t, err)
 
-	result, err := client.PlaceAgain(s.ctx, time.Minute, web, first, &pb.Rejection{Cause: pb.RejectionCause_REJECTION_CAUSE_NODE_FAULT})
-	accepted(t, []*pb.PodResult{result}, err)
-	if next := result.GetPlacement(); next.GetNode() == first.GetNode() || next.GetUid() != first.GetUid() || next.GetRejections() != 1 {
+	next, err := client.PlaceAgain(s.ctx, time.Minute, web, first, pb.RejectionCause_REJECTION_CAUSE_NODE_FAULT, "no disk")
+	check(t, err)
+	if next.GetNode() == first.GetNode() || next.GetUid() != first.GetUid() || next.GetRejections() != 1 {
 		t.Errorf("after %v came %v", first, next)
 	}
 	if web.GetUid() != "" {

@@ -20,10 +20,10 @@ const chunkBytes = 256 << 10
 // and only then calls list, so the options need no since_revision, and may be nil. If the server is
 // cut off it begins again, and calls list again.
 //
-// Unless it is a dry run, it ends any other stream of the source. A resync that was refused has its
-// error in its result; see ResultError.
+// Unless it is a dry run, it ends any other stream of the source. A resync that was refused returns
+// its result too, with Refusals as the error.
 func (c *Client) Resync(ctx context.Context, source string, options *pb.ResyncOptions, list func(context.Context) (*pb.Listing, error)) (*pb.ResyncResult, error) {
-	return retry(ctx, c.retryTime, func() (*pb.ResyncResult, error) {
+	result, err := retry(ctx, c.retryTime, func() (*pb.ResyncResult, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		stream, revision, err := c.openStream(ctx, &pb.OpenStream{Source: source, ReadOnly: options.GetDryRun()})
@@ -56,6 +56,10 @@ func (c *Client) Resync(ctx context.Context, source string, options *pb.ResyncOp
 			}
 		}
 	})
+	if err != nil {
+		return nil, err
+	}
+	return result, ResultError(result)
 }
 
 // A stateStream is a call of StreamState that numbers its messages.

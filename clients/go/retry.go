@@ -58,6 +58,11 @@ func sleep(ctx context.Context, pause time.Duration) error {
 	case <-time.After(pause):
 		return nil
 	case <-ctx.Done():
-		return status.FromContextError(ctx.Err()).Err()
+		return contextError(ctx)
 	}
+}
+
+// contextError returns the error of a call whose context has ended, or nil if it has not.
+func contextError(ctx context.Context) error {
+	return fromStatus(status.FromContextError(ctx.Err()).Err())
 }

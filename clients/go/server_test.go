@@ -28,10 +28,13 @@ type server struct {
 	ctx context.Context
 }
 
-func newServer(t testing.TB) *server {
+func newServer(t testing.TB, changes ...func(*service.Config)) *server {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	s := &server{t: t, ctx: ctx, config: service.Config{Listen: "127.0.0.1:0", DataDir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}}
+	for _, change := range changes {
+		change(&s.config)
+	}
 	s.start()
 	s.config.Listen = s.Addr()
 	t.Cleanup(func() {
@@ -55,9 +58,14 @@ func (s *server) stop() {
 
 func (s *server) dial(options ...berth.Option) *berth.Client {
 	s.t.Helper()
-	client, err := berth.Dial(s.config.Listen, options...)
-	check(s.t, err)
-	s.t.Cleanup(func() { _ = client.Close() })
+	return dial(s.t, s.config.Listen, options...)
+}
+
+func dial(t testing.TB, addresses string, options ...berth.Option) *berth.Client {
+	t.Helper()
+	client, err := berth.Dial(addresses, options...)
+	check(t, err)
+	t.Cleanup(func() { _ = client.Close() })
 	return client
 }
 

@@ -10,13 +10,13 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
-	"github.com/berth-scheduler/berth/internal/wire"
+	"github.com/berth-scheduler/berth/internal/batches"
 )
 
 const (
 	defaultMaxUnacknowledged = 50_000
 	// maxItemBytes is beyond any valid item, and keeps a wrong one from ending the stream.
-	maxItemBytes = wire.MaxRequestBytes / 2
+	maxItemBytes = batches.MaxRequestBytes / 2
 )
 
 // ErrSourceClosed is the error of a Source after Close.
@@ -40,7 +40,7 @@ type SourceConfig struct {
 	// is no result. OnFailure hears of each change that the server refused. Either may be nil. They
 	// are called one at a time and hold the Source up, so they must not call its methods.
 	OnResync  func(*pb.ResyncResult, error)
-	OnFailure func(*pb.StateItem, *ItemError)
+	OnFailure func(*pb.StateItem, *Error)
 }
 
 // A Source keeps the cluster in step with one source's state. It streams changes in order, sends

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
-	"github.com/berth-scheduler/berth/internal/wire"
+	"github.com/berth-scheduler/berth/internal/batches"
 )
 
 // A resync that is worth trying again is tried after a delay that doubles between these.
@@ -93,7 +93,7 @@ func (l *link) send(ctx context.Context) error {
 func (l *link) sendChanges() (<-chan struct{}, error) {
 	items, count, changed := l.backlog.unsent(l.sent)
 	l.sent = count
-	for batch := range wire.Batches(items) {
+	for batch := range batches.Of(items) {
 		if err := l.sendItems(batch); err != nil {
 			return nil, err
 		}

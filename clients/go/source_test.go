@@ -241,7 +241,7 @@ func TestChangesWhoseAcknowledgementsWereLostAreSentAgain(t *testing.T) {
 			return &shortLivedStream{stream, streams}, err
 		})
 	o := s.orchestrator()
-	o.start(berth.SourceConfig{MaxUnacknowledged: 8, OnFailure: func(item *pb.StateItem, err *berth.ItemError) {
+	o.start(berth.SourceConfig{MaxUnacknowledged: 8, OnFailure: func(item *pb.StateItem, err *berth.Error) {
 		t.Errorf("%v failed: %v", item, err)
 	}}, berth.WithDialOptions(breaking))
 	var want []string
@@ -256,7 +256,7 @@ func TestChangesWhoseAcknowledgementsWereLostAreSentAgain(t *testing.T) {
 func TestAFailedChangeIsToldOfAndStopsNothing(t *testing.T) {
 	s := newServer(t)
 	var failed []string
-	o := s.orchestrator().start(berth.SourceConfig{OnFailure: func(item *pb.StateItem, err *berth.ItemError) {
+	o := s.orchestrator().start(berth.SourceConfig{OnFailure: func(item *pb.StateItem, err *berth.Error) {
 		failed = append(failed, item.GetSubmitPod().GetName()+" "+err.Field)
 	}})
 	o.resynced()

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
-	"github.com/berth-scheduler/berth/internal/wire"
+	"github.com/berth-scheduler/berth/internal/batches"
 )
 
 // RegisterNodes adds nodes, or replaces what they reported before. It makes no uids: a new uid would
@@ -24,10 +24,20 @@ func (c *Client) RegisterNodes(ctx context.Context, nodes ...*pb.NodeSpec) ([]*p
 	})
 }
 
-// Heartbeat says that nodes are alive. It is never retried: the next heartbeat has fresher news.
-func (c *Client) Heartbeat(ctx context.Context, heartbeats ...*pb.NodeHeartbeat) ([]*pb.HeartbeatResult, error) {
-	return inBatches(heartbeats, func(batch []*pb.NodeHeartbeat) ([]*pb.HeartbeatResult, error) {
-		response, err := c.Nodes.Heartbeat(ctx, &pb.HeartbeatRequest{Heartbeats: batch})
+// RemoveNodes removes nodes, whose pods become LOST. Like Release, it is retried only where they have uids.
+func (c *Client) RemoveNodes(ctx context.Context, nodes ...*pb.NodeRef) ([]*pb.NodeResult, error) {
+	removals := make([]*pb.NodeRemoval, len(nodes))
+	for i, node := range nodes {
+		removals[i] = &pb.NodeRemoval{Node: node}
+	}
+	return inBatches(removals, func(batch []*pb.NodeRemoval) ([]*pb.NodeResult, error) {
+		retryTime := c.retryTime
+		if slices.ContainsFunc(batch, func(r *pb.NodeRemoval) bool { return r.GetNode().GetUid() == "" }) {
+			retryTime = 0
+		}
+		response, err := retry(ctx, retryTime, func() (*pb.RemoveNodesResponse, error) {
+			return c.Nodes.RemoveNodes(ctx, &pb.RemoveNodesRequest{Removals: batch})
+		})
 		return response.GetResults(), err
 	})
 }
@@ -47,16 +57,6 @@ func (c *Client) Submit(ctx context.Context, pods ...*pb.PodSpec) ([]*pb.PodResu
 			return nil, err
 		}
 		return response.GetResults(), c.complete(ctx, batch, response.GetResults())
-	})
-}
-
-// Report tells the server what became of assignments.
-func (c *Client) Report(ctx context.Context, reports ...*pb.PodReport) ([]*pb.PodResult, error) {
-	return inBatches(reports, func(batch []*pb.PodReport) ([]*pb.PodResult, error) {
-		response, err := retry(ctx, c.retryTime, func() (*pb.ReportPodsResponse, error) {
-			return c.Pods.ReportPods(ctx, &pb.ReportPodsRequest{Reports: batch})
-		})
-		return response.GetResults(), err
 	})
 }
 
@@ -104,7 +104,7 @@ func Ref(pod NamedPod) *pb.PodRef {
 // would lack their devices, and the uid that only the client knows.
 func (c *Client) complete(ctx context.Context, pods []*pb.PodSpec, results []*pb.PodResult) error {
 	if len(results) != len(pods) {
-		return status.Errorf(codes.Internal, "the server gave %d results for %d pods", len(results), len(pods))
+		return fromStatus(status.Errorf(codes.Internal, "the server gave %d results for %d pods", len(results), len(pods)))
 	}
 	for i, result := range results {
 		placement := result.GetPlacement()
@@ -114,12 +114,10 @@ func (c *Client) complete(ctx context.Context, pods []*pb.PodSpec, results []*pb
 		if placement.GetName() != "" && len(placement.GetPorts()) == len(pods[i].GetPorts()) {
 			continue
 		}
-		response, err := retry(ctx, c.retryTime, func() (*pb.GetPodResponse, error) {
-			return c.Pods.GetPod(ctx, &pb.GetPodRequest{Pod: Ref(pods[i])})
-		})
+		pod, err := c.getPod(ctx, Ref(pods[i]))
 		switch reason := Reason(err); {
 		case err == nil:
-			now := response.GetPod().GetPlacement()
+			now := pod.GetPlacement()
 			placement.Namespace, placement.Name, placement.Uid, placement.Ports = now.GetNamespace(), now.GetName(), now.GetUid(), now.GetPorts()
 			if now.GetAssignmentId() == placement.GetAssignmentId() {
 				placement.Devices = now.GetDevices()
@@ -144,15 +142,16 @@ func withUID(pod *pb.PodSpec) *pb.PodSpec {
 	return pod
 }
 
-// inBatches sends items in order, and stops at the first call that fails.
-func inBatches[Item proto.Message, Result any](items []Item, send func([]Item) ([]Result, error)) ([]Result, error) {
-	all := make([]Result, 0, len(items))
-	for batch := range wire.Batches(items) {
+// inBatches sends items in order, and stops at the first call that fails. If none does, its error is
+// the items' Refusals.
+func inBatches[Item proto.Message, R Result](items []Item, send func([]Item) ([]R, error)) ([]R, error) {
+	all := make([]R, 0, len(items))
+	for batch := range batches.Of(items) {
 		results, err := send(batch)
 		if err != nil {
 			return all, err
 		}
 		all = append(all, results...)
 	}
-	return all, nil
+	return all, ResultError(all...)
 }

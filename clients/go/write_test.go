@@ -174,7 +174,7 @@ func TestRefusalsAreErrorsWithReasons(t *testing.T) {
 	s := newServer(t)
 	client := s.dial()
 	results, err := client.Submit(s.ctx, pod("web", "1"), pod("bad", "two"), pod("web", "1"), nil)
-	check(t, err)
+	check(t, berth.CallError(err))
 	for i, want := range []pb.ErrorReason{
 		pb.ErrorReason_ERROR_REASON_UNSPECIFIED, pb.ErrorReason_ERROR_REASON_INVALID_FIELD,
 		pb.ErrorReason_ERROR_REASON_POD_EXISTS, pb.ErrorReason_ERROR_REASON_INVALID_FIELD,
@@ -185,9 +185,9 @@ func TestRefusalsAreErrorsWithReasons(t *testing.T) {
 	}
 	check(t, berth.ResultError(results[0]))
 
-	err = fmt.Errorf("deploying: %w", berth.ResultError(results...))
+	err = fmt.Errorf("deploying: %w", err)
 	wantCode(t, err, codes.InvalidArgument)
-	if item, ok := errors.AsType[*berth.ItemError](err); !ok || item.Field != "requests.cpu" {
+	if item, ok := errors.AsType[*berth.Error](err); !ok || item.Field != "requests.cpu" {
 		t.Errorf("the first refusal is %#v", item)
 	}
 	if text := err.Error(); !strings.Contains(text, `requests.cpu: "two" is not a quantity`) || !strings.Contains(text, "default/web exists") {

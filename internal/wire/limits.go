@@ -11,9 +11,7 @@ const (
 
 // Limits on a call.
 const (
-	MaxBatchItems   = 5000
-	MaxDrainNodes   = 500
-	MaxRequestBytes = 16 << 20
+	MaxDrainNodes = 500
 	// MaxWait is the longest that a caller of PlacePods may wait for room.
 	MaxWait = 24 * time.Hour
 )

@@ -95,7 +95,7 @@ func (r Resync) resync(ctx context.Context, l *listing, dryRun bool, drift *Drif
 	result, err := r.Client.Resync(ctx, r.Source, options, func(context.Context) (*pb.Listing, error) {
 		return &pb.Listing{Nodes: Protos(r.Bundle.Nodes), Pods: l.pods}, nil
 	})
-	if err != nil {
+	if berth.CallError(err) != nil {
 		return err
 	}
 	if refusal := result.GetError(); refusal != nil && refusal.GetReason() != pb.ErrorReason_ERROR_REASON_TOO_MANY_REMOVALS {

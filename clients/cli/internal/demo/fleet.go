@@ -50,7 +50,7 @@ func (f *fleet) step(ctx context.Context) error {
 	}
 	// A report is refused if its pod has moved on since, and then the watch will say where to.
 	_, err = f.client.Report(ctx, reports...)
-	return err
+	return berth.CallError(err)
 }
 
 func (f *fleet) hasPodsOn(node string) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
 	"github.com/berth-scheduler/berth/clients/cli/internal/settle"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
+	berth "github.com/berth-scheduler/berth/clients/go"
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
@@ -159,9 +160,9 @@ func (s *stage) release(ctx context.Context, keys []model.Key) error {
 }
 
 // refused returns the error of a call, or else of its first item that failed.
-func refused[Result interface{ GetError() *pb.ItemError }](results []Result, err error) error {
+func refused[Result berth.Result](results []Result, err error) error {
 	for _, result := range results {
-		if err == nil && result.GetError() != nil {
+		if berth.CallError(err) == nil && result.GetError() != nil {
 			return errors.New(view.Refusal(result.GetError()))
 		}
 	}

@@ -1,0 +1,90 @@
+package berth
+
+import (
+	"maps"
+	"math"
+	"strconv"
+
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+)
+
+const zoneLabel = "topology.kubernetes.io/zone"
+
+// Pod describes a common pod in plain values. Only the name is required.
+type Pod struct {
+	Namespace, Name, UID string
+	// CPU and Memory are the room that it needs, as quantities such as "500m" and "2Gi".
+	CPU, Memory string
+	// GPUs is a number of whole GPUs or, below 1, a share of one.
+	GPUs float64
+	// Zone is the only zone that it may go to.
+	Zone     string
+	Priority int32
+	// Labels are what selectors test. Annotations come back with its placement on a watch.
+	Labels, Annotations map[string]string
+}
+
+// Spec returns a new message, on which any other field can be set. The server checks the values.
+func (p Pod) Spec() *pb.PodSpec {
+	spec := &pb.PodSpec{
+		Namespace: p.Namespace, Name: p.Name, Uid: p.UID, Priority: p.Priority,
+		Requests:     merged(nil, map[string]string{"cpu": p.CPU, "memory": p.Memory}),
+		NodeSelector: merged(nil, map[string]string{zoneLabel: p.Zone}),
+		Labels:       merged(p.Labels, nil),
+		Annotations:  merged(p.Annotations, nil),
+	}
+	switch {
+	case p.GPUs == 0:
+	case p.GPUs == math.Trunc(p.GPUs):
+		spec.Devices = []*pb.DeviceRequest{{Amount: &pb.DeviceRequest_Count{Count: saturate(p.GPUs)}}}
+	default:
+		spec.Devices = []*pb.DeviceRequest{{Amount: &pb.DeviceRequest_ShareMilli{ShareMilli: saturate(math.Round(1000 * p.GPUs))}}}
+	}
+	return spec
+}
+
+// Node describes a common node in plain values. Only the name is required.
+type Node struct {
+	Name, UID string
+	// CPU and Memory are its room for pods, as quantities such as "8" and "32Gi".
+	CPU, Memory string
+	// GPUs is how many it has. Their ids are gpu-0, gpu-1, and so on.
+	GPUs   int
+	Zone   string
+	Labels map[string]string
+	// Heartbeats says that it will send them, and is silent when they stop. See RunHeartbeats.
+	Heartbeats bool
+}
+
+// Spec returns a new message, on which any other field can be set. The server checks the values.
+func (n Node) Spec() *pb.NodeSpec {
+	spec := &pb.NodeSpec{
+		Name: n.Name, Uid: n.UID, Heartbeats: n.Heartbeats,
+		Allocatable: merged(nil, map[string]string{"cpu": n.CPU, "memory": n.Memory}),
+		Labels:      merged(n.Labels, map[string]string{zoneLabel: n.Zone}),
+	}
+	for i := range n.GPUs {
+		spec.Devices = append(spec.Devices, &pb.Device{Id: "gpu-" + strconv.Itoa(i)})
+	}
+	return spec
+}
+
+// merged returns base with the optional values that are set. It is never nil, so callers can add to it.
+func merged(base, optional map[string]string) map[string]string {
+	all := make(map[string]string, len(base))
+	maps.Copy(all, base)
+	for key, value := range optional {
+		if value != "" {
+			all[key] = value
+		}
+	}
+	return all
+}
+
+// saturate keeps an absurd amount absurd, for the server to refuse, where a conversion could wrap round.
+func saturate(amount float64) int32 {
+	if math.IsNaN(amount) {
+		return -1
+	}
+	return int32(min(max(amount, math.MinInt32), math.MaxInt32))
+}

@@ -1,0 +1,27 @@
+# The tools in environment.yml must be on PATH.
+PYTHON ?= python3
+BERTH  ?= ../../bin/berth
+DIST   ?= dist
+export BERTH
+
+.PHONY: generate check-generated lint test package bench
+
+generate:
+	$(PYTHON) generate.py
+
+check-generated:
+	$(PYTHON) generate.py --check
+
+lint:
+	ruff check
+	ruff format --check
+	$(PYTHON) -m mypy
+
+test:
+	$(PYTHON) -m pytest -q
+
+package:
+	$(PYTHON) -m build --no-isolation --wheel --outdir "$(DIST)"
+
+bench:
+	PYTHONPATH=src $(PYTHON) tests/bench.py

@@ -1,0 +1,204 @@
+"""Messages from plain values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from decimal import Decimal
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
+
+from google.protobuf.duration_pb2 import Duration
+from google.protobuf.message import Message
+
+from berth import pb
+from berth._generated.fields import NodeSpecFields, PodSpecFields
+from berth._protocol.timing import Seconds, seconds
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Message)
+
+ZONE_LABEL = "topology.kubernetes.io/zone"
+
+Some = T | Iterable[T]
+NamedPod = str | pb.Placement | pb.PodSpec | pb.PodRef
+NamedNode = str | pb.NodeSpec | pb.NodeRef
+Cause = Literal["node_busy", "node_fault", "pod_fault"]
+
+
+class PodOptions(PodSpecFields, total=False):
+    cpu: str | float | None
+    memory: str | int | None
+    gpus: float | None
+    zone: str | None
+
+
+class NodeOptions(NodeSpecFields, total=False):
+    cpu: str | float | None
+    memory: str | int | None
+    gpus: int | None
+    zone: str | None
+
+
+class FilterOptions(TypedDict, total=False):
+    namespace: str
+    node: str
+    owner: str
+    labels: Mapping[str, str]
+
+
+def pod(name: str, **options: Unpack[PodOptions]) -> pb.PodSpec:
+    """Describe a pod, by any of PodSpec's fields and these.
+
+    Args:
+        cpu: Cores, as a number or a quantity such as "500m".
+        memory: Bytes, as a number or a quantity such as "1Gi".
+        gpus: A number of whole GPUs, or a share of one such as 0.25.
+        zone: The zone that its node must be in.
+    """
+    fields: dict[str, Any] = dict(options, name=name)
+    fields["requests"] = _resources(fields, "requests")
+    if gpus := fields.pop("gpus", None):
+        fields["devices"] = [*(fields.get("devices") or ()), _gpu_request(name, gpus)]
+    if zone := fields.pop("zone", None):
+        fields["node_selector"] = {**(fields.get("node_selector") or {}), ZONE_LABEL: zone}
+    return _build(pb.PodSpec, f"pod {name!r}", fields)
+
+
+def node(name: str, **options: Unpack[NodeOptions]) -> pb.NodeSpec:
+    """Describe a node, by any of NodeSpec's fields and these.
+
+    Args:
+        cpu: Cores, as a number or a quantity such as "500m".
+        memory: Bytes, as a number or a quantity such as "64Gi".
+        gpus: How many GPUs it has. Their ids are gpu-0, gpu-1 and so on.
+        zone: The zone that it is in.
+    """
+    fields: dict[str, Any] = dict(options, name=name)
+    fields["allocatable"] = _resources(fields, "allocatable")
+    if gpus := fields.pop("gpus", None):
+        if not isinstance(gpus, int) or gpus < 0:
+            raise ValueError(f"node {name!r}: gpus: {gpus!r} is not a count; give a whole number")
+        fields["devices"] = [*(fields.get("devices") or ()), *(pb.Device(id=f"gpu-{i}") for i in range(gpus))]
+    if zone := fields.pop("zone", None):
+        fields["labels"] = {**(fields.get("labels") or {}), ZONE_LABEL: zone}
+    return _build(pb.NodeSpec, f"node {name!r}", fields)
+
+
+def _resources(fields: dict[str, Any], field: str) -> dict[str, str]:
+    amounts = dict(fields.get(field) or {})
+    for resource in ("cpu", "memory"):
+        if (amount := fields.pop(resource, None)) is not None:
+            amounts[resource] = amount
+    return {resource: _quantity(amount) for resource, amount in amounts.items()}
+
+
+def _quantity(amount: object) -> str:
+    # Rounding keeps 0.1 + 0.2 from asking for more than 300m.
+    return format(Decimal(repr(round(amount, 9))).normalize(), "f") if isinstance(amount, float) else str(amount)
+
+
+def _gpu_request(name: str, gpus: object) -> pb.DeviceRequest:
+    if isinstance(gpus, int | float):
+        if 0.001 <= gpus < 1:
+            return pb.DeviceRequest(share_milli=round(gpus * 1000))
+        if gpus >= 1 and gpus % 1 == 0:
+            return pb.DeviceRequest(count=int(gpus))
+    raise ValueError(f"pod {name!r}: gpus: cannot grant {gpus!r}; give a whole number, or a share from 0.001 to 1")
+
+
+def _build(kind: type[M], subject: str, fields: dict[str, Any]) -> M:
+    known = kind.DESCRIPTOR.fields_by_name
+    for name, value in fields.items():
+        if name not in known:
+            close = get_close_matches(name, [*known, "cpu", "memory", "gpus", "zone"], 1)
+            remedy = f"did you mean {close[0]}?" if close else f"see {kind.__name__} for those that there are"
+            raise TypeError(f"{subject}: {name}: there is no such field; {remedy}")
+        inner = known[name].message_type
+        if inner and inner.full_name == "google.protobuf.Duration" and not isinstance(value, Duration | None):
+            fields[name] = duration(value, f"{subject}: {name}")
+        elif isinstance(value, str) and known[name].default_value == []:
+            # protobuf would take each letter for an element.
+            raise TypeError(f"{subject}: {name}: {value!r} is one string; give a list")
+    try:
+        return kind(**fields)
+    except (TypeError, ValueError, AttributeError):
+        # protobuf does not say which field was at fault.
+        for name, value in fields.items():
+            try:
+                kind(**{name: value})
+            except (TypeError, ValueError, AttributeError) as error:
+                raise TypeError(f"{subject}: {name}: cannot be {value!r}: {error}; see {kind.__name__}") from None
+        raise
+
+
+def duration(value: Seconds, name: str) -> Duration:
+    message = Duration()
+    message.FromTimedelta(timedelta(seconds=seconds(value, name)))
+    return message
+
+
+def listed(some: Some[T]) -> list[T]:
+    return list(some) if isinstance(some, Iterable) and not isinstance(some, str) else [some]  # type: ignore[list-item]
+
+
+def specs(some: Some[M], kind: type[M]) -> list[M]:
+    messages = listed(some)
+    for i, message in enumerate(messages):
+        if not isinstance(message, kind):
+            raise TypeError(f"item {i} is a {type(message).__name__}; give a {kind.__name__}")
+    return messages
+
+
+def pod_ref(pod: NamedPod) -> pb.PodRef:
+    if isinstance(pod, str):
+        return pb.PodRef(name=pod)
+    if not isinstance(pod, NamedPod):
+        raise TypeError(f"a {type(pod).__name__} does not name a pod; give a name, Placement, PodSpec or PodRef")
+    return pb.PodRef(namespace=pod.namespace, name=pod.name, uid=pod.uid)
+
+
+def node_ref(node: NamedNode) -> pb.NodeRef:
+    if isinstance(node, str):
+        return pb.NodeRef(name=node)
+    if not isinstance(node, NamedNode):
+        raise TypeError(f"a {type(node).__name__} does not name a node; give a name, NodeSpec or NodeRef")
+    return pb.NodeRef(name=node.name, uid=node.uid)
+
+
+def pod_filter(base: pb.PodFilter | None, options: FilterOptions) -> pb.PodFilter:
+    fields: dict[str, Any] = dict(options)
+    if labels := fields.pop("labels", None):
+        fields["selector"] = pb.LabelSelector(match_labels=labels)
+    picked = _build(pb.PodFilter, "filter", fields)
+    if base is not None:
+        picked.MergeFrom(base)
+    return picked
+
+
+def selector(labels: pb.LabelSelector | Mapping[str, str] | None) -> pb.LabelSelector | None:
+    return pb.LabelSelector(match_labels=labels) if isinstance(labels, Mapping) else labels
+
+
+def rejection(message: str, cause: Cause) -> pb.Rejection:
+    name = f"REJECTION_CAUSE_{cause.upper()}"
+    if name not in pb.RejectionCause.keys():  # noqa: SIM118 (it is no dict)
+        raise ValueError(f"cause: {cause!r} is not one; give node_busy, node_fault or pod_fault")
+    return pb.Rejection(cause=pb.RejectionCause.Value(name), message=message)
+
+
+def reports(placements: Some[pb.Placement], outcome: pb.Outcome.ValueType, **details: Any) -> list[pb.PodReport]:
+    return [
+        pb.PodReport(
+            pod=pod_ref(placement),
+            assignment_id=placement.assignment_id,
+            outcome=outcome,
+            eviction_id=placement.eviction.id if outcome == pb.OUTCOME_REFUSED else 0,
+            resize_id=placement.resize.id if outcome == pb.OUTCOME_RESIZED else 0,
+            **details,
+        )
+        for placement in specs(placements, pb.Placement)
+    ]

@@ -1,0 +1,18 @@
+export type { Items } from "./batch.js";
+export type { ClientOptions } from "./channel.js";
+export { Client, type PlaceOptions } from "./client.js";
+export type { TlsOptions } from "./credentials.js";
+export { BatchError, BerthError, type Code, ItemError, type Reason } from "./errors.js";
+/** Every generated message, enum and service. */
+export * as pb from "./gen/index.js";
+export { type NodeSpec, type Placement, type PodSpec, PodState } from "./gen/index.js";
+export type { HeartbeatOptions, Heartbeats, NodeStatus } from "./heartbeats.js";
+export type { Change, Mirror } from "./mirror.js";
+export type { Rejection } from "./reports.js";
+export { type List, type Listing, ResyncError, type ResyncOptions } from "./resync.js";
+export type { CallOptions } from "./scope.js";
+export type { Source, SourceOptions } from "./source.js";
+export type { Stub } from "./stub.js";
+export type { NamedNode, NamedPod, NodeFilter, NodeValues, PodFilter, PodValues, Quantity } from "./values.js";
+export { node, pod } from "./values.js";
+export type { Update, Watch, WatchOptions } from "./watch.js";

@@ -1,0 +1,113 @@
+import { randomUUID } from "node:crypto";
+import { create } from "@bufbuild/protobuf";
+import { durationFromMs } from "@bufbuild/protobuf/wkt";
+import { inBatches, matched } from "./batch.js";
+import type { Channel } from "./channel.js";
+import { BerthError, ItemError, messageOf } from "./errors.js";
+import * as pb from "./gen/index.js";
+import { milliseconds, Scope } from "./scope.js";
+import { podRef } from "./values.js";
+
+const { submitPods, placePods, releasePods, getPod } = pb.PodService.method;
+
+/** Bounds the release after a failed place, which outlives the caller's signal. */
+const abandonMs = 5_000;
+
+interface PodToPlace {
+  pod: pb.PodSpec;
+  rejectedAssignmentId?: bigint;
+  rejection?: pb.Rejection;
+}
+
+export function submit(channel: Channel, scope: Scope, pods: pb.PodSpec[]): Promise<pb.PodResult[]> {
+  return inBatches(pods.map(withUid), async (batch) => {
+    const { results } = await channel.call(scope, submitPods, { pods: batch }, true);
+    return { results: await complete(channel, scope, batch, results) };
+  });
+}
+
+export function placeAll(channel: Channel, scope: Scope, pods: pb.PodSpec[], waitMs = 0): Promise<pb.Placement[]> {
+  const until = performance.now() + milliseconds("waitMs", waitMs);
+  const given = new Set(pods);
+  const send = async (batch: pb.PodSpec[]) => {
+    try {
+      const items = batch.map((pod) => ({ pod }));
+      return { results: await placeBatch(channel, scope, items, until) };
+    } catch (error) {
+      const unknownToCaller = batch.filter((pod) => !given.has(pod));
+      if (unknownToCaller.length === 0 || wasRefusedWhole(error)) throw error;
+      throw await abandon(channel, unknownToCaller, error);
+    }
+  };
+  return inBatches(pods.map(withUid), send, placementOf);
+}
+
+export async function placeAgain(channel: Channel, scope: Scope, item: PodToPlace, waitMs = 0): Promise<pb.Placement> {
+  const results = await placeBatch(channel, scope, [item], performance.now() + milliseconds("waitMs", waitMs));
+  return placementOf(results[0]);
+}
+
+async function placeBatch(channel: Channel, scope: Scope, items: PodToPlace[], until: number) {
+  const request = () => ({ items, wait: durationFromMs(Math.max(0, Math.ceil(until - performance.now()))) });
+  const { results } = await channel.call(scope, placePods, request, true);
+  const pods = items.map((item) => item.pod);
+  return complete(channel, scope, pods, results);
+}
+
+function placementOf(result: pb.PodResult | undefined): pb.Placement {
+  if (result?.error) throw new ItemError(result.error, result.placement);
+  if (!result?.placement) throw new BerthError("INTERNAL", "the server gave neither a placement nor an error");
+  return result.placement;
+}
+
+/** Returns a copy of a new pod with a uid, and any other pod as it is. */
+function withUid(pod: pb.PodSpec): pb.PodSpec {
+  return pod.uid || pod.running ? pod : { ...create(pb.PodSpecSchema, pod), uid: randomUUID() };
+}
+
+/** Whether the server turned a call down before it looked at any pod. */
+function wasRefusedWhole(error: unknown): boolean {
+  const codes = ["INVALID_ARGUMENT", "NOT_FOUND", "UNAUTHENTICATED", "PERMISSION_DENIED"];
+  return error instanceof BerthError && codes.includes(error.code);
+}
+
+/**
+ * Releases pods that nobody will hear of, and returns the error to throw. The server remembers their uids, so a
+ * call that is still on its way cannot place them afterwards.
+ */
+async function abandon(channel: Channel, pods: pb.PodSpec[], cause: unknown): Promise<unknown> {
+  const releases = pods.map((pod) => ({ pod: podRef(pod) }));
+  try {
+    await new Scope().run({ timeoutMs: abandonMs }, (scope) => channel.call(scope, releasePods, { releases }, true));
+    return cause;
+  } catch {
+    const { code, reason } = cause instanceof BerthError ? cause : new BerthError("CANCELLED", "");
+    const message = `${messageOf(cause)}; the pods could not be released either, and may hold room until released by name`;
+    return new BerthError(code, message, { reason, cause });
+  }
+}
+
+/** Fills in the placements that the server abridged to fit a reply in one message. */
+async function complete(channel: Channel, scope: Scope, pods: pb.PodSpec[], results: pb.PodResult[]) {
+  matched(pods, results);
+  for (const [index, pod] of pods.entries()) {
+    const { placement, error } = results[index] ?? {};
+    if (!placement || error || (placement.name && placement.ports.length === (pod.ports?.length ?? 0))) continue;
+    Object.assign(placement, { namespace: pod.namespace || "default", name: pod.name, uid: pod.uid });
+    const now = await presentPlacement(channel, scope, pod);
+    if (!now) continue;
+    Object.assign(placement, { uid: now.uid, ports: now.ports });
+    if (now.assignmentId === placement.assignmentId) placement.devices = now.devices;
+  }
+  return results;
+}
+
+async function presentPlacement(channel: Channel, scope: Scope, pod: pb.PodSpec) {
+  try {
+    return (await channel.call(scope, getPod, { pod: podRef(pod) })).pod?.placement;
+  } catch (error) {
+    const released = error instanceof BerthError && ["POD_NOT_FOUND", "UID_MISMATCH"].includes(error.reason);
+    if (released) return undefined;
+    throw error;
+  }
+}

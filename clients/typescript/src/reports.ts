@@ -1,0 +1,64 @@
+import { create } from "@bufbuild/protobuf";
+import { type Items, listOf } from "./batch.js";
+import { invalid } from "./errors.js";
+import * as pb from "./gen/index.js";
+import type { CallOptions } from "./scope.js";
+import { type Fields, podRef } from "./values.js";
+
+/** Why a pod could not be started. */
+export interface Rejection {
+  /** Whose fault it was. The default is `"NODE_BUSY"`, which is nobody's. */
+  cause?: Exclude<keyof typeof pb.RejectionCause, "UNSPECIFIED">;
+  /** What went wrong, for people. */
+  message?: string;
+}
+
+export function rejection({ cause = "NODE_BUSY", message }: Rejection): pb.Rejection {
+  if (!(cause in pb.RejectionCause)) throw invalid("cause", "is unknown; give NODE_BUSY, NODE_FAULT or POD_FAULT");
+  return create(pb.RejectionSchema, { cause: pb.RejectionCause[cause], message });
+}
+
+type Report = Fields<typeof pb.PodReportSchema>;
+
+/** The answers to a placement, which a client and a source give alike. */
+export abstract class Reporter<Result> {
+  /** Tells berth what became of assignments. The other methods make the reports from placements. */
+  abstract report(reports: Items<Report>, options?: CallOptions): Promise<Result>;
+
+  /** Says that pods run. With `notReady`, they cannot serve until they are confirmed again without it. */
+  confirm(placements: Items<pb.Placement>, options: CallOptions & { notReady?: boolean } = {}): Promise<Result> {
+    return this.#answer(placements, options, () => ({ outcome: pb.Outcome.RUNNING, notReady: options.notReady }));
+  }
+
+  /** Says that pods could not be started. Those that were submitted wait for another node. */
+  reject(placements: Items<pb.Placement>, options: CallOptions & Rejection = {}): Promise<Result> {
+    return this.#answer(placements, options, () => ({ outcome: pb.Outcome.REJECTED, rejection: rejection(options) }));
+  }
+
+  /** Says that pods have stopped, as after an eviction, and must run again. */
+  stopped(placements: Items<pb.Placement>, options?: CallOptions): Promise<Result> {
+    return this.#answer(placements, options, () => ({ outcome: pb.Outcome.STOPPED }));
+  }
+
+  /** Says that evicting pods will not be stopped. */
+  refuse(placements: Items<pb.Placement>, options?: CallOptions): Promise<Result> {
+    return this.#answer(placements, options, (each) => ({
+      outcome: pb.Outcome.REFUSED,
+      evictionId: each.eviction?.id,
+    }));
+  }
+
+  /** Says that pods have the size that their `resize` asked for. */
+  resized(placements: Items<pb.Placement>, options?: CallOptions): Promise<Result> {
+    return this.#answer(placements, options, (each) => ({ outcome: pb.Outcome.RESIZED, resizeId: each.resize?.id }));
+  }
+
+  async #answer(
+    placements: Items<pb.Placement>,
+    options: CallOptions | undefined,
+    answer: (placement: pb.Placement) => Report,
+  ): Promise<Result> {
+    const report = (each: pb.Placement) => ({ pod: podRef(each), assignmentId: each.assignmentId, ...answer(each) });
+    return this.report(listOf(placements).map(report), options);
+  }
+}

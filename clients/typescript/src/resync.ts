@@ -1,0 +1,74 @@
+import { batches } from "./batch.js";
+import type { Channel } from "./channel.js";
+import { BerthError, ItemError } from "./errors.js";
+import * as pb from "./gen/index.js";
+import { type CallOptions, Condition, type Scope } from "./scope.js";
+import type { Fields } from "./values.js";
+
+/** All the nodes and pods that a source has. */
+export interface Listing {
+  nodes?: Iterable<pb.NodeSpec>;
+  /** With `running` for those that run. */
+  pods?: Iterable<pb.PodSpec>;
+}
+
+/** Takes a listing. The signal is aborted if the listing is no longer wanted. */
+export type List = (signal: AbortSignal) => Listing | Promise<Listing>;
+
+export interface ResyncOptions extends CallOptions, Omit<Fields<typeof pb.ResyncOptionsSchema>, "sinceRevision"> {}
+
+/** A resync that was refused, and so changed nothing. */
+export class ResyncError extends ItemError {
+  override name = "ResyncError";
+  /** After `TOO_MANY_REMOVALS`, it still has the drift. */
+  readonly result: pb.ResyncResult;
+
+  constructor(error: pb.ItemError, result: pb.ResyncResult) {
+    super(error);
+    this.result = result;
+  }
+}
+
+export type StateMessage = NonNullable<Fields<typeof pb.StreamStateRequestSchema>["message"]>;
+
+/** Copies a listing, so that the source's state may change while it is being sent. */
+export async function takeListing(list: List, signal: AbortSignal): Promise<StateMessage[]> {
+  const { nodes = [], pods = [] } = await list(signal);
+  const chunks = [
+    ...Array.from(batches([...nodes]), (batch) => ({ nodes: batch })),
+    ...Array.from(batches([...pods]), (batch) => ({ pods: batch })),
+  ];
+  return chunks.map((value) => ({ case: "resyncChunk", value }));
+}
+
+export function resyncMessages(
+  options: Fields<typeof pb.ResyncOptionsSchema>,
+  listing: StateMessage[],
+): StateMessage[] {
+  return [{ case: "resyncBegin", value: options }, ...listing, { case: "resyncCommit", value: {} }];
+}
+
+/** Gets a revision, and only then takes the listing. If the server is cut off it begins again. */
+export function resync(channel: Channel, scope: Scope, source: string, list: List, options: ResyncOptions) {
+  const { dryRun, force, ignorePlacements } = options;
+  const open = channel.withDefaults(pb.OpenStreamSchema, { source, readOnly: dryRun });
+  return channel.retries.run(scope, true, async () => {
+    const answered = new Condition();
+    let sinceRevision: bigint | undefined;
+    async function* requests(stream: Scope) {
+      yield { message: { case: "open" as const, value: open } };
+      await answered.until(stream, () => sinceRevision !== undefined);
+      const listing = await takeListing(list, stream.signal);
+      const messages = resyncMessages({ sinceRevision, dryRun, force, ignorePlacements }, listing);
+      yield* messages.map((message, index) => ({ sequence: BigInt(index + 1), message }));
+      await stream.sleep(Infinity);
+    }
+    for await (const { revision, resync } of channel.stream(scope, pb.SyncService.method.streamState, requests)) {
+      if (resync?.error) throw new ResyncError(resync.error, resync);
+      if (resync) return resync;
+      sinceRevision ??= revision;
+      answered.notify();
+    }
+    throw new BerthError("UNAVAILABLE", "the stream was ended before the resync was answered");
+  });
+}

@@ -103,7 +103,7 @@ lint-api:
 	$(BUF) format --diff --exit-code
 
 lint-scripts:
-	ruff check --no-cache $(CHECKS)
+	ruff check --no-cache $(CHECKS) tools/install
 	shellcheck --severity warning $(SCRIPTS)
 
 lint-clients:

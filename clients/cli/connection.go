@@ -106,10 +106,10 @@ func getCluster(ctx context.Context, client *berth.Client) (*pb.GetClusterRespon
 	connecting, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	var reached peer.Peer
-	found, err := client.Clusters.GetCluster(connecting, &pb.GetClusterRequest{}, grpc.Peer(&reached))
+	found, err := client.Clusters.GetCluster(connecting, &pb.GetClusterRequest{}, grpc.Peer(&reached), grpc.WaitForReady(false))
 	if status.Code(err) == codes.DeadlineExceeded && reached.Addr != nil {
 		// A replica holds a call for longer than that while it waits for a new leader.
-		return client.Clusters.GetCluster(ctx, &pb.GetClusterRequest{})
+		return client.Clusters.GetCluster(ctx, &pb.GetClusterRequest{}, grpc.WaitForReady(false))
 	}
 	return found, err
 }

@@ -36,7 +36,8 @@ const (
 // Client is a connection to one cluster of a server. It is safe for concurrent use.
 type Client struct {
 	// These are the whole API. They fill in the client's cluster and source where a request names
-	// none. They do not batch, and send again only a unary call that was refused for overload.
+	// none. They do not batch. A unary call is sent again after overload and, if it only reads, after an
+	// outage, unless it is given grpc.WaitForReady(false).
 	Nodes      pb.NodeServiceClient
 	Pods       pb.PodServiceClient
 	Placements pb.PlacementServiceClient
@@ -98,7 +99,7 @@ func Dial(addresses string, options ...Option) (*Client, error) {
 	}
 	calls := c.defaults.on(conn)
 	if c.retryTime > 0 {
-		calls = patientConn{calls}
+		calls = patientConn{calls, c.retryTime}
 	}
 	return &Client{
 		Nodes:      pb.NewNodeServiceClient(calls),

@@ -3,6 +3,7 @@ package berth_test
 import (
 	"testing"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
 	berth "github.com/berth-scheduler/berth/clients/go"
@@ -27,6 +28,17 @@ func TestEveryCallNamesTheClientsCluster(t *testing.T) {
 	}
 	_, err := client.Clusters.GetCluster(s.ctx, &pb.GetClusterRequest{Cluster: "default"})
 	check(t, err)
+}
+
+func TestAStubRetriesOnlyWhatReads(t *testing.T) {
+	s := newServer(t)
+	const get, update = pb.ClusterService_GetCluster_FullMethodName, pb.ClusterService_UpdateCluster_FullMethodName
+	_, err := s.dial(loseReply(get, 1, errCutOff)).Clusters.GetCluster(s.ctx, &pb.GetClusterRequest{})
+	check(t, err)
+	_, err = s.dial(loseReply(get, 1, errCutOff)).Clusters.GetCluster(s.ctx, &pb.GetClusterRequest{}, grpc.WaitForReady(false))
+	wantCode(t, err, codes.Unavailable)
+	_, err = s.dial(loseReply(update, 1, errCutOff)).Clusters.UpdateCluster(s.ctx, &pb.UpdateClusterRequest{})
+	wantCode(t, err, codes.Unavailable)
 }
 
 func TestListsFilter(t *testing.T) {

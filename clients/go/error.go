@@ -146,7 +146,11 @@ func CallError(err error) error {
 // Reason returns the cause that the server gave for refusing an item or a whole call; of several, the
 // first. For any other error it is ERROR_REASON_UNSPECIFIED.
 func Reason(err error) pb.ErrorReason {
-	if e, ok := errors.AsType[*Error](err); ok {
+	e, ok := errors.AsType[*Error](err)
+	if !ok { // an interceptor sees gRPC's own errors
+		e, ok = errors.AsType[*Error](fromStatus(err))
+	}
+	if ok {
 		return e.Reason
 	}
 	return pb.ErrorReason_ERROR_REASON_UNSPECIFIED

@@ -94,7 +94,7 @@ func TestEachServerIsHeldToItsOwnName(t *testing.T) {
 	byName := func(s *server) string { return strings.Replace(s.config.Listen, "127.0.0.1", "localhost", 1) }
 	reach := func(first, second string) error {
 		client := dial(t, first+","+second, berth.WithTLS(&tls.Config{RootCAs: roots}))
-		_, err := client.Clusters.GetCluster(named.ctx, &pb.GetClusterRequest{})
+		_, err := client.Clusters.GetCluster(named.ctx, &pb.GetClusterRequest{}, grpc.WaitForReady(false))
 		return err
 	}
 	wantCode(t, reach(named.Addr(), byName(numbered)), codes.Unavailable)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"time"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
@@ -12,7 +11,7 @@ import (
 // ListNodes yields the nodes that a selector picks, by name; nil picks all. Each page is read at its
 // own revision. An error is the last thing yielded.
 func (c *Client) ListNodes(ctx context.Context, selector *pb.LabelSelector) iter.Seq2[*pb.Node, error] {
-	return list(ctx, c.retryTime, (*pb.ListNodesResponse).GetNodes, func(token string) (*pb.ListNodesResponse, error) {
+	return list((*pb.ListNodesResponse).GetNodes, func(token string) (*pb.ListNodesResponse, error) {
 		return c.Nodes.ListNodes(ctx, &pb.ListNodesRequest{Selector: selector, PageToken: token})
 	})
 }
@@ -20,28 +19,28 @@ func (c *Client) ListNodes(ctx context.Context, selector *pb.LabelSelector) iter
 // ListPods yields the pods that a filter picks, by namespace and name; nil picks all. Given states,
 // it yields only pods in those. For all pods as of one revision, take the first update of a Watch.
 func (c *Client) ListPods(ctx context.Context, filter *pb.PodFilter, states ...pb.PodState) iter.Seq2[*pb.Pod, error] {
-	return list(ctx, c.retryTime, (*pb.ListPodsResponse).GetPods, func(token string) (*pb.ListPodsResponse, error) {
+	return list((*pb.ListPodsResponse).GetPods, func(token string) (*pb.ListPodsResponse, error) {
 		return c.Pods.ListPods(ctx, &pb.ListPodsRequest{Filter: filter, States: states, PageToken: token})
 	})
 }
 
 // ListNamespaces yields the namespaces whose labels were set, by name.
 func (c *Client) ListNamespaces(ctx context.Context) iter.Seq2[*pb.Namespace, error] {
-	return list(ctx, c.retryTime, (*pb.ListNamespacesResponse).GetNamespaces, func(token string) (*pb.ListNamespacesResponse, error) {
+	return list((*pb.ListNamespacesResponse).GetNamespaces, func(token string) (*pb.ListNamespacesResponse, error) {
 		return c.Clusters.ListNamespaces(ctx, &pb.ListNamespacesRequest{PageToken: token})
 	})
 }
 
 // ListClusters yields, by name, the clusters in which the caller has a role.
 func (c *Client) ListClusters(ctx context.Context) iter.Seq2[*pb.ClusterEntry, error] {
-	return list(ctx, c.retryTime, (*pb.ListClustersResponse).GetClusters, func(token string) (*pb.ListClustersResponse, error) {
+	return list((*pb.ListClustersResponse).GetClusters, func(token string) (*pb.ListClustersResponse, error) {
 		return c.Clusters.ListClusters(ctx, &pb.ListClustersRequest{PageToken: token})
 	})
 }
 
 // ListBudgets yields the disruption budgets of a namespace, by name; empty means all namespaces.
 func (c *Client) ListBudgets(ctx context.Context, namespace string) iter.Seq2[*pb.Budget, error] {
-	return list(ctx, c.retryTime, (*pb.ListBudgetsResponse).GetBudgets, func(token string) (*pb.ListBudgetsResponse, error) {
+	return list((*pb.ListBudgetsResponse).GetBudgets, func(token string) (*pb.ListBudgetsResponse, error) {
 		return c.Clusters.ListBudgets(ctx, &pb.ListBudgetsRequest{Namespace: namespace, PageToken: token})
 	})
 }
@@ -55,7 +54,7 @@ type Endpoint struct {
 // ListEndpoints yields the endpoints of the pods that a filter picks: those that are ready and then
 // the others, each nearest first. Either the filter or the locality may be nil.
 func (c *Client) ListEndpoints(ctx context.Context, filter *pb.PodFilter, near *pb.Locality) iter.Seq2[*Endpoint, error] {
-	return list(ctx, c.retryTime, endpointsOf, func(token string) (*pb.ListEndpointsResponse, error) {
+	return list(endpointsOf, func(token string) (*pb.ListEndpointsResponse, error) {
 		return c.Placements.ListEndpoints(ctx, &pb.ListEndpointsRequest{Filter: filter, Near: near, PageToken: token})
 	})
 }
@@ -69,12 +68,10 @@ func endpointsOf(page *pb.ListEndpointsResponse) (endpoints []*Endpoint) {
 
 type page interface{ GetNextPageToken() string }
 
-func list[Page page, Item any](ctx context.Context, retryTime time.Duration,
-	itemsOf func(Page) []*Item, fetch func(token string) (Page, error),
-) iter.Seq2[*Item, error] {
+func list[Page page, Item any](itemsOf func(Page) []*Item, fetch func(token string) (Page, error)) iter.Seq2[*Item, error] {
 	return func(yield func(*Item, error) bool) {
 		for token := ""; ; {
-			page, err := retry(ctx, retryTime, func() (Page, error) { return fetch(token) })
+			page, err := fetch(token)
 			if err != nil {
 				yield(nil, err)
 				return

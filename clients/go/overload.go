@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
@@ -42,11 +41,4 @@ func untilAdmitted(ctx context.Context, call func() error) error {
 			return err
 		}
 	}
-}
-
-// patientConn waits out overload for every unary call.
-type patientConn struct{ grpc.ClientConnInterface }
-
-func (c patientConn) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
-	return untilAdmitted(ctx, func() error { return c.ClientConnInterface.Invoke(ctx, method, request, reply, options...) })
 }

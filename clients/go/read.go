@@ -12,23 +12,17 @@ func (c *Client) GetPod(ctx context.Context, namespace, name string) (*pb.Pod, e
 }
 
 func (c *Client) getPod(ctx context.Context, pod *pb.PodRef) (*pb.Pod, error) {
-	response, err := retry(ctx, c.retryTime, func() (*pb.GetPodResponse, error) {
-		return c.Pods.GetPod(ctx, &pb.GetPodRequest{Pod: pod})
-	})
+	response, err := c.Pods.GetPod(ctx, &pb.GetPodRequest{Pod: pod})
 	return response.GetPod(), err
 }
 
 // Explain judges a pod of the cluster against every node, and changes nothing. The summary and the
 // counts cover all nodes; the verdicts are the first page, best first.
 func (c *Client) Explain(ctx context.Context, namespace, name string) (*pb.ExplainPodResponse, error) {
-	return c.explain(ctx, &pb.ExplainPodRequest{Subject: &pb.ExplainPodRequest_Pod{Pod: &pb.PodRef{Namespace: namespace, Name: name}}})
+	return c.Placements.ExplainPod(ctx, &pb.ExplainPodRequest{Subject: &pb.ExplainPodRequest_Pod{Pod: &pb.PodRef{Namespace: namespace, Name: name}}})
 }
 
 // ExplainSpec is Explain for a pod that is not in the cluster, such as one that Place found no room for.
 func (c *Client) ExplainSpec(ctx context.Context, pod *pb.PodSpec) (*pb.ExplainPodResponse, error) {
-	return c.explain(ctx, &pb.ExplainPodRequest{Subject: &pb.ExplainPodRequest_Spec{Spec: pod}})
-}
-
-func (c *Client) explain(ctx context.Context, request *pb.ExplainPodRequest) (*pb.ExplainPodResponse, error) {
-	return retry(ctx, c.retryTime, func() (*pb.ExplainPodResponse, error) { return c.Placements.ExplainPod(ctx, request) })
+	return c.Placements.ExplainPod(ctx, &pb.ExplainPodRequest{Subject: &pb.ExplainPodRequest_Spec{Spec: pod}})
 }

@@ -3,10 +3,16 @@ package berth
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/descriptorpb"
 )
 
 const (
@@ -42,6 +48,32 @@ func retry[Reply any](ctx context.Context, limit time.Duration, call func() (Rep
 			return reply, err
 		}
 	}
+}
+
+// patientConn waits out overload for every unary call, and outages for those that only read.
+type patientConn struct {
+	grpc.ClientConnInterface
+	retryTime time.Duration
+}
+
+func (c patientConn) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
+	call := func() error { return c.ClientConnInterface.Invoke(ctx, method, request, reply, options...) }
+	if !onlyReads(method) || slices.Contains(options, grpc.WaitForReady(false)) {
+		return untilAdmitted(ctx, call)
+	}
+	_, err := retry(ctx, c.retryTime, func() (any, error) { return nil, call() })
+	return err
+}
+
+// onlyReads asks the protos about a method, which gRPC names as /SERVICE/METHOD.
+func onlyReads(method string) bool {
+	name := strings.ReplaceAll(strings.TrimPrefix(method, "/"), "/", ".")
+	found, err := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(name))
+	if err != nil {
+		return false
+	}
+	options, _ := found.Options().(*descriptorpb.MethodOptions)
+	return options.GetIdempotencyLevel() == descriptorpb.MethodOptions_NO_SIDE_EFFECTS
 }
 
 // pauses is an exponential backoff. Its jitter keeps a fleet from coming back all at once.

@@ -190,7 +190,7 @@ func TestRefusalsAreErrorsWithReasons(t *testing.T) {
 	if item, ok := errors.AsType[*berth.Error](err); !ok || item.Field != "requests.cpu" {
 		t.Errorf("the first refusal is %#v", item)
 	}
-	if text := err.Error(); !strings.Contains(text, `requests.cpu: "two" is not a quantity`) || !strings.Contains(text, "default/web exists") {
+	if text := err.Error(); !strings.Contains(text, `requests.cpu: "two" is not a quantity`) || !errors.Is(err, berth.ErrPodExists) {
 		t.Errorf("a refusal is missing from %q", text)
 	}
 

@@ -100,7 +100,6 @@ export class Channel {
     }
   }
 
-  /** Has no `throw`, with which Connect would hand a failed write back as if it were the caller's own error. */
   #outgoing<I extends DescMessage>(scope: Scope, schema: I, requests: Messages<I>): AsyncIterable<MessageInitShape<I>> {
     const fill = (request: MessageInitShape<I>) => this.withDefaults(schema, request);
     const messages = (async function* () {
@@ -111,7 +110,9 @@ export class Channel {
         throw error;
       }
     })();
-    return { [Symbol.asyncIterator]: () => ({ next: () => messages.next(), return: () => messages.return() }) };
+    // Connect throws a failed write back in. That is not the caller's error, and the response says more.
+    const stop = () => messages.return();
+    return { [Symbol.asyncIterator]: () => ({ next: () => messages.next(), return: stop, throw: stop }) };
   }
 
   /** Connects before anything is sent, so that even a call that cannot be repeated finds a live server. */

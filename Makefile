@@ -35,8 +35,8 @@ RACED    = $(filter-out $(shell go list $(UNRACED)),$(shell go list ./...))
 # $(call go-test,TAGS). The race detector needs cgo; its tag keeps Pebble to the pure Go that is released.
 go-test = $(if $(filter 1,$(RACE)),CGO_ENABLED=1 go test -race -tags "pebblegozstd $(1)",go test -tags "$(1)")
 
-# $(call each,FOLDERS,ARGUMENTS) runs make in each folder, and stops at the first failure.
-each = @for folder in $(1); do BERTH="$(abspath $(BERTH))" $(MAKE) -C $$folder $(2) || exit; done
+# $(call each,FOLDERS,ARGUMENTS) runs make in each folder, and fails if any did.
+each = @status=0; for folder in $(1); do BERTH="$(abspath $(BERTH))" $(MAKE) -C $$folder $(2) || status=1; done; exit $$status
 
 .PHONY: help build demo replicas tools test test-etcd test-clients test-docs test-install faults fuzz simulate \
 	lint lint-go lint-api lint-scripts lint-clients generate check-generated package release \

@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BERTH  ?= ../../bin/berth
 DIST   ?= dist
+DIST   ?= dist
 export BERTH
 
 .PHONY: generate check-generated lint test package bench
@@ -21,7 +22,7 @@ test:
 	$(PYTHON) -m pytest -q
 
 package:
-	$(PYTHON) -m build --no-isolation --wheel --outdir "$(DIST)"
+	$(PYTHON) -m build --no-isolation --wheel --outdir $(DIST) --outdir "$(DIST)"
 
 bench:
 	PYTHONPATH=src $(PYTHON) tests/bench.py

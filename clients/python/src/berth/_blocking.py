@@ -62,6 +62,7 @@ class _Activity(Generic[Inner]):
         finish(self._inner.close())
 
     def __enter__(self) -> Self:
+        finish(self._inner.__aenter__())
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -133,6 +134,7 @@ class Source(_Activity[source.Source]):
     release = _blocking(source.Source.release)
     flush = _blocking(source.Source.flush)
     synced = _blocking(source.Source.synced)
+    join = _blocking(source.Source.join)
 
 
 class Heartbeats(_Activity[heartbeats.Heartbeats]):

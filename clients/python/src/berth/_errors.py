@@ -28,6 +28,9 @@ class Error(Exception):
     def __str__(self) -> str:
         return f"{self.field}: {self.message}" if self.field else self.message
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
 
 class UnavailableError(Error):
     """No server answered. A write may or may not have happened."""
@@ -63,8 +66,8 @@ class NoNodeFitsError(ItemError):
     """No node had room for the pod while it waited. The message says why not."""
 
 
-class BatchError(Error):
-    """The server refused some items of a write, and applied the others. Its reason and field are the first's."""
+class BatchError(ItemError):
+    """The server refused some items of a write, and applied the others. Its attributes describe the first."""
 
     @property
     def errors(self) -> dict[int, ItemError]:
@@ -72,5 +75,7 @@ class BatchError(Error):
         return {i: result for i, result in enumerate(self.results) if isinstance(result, ItemError)}
 
     def __str__(self) -> str:
+        if len(self.results) == 1:
+            return super().__str__()
         errors = self.errors
         return f"{len(errors)} of {len(self.results)} items refused; item {min(errors)}: {super().__str__()}"

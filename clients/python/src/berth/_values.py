@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from decimal import Decimal
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar
 
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
@@ -22,8 +22,9 @@ T = TypeVar("T")
 M = TypeVar("M", bound=Message)
 
 ZONE_LABEL = "topology.kubernetes.io/zone"
+_LONGEST_DURATION = 315_576_000_000  # seconds; protobuf's limit
 
-Some = T | Iterable[T]
+Some: TypeAlias = T | Iterable[T]
 NamedPod = str | pb.Placement | pb.PodSpec | pb.PodRef
 NamedNode = str | pb.NodeSpec | pb.NodeRef
 Cause = Literal["node_busy", "node_fault", "pod_fault"]
@@ -136,13 +137,15 @@ def _build(kind: type[M], subject: str, fields: dict[str, Any]) -> M:
 
 
 def duration(value: Seconds, name: str) -> Duration:
+    if (amount := seconds(value, name)) > _LONGEST_DURATION:
+        raise ValueError(f"{name}: {value!r} is too long to send; give a finite time")
     message = Duration()
-    message.FromTimedelta(timedelta(seconds=seconds(value, name)))
+    message.FromTimedelta(timedelta(seconds=amount))
     return message
 
 
 def listed(some: Some[T]) -> list[T]:
-    return list(some) if isinstance(some, Iterable) and not isinstance(some, str) else [some]  # type: ignore[list-item]
+    return list(some) if isinstance(some, Iterable) and not isinstance(some, str) else [some]
 
 
 def specs(some: Some[M], kind: type[M]) -> list[M]:
@@ -167,6 +170,16 @@ def node_ref(node: NamedNode) -> pb.NodeRef:
     if not isinstance(node, NamedNode):
         raise TypeError(f"a {type(node).__name__} does not name a node; give a name, NodeSpec or NodeRef")
     return pb.NodeRef(name=node.name, uid=node.uid)
+
+
+def pod_releases(pods: Some[NamedPod]) -> list[pb.PodRelease]:
+    given: list[NamedPod] = listed(pods)
+    return [pb.PodRelease(pod=pod_ref(pod)) for pod in given]
+
+
+def node_removals(nodes: Some[NamedNode]) -> list[pb.NodeRemoval]:
+    given: list[NamedNode] = listed(nodes)
+    return [pb.NodeRemoval(node=node_ref(node)) for node in given]
 
 
 def pod_filter(base: pb.PodFilter | None, options: FilterOptions) -> pb.PodFilter:

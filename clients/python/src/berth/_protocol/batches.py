@@ -54,6 +54,6 @@ async def write(
     for first in outcomes:
         if isinstance(first, ItemError):
             refusal = BatchError(first.message, code=first.code, reason=first.reason, field=first.field)
-            refusal.results = outcomes
+            refusal.item, refusal.result, refusal.results = first.item, first.result, outcomes
             raise refusal
     return outcomes

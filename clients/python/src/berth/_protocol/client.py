@@ -15,6 +15,7 @@ from berth._protocol.batches import Item, write
 from berth._protocol.connection import Connection
 from berth._protocol.heartbeats import Beating, BeatingNow, Heartbeats
 from berth._protocol.mirror import Change, Mirror
+from berth._protocol.resync import Lister, PodLister
 from berth._protocol.runtime import Method
 from berth._protocol.source import OnFailure, OnResync, Source, SourceConfig
 from berth._protocol.timing import Deadline, Seconds, seconds
@@ -39,7 +40,7 @@ class Operations:
 
     async def remove_nodes(self, nodes: Some[NamedNode], *, timeout: Seconds | None = None) -> list[pb.NodeResult]:
         """Remove nodes, whose pods become LOST. It is sent again after an outage only if the nodes have uids."""
-        items = [pb.NodeRemoval(node=values.node_ref(node)) for node in listed(nodes)]
+        items = values.node_removals(nodes)
         repeat = all(item.node.uid for item in items)
         return await self._write(
             methods.REMOVE_NODES, items, lambda b: pb.RemoveNodesRequest(removals=b), timeout, repeat=repeat
@@ -125,7 +126,7 @@ class Operations:
 
     async def release(self, pods: Some[NamedPod], *, timeout: Seconds | None = None) -> list[pb.PodResult]:
         """Forget pods and free their room. It is sent again after an outage only if the pods have uids."""
-        return await placing.release(self._connection, [values.pod_ref(pod) for pod in listed(pods)], Deadline(timeout))
+        return await placing.release(self._connection, values.pod_releases(pods), Deadline(timeout))
 
     async def heartbeat(self, nodes: Beating, *, timeout: Seconds | None = None) -> list[pb.HeartbeatResult]:
         """Say once that nodes are alive. It is not sent again after an outage: the next has fresher news."""
@@ -210,7 +211,10 @@ class Operations:
         on_change: Callable[[list[Change]], object] | None = None,
         **options: Unpack[FilterOptions],
     ) -> Mirror:
-        """Keep a local copy of placements. on_change hears every change of each update, and holds the mirror up."""
+        """Keep a local copy of placements. Entering it with `with` waits for the first snapshot, as synced() does.
+
+        on_change hears every change of each update, and holds the mirror up.
+        """
         return Mirror(self._connection, self.watch(filter, **options), on_change)
 
     def heartbeats(
@@ -231,7 +235,7 @@ class Operations:
         self,
         source: str = "",
         *,
-        list: resync.Lister,
+        list: Lister,
         dry_run: bool = False,
         force: bool = False,
         ignore_placements: bool = False,
@@ -248,12 +252,16 @@ class Operations:
         self,
         nodes: Some[str],
         *,
-        list: resync.PodLister,
+        list: PodLister,
         dry_run: bool = False,
         force: bool = False,
         timeout: Seconds | None = None,
     ) -> pb.ResyncResult:
-        """Make the cluster agree with what runs on some nodes. list returns those pods, each with `running`."""
+        """Make the cluster agree with what runs on some nodes. list returns those pods, each with `running`.
+
+        A RUNNING pod that is not listed is removed. The listing's source is the client's, or else "agents". A pod
+        of that same source gets the listed spec, and any other keeps its own.
+        """
         options = pb.ResyncOptions(dry_run=dry_run, force=force)
         return await resync.resync_nodes(self._connection, listed(nodes), list, options, Deadline(timeout))
 
@@ -261,7 +269,7 @@ class Operations:
         self,
         name: str = "",
         *,
-        list: resync.Lister,
+        list: Lister,
         interval: Seconds | None = None,
         ignore_placements: bool = False,
         max_unacknowledged: int = 50_000,

@@ -15,7 +15,7 @@ Beating = Some[NamedNode | pb.NodeHeartbeat]
 BeatingNow = Callable[[], Beating | Awaitable[Beating]]
 
 # However short the interval, a heartbeat gets this long to arrive.
-_LEAST_TIMEOUT = 2.0
+_LEAST_TIMEOUT = 5.0
 
 
 def _heartbeats(nodes: Beating) -> list[pb.NodeHeartbeat]:

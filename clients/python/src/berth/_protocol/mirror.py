@@ -88,11 +88,11 @@ class Mirror(Activity):
 
     def get(self, name: str, namespace: str = "default") -> pb.Placement | None:
         """Return a pod's placement, which must not be altered."""
-        return self._pods.get((namespace or "default", name))
+        return self._read(lambda: self._pods.get((namespace or "default", name)))
 
     def placements(self) -> list[pb.Placement]:
         """Return all the placements, as of one revision. They must not be altered."""
-        return self._monitor.read(lambda: list(self._pods.values()))
+        return self._read(lambda: list(self._pods.values()))
 
     async def synced(self, *, timeout: Seconds | None = None) -> None:
         """Wait for the first snapshot."""
@@ -115,6 +115,14 @@ class Mirror(Activity):
             unread, self._unread = self._unread, {}
         return list(unread.values())
 
+    async def __aenter__(self) -> Mirror:
+        try:
+            await self.synced()
+        except BaseException:
+            await self.close()
+            raise
+        return self
+
     def __aiter__(self) -> Mirror:
         return self
 
@@ -123,6 +131,13 @@ class Mirror(Activity):
             return await self.changes()
         except ClosedError:
             raise StopAsyncIteration from None
+
+    def _read(self, look: Callable[[], T]) -> T:
+        # An agent that took "not yet known" for "nothing here" would stop all that it runs.
+        if not self._cursor:
+            self._check()
+            raise RuntimeError("the mirror has no snapshot yet; enter it using `with`, or wait for synced()")
+        return self._monitor.read(look)
 
     def _stop(self, error: Exception) -> None:
         super()._stop(error)

@@ -8,8 +8,8 @@ from berth._errors import BatchError, Error
 from berth._generated import methods
 from berth._protocol.batches import write
 from berth._protocol.connection import Connection
-from berth._protocol.timing import Deadline, Seconds, seconds
-from berth._values import duration, pod_ref
+from berth._protocol.timing import Deadline, Seconds
+from berth._values import duration, pod_ref, pod_releases
 
 # Bounds the release after a failed place, which outlives the caller's timeout.
 _ABANDON_TIME = 5.0
@@ -30,7 +30,8 @@ async def place(
     connection: Connection, items: list[pb.PodToPlace], wait: Seconds, deadline: Deadline
 ) -> list[pb.Placement]:
     """Place items, which it may alter."""
-    waiting = Deadline(wait := seconds(wait, "wait"))
+    wait = duration(wait, "wait").ToNanoseconds() / 1e9
+    waiting = Deadline(wait)
     made = set()
     for item in items:
         if not item.pod.uid:
@@ -77,20 +78,20 @@ async def place_one(connection: Connection, item: pb.PodToPlace, wait: Seconds, 
         raise refusal.errors[0] from None
 
 
-async def release(connection: Connection, pods: list[pb.PodRef], deadline: Deadline) -> list[pb.PodResult]:
+async def release(connection: Connection, pods: list[pb.PodRelease], deadline: Deadline) -> list[pb.PodResult]:
     async def send(batch: list[pb.PodRelease]) -> Sequence[pb.PodResult]:
         # By name alone, a second try could release the name's next holder.
         repeat = all(item.pod.uid for item in batch)
         request = pb.ReleasePodsRequest(releases=batch)
         return (await connection.call(methods.RELEASE_PODS, request, deadline, repeat=repeat)).results
 
-    return await write([pb.PodRelease(pod=pod) for pod in pods], send)
+    return await write(pods, send)
 
 
 async def _abandon(connection: Connection, items: list[pb.PodToPlace], made: set[str]) -> Error | None:
     # The server remembers released uids, so a call that is still on its way cannot place them afterwards.
     try:
-        await release(connection, [pod_ref(i.pod) for i in items if i.pod.uid in made], Deadline(_ABANDON_TIME))
+        await release(connection, pod_releases(i.pod for i in items if i.pod.uid in made), Deadline(_ABANDON_TIME))
     except BatchError:
         pass  # Those names have other holders.
     except Error as error:

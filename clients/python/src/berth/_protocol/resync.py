@@ -96,7 +96,9 @@ async def resync_nodes(
     cluster = await connection.call(methods.GET_CLUSTER, pb.GetClusterRequest(), deadline, repeat=True)
     options.since_revision = cluster.revision
     pods = specs(list(await connection.runtime.resolve(lister())), pb.PodSpec)
-    request = pb.ResyncNodesRequest(nodes=nodes, pods=pods, options=options)
+    request = connection.fill(pb.ResyncNodesRequest(nodes=nodes, pods=pods, options=options))
+    # Without one, an agent's sketches would replace the specs of all the pods that have no source either.
+    request.source = request.source or "agents"
     return _accepted((await connection.call(methods.RESYNC_NODES, request, deadline, repeat=True)).result)
 
 

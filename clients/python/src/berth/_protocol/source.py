@@ -7,10 +7,11 @@ alter, as when berth has drifted, leaves no revision for the server to go by.
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from berth import pb
-from berth._errors import Error, ItemError
+from berth._errors import ClosedError, Error, ItemError
 from berth._protocol.activity import Activity, log
 from berth._protocol.backlog import Backlog
 from berth._protocol.batches import MAX_REQUEST_BYTES
@@ -19,7 +20,7 @@ from berth._protocol.resync import Lister, StateStream, chunks
 from berth._protocol.runtime import T, Task
 from berth._protocol.status import is_break, item_error
 from berth._protocol.timing import Backoff, Deadline, Seconds
-from berth._values import Cause, NamedNode, NamedPod, Some, listed, node_ref, pod_ref, rejection, reports, specs
+from berth._values import Cause, NamedNode, NamedPod, Some, node_removals, pod_releases, rejection, reports, specs
 
 OnResync = Callable[[pb.ResyncResult | None, Exception | None], object]
 OnFailure = Callable[[ItemError], object]
@@ -97,8 +98,7 @@ class Source(Activity):
 
     async def remove_nodes(self, nodes: Some[NamedNode], *, timeout: Seconds | None = None) -> None:
         """Send that nodes are gone."""
-        removals = [pb.NodeRemoval(node=node_ref(node)) for node in listed(nodes)]
-        await self.send([pb.StateItem(remove_node=removal) for removal in removals], timeout=timeout)
+        await self.send([pb.StateItem(remove_node=removal) for removal in node_removals(nodes)], timeout=timeout)
 
     async def submit(self, pods: Some[pb.PodSpec], *, timeout: Seconds | None = None) -> None:
         """Send new pods."""
@@ -136,8 +136,7 @@ class Source(Activity):
 
     async def release(self, pods: Some[NamedPod], *, timeout: Seconds | None = None) -> None:
         """Send that pods are gone."""
-        releases = [pb.PodRelease(pod=pod_ref(pod)) for pod in listed(pods)]
-        await self.send([pb.StateItem(release_pod=release) for release in releases], timeout=timeout)
+        await self.send([pb.StateItem(release_pod=release) for release in pod_releases(pods)], timeout=timeout)
 
     async def flush(self, *, timeout: Seconds | None = None) -> None:
         """Wait until every change that was queued before is durable, or has been given to on_failure."""
@@ -147,6 +146,11 @@ class Source(Activity):
     async def synced(self, *, timeout: Seconds | None = None) -> None:
         """Wait until a resync has succeeded."""
         await self._until(lambda: self._synced, Deadline(timeout), "a resync succeeded")
+
+    async def join(self, *, timeout: Seconds | None = None) -> None:
+        """Wait until it has stopped for good, and raise the cause unless it was closed."""
+        with suppress(ClosedError):
+            await self._until(lambda: False, Deadline(timeout), "the source stopped")
 
     async def _hold_up(self, ready: Callable[[], object], deadline: Deadline, awaited: str) -> None:
         with self._monitor:
@@ -280,7 +284,7 @@ class Source(Activity):
 
 
 def _log_failure(error: ItemError) -> None:
-    log.warning("the server refused a source's change: %r", str(error))
+    log.warning("the server refused a source's change: %r", error)
 
 
 def _log_resync(_: pb.ResyncResult | None, error: Exception | None) -> None:

@@ -31,6 +31,9 @@ def call_error(code: str, message: str, status: bytes) -> Error:
         match detail.type_url.rpartition("/")[2]:
             case "google.rpc.ErrorInfo" if _field(detail.value, 2) == [b"berth"]:
                 error.reason = b"".join(_field(detail.value, 1)).decode()
+            case "google.rpc.BadRequest" if violations := _field(detail.value, 1):
+                error.field = b"".join(_field(violations[0], 1)).decode()
+                error.message = error.message.removeprefix(f"{error.field}: ")
             case "google.rpc.RetryInfo":
                 delay = duration_pb2.Duration.FromString(b"".join(_field(detail.value, 1)))
                 error.retry_after = delay.ToNanoseconds() / 1e9
@@ -47,6 +50,6 @@ def is_break(error: Error) -> bool:
 
 
 def _field(encoded: bytes, number: int) -> list[Any]:
-    # Reading four fields by number spares users a dependency, and the narrow protobuf range that it has.
+    # Reading a few fields by number spares users a dependency, and the narrow protobuf range that it has.
     fields: Any = unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(encoded))
     return [field.data for field in fields if field.field_number == number]

@@ -84,8 +84,8 @@ func receive[T any](c call, from <-chan T, what string) (value T) {
 	case value = <-from:
 	case <-c.scene.driver.ended:
 		c.scene.Fatalf("%s: the driver's output ended: %v", c.op, c.scene.driver.cause)
-	case <-time.After(patience):
-		c.scene.Fatalf("%s: no %s came in %v", c.op, what, patience)
+	case <-time.After(c.scene.patience):
+		c.scene.Fatalf("%s: no %s came in %v", c.op, what, c.scene.patience)
 	}
 	return value
 }

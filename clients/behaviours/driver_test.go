@@ -98,7 +98,7 @@ func startDriver(t *testing.T, name string) *driver {
 		}
 	})
 	// A driver that cannot start then fails once, and not in every behaviour.
-	(&scene{T: t, driver: d}).connectTo(newProxy(t)).close()
+	(&scene{T: t, driver: d, patience: startPatience}).connectTo(newProxy(t)).close()
 	return d
 }
 

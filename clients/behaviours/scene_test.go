@@ -9,21 +9,26 @@ import (
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
-// patience bounds every wait. Only a failure takes that long.
-const patience = 25 * time.Second
+const (
+	// patience bounds every wait. Only a failure takes that long.
+	patience = 25 * time.Second
+	// startPatience is for a driver's first reply, before which it may compile itself.
+	startPatience = 3 * time.Minute
+)
 
 // A scene is what one behaviour works with. The library reaches the server through the proxy, whose
 // address outlasts restarts. The behaviour reaches it directly, and through no library.
 type scene struct {
 	*testing.T
 	*server
-	proxy  *proxy
-	driver *driver
-	began  time.Time
+	proxy    *proxy
+	driver   *driver
+	began    time.Time
+	patience time.Duration
 }
 
 func newScene(t *testing.T, d *driver) *scene {
-	s := &scene{T: t, server: newServer(t), proxy: newProxy(t), driver: d, began: time.Now()}
+	s := &scene{T: t, server: newServer(t), proxy: newProxy(t), driver: d, began: time.Now(), patience: patience}
 	s.start()
 	s.proxy.leadTo(s.address)
 	return s

@@ -26,7 +26,6 @@ dist/index.js: $(SOURCES) $(INSTALLED)
 	$(BIN)/tsc --noEmitOnError
 
 build/.built: dist/index.js tsconfig.test.json $(wildcard test/*.ts bench/*.ts behaviours/*.ts)
-	rm -rf build
 	$(BIN)/tsc --project tsconfig.test.json
 	touch $@
 
@@ -44,7 +43,7 @@ format: $(INSTALLED)
 	$(BIN)/biome check --write --config-path . . ../../examples/typescript
 
 test: build
-	node --test --test-reporter=spec --test-timeout=120000 build/test/*.test.js
+	node --test --test-reporter=spec --test-timeout=120000 $(patsubst %.ts,build/%.js,$(wildcard test/*.test.ts))
 
 package: dist/index.js
 	mkdir -p "$(DIST)"

@@ -15,7 +15,7 @@ if (![pods, nodes].every((count) => Number.isInteger(count) && count > 0)) {
   throw new Error("--pods and --nodes must be whole numbers from 1");
 }
 
-async function measure(client: Client): Promise<number> {
+async function measure(client: Client): Promise<{ seconds: number; cpuSeconds: number }> {
   const room = { cpu: Math.ceil(pods / nodes), memory: `${2 * Math.ceil(pods / nodes)}Gi` };
   await client.registerNodes(
     Array.from({ length: nodes }, (_, i) => node(`node-${i}`, { ...room, zone: `z${i % 3}` })),
@@ -38,17 +38,19 @@ async function measure(client: Client): Promise<number> {
       if (placed.size === pods) return;
     }
   };
-  const began = performance.now();
+  const [began, cpuBefore] = [performance.now(), process.cpuUsage()];
   await Promise.all([follow(), ...Array.from({ length: callsAtOnce }, submit)]);
-  return (performance.now() - began) / 1000;
+  const { user, system } = process.cpuUsage(cpuBefore);
+  return { seconds: (performance.now() - began) / 1e3, cpuSeconds: (user + system) / 1e6 };
 }
 
 const server = await new Server().start();
 const client = new Client(server.address);
 try {
-  const seconds = await measure(client);
+  const { seconds, cpuSeconds } = await measure(client);
   const rate = Math.round(pods / seconds);
   console.log(`submitted and watched ${pods} pods on ${nodes} nodes in ${seconds.toFixed(2)} s: ${rate} pods/s`);
+  console.log(`the client used ${Math.round((cpuSeconds / pods) * 1e6)} µs of CPU for each pod`);
   if (rate < goalPerSecond) {
     console.error(`that is below the goal of ${goalPerSecond} pods/s`);
     process.exitCode = 1;

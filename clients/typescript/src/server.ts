@@ -16,7 +16,8 @@ const connectTimeoutMs = 5_000;
 /** Reads one address, several with commas between, or a list. */
 export function parseAddresses(addresses: string | readonly string[], encrypted: boolean): URL[] {
   const list = typeof addresses === "string" ? addresses.split(",") : addresses;
-  if (list.length === 0) throw invalid("addresses", "is empty; give HOST:PORT, such as 127.0.0.1:7420");
+  if (!list.length)
+    throw invalid("addresses", "has none; give HOST:PORT, such as 127.0.0.1:7420, and then any options");
   return list.map((given) => {
     const address = given.trim();
     const url = `${encrypted ? "https" : "http"}://${address}`;

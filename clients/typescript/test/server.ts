@@ -9,10 +9,18 @@ import { Client, type ClientOptions, node } from "@berth-scheduler/client";
 
 export const berth = process.env.BERTH ?? "berth";
 
+const running = new Set<ChildProcess>();
+const scratch = mkdtempSync(join(tmpdir(), "berth-"));
+
+// A test that times out is ended by a signal, and must leave no server behind.
+process.once("SIGTERM", () => process.exit(1));
+process.once("exit", () => {
+  for (const child of running) child.kill("SIGKILL");
+  rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+});
+
 export function temporaryFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), "berth-"));
-  process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
+  return mkdtempSync(join(scratch, "folder-"));
 }
 
 /** A real `berth serve` on loopback. It keeps its port and its data across restarts. */
@@ -27,6 +35,7 @@ export class Server {
     const flags = ["--listen", this.address, "--data-dir", this.#data, "--http-listen", "off", ...this.flags];
     const child = spawn(berth, ["serve", ...flags], { stdio: ["ignore", "ignore", "pipe"] });
     this.#process = child;
+    running.add(child.once("exit", () => running.delete(child)));
     await once(child, "spawn").catch((cause) => {
       throw new Error(`cannot run ${berth}; run make build in the repository's root, or set BERTH`, { cause });
     });

@@ -53,6 +53,13 @@ async def test_a_write_may_be_larger_than_a_call(client):
     assert [result.placement.name for result in results] == await names(client.list_pods()) == [p.name for p in pods]
 
 
+async def test_placements_that_overflow_a_reply_are_completed(client):
+    ports = [pb.HostPort(port=port, name=f"port-{port:058}") for port in range(1, 257)]
+    results = await client.submit(berth.pod(f"p{i}", ports=ports, gates=["held"]) for i in range(250))
+    assert sum(result.ByteSize() for result in results) > 4 << 20
+    assert [(r.placement.name, len(r.placement.ports)) for r in results] == [(f"p{i}", 256) for i in range(250)]
+
+
 async def test_a_cancelled_place_releases_only_the_pods_whose_uids_it_made(server):
     pods = [berth.pod("made", cpu=1), berth.pod("own", cpu=1, uid="u"), berth.pod("big", cpu=9)]
     async with berth.aio.Client(server.address) as client, client.mirror() as mirror:

@@ -45,6 +45,7 @@ type Client struct {
 	Sync       pb.SyncServiceClient
 
 	conn      *failover
+	source    string
 	retryTime time.Duration
 }
 
@@ -108,6 +109,7 @@ func Dial(addresses string, options ...Option) (*Client, error) {
 		Clusters:   pb.NewClusterServiceClient(calls),
 		Sync:       pb.NewSyncServiceClient(calls),
 		conn:       conn,
+		source:     c.defaults.source,
 		retryTime:  c.retryTime,
 	}, nil
 }

@@ -1,11 +1,13 @@
 package berth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -60,6 +62,30 @@ func (c *Client) Resync(ctx context.Context, source string, options *pb.ResyncOp
 		return nil, err
 	}
 	return result, ResultError(result)
+}
+
+// ResyncNodes makes the cluster agree with all that runs on some nodes, as their agent does when it
+// starts. Each listed pod needs Running, and a RUNNING pod that is not listed is removed. The revision,
+// retries and refusals are as in Resync. Its source is that of WithSource, or else "agents".
+func (c *Client) ResyncNodes(ctx context.Context, nodes []string, options *pb.ResyncOptions, list func(context.Context) ([]*pb.PodSpec, error)) (*pb.ResyncResult, error) {
+	response, err := retry(ctx, c.retryTime, func() (*pb.ResyncNodesResponse, error) {
+		cluster, err := c.Clusters.GetCluster(ctx, &pb.GetClusterRequest{}, grpc.WaitForReady(false))
+		if err != nil {
+			return nil, err
+		}
+		pods, err := list(ctx)
+		if err != nil {
+			return nil, err
+		}
+		options := shallowCopy(options)
+		options.SinceRevision = cmp.Or(options.SinceRevision, cluster.GetRevision())
+		// With no source, an agent's sketches would replace the specs of the pods that have none either.
+		return c.Sync.ResyncNodes(ctx, &pb.ResyncNodesRequest{Nodes: nodes, Pods: pods, Options: options, Source: cmp.Or(c.source, "agents")})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return response.GetResult(), ResultError(response.GetResult())
 }
 
 // A stateStream is a call of StreamState that numbers its messages.

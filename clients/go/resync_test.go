@@ -130,3 +130,23 @@ func BenchmarkResync(b *testing.B) {
 		}
 	}
 }
+
+func TestResyncNodesRemovesWhatIsGoneAndKeepsWhatAnAgentCannotKnow(t *testing.T) {
+	s := newServer(t)
+	s.addNodes("n1")
+	s.adopt("g1")
+	s.submit(&pb.PodSpec{Name: "web", Uid: "w1", Priority: 7, Running: &pb.Running{Node: "n1"}})
+	client := s.dial(loseReply(pb.SyncService_ResyncNodes_FullMethodName, 1, errCutOff))
+	listings := 0
+	_, err := client.ResyncNodes(s.ctx, []string{"n1"}, nil, func(context.Context) ([]*pb.PodSpec, error) {
+		if listings++; listings == 2 {
+			s.adopt("l1") // newer than the listing
+		}
+		return []*pb.PodSpec{{Name: "web", Uid: "w1", Running: &pb.Running{Node: "n1"}}}, nil
+	})
+	check(t, err)
+	wantNames(t, s.podNames(), "l", "web")
+	if web, err := client.GetPod(s.ctx, "", "web"); err != nil || web.GetSpec().GetPriority() != 7 {
+		t.Errorf("the listed pod became %v, %v", web, err)
+	}
+}

@@ -9,8 +9,11 @@ const batchBytes = 4 << 20;
 export type Items<Item> = Item | Iterable<Item>;
 
 export function listOf<Item>(items: Items<Item>): Item[] {
-  const many = typeof items === "object" && items !== null && Symbol.iterator in items;
-  return many ? [...(items as Iterable<Item>)] : [items as Item];
+  return areMany(items) ? [...items] : [items];
+}
+
+export function areMany<Item>(items: Items<Item>): items is Iterable<Item> {
+  return typeof items === "object" && items !== null && Symbol.iterator in items;
 }
 
 /** Cuts items into runs that each fit a request. */

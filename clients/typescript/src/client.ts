@@ -1,5 +1,5 @@
 import { create, type DescService, isMessage } from "@bufbuild/protobuf";
-import { type Items, inBatches, listOf } from "./batch.js";
+import { areMany, type Items, inBatches, listOf } from "./batch.js";
 import { Channel, type ClientOptions } from "./channel.js";
 import { BatchError, BerthError } from "./errors.js";
 import * as pb from "./gen/index.js";
@@ -7,7 +7,7 @@ import { type HeartbeatOptions, Heartbeats } from "./heartbeats.js";
 import { Mirror } from "./mirror.js";
 import { placeAgain, placeAll, submit } from "./place.js";
 import { type Rejection, Reporter, rejection } from "./reports.js";
-import { type List, type ResyncOptions, resync } from "./resync.js";
+import { type List, type ListPods, type ResyncOptions, resync, resyncNodes } from "./resync.js";
 import { type CallOptions, Scope } from "./scope.js";
 import { Source, type SourceOptions } from "./source.js";
 import { createStub, type Stub } from "./stub.js";
@@ -38,8 +38,8 @@ export interface PlaceOptions extends CallOptions {
 /**
  * A connection to one cluster. It connects on first use, and never alters the messages that it is given.
  *
- * A write takes one item or any number, and returns a result for each, in order. If any is refused, it throws a
- * `BatchError` that has all the results.
+ * A write takes one item or any number, and returns a result for each, in order. If any of a list is refused, it
+ * throws a `BatchError` that has all the results. An item that is given alone throws its own `ItemError`.
  */
 export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable {
   readonly nodes: Stub<typeof pb.NodeService>;
@@ -79,11 +79,7 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
     const { waitMs, signal, timeoutMs, ...values } = options;
     if (typeof given !== "string") refuseOthers(values, "the options of a pod that is given as a spec");
     const spec = typeof given === "string" ? pod(given, values) : given;
-    try {
-      return (await this.placeAll([spec], { waitMs, signal, timeoutMs }))[0] as pb.Placement;
-    } catch (error) {
-      throw error instanceof BatchError ? error.cause : error;
-    }
+    return (await this.placeAll(spec, { waitMs, signal, timeoutMs }))[0] as pb.Placement;
   }
 
   /**
@@ -91,7 +87,7 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
    * those whose uids the client made are released, which can take five more seconds.
    */
   placeAll(pods: Items<pb.PodSpec>, options: PlaceOptions = {}): Promise<pb.Placement[]> {
-    const placing = this.#run(options, (scope) => placeAll(this.#channel, scope, listOf(pods), options.waitMs));
+    const placing = this.#write(pods, options, (scope, all) => placeAll(this.#channel, scope, all, options.waitMs));
     this.#placing.add(placing);
     return placing.finally(() => this.#placing.delete(placing));
   }
@@ -107,19 +103,19 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
 
   /** Queues pods, whose placements then arrive on a watch. A pod without a uid is given one, unless it is running. */
   submit(pods: Items<pb.PodSpec>, options?: CallOptions): Promise<pb.PodResult[]> {
-    return this.#run(options, (scope) => submit(this.#channel, scope, listOf(pods)));
+    return this.#write(pods, options, (scope, all) => submit(this.#channel, scope, all));
   }
 
   override report(reports: Items<Fields<typeof pb.PodReportSchema>>, options?: CallOptions): Promise<pb.PodResult[]> {
-    return this.#run(options, (scope) =>
-      inBatches(listOf(reports), (batch) => this.#channel.call(scope, podCalls.reportPods, { reports: batch }, true)),
+    return this.#write(reports, options, (scope, all) =>
+      inBatches(all, (batch) => this.#channel.call(scope, podCalls.reportPods, { reports: batch }, true)),
     );
   }
 
   /** Forgets pods and frees their room. Without uids it is not retried, lest it release the name's next holder. */
   release(pods: Items<NamedPod>, options?: CallOptions): Promise<pb.PodResult[]> {
-    return this.#run(options, (scope) =>
-      inBatches(listOf(pods).map(podRef), (refs) => {
+    return this.#write(pods, options, (scope, all) =>
+      inBatches(all.map(podRef), (refs) => {
         const repeatable = refs.every((ref) => ref.uid);
         return this.#channel.call(scope, podCalls.releasePods, { releases: refs.map((pod) => ({ pod })) }, repeatable);
       }),
@@ -128,15 +124,15 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
 
   /** Adds nodes, or replaces what they reported. It makes no uids: a new one would replace the node itself. */
   registerNodes(nodes: Items<pb.NodeSpec>, options?: CallOptions): Promise<pb.NodeResult[]> {
-    return this.#run(options, (scope) =>
-      inBatches(listOf(nodes), (batch) => this.#channel.call(scope, nodeCalls.registerNodes, { nodes: batch }, true)),
+    return this.#write(nodes, options, (scope, all) =>
+      inBatches(all, (batch) => this.#channel.call(scope, nodeCalls.registerNodes, { nodes: batch }, true)),
     );
   }
 
   /** Removes nodes, whose pods become lost. As with `release`, it is retried only with uids. */
   removeNodes(nodes: Items<NamedNode>, options?: CallOptions): Promise<pb.NodeResult[]> {
-    return this.#run(options, (scope) =>
-      inBatches(listOf(nodes).map(nodeRef), (refs) => {
+    return this.#write(nodes, options, (scope, all) =>
+      inBatches(all.map(nodeRef), (refs) => {
         const repeatable = refs.every((ref) => ref.uid);
         return this.#channel.call(
           scope,
@@ -219,6 +215,14 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
   }
 
   /**
+   * Makes the cluster agree with what runs on some nodes, as their agent does when it starts, and returns the drift.
+   * `list` gives every pod that runs there, each with `running`. A running pod that it leaves out is removed.
+   */
+  resyncNodes(nodes: Items<string>, list: ListPods, options: ResyncOptions = {}): Promise<pb.ResyncResult> {
+    return this.#run(options, (scope) => resyncNodes(this.#channel, scope, listOf(nodes), list, options));
+  }
+
+  /**
    * Begins to send heartbeats for nodes that registered with `heartbeats`. A function is asked for the nodes before
    * each round. A node that is given as a spec is registered again if the cluster no longer has it.
    */
@@ -239,6 +243,18 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
 
   #run<T>(options: CallOptions | undefined, work: (scope: Scope) => Promise<T>): Promise<T> {
     return this.#channel.scope.run(options, work);
+  }
+
+  async #write<Item, T>(
+    items: Items<Item>,
+    options: CallOptions | undefined,
+    work: (scope: Scope, all: Item[]) => Promise<T>,
+  ): Promise<T> {
+    try {
+      return await this.#run(options, (scope) => work(scope, listOf(items)));
+    } catch (error) {
+      throw error instanceof BatchError && !areMany(items) ? error.cause : error;
+    }
   }
 
   async *#pages<Page extends { nextPageToken: string }>(

@@ -9,7 +9,7 @@ export { type NodeSpec, type Placement, type PodSpec, PodState } from "./gen/ind
 export type { HeartbeatOptions, Heartbeats, NodeStatus } from "./heartbeats.js";
 export type { Change, Mirror } from "./mirror.js";
 export type { Rejection } from "./reports.js";
-export { type List, type Listing, ResyncError, type ResyncOptions } from "./resync.js";
+export { type List, type Listing, type ListPods, ResyncError, type ResyncOptions } from "./resync.js";
 export type { CallOptions } from "./scope.js";
 export type { Source, SourceOptions } from "./source.js";
 export type { Stub } from "./stub.js";

@@ -1,5 +1,5 @@
 import { create } from "@bufbuild/protobuf";
-import { type Items, listOf } from "./batch.js";
+import { areMany, type Items } from "./batch.js";
 import { invalid } from "./errors.js";
 import * as pb from "./gen/index.js";
 import type { CallOptions } from "./scope.js";
@@ -59,6 +59,6 @@ export abstract class Reporter<Result> {
     answer: (placement: pb.Placement) => Report,
   ): Promise<Result> {
     const report = (each: pb.Placement) => ({ pod: podRef(each), assignmentId: each.assignmentId, ...answer(each) });
-    return this.report(listOf(placements).map(report), options);
+    return this.report(areMany(placements) ? Array.from(placements, report) : report(placements), options);
   }
 }

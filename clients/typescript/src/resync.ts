@@ -15,6 +15,9 @@ export interface Listing {
 /** Takes a listing. The signal is aborted if the listing is no longer wanted. */
 export type List = (signal: AbortSignal) => Listing | Promise<Listing>;
 
+/** Lists the pods that run on some nodes. */
+export type ListPods = (signal: AbortSignal) => Iterable<pb.PodSpec> | Promise<Iterable<pb.PodSpec>>;
+
 export interface ResyncOptions extends CallOptions, Omit<Fields<typeof pb.ResyncOptionsSchema>, "sinceRevision"> {}
 
 /** A resync that was refused, and so changed nothing. */
@@ -71,4 +74,29 @@ export function resync(channel: Channel, scope: Scope, source: string, list: Lis
     }
     throw new BerthError("UNAVAILABLE", "the stream was ended before the resync was answered");
   });
+}
+
+/** A source's listing replaces the specs of its own pods, so an agent, which knows less of them, must be another. */
+const agentSource = "agents";
+
+export async function resyncNodes(
+  channel: Channel,
+  scope: Scope,
+  nodes: string[],
+  list: ListPods,
+  options: ResyncOptions,
+) {
+  const { dryRun, force, ignorePlacements } = options;
+  const { revision: sinceRevision } = await channel.call(scope, pb.ClusterService.method.getCluster, {});
+  const pods = [...(await scope.race(Promise.resolve(list(scope.signal))))];
+  const request = channel.withDefaults(pb.ResyncNodesRequestSchema, {
+    nodes,
+    pods,
+    options: { sinceRevision, dryRun, force, ignorePlacements },
+  });
+  request.source ||= agentSource;
+  const { result } = await channel.call(scope, pb.SyncService.method.resyncNodes, request, true);
+  if (!result) throw new BerthError("INTERNAL", "the server answered a resync without a result");
+  if (result.error) throw new ResyncError(result.error, result);
+  return result;
 }

@@ -1,11 +1,16 @@
-import { create, type DescMessage, type MessageInitShape, type MessageShape } from "@bufbuild/protobuf";
+import { create, type DescMessage, type MessageInitShape } from "@bufbuild/protobuf";
 import { durationFromMs } from "@bufbuild/protobuf/wkt";
+import { builder } from "./build.js";
 import { invalid } from "./errors.js";
 import * as pb from "./gen/index.js";
 
 const zoneLabel = "topology.kubernetes.io/zone";
 const regionLabel = "topology.kubernetes.io/region";
 const mostGpus = 1024;
+
+const buildPod = builder(pb.PodSpecSchema);
+const buildNode = builder(pb.NodeSpecSchema);
+const buildFilter = builder(pb.PodFilterSchema);
 
 /** A message's fields, as a plain object. */
 export type Fields<Schema extends DescMessage> = Omit<
@@ -65,12 +70,11 @@ export type NamedNode = string | { name: string; uid?: string };
 /** Describes a pod: `pod("web", { cpu: "500m", memory: "1Gi" })`. */
 export function pod(name: string, values: PodValues = {}): pb.PodSpec {
   const { cpu, memory, requests, gpus, gpuModel, zone, region, gracePeriodMs, waitDeadlineMs, ...fields } = values;
-  const spec = build(pb.PodSpecSchema, {
-    ...fields,
+  const spec = buildPod(fields, {
     name,
     requests: overlay(requests, { cpu, memory }),
     nodeSelector: overlay(fields.nodeSelector, { [zoneLabel]: zone, [regionLabel]: region }),
-    devices: [...(fields.devices ?? []), ...gpuRequests(gpus, gpuModel)],
+    devices: gpus !== undefined || gpuModel ? [...(fields.devices ?? []), ...gpuRequests(gpus, gpuModel)] : undefined,
   });
   if (gracePeriodMs !== undefined) spec.gracePeriod = duration("gracePeriodMs", gracePeriodMs);
   if (waitDeadlineMs !== undefined) spec.waitDeadline = duration("waitDeadlineMs", waitDeadlineMs);
@@ -80,8 +84,7 @@ export function pod(name: string, values: PodValues = {}): pb.PodSpec {
 /** Describes a node: `node("n1", { cpu: 8, memory: "32Gi", zone: "a" })`. */
 export function node(name: string, values: NodeValues = {}): pb.NodeSpec {
   const { cpu, memory, allocatable, gpus, gpuModel, zone, region, ...fields } = values;
-  return build(pb.NodeSpecSchema, {
-    ...fields,
+  return buildNode(fields, {
     name,
     allocatable: overlay(allocatable, { cpu, memory }),
     labels: overlay(fields.labels, { [zoneLabel]: zone, [regionLabel]: region }),
@@ -90,10 +93,10 @@ export function node(name: string, values: NodeValues = {}): pb.NodeSpec {
 }
 
 export function podFilter({ labels, ...fields }: PodFilter): pb.PodFilter {
-  if (!labels) return build(pb.PodFilterSchema, fields);
+  if (!labels) return buildFilter(fields);
   const { matchLabels, matchExpressions } = fields.selector ?? {};
   const selector = { matchLabels: { ...matchLabels, ...labels }, matchExpressions };
-  return build(pb.PodFilterSchema, { ...fields, selector });
+  return buildFilter(fields, { selector });
 }
 
 export function nodeSelector({ labels, selector, ...others }: NodeFilter): pb.LabelSelector | undefined {
@@ -113,16 +116,6 @@ export function nodeRef(node: NamedNode): pb.NodeRef {
 /** Throws if anything is left of an object once its known keys are taken out. */
 export function refuseOthers(others: object, of: string): void {
   for (const key in others) throw invalid(key, `is not part of ${of}; check its spelling`);
-}
-
-/** Makes a message, and refuses a misspelt field, which `create` would drop in silence. */
-function build<Schema extends DescMessage>(schema: Schema, fields: MessageInitShape<Schema>): MessageShape<Schema> {
-  for (const key in fields) {
-    const known = key in schema.field || key.startsWith("$") || schema.oneofs.some((each) => each.localName === key);
-    if (!known) throw invalid(key, `is not a field of a ${schema.name}; check its spelling, which is in camelCase`);
-  }
-  // Fields spread from another message bring its $typeName, for which `create` would return them unconverted.
-  return create(schema, fields.$typeName ? { ...fields, $typeName: undefined } : fields);
 }
 
 function overlay(base: Record<string, Quantity> | undefined, more: Record<string, Quantity | undefined>) {

@@ -99,3 +99,13 @@ test("one resync can be dry, refused or forced", async (t) => {
   await client.resync("fleet", () => ({}), { force: true });
   assert.equal((await collect(client.listNodes())).length, 1);
 });
+
+test("an agent's resync removes what has gone from its node, and leaves the others' specs alone", async (t) => {
+  const { client } = await scene(t);
+  const kept = await client.place("kept", { priority: 7 });
+  await client.confirm([kept, await client.place("gone")]);
+  const listed = pod("kept", { uid: kept.uid, running: { node: "n1", assignmentId: kept.assignmentId } });
+  assert.equal((await client.resyncNodes("n1", () => [listed])).redundant, 1);
+  const left = (await collect(client.listPods())).map(({ spec }) => [spec?.name, spec?.priority]);
+  assert.deepEqual(left, [["kept", 7]]);
+});

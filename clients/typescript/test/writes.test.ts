@@ -10,14 +10,14 @@ test("place returns the node or throws the reason, and never alters the spec", a
   const placement = await client.place(spec);
   assert.deepEqual([placement.node, placement.uid.length, spec.uid], ["n1", 36, ""]);
   await assert.rejects(client.place("big", { cpu: 6 }), { name: "ItemError", reason: "NO_NODE_FITS", message: /cpu/ });
-  await assert.rejects(client.place("odd", { memory: "2GB" }), { code: "INVALID_ARGUMENT", field: "requests.memory" });
+  await assert.rejects(client.place("odd", { memory: "2GB" }), { field: "pod.requests.memory" });
   await assert.rejects(client.place("odd", { priority: 0.5 }), { code: "INVALID_ARGUMENT", message: /priority/ });
   assert.equal((await client.explain(pod("big", { cpu: 6 }))).feasibleNodes, 0);
   assert.equal((await client.explain(placement)).chosenNode, "n1");
 
   await client.registerNodes(node("n2", { cpu: 8 }));
   assert.equal((await client.placeAgain(spec, placement, { message: "no image" })).node, "n2");
-  await assert.rejects(client.confirm(placement), { reason: "STALE_ASSIGNMENT" });
+  await assert.rejects(client.confirm(placement), { name: "ItemError", reason: "STALE_ASSIGNMENT" });
 });
 
 test("a refused item loses no other's result, across batches", async (t) => {
@@ -33,9 +33,9 @@ test("a refused item loses no other's result, across batches", async (t) => {
 
 test("batches are cut by size too", async (t) => {
   const { client } = await scene(t);
-  const annotations = { script: "x".repeat(200_000) };
-  const results = await client.submit(Array.from({ length: 90 }, (_, i) => pod(`p${i}`, { annotations })));
-  assert.equal(results.filter((result) => result.created).length, 90);
+  const annotations = { script: "x".repeat(120_000) };
+  const results = await client.submit(Array.from({ length: 150 }, (_, i) => pod(`p${i}`, { annotations })));
+  assert.equal(results.filter((result) => result.created).length, 150);
 });
 
 test("a write that fails midway keeps the results before it", async (t) => {

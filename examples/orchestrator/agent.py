@@ -19,7 +19,6 @@ from berth import pb
 from process import Process
 
 GRACE = 30  # seconds for a job to stop in, when no eviction gives a deadline
-REFUSED = berth.ItemError, berth.BatchError
 
 log = logging.getLogger()
 
@@ -38,7 +37,6 @@ class Agent:
             self.client.heartbeats(self.node),
             self.client.mirror(node=self.node.name, on_change=lambda _: self.wake.set()) as mirror,
         ):
-            mirror.synced()
             while not mirror.error:
                 self.wake.clear()
                 self.reconcile(mirror.placements())
@@ -49,7 +47,7 @@ class Agent:
         # A resync forgets what is not listed, so jobs that vanished with their records are put back first.
         for pod in self.client.list_pods(node=self.node.name, states=[pb.POD_STATE_RUNNING]):
             if not any(is_for(process, pod.placement) for process in self.processes):
-                with contextlib.suppress(*REFUSED):
+                with contextlib.suppress(berth.ItemError):
                     self.client.stopped(pod.placement)
         # For the same reason, those that have ended are listed too. How they ended is told later.
         drift = self.client.resync_nodes(self.node.name, list=lambda: [as_running(p) for p in self.processes])
@@ -62,7 +60,7 @@ class Agent:
             placement = next((p for p in placements if is_for(process, p)), None)
             if placement:
                 placements.remove(placement)
-            with contextlib.suppress(*REFUSED):
+            with contextlib.suppress(berth.ItemError):
                 if process.alive:
                     self.tend(process, placement)
                     crowded |= placement is None
@@ -71,7 +69,7 @@ class Agent:
         if crowded:
             return  # a process is dying in room that berth may have given away
         for placement in placements:
-            with contextlib.suppress(*REFUSED):
+            with contextlib.suppress(berth.ItemError):
                 if placement.state == pb.POD_STATE_ASSIGNED:
                     self.start(placement)
                 else:
@@ -145,9 +143,7 @@ def main() -> None:
 
     args.state.mkdir(parents=True, exist_ok=True)
     node = berth.node(args.node, cpu=args.cpu, memory=args.memory, heartbeats=True)
-    # With a source of its own, a resync says only how jobs run, and leaves their submitters' specs alone.
-    client = berth.Client(args.server, source="agents", retry_time=math.inf)
-    with client, (args.state / "lock").open("w") as lock:
+    with berth.Client(args.server, retry_time=math.inf) as client, (args.state / "lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             Agent(client, node, args.state.resolve()).run()

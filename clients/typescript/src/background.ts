@@ -1,4 +1,3 @@
-/// <reference lib="esnext.disposable" preserve="true" />
 import { BerthError } from "./errors.js";
 import { Scope } from "./scope.js";
 

@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 export type { Items } from "./batch.js";
 export type { ClientOptions } from "./channel.js";
 export { Client, type PlaceOptions } from "./client.js";

@@ -34,9 +34,17 @@ async function output(file: string, address: string): Promise<string> {
   return stdout;
 }
 
+async function compile(file: string, options: object): Promise<void> {
+  const compilerOptions = { strict: true, target: "es2022", module: "nodenext", ...options };
+  writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions, files: [file] }));
+  await run(join(root, "node_modules/.bin/tsc"), [], { cwd: project }).catch((error) => assert.fail(error.stdout));
+}
+
+test("the declarations hold in a project without Node's types", () =>
+  compile("node_modules/@berth-scheduler/client/dist/index.d.ts", { types: [], skipDefaultLibCheck: true }));
+
 test("the example compiles against the tarball, and runs", async (t) => {
-  const flags = "--strict --skipLibCheck --target es2022 --module nodenext main.ts".split(" ");
-  await run(join(root, "node_modules/.bin/tsc"), flags, { cwd: project }).catch((error) => assert.fail(error.stdout));
+  await compile("main.ts", { types: ["node"], skipLibCheck: true });
   const printed = await output("main.js", (await serve(t)).address);
   assert.match(printed, /^train runs on gpu-1\ntune must wait: 0 of 2 nodes fit.*\ntune runs on gpu-1, with gpu-\d\n$/);
 });

@@ -77,6 +77,9 @@ linters:
       - linters: [forbidigo]
         path: _test\.go$
         text: does no I/O
+      # golangci-lint 2.12 does not see that these files' methods are called through the generic interface subject.
+      - linters: [unused]
+        path: ^service/internal/api/watch_(nodes|pods|unit)\.go$
 
 formatters:
   enable: [gofmt, goimports]

@@ -4,9 +4,9 @@
 // restart or a broken connection cut off, and follow pages and cursors. They never alter the messages
 // that they are given.
 //
-// A write returns one result for each item, in order. An item that was refused has its error in its
-// result; see ResultError. If a call itself fails, the write returns that error with the results of
-// the items before it.
+// A write returns one result for each item, in order. If the server refused some items, the error is
+// their [Refusals], and all the results come with it. If a call itself fails, the write returns its
+// [Error] with the results of the items before it.
 package berth
 
 import (
@@ -36,14 +36,16 @@ const (
 // Client is a connection to one cluster of a server. It is safe for concurrent use.
 type Client struct {
 	// These are the whole API. They fill in the client's cluster and source where a request names
-	// none. They do not batch, and send again only a unary call that was refused for overload.
+	// none. They do not batch. A unary call is sent again after overload and, if it only reads, after an
+	// outage, unless it is given grpc.WaitForReady(false).
 	Nodes      pb.NodeServiceClient
 	Pods       pb.PodServiceClient
 	Placements pb.PlacementServiceClient
 	Clusters   pb.ClusterServiceClient
 	Sync       pb.SyncServiceClient
 
-	conn      *grpc.ClientConn
+	conn      *failover
+	source    string
 	retryTime time.Duration
 }
 
@@ -73,9 +75,11 @@ func WithDialOptions(options ...grpc.DialOption) Option {
 	return func(c *config) { c.dial = append(c.dial, options...) }
 }
 
-// Dial returns a client of the server at address, which is HOST:PORT or any other gRPC target. It
-// connects on first use, without encryption unless WithTLS asks for it.
-func Dial(address string, options ...Option) (*Client, error) {
+// Dial returns a client of the server at an address, which is HOST:PORT or any other gRPC target; empty
+// means 127.0.0.1:7420. Given several HOST:PORT with commas between, it uses the first that answers, and
+// moves on when that one is unavailable. It connects on first use, without encryption unless WithTLS
+// asks for it.
+func Dial(addresses string, options ...Option) (*Client, error) {
 	c := config{retryTime: defaultRetryTime, dial: []grpc.DialOption{
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithInitialWindowSize(streamWindowBytes),
@@ -90,13 +94,13 @@ func Dial(address string, options ...Option) (*Client, error) {
 	for _, option := range options {
 		option(&c)
 	}
-	conn, err := c.connect(address)
+	conn, err := c.connect(addresses)
 	if err != nil {
 		return nil, err
 	}
 	calls := c.defaults.on(conn)
 	if c.retryTime > 0 {
-		calls = patientConn{calls}
+		calls = patientConn{calls, c.retryTime}
 	}
 	return &Client{
 		Nodes:      pb.NewNodeServiceClient(calls),
@@ -105,9 +109,10 @@ func Dial(address string, options ...Option) (*Client, error) {
 		Clusters:   pb.NewClusterServiceClient(calls),
 		Sync:       pb.NewSyncServiceClient(calls),
 		conn:       conn,
+		source:     c.defaults.source,
 		retryTime:  c.retryTime,
 	}, nil
 }
 
 // Close ends the client's calls and watches.
-func (c *Client) Close() error { return c.conn.Close() }
+func (c *Client) Close() error { return c.conn.close() }

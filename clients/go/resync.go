@@ -1,11 +1,13 @@
 package berth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -20,10 +22,10 @@ const chunkBytes = 256 << 10
 // and only then calls list, so the options need no since_revision, and may be nil. If the server is
 // cut off it begins again, and calls list again.
 //
-// Unless it is a dry run, it ends any other stream of the source. A resync that was refused has its
-// error in its result; see ResultError.
+// Unless it is a dry run, it ends any other stream of the source. A resync that was refused returns
+// its result too, with Refusals as the error.
 func (c *Client) Resync(ctx context.Context, source string, options *pb.ResyncOptions, list func(context.Context) (*pb.Listing, error)) (*pb.ResyncResult, error) {
-	return retry(ctx, c.retryTime, func() (*pb.ResyncResult, error) {
+	result, err := retry(ctx, c.retryTime, func() (*pb.ResyncResult, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		stream, revision, err := c.openStream(ctx, &pb.OpenStream{Source: source, ReadOnly: options.GetDryRun()})
@@ -56,6 +58,34 @@ func (c *Client) Resync(ctx context.Context, source string, options *pb.ResyncOp
 			}
 		}
 	})
+	if err != nil {
+		return nil, err
+	}
+	return result, ResultError(result)
+}
+
+// ResyncNodes makes the cluster agree with all that runs on some nodes, as their agent does when it
+// starts. Each listed pod needs Running, and a RUNNING pod that is not listed is removed. The revision,
+// retries and refusals are as in Resync. Its source is that of WithSource, or else "agents".
+func (c *Client) ResyncNodes(ctx context.Context, nodes []string, options *pb.ResyncOptions, list func(context.Context) ([]*pb.PodSpec, error)) (*pb.ResyncResult, error) {
+	response, err := retry(ctx, c.retryTime, func() (*pb.ResyncNodesResponse, error) {
+		cluster, err := c.Clusters.GetCluster(ctx, &pb.GetClusterRequest{}, grpc.WaitForReady(false))
+		if err != nil {
+			return nil, err
+		}
+		pods, err := list(ctx)
+		if err != nil {
+			return nil, err
+		}
+		options := shallowCopy(options)
+		options.SinceRevision = cmp.Or(options.SinceRevision, cluster.GetRevision())
+		// With no source, an agent's sketches would replace the specs of the pods that have none either.
+		return c.Sync.ResyncNodes(ctx, &pb.ResyncNodesRequest{Nodes: nodes, Pods: pods, Options: options, Source: cmp.Or(c.source, "agents")})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return response.GetResult(), ResultError(response.GetResult())
 }
 
 // A stateStream is a call of StreamState that numbers its messages.

@@ -154,6 +154,9 @@ func (h *history) decide() bool {
 	if at < 0 {
 		return true // a nomination has lapsed
 	}
+	if nomination := changes.Pods[at].After.Nomination; nomination != nil && nomination.SetAside && next == nil {
+		return true
+	}
 	switch pod := changes.Pods[at].After; {
 	case pod.Nomination != nil && !slices.ContainsFunc(changes.Pods[:at], isEviction) && (len(pod.Rejections) > 0 || before.settings.MaxUnconfirmed > 0):
 		// It waits for a node that is not ready for it.

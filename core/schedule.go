@@ -45,17 +45,17 @@ func (s *Scheduler) serveQueue(steps int) (more bool) {
 			steps -= min(len(seats), steps)
 			continue
 		}
-		n, opening := s.consider(p)
+		to, opening := s.consider(p)
 		switch {
-		case n == nil && opening == nil:
+		case to.node == nil && opening == nil:
 			continue
-		case n == nil && s.isOutOfTime(p.Record):
+		case to.node == nil && s.isOutOfTime(p.Record):
 			s.giveUp(p, s.whyPending(p))
 			continue
 		case steps == 0:
 			return true
-		case n != nil:
-			s.assign(seatOn(p, n, s.head.LastAssignment+1))
+		case to.node != nil:
+			s.assign(to)
 		default:
 			if s.makeRoom(p, opening); len(opening.victims) > 0 {
 				return true
@@ -65,18 +65,18 @@ func (s *Scheduler) serveQueue(steps int) (more bool) {
 	}
 }
 
-// consider returns a pod's node or else an opening for it. If it has neither, it parks the pod's group.
-func (s *Scheduler) consider(p *pod) (*cluster.Node, *opening) {
+// consider returns a pod's seat or else an opening for it. If it has neither, it parks the pod's group.
+func (s *Scheduler) consider(p *pod) (seat, *opening) {
 	request := s.request(p.Record, p.Class)
 	defer s.without(p)() // a nominee's own room is no obstacle to it
 	if n := s.best(&request); n != nil {
-		return n, nil
+		return seatOn(p, n, s.head.LastAssignment+1), nil
 	}
 	opening := s.findOpening(p, &request)
 	if opening == nil {
 		s.queue.Park(p.ticket.Group(), s.blockage(p, &request))
 	}
-	return nil, opening
+	return seat{}, opening
 }
 
 // hold returns why nothing is being placed, if that is so.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/berth-scheduler/berth/core/internal/cluster"
@@ -38,6 +39,7 @@ func (e *editor) fill(v reflect.Value, path string) {
 	switch {
 	case v.Type() == reflect.TypeFor[netip.Addr]():
 		v.Set(reflect.ValueOf(netip.MustParseAddr(either(e, path, "127.0.0.1", "127.0.0.2"))))
+	case strings.Count(path, ".Alternatives") > 1: // an alternative has none of its own
 	case v.Kind() == reflect.Struct:
 		for field, value := range v.Fields() {
 			e.fill(value, path+"."+field.Name)

@@ -11,6 +11,17 @@ type Head struct {
 	ForgottenRevision int64
 	// LastZone got the latest assignment, so the next tie starts after it.
 	LastZone model.Zone
+	Review   Review
+}
+
+// Review is how the last review of the waiting pods that achieved nothing was left.
+type Review struct {
+	At model.Time
+	// Current is set until anything changes. The next review can then wait until Due, or for ever if that is zero.
+	Current bool
+	Due     model.Time
+	// Resume, if not zero, is how many claimants it got through before its effort was spent.
+	Resume int32
 }
 
 // Snapshot is all of a cluster's state at one revision. Applying later Changes to it, in order,
@@ -20,6 +31,8 @@ type Snapshot struct {
 	Settings   model.Settings
 	Namespaces []*model.Namespace
 	Budgets    []*model.Budget
+	Queues     []*model.Queue
+	Groups     []*model.Group
 	Nodes      []*model.Node
 	Pods       []*model.Pod
 	Tombstones []model.Tombstone // oldest first
@@ -32,6 +45,8 @@ type Changes struct {
 	Settings   *model.Settings // nil if unchanged
 	Namespaces []Change[model.Namespace]
 	Budgets    []Change[model.Budget]
+	Queues     []Change[model.Queue]
+	Groups     []Change[model.Group]
 	Nodes      []Change[model.Node]
 	Pods       []PodChange
 	// Tombstones are added after the existing ones, and then the ExpiredTombstones oldest dropped.

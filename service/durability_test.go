@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,12 +16,28 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
+
+// awaitReview lets a review be held that is due, since it makes a revision with no call.
+func (r *rig) awaitReview() {
+	r.t.Helper()
+	e, err := r.server.host.Engine("default")
+	check(r.t, err)
+	r.eventually("the waiting pods were reviewed", func() bool {
+		view, err := e.View(r.ctx)
+		check(r.t, err)
+		s := view.Snapshot()
+		waits := slices.ContainsFunc(s.Pods, func(p *model.Pod) bool { return p.State == model.Pending })
+		return s.Head.Review.Current || len(s.Queues) == 0 || !waits
+	})
+}
 
 // everything returns all that the API shows of the cluster.
 func (r *rig) everything() []proto.Message {
 	r.t.Helper()
+	r.awaitReview()
 	w := r.watch(nil, "")
 	defer w.stop()
 	return []proto.Message{
@@ -97,6 +114,7 @@ func (r *rig) churn(round int) {
 func TestARestartRestoresEverything(t *testing.T) {
 	for name, tune := range map[string]tuning{"from the log": {}, "from checkpoints": {window: smallWindow, minLogBytes: 1}} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel() // it waits for reviews
 			r := newTunedRig(t, tune)
 			r.submit(numbered("spans-chunks", 260, func(name string) *pb.PodSpec { return pod(name, "64") })...)
 			for round := range 3 {

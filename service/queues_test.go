@@ -45,10 +45,10 @@ func TestQueuesChangeAsAWholeOrNotAtAll(t *testing.T) {
 	before := call(r, r.ListQueues, &pb.ListQueuesRequest{}).GetQueues()
 
 	for field, bad := range map[string]*pb.QueueSpec{
-		"queues[1].weight":        {Name: "x", Weight: -1},
-		"queues[1]":               queueNamed("sound"),
-		"queues[1].parent":        {Name: "org", Parent: "team", Guarantee: labels{"cpu": "4"}},
-		"queues[1].guarantee.cpu": {Name: "team", Parent: "org", Guarantee: labels{"cpu": "5"}},
+		"queues[1].weight":    {Name: "x", Weight: -1},
+		"queues[1]":           queueNamed("sound"),
+		"queues[1].parent":    {Name: "org", Parent: "team", Guarantee: labels{"cpu": "4"}},
+		"queues[1].guarantee": {Name: "team", Parent: "org", Guarantee: labels{"cpu": "5"}},
 	} {
 		err := failure(r, r.SetQueues, &pb.SetQueuesRequest{Queues: []*pb.QueueSpec{queueNamed("sound"), bad}})
 		wantStatus(t, err, codes.InvalidArgument, "INVALID_FIELD", field)
@@ -69,7 +69,7 @@ func TestLimitsHoldPodsBackAndShowTheirUse(t *testing.T) {
 	r := newHTTPRig(t, tuning{}, nil)
 	r.register(node("n", "8"))
 	wantHTTP(t, r.curl("POST /v1/SetQueues", `{"queues": [{"name": "lab", "guarantee": {"cpu": "1"}, "limit": {"cpu": "2500m"}}]}`), 200, `"lab"`)
-	call(r.rig, r.SetNamespaces, &pb.SetNamespacesRequest{Namespaces: []*pb.Namespace{{Name: "shop", Quota: labels{"pods": "1"}}}})
+	call(r, r.SetNamespaces, &pb.SetNamespacesRequest{Namespaces: []*pb.Namespace{{Name: "shop", Quota: labels{"pods": "1"}}}})
 	r.configure(&pb.ClusterSettings{Resources: &pb.ClusterResources{Amounts: labels{"licence": "1"}}})
 	for _, limited := range []func(name string) *pb.PodSpec{
 		func(name string) *pb.PodSpec { return inQueue("lab", pod("lab-"+name, "2"))[0] },
@@ -83,14 +83,14 @@ func TestLimitsHoldPodsBackAndShowTheirUse(t *testing.T) {
 		r.place(limited("first"))
 		second := limited("second")
 		r.submit(second)
-		waiting := call(r.rig, r.GetPod, &pb.GetPodRequest{Pod: &pb.PodRef{Namespace: second.GetNamespace(), Name: second.GetName()}}).GetPod()
+		waiting := call(r, r.GetPod, &pb.GetPodRequest{Pod: &pb.PodRef{Namespace: second.GetNamespace(), Name: second.GetName()}}).GetPod()
 		equal(t, "the cause", waiting.GetPendingCause(), pb.PendingCause_PENDING_CAUSE_QUOTA)
 	}
 
-	lab := call(r.rig, r.ListQueues, &pb.ListQueuesRequest{}).GetQueues()[1]
+	lab := call(r, r.ListQueues, &pb.ListQueuesRequest{}).GetQueues()[1]
 	equal(t, "the queue", []any{lab.GetUsed()["cpu"], lab.GetBacklog()["cpu"], lab.GetShare()}, []any{"2", "2", 0.25})
-	equal(t, "the namespace", call(r.rig, r.ListNamespaces, &pb.ListNamespacesRequest{}).GetNamespaces()[0].GetUsed(), labels{"cpu": "1", "pods": "1"})
-	equal(t, "the cluster", call(r.rig, r.GetCluster, &pb.GetClusterRequest{}).GetCluster().GetUsedResources(), labels{"licence": "1"})
+	equal(t, "the namespace", call(r, r.ListNamespaces, &pb.ListNamespacesRequest{}).GetNamespaces()[0].GetUsed(), labels{"cpu": "1", "pods": "1"})
+	equal(t, "the cluster", call(r, r.GetCluster, &pb.GetClusterRequest{}).GetCluster().GetUsedResources(), labels{"licence": "1"})
 	equal(t, "the queue's pods", r.podNames(&pb.ListPodsRequest{Filter: &pb.PodFilter{Queue: "lab"}}), []string{"lab-first", "lab-second"})
 	equal(t, "the default queue's", len(r.podNames(&pb.ListPodsRequest{Filter: &pb.PodFilter{Queue: "default"}})), 4)
 	r.scrape(
@@ -104,7 +104,7 @@ func TestLimitsHoldPodsBackAndShowTheirUse(t *testing.T) {
 	)
 }
 
-func TestAnOwnerReclaimsWithNoFurtherCallAndThenAllIsQuiet(t *testing.T) {
+func TestAnOwnerReclaimsWithNoFurtherCall(t *testing.T) {
 	r := newHTTPRig(t, tuning{}, nil)
 	r.register(node("n", "1"))
 	r.setQueues(&pb.QueueSpec{Name: "owner", Guarantee: labels{"cpu": "1"}}, &pb.QueueSpec{Name: "guest", MinRunTime: durationpb.New(0)})
@@ -121,6 +121,24 @@ func TestAnOwnerReclaimsWithNoFurtherCallAndThenAllIsQuiet(t *testing.T) {
 	wantStatus(t, r.watch(&pb.PodFilter{Queue: "guest"}, w.cursor).end(), codes.InvalidArgument, "INVALID_FIELD", "cursor")
 }
 
+func TestAReviewThatAchievesNothingIsStoredAndSaysNothing(t *testing.T) {
+	r := newRig(t)
+	r.register(node("n", "1"))
+	r.setQueues(queueNamed("lab"))
+	r.submit(inQueue("lab", pod("huge", "2"))...)
+	r.awaitReview()
+	w := r.watch(nil, "")
+	w.wantSnapshot(askedFor)
+	changed := call(r, r.UpdatePods, &pb.UpdatePodsRequest{Updates: []*pb.PodUpdate{{Pod: named("huge"), Priority: new(int32(1))}}}).GetRevision()
+	r.awaitReview()
+	if reviewed := call(r, r.GetCluster, &pb.GetClusterRequest{}).GetRevision(); reviewed > changed+1 {
+		t.Errorf("reviews took the revision from %d to %d", changed, reviewed)
+	}
+	r.restartUnchanged()
+	r.release("huge")
+	r.watch(nil, w.cursor).want("huge PENDING", "huge RELEASED")
+}
+
 func TestQueuesMakeABoundedNumberOfSeries(t *testing.T) {
 	r := newHTTPRig(t, tuning{}, nil)
 	r.setQueues(numbered("q", 300, queueNamed)...)
@@ -133,7 +151,7 @@ func TestQueuesMakeABoundedNumberOfSeries(t *testing.T) {
 }
 
 func TestASubmitterKnowsOnlyItsOwnQueuesAndQuotas(t *testing.T) {
-	f := newFort(t, holder("root", `{role: admin, clusters: ["*"]}`)+holder("S", submitterRole)+
+	f := newFort(t, holder("S", submitterRole)+
 		holder("plain", "{role: submitter, clusters: [default], namespaces: [shop]}"))
 	f.setQueues(each([]string{"rival", "team-a", "team-b", "zealot"}, queueNamed)...)
 	call(f.rig, f.SetNamespaces, &pb.SetNamespacesRequest{Namespaces: []*pb.Namespace{{Name: "rival"}, {Name: "team", Quota: labels{"cpu": "1"}}, {Name: "zealot"}}})
@@ -145,7 +163,15 @@ func TestASubmitterKnowsOnlyItsOwnQueuesAndQuotas(t *testing.T) {
 	equal(t, "its namespaces", each(own.GetNamespaces(), (*pb.Namespace).GetQuota), []labels{{"cpu": "1"}})
 	equal(t, "the token after its last", own.GetNextPageToken(), "")
 
+	f.register(node("n", "1"))
+	group := members(&pb.GroupSpec{Name: "g", MinSize: 2}, 2, "1")
+	group[0].Namespace, group[1].Namespace = "shop", "shop"
 	plain := f.as("plain")
+	plain.submit(group...)
+	e := call(plain, plain.ExplainPod, &pb.ExplainPodRequest{Subject: &pb.ExplainPodRequest_Group{Group: &pb.GroupRef{Namespace: "shop", Name: "g"}}})
+	contains(t, e.GetSummary(), "needs 2 members placed together, and 1 would fit")
+	equal(t, "verdicts", len(e.GetNodes()), 0)
+
 	equal(t, "the queues of a role that names none", plain.queuePages(0), []string{"default"})
 	for queue, want := range map[string]codes.Code{"": codes.OK, "default": codes.OK, "team-a": codes.PermissionDenied} {
 		err := failure(plain, plain.SubmitPods, &pb.SubmitPodsRequest{Pods: []*pb.PodSpec{{Namespace: "shop", Name: "p", Queue: queue}}})

@@ -108,10 +108,11 @@ func hideNodesAndVictims(s *scope, reply any, err error) error {
 		return err
 	}
 	e := reply.(*pb.ExplainPodResponse)
-	if e.GetFeasibleNodes() > 0 {
-		// What comes before the count is why the pod waits all the same. What comes after names nodes.
-		count := fmt.Sprintf("%d of %d nodes fit", e.GetFeasibleNodes(), e.GetTotalNodes())
-		e.Summary = e.Summary[:max(strings.Index(e.Summary, count), 0)] + count
+	// What comes before the count is why the pod waits all the same. What comes after names nodes. A
+	// summary without it is a pending reason alone, such as a group's.
+	count := fmt.Sprintf("%d of %d nodes fit", e.GetFeasibleNodes(), e.GetTotalNodes())
+	if before, _, counted := strings.Cut(e.GetSummary(), count); counted && e.GetFeasibleNodes() > 0 {
+		e.Summary = before + count
 	}
 	e.ChosenNode, e.Nodes, e.NextPageToken = "", nil, ""
 	if p := e.GetPreemption(); p != nil {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/berth-scheduler/berth/core/model"
 )
 
 // tokenPrefix lets people and secret scanners tell what a token is.
@@ -73,7 +75,7 @@ func ListTokens(path string) ([]Token, error) {
 		holder := f.access.tokens[written.hash]
 		token := Token{ID: written.hash.id(), Caller: holder.name, Expires: holder.expires}
 		for _, g := range holder.grants {
-			token.Roles = append(token.Roles, Role{string(g.role), g.clusters, g.namespaces, g.maxPriority, g.node})
+			token.Roles = append(token.Roles, Role{string(g.role), g.clusters, g.namespaces, g.maxPriority, namedQueues(g.queues), g.node})
 		}
 		tokens = append(tokens, token)
 	}
@@ -116,4 +118,14 @@ func appendTo(list *yaml.Node, item any) error {
 	node := new(yaml.Node)
 	list.Content = append(list.Content, node)
 	return node.Encode(item)
+}
+
+// namedQueues leaves out the default queue if that is all, as an access file may.
+func namedQueues(queues []pattern) (names []string) {
+	for _, queue := range queues {
+		if len(queues) > 1 || queue != model.DefaultQueue {
+			names = append(names, string(queue))
+		}
+	}
+	return names
 }

@@ -106,11 +106,11 @@ func (v *audit) checkGroupDecision(group *model.GroupSpec, members []*model.Pod)
 	v.countIf(fresh < len(members), "group joined")
 }
 
-// checkNoGroupIsBroken is for when every timeout has long passed. Only do_not_evict may keep a member then.
+// checkNoGroupIsBroken is for when every timeout has long passed.
 func (w *world) checkNoGroupIsBroken(b *books) {
 	for _, members := range inOrder(b.placedMembers()) {
 		group := members[0].Spec.Group
-		if len(members) < b.minimum(group) && slices.ContainsFunc(members, isEvictable) {
+		if len(members) < b.minimum(group) {
 			w.failf("group %s holds room for good with %d members, and needs %d: %+v", group.Name, len(members), b.minimum(group), b.groups[group.Name])
 		}
 	}

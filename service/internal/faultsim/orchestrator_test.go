@@ -284,7 +284,9 @@ func (o *orchestrator) submit(j *job) {
 		return groups.Submit(r.Scheduler, pod).Err
 	}, func(err *core.Error, _ int64) {
 		if err != nil && err.Field == "group.min_size" {
-			o.note("group refused", j.Name) // until the limit is raised
+			if o.note("group refused", j.Name); o.calm && o.jobs[j.Name] == j {
+				o.drop(j) // the limit will not be raised any more
+			}
 		} else if o.refused(err, core.PodReleased) {
 			if o.note("late submit refused", j.Name); o.jobs[j.Name] == j {
 				o.drop(j)

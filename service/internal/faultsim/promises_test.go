@@ -144,6 +144,11 @@ func (c *claim) covers(other *claim) bool {
 func (v *audit) checkAssignment(pod *model.Pod) {
 	node, c := v.after.nodes[pod.Node], claimOf(pod)
 	limit := v.after.settings.MaxUnconfirmed
+	for _, other := range v.after.pods {
+		if other.Spec.Group != nil && other.Node == pod.Node && v.decidedFor(other) {
+			limit = 0 // a group may pass it, or it could be kept out for ever
+		}
+	}
 	switch {
 	case v.after.holdsPlacements() || len(pod.Gates) > 0:
 		v.failf("pod %s was placed despite a pause, a gate or a source that has yet to resync", pod.Name)
@@ -194,7 +199,7 @@ func (v *audit) checkEviction(was, is *model.Pod) {
 	switch {
 	case binds(v.before.settings.PauseEvictions, v.after.settings.PauseEvictions):
 		v.failf("pod %s was evicted during a pause: %s", is.Name, is.Eviction.Message)
-	case binds(was.DoNotEvict, is.DoNotEvict) && reason != model.Tainted:
+	case binds(was.DoNotEvict, is.DoNotEvict) && reason != model.Tainted && reason != model.GroupBroke:
 		v.failf("pod %s was evicted despite do_not_evict: %s", is.Name, is.Eviction.Message)
 	case was.Assignment == is.Assignment && was.SparedUntil > v.round.at:
 		v.failf("pod %s was evicted again just after a refusal: %s", is.Name, is.Eviction.Message)

@@ -11,6 +11,9 @@ import (
 // maxBackoff is the longest that a pod keeps off a node that rejected it.
 const maxBackoff = time.Minute
 
+// maxStalled is on how many nodes a pod's victims may be overdue before it takes no more.
+const maxStalled = 2
+
 var waitEvents = []string{
 	"", "waits: turn", "waits: no node fits", "waits: nominated", "waits: gated", "waits: paused", "waits: unsynced", "waits: quota", "waits: group",
 }
@@ -31,12 +34,14 @@ func (a *auditor) checkReasons(r *round) {
 		if pod == nil || pod.State != model.Pending {
 			continue
 		}
-		wait := r.WhyPending(pod.Key)
+		// A member gives its group's reason, and a group may have to wait for the next review.
+		wait, member := r.WhyPending(pod.Key), pod.Spec.Group != nil
 		isSo := map[model.WaitCause]bool{
-			model.WaitTurn: !r.settled, model.WaitNoNodeFits: true, model.WaitNominated: pod.Nomination != nil,
+			model.WaitTurn:       !r.settled || member && !r.changes.Head.Review.Current,
+			model.WaitNoNodeFits: true, model.WaitNominated: pod.Nomination != nil || member,
 			model.WaitGated: len(pod.Gates) > 0, model.WaitPaused: settings.PausePlacements,
 			model.WaitUnsynced: len(settings.Synced) < len(settings.RequireSync),
-			model.WaitQuota:    a.shared, model.WaitGroup: pod.Spec.Group != nil,
+			model.WaitQuota:    a.shared, model.WaitGroup: member,
 		}
 		if wait.Reason == "" || !isSo[wait.Cause] {
 			a.failf("pod %s waits in revision %d, and its reason is missing or untrue: %+v", pod.Name, r.revision, wait)
@@ -79,6 +84,9 @@ func (a *auditor) checkIdleRound(r *round) {
 			}
 			if pod.Nomination != nil || pod.Spec.NeverPreempts || b.pods[pod.Replaces] != nil || b.settings.PauseEvictions {
 				continue
+			}
+			if a.shared && !b.head.Review.Current || len(pod.StalledOn) >= maxStalled {
+				continue // among queues, preemption waits for a review
 			}
 			if node := roomFor(pod, func(node *model.Node) claims {
 				return held.without(func(c claim) bool {

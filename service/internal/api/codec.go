@@ -21,6 +21,9 @@ const (
 	// unweighedBytes of the emptiest items stay within that, so nearly all requests are spared the work.
 	unweighedBytes = 512 << 10
 
+	// maxDepth is far beyond that of any valid request. A device request can hold its own kind.
+	maxDepth = 32
+
 	// About what a decoded message takes, and each field that it could have or text that it lists.
 	messageBytes = 48
 	fieldBytes   = 16
@@ -46,8 +49,13 @@ func (c weighingCodec) Unmarshal(data mem.BufferSlice, into any) error {
 }
 
 // weigh estimates the memory that a message takes beyond its own bytes. It stops at what is malformed,
-// as the decoder will. No message of the API can hold its own kind, so the recursion is shallow.
-func weigh(data []byte, kind protoreflect.MessageDescriptor) int64 {
+// as the decoder will.
+func weigh(data []byte, kind protoreflect.MessageDescriptor) int64 { return weighAt(0, data, kind) }
+
+func weighAt(depth int, data []byte, kind protoreflect.MessageDescriptor) int64 {
+	if depth > maxDepth {
+		return maxDecodedBytes
+	}
 	fields := kind.Fields()
 	weight := int64(messageBytes + fieldBytes*fields.Len())
 	for len(data) > 0 {
@@ -58,7 +66,7 @@ func weigh(data []byte, kind protoreflect.MessageDescriptor) int64 {
 		if field := fields.ByNumber(number); field != nil && wireType == protowire.BytesType {
 			if inner := field.Message(); inner != nil {
 				value, _ := protowire.ConsumeBytes(data[tagLength(data):])
-				weight += weigh(value, inner)
+				weight += weighAt(depth+1, value, inner)
 			} else if field.IsList() {
 				weight += fieldBytes
 			}

@@ -28,12 +28,29 @@ func TestAFullRequestOfNodesWithManySmallPartsIsWithinTheBound(t *testing.T) {
 	}
 }
 
+func TestARequestNestedTooDeepIsTooHeavy(t *testing.T) {
+	request := &pb.DeviceRequest{}
+	for range maxDepth + 1 {
+		request = &pb.DeviceRequest{Alternatives: []*pb.DeviceRequest{request}}
+	}
+	data, err := proto.Marshal(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if weight := weigh(data, request.ProtoReflect().Descriptor()); weight <= maxDecodedBytes {
+		t.Errorf("it weighs only %d", weight)
+	}
+}
+
 func TestEveryMessageIsAsTheCodecAssumes(t *testing.T) {
 	const emptyBytes = 2 // a tag and a length
 	var check func(within []protoreflect.FullName, kind protoreflect.MessageDescriptor)
 	check = func(within []protoreflect.FullName, kind protoreflect.MessageDescriptor) {
 		if slices.Contains(within, kind.FullName()) {
-			t.Fatalf("%s can hold itself, so weigh needs a limit on its depth", kind.FullName())
+			return
+		}
+		if len(within) > maxDepth/2 {
+			t.Errorf("%s lies nearly too deep to be weighed", kind.FullName())
 		}
 		if unweighedBytes/emptyBytes*weigh(nil, kind) > maxDecodedBytes {
 			t.Errorf("an unweighed request can hold too many of %s", kind.FullName())

@@ -24,8 +24,12 @@ func (v *audit) noteChanges() {
 		v.narratef("r%d namespace %+v", v.round.revision, change.After)
 	}
 	for _, change := range changes.Groups {
-		v.narratef("r%d group %+v, was %+v", v.round.revision, change.After, change.Before)
-		v.countIf(change.After != nil && change.After.BrokenAt != 0, "group broken")
+		if g := change.After; g == nil {
+			v.narratef("r%d group %s is forgotten", v.round.revision, change.Before.Name)
+		} else {
+			v.narratef("r%d group %s formed=%t stopping=%t stumped=%t finished=%d", v.round.revision, g.Name, g.Formed, g.Stopping, g.Stumped, g.Finished)
+			v.countIf(g.BrokenAt != 0, "group broken")
+		}
 	}
 	for _, change := range changes.Nodes {
 		node := change.After

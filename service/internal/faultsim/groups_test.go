@@ -106,12 +106,17 @@ func (v *audit) checkGroupDecision(group *model.GroupSpec, members []*model.Pod)
 	v.countIf(fresh < len(members), "group joined")
 }
 
-// checkNoGroupIsBroken is for when every timeout has long passed.
+// checkNoGroupIsBroken is for when every timeout has long passed. Members that were only adopted are
+// left alone: berth never saw their group whole, and the others may have finished.
 func (w *world) checkNoGroupIsBroken(b *books) {
 	for _, members := range inOrder(b.placedMembers()) {
 		group := members[0].Spec.Group
-		if len(members) < b.minimum(group) {
-			w.failf("group %s holds room for good with %d members, and needs %d: %+v", group.Name, len(members), b.minimum(group), b.groups[group.Name])
+		stored := b.groups[group.Name]
+		adopted := (stored == nil || !stored.Formed) && !slices.ContainsFunc(members, func(pod *model.Pod) bool {
+			return !w.fleet.machines[pod.Node].copyOf(pod.UID).adopted
+		})
+		if len(members) < b.minimum(group) && !adopted {
+			w.failf("group %s holds room for good with %d members, and needs %d", group.Name, len(members), b.minimum(group))
 		}
 	}
 }

@@ -162,7 +162,7 @@ func (v *audit) checkAssignment(pod *model.Pod) {
 		v.failf("pod %s was placed on %s, and takes what is held: %s", pod.Name, pod.Node, what)
 	}
 	for _, nominee := range v.after.pods {
-		if nominee.Nomination != nil && nominee.Version < v.round.revision && nominee.Spec.Priority >= pod.Spec.Priority && !mayBorrow(pod, nominee.Nomination, v.round.at) {
+		if nominee.Nomination != nil && nominee.Version < v.round.revision && nominee.Spec.Priority >= pod.Spec.Priority && !mayTake(pod, nominee, v.round.at) {
 			held = append(held, reservationOf(nominee))
 		}
 	}
@@ -171,8 +171,13 @@ func (v *audit) checkAssignment(pod *model.Pod) {
 	}
 }
 
-// mayBorrow reports whether a pod is expected to be gone before room that is set aside is needed.
-func mayBorrow(pod *model.Pod, room *model.Nomination, now model.Time) bool {
+// mayTake reports whether a nominee's room is kept for the pod's own group, or is set aside for after the
+// pod is expected to be gone.
+func mayTake(pod, nominee *model.Pod, now model.Time) bool {
+	if ours, theirs := pod.Spec.Group, nominee.Spec.Group; ours != nil && theirs != nil && ours.Name == theirs.Name {
+		return true
+	}
+	room := nominee.Nomination
 	return room.SetAside && pod.Spec.ExpectedDuration != 0 && now.Add(pod.Spec.ExpectedDuration) <= room.ReadyAt
 }
 

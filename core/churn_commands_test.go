@@ -109,6 +109,9 @@ func (h *history) podCommand(p *model.Pod) {
 func (h *history) nodeCommand(name string, placed []*model.Pod) {
 	ref := core.NodeRef{Name: name}
 	switch roll := h.IntN(16); {
+	case roll < 2 && h.ledger.nodes[name] != nil:
+		node := h.withOtherHealth(h.ledger.nodes[name].NodeSpec)
+		h.both(func(s *core.Scheduler) any { return s.RegisterNode(node) })
 	case roll < 6:
 		node := h.node(name)
 		node.UID = pick(h.dice, "", "a", "a", "b", "c")

@@ -135,6 +135,7 @@ func (h *history) decide() bool {
 			h.Fatalf("budget %s stands at %+v, not %+v", budget.Key, got, want)
 		}
 	}
+	h.ledger.checkUnhealthyAreLeft(h)
 	next, want := h.expected()
 	before := *h.ledger
 	before.pods = maps.Clone(before.pods)

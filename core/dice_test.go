@@ -69,11 +69,7 @@ func (d dice) node(name string) *model.NodeSpec {
 			n.Images = append(n.Images, model.Image{Names: []string{image}, Size: pick[int64](d, 500, 900) << 20})
 		}
 	}
-	for i := range pick(d, 0, 0, 1, 2, 4) {
-		n.Devices = append(n.Devices, model.Device{ID: fmt.Sprint("gpu-", i), Kind: model.GPU, Attributes: []model.Attribute{
-			{Name: "memory", Type: model.QuantityAttribute, Value: pick(d, "16Gi", "80Gi")},
-		}})
-	}
+	n.Devices = d.devices(pick(d, 0, 0, 1, 2, 4, 6))
 	return n
 }
 
@@ -142,15 +138,8 @@ func (d dice) spec() *model.PodSpec {
 			})
 		}
 	}
-	for d.chance(18) {
-		r := model.DeviceRequest{Kind: model.GPU, Count: 1, Share: pick[int32](d, 250, 600, 1000, 1000)}
-		if r.Share == model.WholeDevice {
-			r.Count = pick[int32](d, 1, 1, 2)
-		}
-		if d.chance(40) {
-			r.Selector = []model.Requirement{{Key: "memory", Operator: model.AtLeast, Values: []string{"40Gi"}}}
-		}
-		s.Devices = append(s.Devices, r)
+	if d.chance(22) {
+		s.Devices = d.deviceRequests()
 	}
 	return s
 }

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/core/model"
@@ -74,6 +75,7 @@ type notice struct {
 	due    model.Time
 	reason model.EvictionReason
 	taint  model.Taint
+	device string
 }
 
 // firstNotice returns the notice that falls due first. Its reason is zero if the pod may stay for ever.
@@ -86,7 +88,13 @@ func (s *Scheduler) firstNotice(p *pod) (first notice) {
 		return notice{due: record.AssignedAt, reason: model.Stray}
 	case record.Spec.Group != nil && s.gangOf(record).record.Stopping:
 		return notice{due: record.AssignedAt, reason: model.GroupBroke}
-	case p.Node == nil || !p.Node.Evicts:
+	case p.Node == nil:
+		return first
+	}
+	if device := p.Node.FirstUnhealthy(record.Grants); device != "" && !record.DoNotEvict {
+		return notice{due: record.AssignedAt, reason: model.DeviceUnhealthy, device: device}
+	}
+	if !p.Node.Evicts {
 		return first
 	}
 	// give counts from when both the pod and the taint were there. Unless the pod says, it has the usual time.
@@ -97,7 +105,7 @@ func (s *Scheduler) firstNotice(p *pod) (first notice) {
 			}
 		}
 		if due := max(max(taint.Since, record.AssignedAt).Add(usual), notBefore); first.reason == 0 || due < first.due {
-			first = notice{due, reason, taint.Taint}
+			first = notice{due: due, reason: reason, taint: taint.Taint}
 		}
 	}
 	for _, taint := range p.Node.Record.Evictors {
@@ -116,10 +124,18 @@ func (n notice) message(record *model.Pod) string {
 		return fmt.Sprintf("a copy of pod %s should not be running on %s", record.CopyOf, record.Node)
 	case model.GroupBroke:
 		return fmt.Sprintf("group %s has fallen below its minimum of %d", record.Spec.Group.Name, record.Spec.Group.MinSize)
+	case model.DeviceUnhealthy:
+		return fmt.Sprintf("device %s of node %s is unhealthy", n.device, record.Node)
 	case model.NodeSilent:
 		return fmt.Sprintf("node %s has stopped sending heartbeats", record.Node)
 	}
 	return fmt.Sprintf("node %s has the taint %s", record.Node, n.taint)
+}
+
+// givesSameNotices reports whether a change to a node leaves its pods' notices as they were.
+func givesSameNotices(before, after *model.Node) bool {
+	return before.Health.UnreachableSince == after.Health.UnreachableSince && slices.Equal(before.Evictors, after.Evictors) &&
+		slices.EqualFunc(before.Devices, after.Devices, func(a, b model.Device) bool { return a.ID == b.ID && a.Unhealthy == b.Unhealthy })
 }
 
 // dateEvictors returns a node's NoExecute taints. Those that it had before keep their times.

@@ -206,7 +206,7 @@ func (s *Scheduler) storeNode(before, after *model.Node) *cluster.Node {
 	s.open.Nodes = append(s.open.Nodes, Change[model.Node]{before, after})
 	n := s.cluster.PutNode(after)
 	s.trackNode(n, before, after)
-	if before != nil && (before.Health.UnreachableSince != after.Health.UnreachableSince || !slices.Equal(before.Evictors, after.Evictors)) {
+	if before != nil && !givesSameNotices(before, after) {
 		for _, p := range s.podsOn(n) {
 			s.setTimer(p)
 		}

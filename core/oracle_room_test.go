@@ -77,27 +77,3 @@ func (l *ledger) checkVolumes(t testing.TB, pod *model.Pod, node *model.Node, ho
 		}
 	}
 }
-
-func checkGrants(t testing.TB, pod *model.Pod, node *model.Node, holders []*model.Pod) {
-	t.Helper()
-	held := map[string]int32{}
-	for _, other := range holders {
-		for _, grant := range other.Grants {
-			held[grant.ID] += grant.Share
-		}
-	}
-	grants, seen := pod.Grants, map[string]bool{}
-	for _, request := range pod.Spec.Devices {
-		for _, grant := range grants[:request.Count] {
-			at := slices.IndexFunc(node.Devices, func(d model.Device) bool { return d.ID == grant.ID })
-			if seen[grant.ID] || grant.Share != request.Share || held[grant.ID] > model.WholeDevice || !request.Accepts(&node.Devices[at]) {
-				t.Fatalf("%s was wrongly granted %+v on %s, where %v is held", pod.Key, grant, node.Name, held)
-			}
-			seen[grant.ID] = true
-		}
-		grants = grants[request.Count:]
-	}
-	if len(grants) > 0 {
-		t.Fatalf("%s was granted %v beyond its requests", pod.Key, grants)
-	}
-}

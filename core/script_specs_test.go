@@ -2,7 +2,6 @@ package core_test
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -12,7 +11,7 @@ import (
 
 func (s *story) node(name string, args scriptArgs) *model.NodeSpec {
 	n := &model.NodeSpec{Name: name}
-	s.read(args, s.labelOptions(&n.Labels), s.resourceOptions(&n.Allocatable), scriptOptions{
+	s.read(args, s.labelOptions(&n.Labels), s.resourceOptions(&n.Allocatable), s.deviceOptions(n), scriptOptions{
 		"uid": s.text(&n.UID), "source": s.text(&n.Source), "os": s.text(&n.OS), "arch": s.text(&n.Arch),
 		"heartbeats": s.flag(&n.Heartbeats), "numbers": s.numbers(&n.Numbers),
 		"taint": func(v []string) { n.Taints = append(n.Taints, s.taint(v[0])) },
@@ -27,16 +26,6 @@ func (s *story) node(name string, args scriptArgs) *model.NodeSpec {
 				n.VolumeLimits = append(n.VolumeLimits, model.Resource{Name: limit.Key, Amount: int64(s.number(limit.Value))})
 			}
 		},
-		"gpus": func(v []string) {
-			types := map[string]model.AttributeType{"memory": model.QuantityAttribute, "driver": model.VersionAttribute}
-			for range s.number(v[0]) {
-				device := model.Device{ID: fmt.Sprint("gpu-", len(n.Devices)), Kind: model.GPU}
-				for _, a := range s.labels(v[1:]) {
-					device.Attributes = append(device.Attributes, model.Attribute{Name: a.Key, Type: types[a.Key], Value: a.Value})
-				}
-				n.Devices = append(n.Devices, device)
-			}
-		},
 	})
 	return n
 }
@@ -44,7 +33,7 @@ func (s *story) node(name string, args scriptArgs) *model.NodeSpec {
 func (s *story) pod(name string, args scriptArgs, more scriptOptions) *model.Pod {
 	spec := &model.PodSpec{}
 	p := &model.Pod{Key: s.key(name), Spec: spec, Requeue: true}
-	s.read(args, more, s.labelOptions(&spec.Labels), s.resourceOptions(&spec.Requests), s.needOptions(spec), s.peerOptions(spec), scriptOptions{
+	s.read(args, more, s.labelOptions(&spec.Labels), s.resourceOptions(&spec.Requests), s.needOptions(spec), s.deviceRequestOptions(spec), s.peerOptions(spec), scriptOptions{
 		"uid": s.text(&p.UID), "source": s.text(&p.Source), "replaces": s.text(&p.Replaces), "profile": s.text(&spec.Profile),
 		"prefer": s.list(&p.PreferredNodes), "avoid": s.list(&p.AvoidNodes), "owners": s.list(&p.Owners), "gates": s.list(&p.Gates),
 		"do-not-evict": s.flag(&p.DoNotEvict), "never-preempt": s.flag(&spec.NeverPreempts), "not-ready": s.flag(&p.NotReady),
@@ -82,15 +71,6 @@ func (s *story) needOptions(spec *model.PodSpec) scriptOptions {
 		},
 		"port":   func(v []string) { spec.Ports = append(spec.Ports, s.port(v[0])) },
 		"volume": func(v []string) { spec.Volumes = append(spec.Volumes, s.volume(v)) },
-		"gpu": func(v []string) {
-			request := model.DeviceRequest{Kind: model.GPU, Count: 1, Share: model.WholeDevice, Selector: s.requirements(v[1:])}
-			if share, ok := strings.CutSuffix(v[0], "m"); ok {
-				request.Share = s.number(share)
-			} else {
-				request.Count = s.number(v[0])
-			}
-			spec.Devices = append(spec.Devices, request)
-		},
 	}
 }
 

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,26 @@ type Device struct {
 	ID, Kind   string
 	Attributes []Attribute // sorted by name
 	Unhealthy  bool
+}
+
+// Attribute returns the device's attribute of that name, or nil.
+func (d *Device) Attribute(name string) *Attribute {
+	for i := range d.Attributes {
+		if d.Attributes[i].Name == name {
+			return &d.Attributes[i]
+		}
+	}
+	return nil
+}
+
+// Memory returns the device's bytes of memory, or zero if it does not state them as a quantity.
+func (d *Device) Memory() int64 {
+	if a := d.Attribute(DeviceMemory); a != nil && a.Type == QuantityAttribute {
+		if thousandths, _, err := parseQuantity(a.Value, 1000); err == nil {
+			return thousandths / 1000
+		}
+	}
+	return 0
 }
 
 // AttributeType decides how an attribute compares.
@@ -47,6 +68,16 @@ func (a Attribute) Check() error {
 	}
 	_, err := a.Type.magnitude(a.Value)
 	return err
+}
+
+// Normal returns a form that is equal to another's just if the two agree, as 1Gi and 1024Mi do.
+func (a Attribute) Normal() Attribute {
+	if a.Type != TextAttribute {
+		if parts, err := a.Type.magnitude(a.Value); err == nil {
+			a.Value = fmt.Sprint(parts)
+		}
+	}
+	return a
 }
 
 // magnitude turns a quantity or a version into numbers that sort as it does.
@@ -121,29 +152,22 @@ func (r *DeviceRequest) Accepts(d *Device) bool {
 	return true
 }
 
-// Options returns the request itself and then its alternatives.
-func (r *DeviceRequest) Options() []*DeviceRequest {
-	options := []*DeviceRequest{r}
-	for i := range r.Alternatives {
-		options = append(options, &r.Alternatives[i])
-	}
-	return options
-}
-
-// ShareOf returns the share that the request takes of a device. That is more than a whole one if the
-// device has too little memory, or does not say how much.
-func (r *DeviceRequest) ShareOf(d *Device) int64 {
-	if r.Memory == 0 {
-		return int64(r.Share)
-	}
-	for _, a := range d.Attributes {
-		if a.Name == DeviceMemory && a.Type == QuantityAttribute {
-			if has, _, err := parseQuantity(a.Value, 1); err == nil && has >= r.Memory {
-				return (r.Memory*WholeDevice + has - 1) / has
-			}
+// Options yields the request itself and then its alternatives, each with its rank from zero.
+func (r *DeviceRequest) Options() iter.Seq2[int, *DeviceRequest] {
+	return func(yield func(int, *DeviceRequest) bool) {
+		for rank, option := 0, r; yield(rank, option) && rank < len(r.Alternatives); rank++ {
+			option = &r.Alternatives[rank]
 		}
 	}
-	return WholeDevice + 1
+}
+
+// ShareOfMemory returns the share that a request for Memory takes of a device that has so many bytes.
+// That is more than a whole one if they are too few.
+func (r *DeviceRequest) ShareOfMemory(bytes int64) int64 {
+	if bytes < r.Memory {
+		return WholeDevice + 1
+	}
+	return (r.Memory*WholeDevice + bytes - 1) / bytes
 }
 
 // Grant is a pod's hold on one device.

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -50,6 +51,45 @@ func readAttribute(r *reader, a *pb.Attribute) model.Attribute {
 		r.fail("", "%v", err)
 	}
 	return attribute
+}
+
+// deviceRequests keeps to the two limits that make the search for a pod's devices both exact and short.
+func (r *reader) deviceRequests(entries []*pb.DeviceRequest) []model.DeviceRequest {
+	requests, choices := list(r, "devices", entries, MaxDeviceRequests, readDeviceRequest), 1
+	for i := 0; i < len(requests) && r.err == nil; i++ {
+		if choices *= 1 + len(requests[i].Alternatives); choices > MaxDeviceChoices {
+			r.fail(fmt.Sprintf("devices[%d].alternatives", i), "make %d ways to choose the pod's devices; give fewer, for at most %d", choices, MaxDeviceChoices)
+		}
+		for rank, option := range requests[i].Options() {
+			rival := slices.IndexFunc(requests[:i], func(earlier model.DeviceRequest) bool { return crosses(option, &earlier) })
+			if rival < 0 {
+				continue
+			}
+			field := fmt.Sprintf("devices[%d]", i)
+			if rank > 0 {
+				field += fmt.Sprintf(".alternatives[%d]", rank-1)
+			}
+			r.fail(field+".same_attributes", "cross those of devices[%d], which shares a kind or an attribute with it; let one of the two name all that the other does", rival)
+		}
+	}
+	return requests
+}
+
+// crosses reports whether an option shares a kind or an attribute with any of a request's, while each of
+// the two names an attribute that the other does not.
+func crosses(a, request *model.DeviceRequest) bool {
+	for _, b := range request.Options() {
+		shared := 0
+		for _, attribute := range a.Same {
+			if slices.Contains(b.Same, attribute) {
+				shared++
+			}
+		}
+		if (shared > 0 || a.Kind == b.Kind) && shared < min(len(a.Same), len(b.Same)) {
+			return true
+		}
+	}
+	return false
 }
 
 func readDeviceRequest(r *reader, d *pb.DeviceRequest) model.DeviceRequest {

@@ -69,6 +69,7 @@ const (
 	MaxAttributes     = 64
 	MaxAlternatives   = 8 // of a device request
 	MaxSameAttributes = 8
+	MaxDeviceChoices  = 64 // ways to choose among all of a pod's alternatives
 )
 
 // Limits on a number.

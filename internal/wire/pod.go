@@ -69,7 +69,7 @@ func readPodSpec(r *reader, p *pb.PodSpec) *model.PodSpec {
 		Labels:          r.labels("labels", p.GetLabels()),
 		Requests:        r.requests("requests", p.GetRequests()),
 		ScoringRequests: r.scoringRequests(p.GetScoringRequests()),
-		Devices:         list(r, "devices", p.GetDevices(), MaxDeviceRequests, readDeviceRequest),
+		Devices:         r.deviceRequests(p.GetDevices()),
 		Ports:           r.ports(p.GetPorts()),
 		Images:          list(r, "images", p.GetImages(), MaxPodImages, readOptionalName), // a container may name none
 		Priority:        p.GetPriority(),

@@ -15,12 +15,11 @@ const maxScarce = 1 << 40
 
 func (l *Load) addScarce(amount int64) { l.Scarce = min(l.Scarce+max(amount, 0), maxScarce) }
 
-// Load returns what a pod of the class needs.
+// Load returns the least that a pod of the class needs.
 func (class *Class) Load() Load {
 	load := class.loadWithoutDevices()
-	for _, r := range class.Spec.Devices {
-		load.addScarce(int64(r.Count) * int64(r.Share))
-	}
+	// On a device that is large enough, any amount of memory is the smallest share.
+	load.addScarce(leastShares(class.Spec.Devices, func(*model.DeviceRequest) int64 { return 1 }))
 	return load
 }
 
@@ -51,8 +50,10 @@ func (n *Node) free() Load {
 			load.addScarce(other.capacity - other.used.amount())
 		}
 	}
-	for _, held := range n.DeviceShares {
-		load.addScarce(model.WholeDevice - held)
+	for i, held := range n.DeviceShares {
+		if !n.Record.Devices[i].Unhealthy {
+			load.addScarce(model.WholeDevice - held)
+		}
 	}
 	return load
 }

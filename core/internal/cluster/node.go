@@ -39,6 +39,8 @@ type Node struct {
 	scoredCPU, scoredMemory sum
 	maxPods                 int64
 	others                  []namedStock
+	anyUnhealthy            bool
+	parsed                  deviceFacts
 }
 
 // Room is the part of a node that every search reads, kept in one array.
@@ -71,18 +73,6 @@ func (n *Node) Stock(resource string) Stock {
 		}
 	}
 	return Stock{}
-}
-
-// DeviceStock returns the node's devices of one kind as a stock of shares.
-func (n *Node) DeviceStock(kind string) (s Stock) {
-	for i := range n.Record.Devices {
-		if n.Record.Devices[i].Kind == kind {
-			s.Capacity += model.WholeDevice
-			s.Used += n.DeviceShares[i]
-		}
-	}
-	s.Scored = s.Used
-	return s
 }
 
 // MaxPods returns how many pods the node may have.
@@ -124,6 +114,7 @@ func (n *Node) describe(record *model.Node, policy *Policy) {
 		Silent:       record.Health.SilentSince != 0,
 		DeviceShares: make([]int64, len(record.Devices)),
 		maxPods:      math.MaxInt64,
+		anyUnhealthy: slices.ContainsFunc(record.Devices, func(d model.Device) bool { return d.Unhealthy }),
 	}
 	for _, r := range record.Allocatable {
 		switch r.Amount = policy.capacity(r); r.Name {
@@ -179,19 +170,6 @@ func ShiftPorts(held []model.HostPort, p *Pod, sign int) []model.HostPort {
 		swapOut(&held, slices.Index(held, port))
 	}
 	return held
-}
-
-// ShiftShares adds a pod's grants to a list like DeviceShares (+1), or takes them out (-1).
-func (n *Node) ShiftShares(shares []int64, p *Pod, sign int) {
-	for _, grant := range p.Grants {
-		if at := n.deviceIndex(grant.ID); at >= 0 {
-			shares[at] += int64(sign) * int64(grant.Share)
-		}
-	}
-}
-
-func (n *Node) deviceIndex(id string) int {
-	return slices.IndexFunc(n.Record.Devices, func(d model.Device) bool { return d.ID == id })
 }
 
 // FullImageName adds the tag "latest" to a name that has none.

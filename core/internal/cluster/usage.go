@@ -20,17 +20,10 @@ func (c *Cluster) Usage(n *Node) model.NodeUsage {
 		for _, r := range p.Class.Spec.Requests {
 			requested.add(r.Name, r.Amount)
 		}
-		var ungranted int64
-		for _, r := range p.Class.Spec.Devices {
-			ungranted += int64(r.Count) * int64(r.Share)
-		}
 		for _, grant := range p.Grants {
 			shares.add(grant.ID, int64(grant.Share))
-			ungranted -= int64(grant.Share)
 		}
-		if ungranted > 0 {
-			conflicts = append(conflicts, fmt.Sprintf("pod %s needs devices that the node does not have", p.Record.Key))
-		}
+		conflicts = append(conflicts, n.deviceConflicts(p)...)
 	}
 	usage := model.NodeUsage{Pods: len(pods), Requested: requested.resources(), Devices: shares.resources(), LiveNumbers: n.liveNumbers}
 	for _, r := range n.Record.Allocatable {

@@ -40,7 +40,11 @@ func (p *Profile) GrantDevices(c *cluster.Cluster, class *cluster.Class, n *clus
 }
 
 func sharesOneDevice(requests []model.DeviceRequest) bool {
-	return len(requests) == 1 && requests[0].Share < model.WholeDevice
+	return isOnePlainRequest(requests) && requests[0].Share < model.WholeDevice
+}
+
+func isOnePlainRequest(requests []model.DeviceRequest) bool {
+	return len(requests) == 1 && requests[0].Memory == 0 && len(requests[0].Same)+len(requests[0].Alternatives) == 0
 }
 
 // packingScorer favours the nodes where a pod takes the least from what the workload could use.
@@ -110,8 +114,10 @@ func packingScore(excess int64) uint8 {
 func (s *packingScorer) cost(n *cluster.Node, within uint64) int64 {
 	loss, _ := s.loss(n, within)
 	var free int64
-	for _, held := range n.DeviceShares {
-		free += max(model.WholeDevice-held, 0)
+	for d, held := range n.DeviceShares {
+		if !n.Record.Devices[d].Unhealthy {
+			free += max(model.WholeDevice-held, 0)
+		}
 	}
 	return loss*perWorth + min(free, maxFreeShare)*perFreeShare + maxScore - s.size.fitScore(&s.cluster.Rooms()[n.Slot], n)
 }
@@ -133,9 +139,9 @@ func (s *packingScorer) loss(n *cluster.Node, within uint64) (loss int64, device
 	case sharesOneDevice(requests):
 		after, device := s.bestShare(n, &requests[0], &fitting)
 		return before - after, device
-	case len(requests) == 1:
+	case isOnePlainRequest(requests):
 		s.free(requests[0].Kind).Whole -= int64(requests[0].Count) // any whole ones come to the same
-	case len(requests) > 1:
+	case len(requests) > 0:
 		for _, grant := range GrantDevices(requests, n) {
 			d := slices.IndexFunc(n.Record.Devices, func(d model.Device) bool { return d.ID == grant.ID })
 			s.free(n.Record.Devices[d].Kind).Take(model.WholeDevice-n.DeviceShares[d], int64(grant.Share))
@@ -150,7 +156,7 @@ func (s *packingScorer) bestShare(n *cluster.Node, r *model.DeviceRequest, fitti
 	var tried [model.WholeDevice/64 + 1]uint64
 	device = -1
 	for d, held := range n.DeviceShares {
-		if held+share > model.WholeDevice || tried[held>>6]>>(held&63)&1 != 0 || !r.Accepts(&n.Record.Devices[d]) {
+		if held+share > model.WholeDevice || tried[held>>6]>>(held&63)&1 != 0 || !(deviceRoom{n, n.DeviceShares}).serves(r, d) {
 			continue
 		}
 		tried[held>>6] |= 1 << (held & 63)

@@ -63,7 +63,7 @@ func (k *packer) learn() {
 			reaches = append(reaches, reachOf(c, spec, device))
 		}
 		for _, r := range spec.Devices {
-			add(r.Kind, int64(r.Count), int64(r.Share), []model.DeviceRequest{{Kind: r.Kind, Selector: r.Selector}})
+			add(r.Kind, int64(r.Count), int64(r.Share), []model.DeviceRequest{{Kind: r.Kind, Count: 1, Selector: r.Selector}})
 		}
 		for _, r := range class.Need.Others {
 			if cluster.IsCountedGPU(r.Name) {
@@ -86,7 +86,7 @@ func reachOf(c *cluster.Cluster, spec *model.PodSpec, device []model.DeviceReque
 	key := c.Key("reach").NodeSelection(spec).Tolerations(spec.Tolerations).Devices(device)
 	return c.Where(key, cluster.OnFacts, func(n *cluster.Node) bool {
 		_, blocked := spec.Tolerations.Blocker(n.Taints)
-		return !blocked && spec.SelectsNode(n.Name, n.Labels) && (device == nil || usable(&device[0], n.Record.Devices, nil) > 0)
+		return !blocked && spec.SelectsNode(n.Name, n.Labels) && (device == nil || deviceRoom{node: n}.hasEnough(&device[0]))
 	})
 }
 
@@ -140,7 +140,7 @@ func (k *packer) survey(n *cluster.Node) {
 		}
 		for d, held := range n.DeviceShares {
 			switch {
-			case held >= model.WholeDevice || n.Record.Devices[d].Kind != kind:
+			case held >= model.WholeDevice || n.Record.Devices[d].Kind != kind || n.Record.Devices[d].Unhealthy:
 			case held == 0:
 				free.Whole++
 			default:

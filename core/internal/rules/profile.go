@@ -12,7 +12,9 @@ import (
 // kubeWeights is how much each rule's score counts in kube-scheduler, which lacks DevicePacking.
 var kubeWeights = map[string]int64{
 	TaintToleration: 3, NodeAffinity: 2, NodeResourcesFit: 1, PodTopologySpread: 2, InterPodAffinity: 2, BalancedAllocation: 1, ImageLocality: 1,
-	DevicePacking: 0,
+	// kube-scheduler's 2 would let a slightly emptier node outweigh a pod's first choice of device.
+	DynamicResources: 10,
+	DevicePacking:    0,
 }
 
 // packGPUWeights is where pack-gpu differs. The resource scores would drown the fine differences in packing.

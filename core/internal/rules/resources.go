@@ -13,7 +13,10 @@ import (
 func addResources(p *Plan) {
 	size := size{Need: p.class.Need, pack: p.profile.pack, fitWeight: p.weight(NodeResourcesFit), balanceWeight: p.weight(BalancedAllocation)}
 	if size.pack {
-		size.devices = deviceShares(p.spec.Devices)
+		var fixed bool
+		if size.devices, fixed = fixedShares(p.spec.Devices); !fixed {
+			size.varying = p.spec.Devices
+		}
 	}
 	if size.CPU == 0 && size.Memory == 0 {
 		size.balanceWeight = 0 // such a pod cannot change any node's balance
@@ -25,7 +28,8 @@ func addResources(p *Plan) {
 // size is all that fit and the two resource scores read of a pod and its profile.
 type size struct {
 	cluster.Need
-	devices                  model.Resources // shares by kind, if they are scored
+	devices                  model.Resources       // shares by kind, if they are scored
+	varying                  []model.DeviceRequest // in their stead, if they differ from node to node
 	pack                     bool
 	fitWeight, balanceWeight int64
 }
@@ -82,7 +86,11 @@ func (s *size) fitScore(room *cluster.Room, n *cluster.Node) int64 {
 		for _, r := range s.Others {
 			add(n.Stock(r.Name), r.Amount)
 		}
-		for _, r := range s.devices {
+		shares := s.devices
+		if s.varying != nil {
+			shares = grantedShares(s.varying, n)
+		}
+		for _, r := range shares {
 			add(n.DeviceStock(r.Name), r.Amount)
 		}
 	}

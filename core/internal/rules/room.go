@@ -32,7 +32,7 @@ const (
 
 func roomFor(c *cluster.Cluster, s size) *Room {
 	key := c.Key("room").Number(s.CPU, s.Memory, s.ScoredCPU, s.ScoredMemory, s.fitWeight, s.balanceWeight)
-	key.Resources(s.Others).Resources(s.devices).Flag(s.pack)
+	key.Resources(s.Others).Resources(s.devices).Devices(s.varying).Flag(s.pack)
 	return cluster.Cached(c, key, func() *Room { return &Room{cluster: c, size: s} })
 }
 

@@ -33,7 +33,7 @@ func boundFor(s *size) bound {
 }
 
 // isGauged reports whether the size's scores read nothing but cpu and memory.
-func (s *size) isGauged() bool { return !s.pack || len(s.Others)+len(s.devices) == 0 }
+func (s *size) isGauged() bool { return !s.pack || len(s.Others)+len(s.devices)+len(s.varying) == 0 }
 
 // reaching returns the nodes of a block whose bound is at least the given score, if they have room.
 func (b *bound) reaching(block *[64]gauge, score float32) uint64 {

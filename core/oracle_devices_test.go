@@ -116,8 +116,11 @@ func waysToFinish(wanted []*model.DeviceRequest, granted []model.Grant, node *mo
 	if len(granted) == len(wanted) {
 		return [][]model.Grant{granted}
 	}
-	r := wanted[len(granted)]
-	for _, device := range node.Devices {
+	r, from := wanted[len(granted)], 0
+	if last := len(granted) - 1; last >= 0 && wanted[last] == r { // one request's devices are in the node's order
+		from = 1 + slices.IndexFunc(node.Devices, func(d model.Device) bool { return d.ID == granted[last].ID })
+	}
+	for _, device := range node.Devices[from:] {
 		share := r.Share
 		if r.Memory > 0 {
 			for share = 1; share <= model.WholeDevice && int64(share)*diceMemory[stated(&device, "memory")] < r.Memory*model.WholeDevice; {

@@ -61,7 +61,7 @@ func (l *Likeness) join(n *Node) *Lot {
 	}
 	for i := range n.Record.Devices {
 		device := &n.Record.Devices[i]
-		key.Text(device.Kind).Number(n.DeviceShares[i], int64(len(device.Attributes)))
+		key.Text(device.Kind).Flag(device.Unhealthy).Number(n.DeviceShares[i], int64(len(device.Attributes)))
 		for _, attribute := range device.Attributes {
 			key.Text(attribute.Name).Number(int64(attribute.Type)).Text(attribute.Value)
 		}

@@ -27,9 +27,9 @@ func (a *app) applyCommand() *cobra.Command {
 	var options applyOptions
 	cmd := &cobra.Command{
 		Use:   "apply -f FILE...",
-		Short: "Send the nodes, pods, budgets and settings in files to a server",
-		Long: `Send the settings, profiles, namespaces, budgets, nodes and pods in files to a server,
-and wait until each pod is placed or known to have to wait.
+		Short: "Send the nodes, pods, queues, budgets and settings in files to a server",
+		Long: `Send the settings, queues, profiles, namespaces, budgets, nodes and pods in files to a
+server, and wait until each pod is placed or known to have to wait.
 
 All the files are checked first, so a bad one changes nothing. Applying the same files
 again changes nothing either. A placed pod's spec cannot be changed: release it, and
@@ -67,7 +67,7 @@ func (a *app) apply(ctx context.Context, options resyncOptions) error {
 	if err := a.connectAs(ctx, options.source); err != nil {
 		return err
 	}
-	bundle, err := a.readFiles(ctx, options.paths)
+	bundle, err := a.readToApply(ctx, options.paths)
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (a *app) printApplied(report *apply.Report) {
 		title string
 		tally apply.Tally
 	}{
-		{"profiles:", report.Profiles}, {"namespaces:", report.Namespaces}, {"budgets:", report.Budgets},
+		{"queues:", report.Queues}, {"profiles:", report.Profiles}, {"namespaces:", report.Namespaces}, {"budgets:", report.Budgets},
 		{"nodes:", report.Nodes}, {"pods:", report.Pods},
 	} {
 		if words := tallyWords(row.tally); words != "" {

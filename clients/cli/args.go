@@ -22,6 +22,9 @@ var (
 	nodeKind      = kind{"node", "nodes", "no"}
 	namespaceKind = kind{"namespace", "namespaces", "ns"}
 	budgetKind    = kind{"budget", "budgets", "pdb"}
+	queueKind     = kind{"queue", "queues"}
+	quotaKind     = kind{"quota", "quotas"}
+	groupKind     = kind{"group", "groups"}
 	profileKind   = kind{"profile", "profiles"}
 	endpointKind  = kind{"endpoint", "endpoints", "ep"}
 	clusterKind   = kind{"cluster", "clusters"}
@@ -124,6 +127,17 @@ func parseKey(k kind, arg, namespace string) (model.Key, error) {
 		return key, usagef("%q is not a %s's name: %w", arg, k[0], err)
 	}
 	return key, nil
+}
+
+func parseKeys(k kind, args []string, namespace string) ([]model.Key, error) {
+	keys := make([]model.Key, len(args))
+	for i, arg := range args {
+		var err error
+		if keys[i], err = parseKey(k, arg, namespace); err != nil {
+			return nil, err
+		}
+	}
+	return keys, nil
 }
 
 func parsePod(arg, namespace string) (*pb.PodRef, error) {

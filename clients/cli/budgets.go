@@ -33,7 +33,7 @@ func (a *app) getBudgetsCommand() *cobra.Command {
 }
 
 func (a *app) getBudgets(ctx context.Context, args []string, namespace, format string) error {
-	keys, err := parseBudgets(args, namespace)
+	keys, err := parseKeys(budgetKind, args, namespace)
 	if err := cmp.Or(err, checkFlagName("--namespace", namespace)); err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (a *app) removeBudgetCommand() *cobra.Command {
 }
 
 func (a *app) removeBudgets(ctx context.Context, args []string, namespace string) error {
-	keys, err := parseBudgets(args, namespace)
+	keys, err := parseKeys(budgetKind, args, namespace)
 	if err != nil {
 		return err
 	}
@@ -88,17 +88,6 @@ func (a *app) removeBudgets(ctx context.Context, args []string, namespace string
 		}
 	}
 	return errors.Join(failures...)
-}
-
-func parseBudgets(args []string, namespace string) ([]model.Key, error) {
-	keys := make([]model.Key, len(args))
-	for i, arg := range args {
-		var err error
-		if keys[i], err = parseKey(budgetKind, arg, namespace); err != nil {
-			return nil, err
-		}
-	}
-	return keys, nil
 }
 
 func noSuchBudget(key model.Key) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-scheduler/berth/clients/cli/internal/pages"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
@@ -106,6 +107,30 @@ func (a *app) budgetNames(ctx context.Context, cmd *cobra.Command, offer func(st
 			return
 		}
 	}
+}
+
+func (a *app) queueNames(ctx context.Context, _ *cobra.Command, offer func(string) bool) {
+	queues, _ := pages.Queues(ctx, a.client)
+	for _, queue := range queues {
+		if !offer(queue.GetSpec().GetName()) {
+			return
+		}
+	}
+}
+
+func (a *app) groupNames(ctx context.Context, cmd *cobra.Command, offer func(string) bool) {
+	namespace, _ := cmd.Flags().GetString("namespace")
+	groups, _ := pages.Groups(ctx, a.client, namespace)
+	for _, group := range groups {
+		if !offerKey(view.GroupKey(group), namespace, offer) {
+			return
+		}
+	}
+}
+
+// bareGroupNames leaves out their namespaces, as filters do.
+func (a *app) bareGroupNames(ctx context.Context, cmd *cobra.Command, offer func(string) bool) {
+	a.groupNames(ctx, cmd, func(name string) bool { return offer(name[strings.IndexByte(name, '/')+1:]) })
 }
 
 // offerKey offers a name with its namespace and, where that is enough, without.

@@ -15,7 +15,7 @@ import (
 func (a *app) describeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "describe",
-		Short:   "Show all that is known of a pod, a node or the cluster",
+		Short:   "Show all that is known of a pod, a node, a queue, a group or the cluster",
 		Example: "  berth describe pod shop/web-1\n  berth describe node n1\n  berth describe cluster",
 	}
 	a.serverFlags(cmd)
@@ -40,7 +40,7 @@ func (a *app) describeCommand() *cobra.Command {
 		Args:              atLeastOne("node"),
 		ValidArgsFunction: a.complete(a.nodeNames),
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.describeNodes(cmd.Context(), args) },
-	}, &cobra.Command{
+	}, a.describeQueueCommand(), a.describeGroupCommand(), &cobra.Command{
 		Use:     "cluster [CLUSTER]",
 		Aliases: clusterKind.aliases("cluster"),
 		Short:   "Show the cluster's settings, size and allocation",

@@ -69,7 +69,7 @@ func (a *app) prepareResync(ctx context.Context, options resyncOptions) (apply.R
 	if err := a.connectAs(ctx, options.source); err != nil {
 		return apply.Resync{}, err
 	}
-	bundle, err := a.readFiles(ctx, options.paths)
+	bundle, err := a.readToApply(ctx, options.paths)
 	return apply.Resync{Client: a.client, Bundle: bundle, Source: options.source, Force: options.force}, err
 }
 

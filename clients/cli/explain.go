@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
@@ -26,32 +28,44 @@ type explainOptions struct {
 	paths                      []string
 	namespace, profile, format string
 	allNodes, live             bool
+	// group is set if the name is a group's. Otherwise it is a group's only if no pod has it.
+	group bool
 }
 
 func (a *app) explainCommand() *cobra.Command {
 	var options explainOptions
 	cmd := &cobra.Command{
-		Use:   "explain [NAMESPACE/]POD",
-		Short: "Show why a pod waits, or which node it would get",
+		Use:   "explain ([NAMESPACE/]POD | group [NAMESPACE/]GROUP)",
+		Short: "Show why a pod or a group waits, or which node it would get",
 		Long: `Judge a pod against every node: which rule rejects each node that does not fit, and
 how each rule scores those that do. If none fits, it shows which pods would be evicted
 to make room. Nothing is placed or changed. A pod that has a node is judged as if it
-were to be placed again.
+were to be placed again. For a member of a group that waits, it also shows how many
+members would fit. A group is explained by its oldest pending member.
 
 With -f there is no server: the pod, the nodes and the running pods come from the
 files. With --live as well, only the pod does.`,
 		Example: `  # Why does it wait?
   berth explain shop/web-3
 
+  # How many of its members would fit?
+  berth explain group ml/train
+
   # Every node's verdict, from files
   berth explain shop/web-3 -f cluster.yaml --all-nodes
 
   # Where would a pod go that has not been submitted?
   berth explain train -f train.yaml --live`,
-		ValidArgsFunction: a.complete(a.podNames),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			if len(args) > 0 && slices.Contains(groupKind, args[0]) {
+				return a.complete(a.groupNames)(cmd, args, prefix)
+			}
+			return a.complete(a.podNames)(cmd, args, prefix)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if args = podKind.skip(args); len(args) != 1 {
-				return usagef("name one pod")
+			options.group = len(groupKind.skip(args)) < len(args)
+			if args = podKind.skip(groupKind.skip(args)); len(args) != 1 {
+				return usagef("name one pod or group")
 			}
 			return a.explain(cmd.Context(), args[0], options)
 		},
@@ -89,7 +103,7 @@ func (a *app) explain(ctx context.Context, arg string, options explainOptions) e
 }
 
 func (a *app) explainFromFiles(ctx context.Context, key model.Key, options explainOptions) (*pb.ExplainPodResponse, error) {
-	bundle, item, err := a.readPod(ctx, options.paths, key)
+	bundle, item, err := a.readPod(ctx, key, options)
 	if err != nil {
 		return nil, err
 	}
@@ -107,20 +121,33 @@ func (a *app) explainFromFiles(ctx context.Context, key model.Key, options expla
 	return wire.ExplanationToProto(explanation, 0, limit), nil
 }
 
-// readPod reads the files and finds one pod in them.
-func (a *app) readPod(ctx context.Context, paths []string, key model.Key) (*files.Bundle, *files.Item[pb.PodSpec, model.Pod], error) {
-	bundle, err := a.readFiles(ctx, paths)
+// readPod reads the files and finds one pod in them or, for a group, its first member that is pending.
+func (a *app) readPod(ctx context.Context, key model.Key, options explainOptions) (*files.Bundle, *files.Item[pb.PodSpec, model.Pod], error) {
+	bundle, err := a.readFiles(ctx, options.paths)
 	if err != nil {
 		return nil, nil, err
 	}
 	hint := "'berth simulate' with the same files lists them"
-	for i, item := range bundle.Pods {
-		if item.Model.Key == key {
-			return bundle, &bundle.Pods[i], nil
-		}
-		if item.Model.Name == key.Name {
+	var member, pendingMember *files.Item[pb.PodSpec, model.Pod]
+	for _, item := range bundle.Pods {
+		switch group := simulation.GroupOf(item.Model); {
+		case item.Model.Key == key && !options.group:
+			return bundle, &item, nil
+		case group == key && item.Model.State == model.Pending:
+			pendingMember = cmp.Or(pendingMember, &item)
+		case group == key:
+			member = cmp.Or(member, &item)
+		case group.Name == key.Name:
+			hint = fmt.Sprintf("did you mean %s?", group)
+		case item.Model.Name == key.Name && !options.group:
 			hint = fmt.Sprintf("did you mean %s?", item.Model.Key)
 		}
+	}
+	switch member = cmp.Or(pendingMember, member); {
+	case member != nil:
+		return bundle, member, nil
+	case options.group:
+		return nil, nil, fmt.Errorf("the files hold no group %s; %s", key, hint)
 	}
 	return nil, nil, fmt.Errorf("the files hold no pod %s; %s", key, hint)
 }
@@ -134,21 +161,20 @@ func (a *app) explainOnServer(ctx context.Context, ref *pb.PodRef, options expla
 		request.PageSize = verdictsPerPage
 	}
 	if options.live {
-		_, item, err := a.readPod(ctx, options.paths, view.Key(ref))
+		_, item, err := a.readPod(ctx, view.Key(ref), options)
 		if err != nil {
 			return nil, err
 		}
-		item.Proto.Running = nil
+		if item.Proto.Running = nil; item.Proto.GetGroup() != nil {
+			a.warnf("--live judges the pod %s alone, and not the rest of its group", item.Model.Key)
+		}
 		if item.Proto.GetProfile() == "" {
 			item.Proto.Profile = options.profile
 		}
 		request.Subject = &pb.ExplainPodRequest_Spec{Spec: item.Proto}
 	}
 
-	answer, err := a.client.Placements.ExplainPod(ctx, request)
-	if status.Code(err) == codes.NotFound {
-		return nil, a.noSuchPod(ctx, view.Key(ref))
-	}
+	answer, err := a.explainPodOrGroup(ctx, request, options.group)
 	for page := answer; err == nil && options.allNodes && page.GetNextPageToken() != ""; {
 		request.PageToken = page.GetNextPageToken()
 		if page, err = a.client.Placements.ExplainPod(ctx, request); err != nil {
@@ -161,4 +187,23 @@ func (a *app) explainOnServer(ctx context.Context, ref *pb.PodRef, options expla
 		answer.Nodes = append(answer.Nodes, page.GetNodes()...)
 	}
 	return answer, err
+}
+
+// explainPodOrGroup gets the first page, and leaves in the request the subject that it is about.
+func (a *app) explainPodOrGroup(ctx context.Context, request *pb.ExplainPodRequest, groupOnly bool) (*pb.ExplainPodResponse, error) {
+	ref := request.GetPod()
+	if ref == nil || !groupOnly {
+		if answer, err := a.client.Placements.ExplainPod(ctx, request); ref == nil || status.Code(err) != codes.NotFound {
+			return answer, err
+		}
+	}
+	request.Subject = &pb.ExplainPodRequest_Group{Group: &pb.GroupRef{Namespace: ref.GetNamespace(), Name: ref.GetName()}}
+	answer, err := a.client.Placements.ExplainPod(ctx, request)
+	if status.Code(err) != codes.NotFound {
+		return answer, err
+	}
+	if _, elsewhere := a.groupNamed(ctx, ref.GetName()); groupOnly || elsewhere {
+		return nil, a.noSuchGroup(ctx, view.Key(ref))
+	}
+	return nil, a.noSuchPod(ctx, view.Key(ref))
 }

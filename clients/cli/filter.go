@@ -49,7 +49,7 @@ func parseSelector(text string) (*pb.LabelSelector, error) {
 }
 
 // podFilter is the flags that pick pods.
-type podFilter struct{ namespace, selector, node, owner string }
+type podFilter struct{ namespace, selector, node, owner, group, queue string }
 
 func (a *app) podFilterFlags(cmd *cobra.Command, filter *podFilter) {
 	a.namespaceFlag(cmd, &filter.namespace, "only pods in this `NAMESPACE` (default all of them)")
@@ -58,6 +58,10 @@ func (a *app) podFilterFlags(cmd *cobra.Command, filter *podFilter) {
 	completeFlag(cmd, "node", a.complete(a.nodeNames))
 	cmd.Flags().StringVar(&filter.owner, "owner", "", "only pods that have this `OWNER`, however far above them")
 	completeFlag(cmd, "owner", a.complete(a.ownerNames))
+	cmd.Flags().StringVar(&filter.group, "group", "", "only members of a `GROUP` of this name")
+	completeFlag(cmd, "group", a.complete(a.bareGroupNames))
+	cmd.Flags().StringVar(&filter.queue, "queue", "", "only pods in this very `QUEUE`")
+	completeFlag(cmd, "queue", a.complete(a.queueNames))
 	// kubectl's users type it without thinking.
 	cmd.Flags().BoolP("all-namespaces", "A", false, "look in every namespace, which is the default")
 	cmd.Flags().Lookup("all-namespaces").Hidden = true
@@ -65,13 +69,17 @@ func (a *app) podFilterFlags(cmd *cobra.Command, filter *podFilter) {
 
 func (f podFilter) parse() (*pb.PodFilter, error) {
 	selector, err := parseSelector(f.selector)
-	err = cmp.Or(err, checkFlagName("--namespace", f.namespace), checkFlagName("--node", f.node), checkFlagName("--owner", f.owner))
-	return &pb.PodFilter{Namespace: f.namespace, Selector: selector, Node: f.node, Owner: f.owner}, err
+	err = cmp.Or(err, checkFlagName("--namespace", f.namespace), checkFlagName("--node", f.node), checkFlagName("--owner", f.owner),
+		checkFlagName("--group", f.group), checkFlagName("--queue", f.queue))
+	if namespace, name, found := strings.Cut(f.group, "/"); found {
+		err = usagef("--group takes the name alone; write -n %s --group %s", namespace, name)
+	}
+	return &pb.PodFilter{Namespace: f.namespace, Selector: selector, Node: f.node, Owner: f.owner, Group: f.group, Queue: f.queue}, err
 }
 
 // refuseEmptyFilters keeps an unset shell variable from widening a change to every pod.
 func refuseEmptyFilters(cmd *cobra.Command, _ []string) error {
-	for _, name := range []string{"namespace", "selector", "node", "owner"} {
+	for _, name := range []string{"namespace", "selector", "node", "owner", "group", "queue"} {
 		if flag := cmd.Flags().Lookup(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
 			return usagef("--%s is empty; give it a value, or leave it out", name)
 		}
@@ -81,7 +89,7 @@ func refuseEmptyFilters(cmd *cobra.Command, _ []string) error {
 
 // narrows reports whether the filter asks for more than a namespace.
 func (f podFilter) narrows() bool {
-	return strings.TrimSpace(f.selector) != "" || f.node != "" || f.owner != ""
+	return strings.TrimSpace(f.selector) != "" || f.node != "" || f.owner != "" || f.group != "" || f.queue != ""
 }
 
 var stateNames = []string{"pending", "assigned", "running", "evicting", "lost"}

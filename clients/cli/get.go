@@ -17,11 +17,11 @@ func (a *app) getCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "get",
 		Aliases: []string{"list", "ls"},
-		Short:   "List pods, nodes, endpoints, budgets, profiles, namespaces or clusters, or show the cluster",
+		Short:   "List pods, nodes, queues, groups, endpoints, budgets, profiles, namespaces or clusters, or show the cluster",
 		Example: "  berth get pods\n  berth get nodes -o wide\n  berth get cluster",
 	}
 	a.serverFlags(cmd)
-	return byKind(cmd, a.getPodsCommand(), a.getNodesCommand(), a.getEndpointsCommand(),
+	return byKind(cmd, a.getPodsCommand(), a.getNodesCommand(), a.getQueuesCommand(), a.getGroupsCommand(), a.getEndpointsCommand(),
 		a.getBudgetsCommand(), a.getProfilesCommand(), a.getNamespacesCommand(), a.getClustersCommand(), a.getClusterCommand())
 }
 
@@ -63,7 +63,7 @@ func (a *app) getPods(ctx context.Context, args []string, options getPodsOptions
 		return err
 	}
 	if len(refs) > 0 && narrowed {
-		return usagef("give either names, or -l, --node, --owner and --state")
+		return usagef("give either names, or -l, --node, --owner, --group, --queue and --state")
 	}
 	if err := a.connect(ctx); err != nil {
 		return err
@@ -133,8 +133,8 @@ func (a *app) getNamespacesCommand() *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
 		Use:               "namespaces [NAMESPACE...]",
-		Aliases:           namespaceKind.aliases("namespaces"),
-		Short:             "List the namespaces that were set up, with their labels",
+		Aliases:           append(namespaceKind.aliases("namespaces"), quotaKind...),
+		Short:             "List the namespaces that were set up, with their labels and quotas",
 		Example:           "  berth get namespaces\n  berth get namespace shop -o yaml",
 		ValidArgsFunction: a.complete(a.namespaceNames),
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.getNamespaces(cmd.Context(), args, format) },
@@ -152,7 +152,7 @@ func (a *app) getNamespaces(ctx context.Context, names []string, format string) 
 		return err
 	}
 	namespaces, missing := pickNamed(all, names, (*pb.Namespace).GetName, view.NewNamespace, noSuchNamespace)
-	const none = "No namespace was set up. One needs that only if selectors test its labels."
+	const none = "No namespace was set up. One needs that only for a quota, or if selectors test its labels."
 	table := func() display.Table { return view.NamespaceTable(namespaces) }
 	return a.printList(format, map[string]any{"namespaces": namespaces}, table, none, missing)
 }

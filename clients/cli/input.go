@@ -1,14 +1,19 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files"
+	"github.com/berth-scheduler/berth/clients/cli/internal/pages"
+	"github.com/berth-scheduler/berth/clients/cli/internal/simulation"
+	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
@@ -22,6 +27,7 @@ func (a *app) readFiles(ctx context.Context, paths []string) (*files.Bundle, err
 	options := files.Options{Stdin: a.stdin, Progress: progress.Set}
 	if a.client != nil {
 		options.OtherNodes = func() ([]*pb.Node, error) { return collect(a.client.ListNodes(ctx, nil)) }
+		options.OtherQueues = func() ([]*pb.Queue, error) { return pages.Queues(ctx, a.client) }
 	}
 	bundle, err := interruptibly(ctx, func() (*files.Bundle, error) { return files.Read(paths, options) })
 	progress.Close()
@@ -94,6 +100,50 @@ func (a *app) checkProfiles(ctx context.Context, bundle *files.Bundle) error {
 		if err := check(pod.Model.Spec.Profile); err != nil {
 			return fmt.Errorf("%s: pod %q: %w", pod.Place, pod.Model.Name, err)
 		}
+	}
+	return nil
+}
+
+// readToApply also finds the faults in queues that the server would find only after other items were written.
+func (a *app) readToApply(ctx context.Context, paths []string) (*files.Bundle, error) {
+	bundle, err := a.readFiles(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	namesQueue := func(pod files.Item[pb.PodSpec, model.Pod]) bool { return pod.Model.Spec.Queue != "" }
+	if len(bundle.Queues) == 0 && !slices.ContainsFunc(bundle.Pods, namesQueue) {
+		return bundle, nil
+	}
+	present, err := pages.Queues(ctx, a.client)
+	if err != nil {
+		return nil, err
+	}
+	return bundle, cmp.Or(simulation.CheckQueues(bundle, present), checkPodsQueues(bundle, present))
+}
+
+func checkPodsQueues(bundle *files.Bundle, present []*pb.Queue) error {
+	parents := map[string]string{model.DefaultQueue: ""}
+	for _, queue := range present {
+		parents[queue.GetSpec().GetName()] = queue.GetSpec().GetParent()
+	}
+	for _, item := range bundle.Queues {
+		parents[item.Model.Name] = item.Model.Parent
+	}
+	leaves := maps.Clone(parents)
+	for _, parent := range parents {
+		delete(leaves, parent)
+	}
+	for _, pod := range bundle.Pods {
+		name := cmp.Or(pod.Model.Spec.Queue, model.DefaultQueue)
+		if _, takesPods := leaves[name]; takesPods || pod.Model.State != model.Pending {
+			continue
+		}
+		fault := fmt.Sprintf("there is no queue %q", name)
+		if _, known := parents[name]; known {
+			fault = fmt.Sprintf("%q has children, so it takes no pods", name)
+		}
+		return fmt.Errorf("%s: pod %q: queue: %s; those that take pods are %s", pod.Place, pod.Model.Name, fault,
+			display.Some(slices.Sorted(maps.Keys(leaves)), shownReasons))
 	}
 	return nil
 }

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -127,30 +124,7 @@ func (a *app) labelPods(ctx context.Context, edit labelEdit, namespace string) e
 }
 
 func (a *app) labelNamespaces(ctx context.Context, edit labelEdit) error {
-	if err := a.connect(ctx); err != nil {
-		return err
-	}
-	labels := map[string]map[string]string{}
-	for namespace, err := range a.client.ListNamespaces(ctx) {
-		if err != nil {
-			return err
-		}
-		labels[namespace.GetName()] = namespace.GetLabels()
-	}
-	request := &pb.SetNamespacesRequest{}
-	for _, name := range edit.names {
-		whole := map[string]string{}
-		maps.Copy(whole, labels[name])
-		for _, key := range edit.remove {
-			delete(whole, key)
-		}
-		maps.Copy(whole, edit.set)
-		request.Namespaces = append(request.Namespaces, &pb.Namespace{Name: name, Labels: whole})
-	}
-	response, err := a.client.Clusters.SetNamespaces(ctx, request)
-	var failures []error
-	for i, result := range response.GetResults() {
-		failures = append(failures, a.sayWritten("namespace "+edit.names[i], "labelled", result))
-	}
-	return cmp.Or(err, errors.Join(failures...))
+	return a.editNamespaces(ctx, edit.names, "labelled", func(namespace *pb.Namespace) {
+		namespace.Labels = edited(namespace.GetLabels(), edit.set, edit.remove)
+	})
 }

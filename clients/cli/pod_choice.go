@@ -33,7 +33,7 @@ func (a *app) pickPods(ctx context.Context, args []string, choice podChoice) (po
 		return nil, nil, err
 	}
 	if !exactlyOne(len(refs) > 0, choice.all || choice.narrows() || len(states) > 0) {
-		return nil, nil, usagef("say which pods in one way: by name, or with -l, --node, --owner, --state or --all")
+		return nil, nil, usagef("say which pods in one way: by name, or with -l, --node, --owner, --group, --queue, --state or --all")
 	}
 	if err := a.connect(ctx); err != nil {
 		return nil, nil, err

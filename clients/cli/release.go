@@ -25,17 +25,18 @@ type releaseOptions struct {
 func (a *app) releaseCommand() *cobra.Command {
 	var options releaseOptions
 	cmd := &cobra.Command{
-		Use:        "release ([NAMESPACE/]POD... | -l SELECTOR | --node NODE | --owner OWNER | -f FILE... | --all)",
+		Use:        "release ([NAMESPACE/]POD... | -l SELECTOR | --node NODE | --group GROUP | --queue QUEUE | --owner OWNER | -f FILE... | --all)",
 		SuggestFor: []string{"delete"},
 		Short:      "Forget pods that are finished or unwanted, and free their room",
 		Long: `Forget pods that are finished or unwanted, and free their room. berth stops nothing
 itself: release a running pod only once it has stopped.
 
-Without -n, the flags -l, --node and --all reach into every namespace. An owner is
-in one namespace, which without -n is "default".`,
+Without -n, the flags -l, --node, --queue and --all reach into every namespace. An
+owner or a group is in one namespace, which without -n is "default".`,
 		Example: `  berth release web-1 shop/db-0
   berth release -l job=nightly
   berth release --owner nightly-42 -n ci
+  berth release --group train -n ml
   berth release -f pods.yaml
   berth release --all -n test`,
 		ValidArgsFunction: a.complete(a.podNames),
@@ -58,9 +59,12 @@ func (a *app) release(ctx context.Context, args []string, options releaseOptions
 		return err
 	}
 	named, fromFiles := len(refs) > 0, len(options.paths) > 0
-	listed := options.all || filter.GetSelector() != nil || filter.GetNode() != ""
+	listed := options.all || filter.GetSelector() != nil || filter.GetNode() != "" || options.group != "" || options.queue != ""
+	if options.group != "" { // another team's group may have the same name
+		filter.Namespace = cmp.Or(filter.Namespace, model.DefaultNamespace)
+	}
 	if !exactlyOne(named, fromFiles, listed, options.owner != "") {
-		return usagef("say which pods in one way: by name, with -f, with --owner, or with -l, --node or --all")
+		return usagef("say which pods in one way: by name, with -f, with --owner, or with -l, --node, --group, --queue or --all")
 	}
 	err := a.connect(ctx)
 	switch {

@@ -17,7 +17,7 @@ func (a *app) removeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "remove",
 		SuggestFor: []string{"delete", "rm"},
-		Short:      "Remove nodes, budgets, profiles, clusters or namespaces' labels; for pods, see release",
+		Short:      "Remove nodes, queues, quotas, budgets, profiles, clusters or namespaces; for pods, see release",
 		Example:    "  berth remove node n1\n  berth remove namespace shop",
 	}
 	a.serverFlags(cmd)
@@ -35,20 +35,21 @@ running. They hold their room again if the node comes back, and are gone once re
 	}
 	selectorFlag(node, &selector)
 
-	return byKind(cmd, node, a.removeBudgetCommand(), a.removeProfileCommand(), a.removeClusterCommand(), &cobra.Command{
-		Use:               "namespace NAMESPACE...",
-		Aliases:           namespaceKind.aliases("namespace"),
-		Short:             "Forget namespaces' labels; their pods stay",
-		Example:           "  berth remove namespace shop",
-		Args:              atLeastOne("namespace"),
-		ValidArgsFunction: a.complete(a.namespaceNames),
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.removeNamespaces(cmd.Context(), args) },
-	}, &cobra.Command{
-		Use:     "pod",
-		Aliases: podKind.aliases("pod"),
-		Hidden:  true,
-		RunE:    func(*cobra.Command, []string) error { return usagef("pods are released, with 'berth release'") },
-	})
+	return byKind(cmd, node, a.removeQueueCommand(), a.removeQuotaCommand(),
+		a.removeBudgetCommand(), a.removeProfileCommand(), a.removeClusterCommand(), &cobra.Command{
+			Use:               "namespace NAMESPACE...",
+			Aliases:           namespaceKind.aliases("namespace"),
+			Short:             "Forget namespaces' labels and quotas; their pods stay",
+			Example:           "  berth remove namespace shop",
+			Args:              atLeastOne("namespace"),
+			ValidArgsFunction: a.complete(a.namespaceNames),
+			RunE:              func(cmd *cobra.Command, args []string) error { return a.removeNamespaces(cmd.Context(), args) },
+		}, &cobra.Command{
+			Use:     "pod",
+			Aliases: podKind.aliases("pod"),
+			Hidden:  true,
+			RunE:    func(*cobra.Command, []string) error { return usagef("pods are released, with 'berth release'") },
+		})
 }
 
 func (a *app) removeNodes(ctx context.Context, names []string, selector string) error {

@@ -21,16 +21,17 @@ type setOptions struct {
 	profile, format                                     string
 	autoConfirm, pausePlacements, pauseEvictions        bool
 	confirmTimeout, heartbeatTimeout, silenceToleration time.Duration
+	starvationTimeout                                   time.Duration
 	maxAttempts, maxUnconfirmed, maxRemovalPercent      int32
 	maxNodes, maxPods, maxItemsPerSecond, maxStreams    int32
-	requireSync, overcommit, podRanges                  []string
+	requireSync, overcommit, podRanges, resources       []string
 }
 
 func (a *app) setCommand() *cobra.Command {
 	var o setOptions
 	cmd := &cobra.Command{
 		Use:   "set",
-		Short: "Change the cluster's settings, or pods'",
+		Short: "Change the cluster's settings, or pods, queues or quotas",
 		Long: `Change the cluster's settings that are given, and show them all. A list replaces the
 whole list, and '' empties it.`,
 		Example: `  # Fill nodes one by one, instead of spreading pods
@@ -44,7 +45,9 @@ whole list, and '' empties it.`,
   berth set --pause-evictions=false
 
   berth set --overcommit cpu=4,memory=1.25 --pod-ranges 10.244.0.0/16=26
-  berth set pod train --priority 100`,
+  berth set pod train --priority 100
+  berth set queue research --guarantee gpu=16
+  berth set quota ml gpu=8`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			settings, err := o.given(cmd)
@@ -59,7 +62,7 @@ whole list, and '' empties it.`,
 	}
 	a.serverFlags(cmd)
 	a.settingsFlags(cmd, &o)
-	cmd.AddCommand(a.setPodCommand())
+	cmd.AddCommand(a.setPodCommand(), a.setQueueCommand(), a.setQuotaCommand())
 	return cmd
 }
 
@@ -73,6 +76,8 @@ func (a *app) settingsFlags(cmd *cobra.Command, o *setOptions) {
 	flags.DurationVar(&o.confirmTimeout, "confirm-timeout", 0, "how long an assignment may go unconfirmed before it is flagged overdue")
 	flags.DurationVar(&o.heartbeatTimeout, "heartbeat-timeout", 0, "how long after its last heartbeat a node is silent")
 	flags.DurationVar(&o.silenceToleration, "silence-toleration", 0, "how long pods stay on an unreachable node")
+	flags.DurationVar(&o.starvationTimeout, "starvation-timeout", 0, "how long a large pod or a group waits before room is set aside for it; 0 is for ever")
+	flags.StringSliceVar(&o.resources, "resources", nil, "what the cluster has that is on no node, such as licences, as `NAME=AMOUNT`,...")
 	flags.Int32Var(&o.maxAttempts, "max-attempts", 0, "how many rejected assignments in a row end a pod")
 	flags.Int32Var(&o.maxUnconfirmed, "max-unconfirmed", 0, "how many unconfirmed assignments a node may have; 0 is no limit")
 	flags.Int32Var(&o.maxRemovalPercent, "max-removal-percent", 0, "the share of its nodes or pods that a resync may remove unforced")
@@ -128,8 +133,9 @@ func (o setOptions) given(cmd *cobra.Command) (*pb.ClusterSettings, error) {
 		ConfirmTimeout:    duration("confirm-timeout", o.confirmTimeout),
 		HeartbeatTimeout:  duration("heartbeat-timeout", o.heartbeatTimeout),
 		SilenceToleration: duration("silence-toleration", o.silenceToleration),
+		StarvationTimeout: duration("starvation-timeout", o.starvationTimeout),
 	}
-	var errRatios, errRanges error
+	var errRatios, errRanges, errResources error
 	if cmd.Flags().Changed("require-sync") {
 		settings.RequireSync = &pb.SourceList{Sources: o.requireSync}
 	}
@@ -139,7 +145,11 @@ func (o setOptions) given(cmd *cobra.Command) (*pb.ClusterSettings, error) {
 	if cmd.Flags().Changed("pod-ranges") {
 		settings.PodRanges, errRanges = parsePodRanges(o.podRanges)
 	}
-	return settings, cmp.Or(errRatios, errRanges, checkSettings(settings))
+	if cmd.Flags().Changed("resources") {
+		settings.Resources = &pb.ClusterResources{}
+		settings.Resources.Amounts, errResources = parseAmounts("--resources", o.resources)
+	}
+	return settings, cmp.Or(errRatios, errRanges, errResources, checkSettings(settings))
 }
 
 func checkSettings(settings *pb.ClusterSettings) error {

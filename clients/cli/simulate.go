@@ -62,6 +62,8 @@ type simulateReport struct {
 	Evictions  []simulatedEviction  `json:"evictions"`
 	Pending    []view.Waiting       `json:"pending"`
 	Allocation view.Allocations     `json:"allocation"`
+	Queues     []view.Queue         `json:"queues,omitempty"`
+	Groups     []view.Group         `json:"groups,omitempty"`
 	Stats      simulateStats        `json:"stats"`
 }
 
@@ -129,6 +131,8 @@ func newSimulateReport(result *simulation.Result, nodes int) simulateReport {
 		Evictions:  make([]simulatedEviction, len(result.Evicted)),
 		Pending:    make([]view.Waiting, len(result.Pending)),
 		Allocation: result.Allocation(),
+		Queues:     result.Queues(),
+		Groups:     result.Groups(),
 		Stats: simulateStats{
 			Decided: len(result.Placed) + len(result.Pending),
 			Seconds: result.Elapsed.Seconds(),
@@ -169,6 +173,9 @@ func (a *app) printSimulation(result *simulation.Result, report simulateReport, 
 		view.PrintReasons(a.out, report.Pending, reasons, names)
 		a.out.Blank()
 	}
+	a.printFirstRows(view.GroupTable(report.Groups[:min(placements, len(report.Groups))]), len(report.Groups))
+	queues := view.QueueTable(report.Queues, false)
+	a.printFirstRows(queues[:1+min(placements, len(report.Queues))], len(report.Queues))
 	if len(report.Allocation) > 0 {
 		a.out.Table(report.Allocation.Table())
 		a.out.Blank()

@@ -45,7 +45,7 @@ func newWriter(client *berth.Client, bundle *files.Bundle, source string, progre
 		report:   Report{Outcome: Outcome{Failures: []Failure{}, Pending: []view.Waiting{}}},
 		queued:   map[model.Key]bool{},
 		renewed:  map[string]bool{},
-		total:    len(bundle.Profiles) + len(bundle.Namespaces) + len(bundle.Budgets) + len(bundle.Nodes) + len(bundle.Pods),
+		total:    len(bundle.Queues) + len(bundle.Profiles) + len(bundle.Namespaces) + len(bundle.Budgets) + len(bundle.Nodes) + len(bundle.Pods),
 		progress: progress,
 	}
 }

@@ -12,13 +12,14 @@ import (
 	"github.com/berth-scheduler/berth/internal/wire"
 )
 
-// configure writes all but the nodes and the pods. Profiles go first, since the settings may name one.
+// configure writes all but the nodes and the pods. Queues go first, since their refusal ends the
+// work, and then profiles, since the settings may name one.
 func (w *writer) configure(ctx context.Context) error {
 	before, err := readConfiguration(ctx, w.client, w.bundle)
 	if err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context, *configuration) error{w.profiles, w.settings, w.namespaces, w.budgets} {
+	for _, step := range []func(context.Context, *configuration) error{w.queues, w.profiles, w.settings, w.namespaces, w.budgets} {
 		if err := step(ctx, before); err != nil {
 			return err
 		}

@@ -41,12 +41,20 @@ func (r Resync) Diff(ctx context.Context) (*Drift, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The server cannot judge a pod that names a profile which it does not have yet.
+	// The server cannot judge a pod that names a profile or a queue which it does not have yet.
+	newQueues := map[string]bool{}
+	for _, item := range r.Bundle.Queues {
+		newQueues[item.Model.Name] = have.queues[item.Model.Name] == nil
+	}
 	for i, pod := range l.pods {
 		isNamed := func(p files.Item[pb.Profile, model.Profile]) bool { return p.Model.Name == pod.GetProfile() }
 		if have.profiles[pod.GetProfile()] == nil && slices.ContainsFunc(r.Bundle.Profiles, isNamed) {
 			l.pods[i] = proto.CloneOf(pod)
 			l.pods[i].Profile = ""
+		}
+		if newQueues[pod.GetQueue()] {
+			l.pods[i] = proto.CloneOf(l.pods[i])
+			l.pods[i].Queue = ""
 		}
 	}
 	return drift, r.resync(ctx, l, true, drift)

@@ -11,6 +11,7 @@ import (
 type Report struct {
 	// Settings is "changed" or "unchanged", or empty if the files set none.
 	Settings   string `json:"settings,omitempty"`
+	Queues     Tally  `json:"queues,omitzero"`
 	Profiles   Tally  `json:"profiles,omitzero"`
 	Namespaces Tally  `json:"namespaces"`
 	Budgets    Tally  `json:"budgets,omitzero"`

@@ -102,7 +102,10 @@ func Run(ctx context.Context, client *berth.Client, bundle *files.Bundle, option
 // split takes out the pending pods. Every pod gets a uid of this run's own: released uids cannot be
 // submitted again, and cleaning up by uid cannot touch anyone else's pod.
 func split(bundle *files.Bundle) (setUp *files.Bundle, pending []*pb.PodSpec) {
-	setUp = &files.Bundle{Settings: bundle.Settings, Profiles: bundle.Profiles, Namespaces: bundle.Namespaces, Nodes: bundle.Nodes}
+	setUp = &files.Bundle{
+		Settings: bundle.Settings, Profiles: bundle.Profiles, Queues: bundle.Queues,
+		Namespaces: bundle.Namespaces, QuotaOnly: bundle.QuotaOnly, Nodes: bundle.Nodes,
+	}
 	run := rand.Text()
 	for i, pod := range bundle.Pods {
 		pod.Proto.Uid = fmt.Sprintf("%s-%d", run, i)

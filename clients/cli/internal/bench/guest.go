@@ -53,6 +53,10 @@ func spareCluster(ctx context.Context, client *berth.Client, bundle, setUp *file
 		warnf("the files' settings and profiles are left out: bench does not change those of a server that is not its own")
 		setUp.Settings, setUp.Profiles = nil, nil
 	}
+	if len(setUp.Queues) > 0 {
+		warnf("the files' queues are left out: bench's pods use those that the server has")
+		setUp.Queues = nil
+	}
 	return nil
 }
 
@@ -90,7 +94,7 @@ func spareNamespaces(ctx context.Context, client *berth.Client, setUp *files.Bun
 		switch have, exists := labels[namespace.Model.Name]; {
 		case !exists:
 			setUp.Namespaces = append(setUp.Namespaces, namespace)
-		case !maps.Equal(have, namespace.Model.Labels.Map()):
+		case !setUp.QuotaOnly[namespace.Model.Name] && !maps.Equal(have, namespace.Model.Labels.Map()):
 			return wouldDisturb("the cluster has a namespace %q with other labels", namespace.Model.Name)
 		}
 	}

@@ -34,6 +34,8 @@ type Options struct {
 	Stdin io.Reader
 	// OtherNodes lists the server's nodes. It is called only if there is a DaemonSet.
 	OtherNodes func() ([]*pb.Node, error)
+	// OtherQueues lists the server's queues. It is called only if a manifest names one that the files lack.
+	OtherQueues func() ([]*pb.Queue, error)
 	// Progress is told how many bytes have been read.
 	Progress func(done, total int64)
 }
@@ -41,7 +43,7 @@ type Options struct {
 // Read reads files, folders and, for "-", standard input. Its error has a line for each fault.
 func Read(paths []string, options Options) (*Bundle, error) {
 	out := intake.NewCollector()
-	manifests := kube.NewReader(out, options.OtherNodes)
+	manifests := kube.NewReader(out, kube.Server{Nodes: options.OtherNodes, Queues: options.OtherQueues})
 	sources := findSources(out, paths)
 	meter := newMeter(sources, options.Progress)
 	out.Progress = meter.advance

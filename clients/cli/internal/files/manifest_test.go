@@ -179,7 +179,7 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 	equal(t, len(b.Pods), 1002)
 	equal(t, len(b.Pods[1000].Proto.Tolerations), 1)
 	equal(t, b.Warnings, []string{
-		`f.yaml:4: pod "p0" and 999 more: schedulingGroup is ignored: berth places pods one by one`,
+		`f.yaml:4: pod "p0" and 999 more: schedulingGroup is ignored: each pod is placed alone, unless it names a coscheduling or Volcano PodGroup`,
 		`f.yaml:2004: pod "q": resourceClaims is ignored: the pod is placed without the claimed devices`,
 		`f.yaml:2004: pod "q": runtimeClassName is ignored: the class's overhead, node selector and tolerations are not added`,
 		`f.yaml:2004: pod "q": schedulerName is ignored: the pod is placed by kube-scheduler's rules`,

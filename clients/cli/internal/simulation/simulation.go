@@ -33,6 +33,7 @@ type Result struct {
 
 	scheduler *core.Scheduler
 	bundle    *files.Bundle
+	now       model.Time
 	// The ids up to lastAdopted were not decisions, and those up to lastSeen have been collected.
 	lastAdopted, lastSeen int64
 	// waited is the pods that some revision left pending.
@@ -52,20 +53,17 @@ func Run(ctx context.Context, bundle *files.Bundle, profile string, progress fun
 	runtime.GC() // or the scheduler would be timed collecting the reader's garbage
 
 	start := time.Now()
-	scheduler, err := load(bundle, profile)
+	now := clockFor(bundle)
+	scheduler, err := load(bundle, profile, now)
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{scheduler: scheduler, bundle: bundle, Adopted: scheduler.Counts().Running}
+	r := &Result{scheduler: scheduler, bundle: bundle, now: now, Adopted: scheduler.Counts().Running}
 	r.lastAdopted = scheduler.Commit().Head.LastAssignment
 	r.lastSeen = r.lastAdopted
 
-	for i := range bundle.Pods {
-		if item := &bundle.Pods[i]; item.Model.State == model.Pending {
-			if err := scheduler.Submit(item.Model).Err; err != nil {
-				return nil, refusal(item.Place, "pod", item.Model.Name, err)
-			}
-		}
+	if err := submit(scheduler, bundle.Pods); err != nil {
+		return nil, err
 	}
 	if err := r.schedule(ctx, progress); err != nil {
 		return nil, err
@@ -80,7 +78,7 @@ func Run(ctx context.Context, bundle *files.Bundle, profile string, progress fun
 func (r *Result) schedule(ctx context.Context, progress func(done, total int64)) error {
 	submitted := r.scheduler.Counts().Pending
 	for more := true; ctx.Err() == nil; more = r.scheduler.Schedule(stepsPerLook) {
-		r.scheduler.Advance(frozenClock) // has taints evict, so that no decision is made around their victims
+		r.scheduler.Advance(r.now) // has taints evict, so that no decision is made around their victims
 		counts := r.scheduler.Counts()
 		if counts.Evicting > 0 {
 			if err := r.complete(r.commit()); err != nil {

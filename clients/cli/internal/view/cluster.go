@@ -32,6 +32,9 @@ type Cluster struct {
 	AwaitedSources    []string           `json:"awaitedSources"`
 	Overcommit        map[string]float64 `json:"overcommit"`
 	PodRanges         []PodRange         `json:"podRanges"`
+	StarvationTimeout string             `json:"starvationTimeout"`
+	Resources         map[string]string  `json:"resources"`
+	UsedResources     map[string]string  `json:"usedResources"`
 
 	Nodes        int32 `json:"nodes"`
 	SilentNodes  int32 `json:"silentNodes"`
@@ -77,6 +80,9 @@ func NewCluster(cluster *pb.Cluster, revision int64) Cluster {
 		AwaitedSources:    append([]string{}, cluster.GetAwaitedSources()...),
 		Overcommit:        orEmpty(settings.GetOvercommit().GetRatios()),
 		PodRanges:         ranges,
+		StarvationTimeout: settings.GetStarvationTimeout().AsDuration().String(),
+		Resources:         orEmpty(settings.GetResources().GetAmounts()),
+		UsedResources:     orEmpty(cluster.GetUsedResources()),
 
 		Nodes:        counts.GetNodes(),
 		SilentNodes:  counts.GetSilentNodes(),
@@ -103,6 +109,7 @@ func (c Cluster) Settings() display.Table {
 	f.add("Max unconfirmed", unlessZero(int64(c.MaxUnconfirmed)))
 	f.add("Heartbeat timeout", c.HeartbeatTimeout)
 	f.add("Silence toleration", c.SilenceToleration)
+	f.add("Starvation timeout", c.StarvationTimeout)
 	f.add("Max removal", fmt.Sprintf("%d%%", c.MaxRemovalPercent))
 	f.add("Max nodes", unlessZero(int64(c.MaxNodes)))
 	f.add("Max pods", unlessZero(int64(c.MaxPods)))
@@ -112,6 +119,7 @@ func (c Cluster) Settings() display.Table {
 	f.add("Yet to sync", strings.Join(c.AwaitedSources, ", "))
 	f.add("Overcommit", strings.Join(display.Pairs(c.Overcommit), ", "))
 	f.add("Pod ranges", ranges...)
+	f.add("Resources", strings.Join(usedOf(c.UsedResources, c.Resources), ", "))
 	return f.rows
 }
 
@@ -135,6 +143,7 @@ func (c Cluster) Table(wide bool) display.Table {
 		{"RUNNING", always, func(c *Cluster) string { return number(c.RunningPods) }},
 		{"EVICTING", ifAny, func(c *Cluster) string { return unlessZero(int64(c.EvictingPods)) }},
 		{"LOST", always, func(c *Cluster) string { return number(c.LostPods) }},
+		{"RESOURCES", ifAny, func(c *Cluster) string { return strings.Join(usedOf(c.UsedResources, c.Resources), ",") }},
 		{"PAUSED", ifAny, (*Cluster).paused},
 		{"YET-TO-SYNC", ifAny, func(c *Cluster) string { return strings.Join(c.AwaitedSources, ",") }},
 		{"AUTO-CONFIRM", when(wide), func(c *Cluster) string { return strconv.FormatBool(c.AutoConfirm) }},
@@ -157,21 +166,24 @@ func ClusterTable(clusters []ClusterEntry) display.Table {
 	})
 }
 
-// Namespace is a namespace that was given labels.
+// Namespace is a namespace that was given labels or a quota.
 type Namespace struct {
 	Namespace string            `json:"namespace"`
 	Labels    map[string]string `json:"labels"`
+	Quota     map[string]string `json:"quota,omitempty"`
+	Used      map[string]string `json:"used,omitempty"`
 }
 
 // NewNamespace flattens a namespace.
 func NewNamespace(namespace *pb.Namespace) Namespace {
-	return Namespace{namespace.GetName(), orEmpty(namespace.GetLabels())}
+	return Namespace{namespace.GetName(), orEmpty(namespace.GetLabels()), namespace.GetQuota(), namespace.GetUsed()}
 }
 
 // NamespaceTable has a row for each namespace.
 func NamespaceTable(namespaces []Namespace) display.Table {
 	return table(namespaces, []column[Namespace]{
 		{"NAMESPACE", always, func(n *Namespace) string { return n.Namespace }},
+		{"QUOTA", ifAny, func(n *Namespace) string { return strings.Join(usedOf(n.Used, n.Quota), ",") }},
 		{"LABELS", always, func(n *Namespace) string { return strings.Join(display.Pairs(n.Labels), ",") }},
 	})
 }

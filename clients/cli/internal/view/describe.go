@@ -95,6 +95,8 @@ func DescribePod(out display.Printer, whole *pb.Pod, nodeUnknown bool) error {
 	f.add("Devices", pod.Grants())
 	f.add("Ports", strings.Join(pod.Ports, ", "))
 	f.add("Volumes", strings.Join(pod.Volumes, ", "))
+	f.add("Queue", pod.Queue)
+	f.add("Group", pod.Group)
 	f.add("Priority", unlessZero(int64(pod.Priority)))
 	f.add("Do not evict", unlessFalse(pod.DoNotEvict))
 	f.add("Owners", strings.Join(pod.Owners, ", "))
@@ -116,7 +118,7 @@ func describeRestOfSpec(out display.Printer, spec *pb.PodSpec) error {
 	rest := proto.CloneOf(spec)
 	rest.Namespace, rest.Name, rest.Uid, rest.Priority = "", "", "", 0
 	rest.Labels, rest.Annotations, rest.Requests, rest.Ports = nil, nil, nil, nil
-	rest.Gates, rest.Owners, rest.DoNotEvict = nil, nil, false
+	rest.Gates, rest.Owners, rest.DoNotEvict, rest.Queue = nil, nil, false, ""
 	if rest.GetPreempt() {
 		rest.Preempt = nil
 	}
@@ -169,6 +171,7 @@ func DescribeNode(out display.Printer, node Node, pods []Pod) {
 	f.add("Conflicts", node.Conflicts...)
 	describeHealth(&f, node)
 	f.add("Registered", moment(node.RegisterTime))
+	f.add("Available until", timestamp(node.AvailableUntil))
 	f.add("Source", node.Source)
 	f.add("Addresses", strings.Join(node.Addresses, ", "))
 	f.add("Pod CIDRs", strings.Join(node.PodCIDRs, ", "))
@@ -185,6 +188,9 @@ func DescribeNode(out display.Printer, node Node, pods []Pod) {
 	devices := display.Table{{"ID", "KIND", "ALLOCATED", "ATTRIBUTES"}}
 	for _, d := range node.Devices {
 		share := fmt.Sprintf("%g%%", 100*float64(d.UsedMilli)/model.WholeDevice)
+		if d.Unhealthy {
+			share += ",unhealthy"
+		}
 		devices.Add(d.ID, d.Kind, share, display.Cell(strings.Join(display.Pairs(d.Attributes), ",")))
 	}
 	section(out, "Allocation", node.Allocation.Table())

@@ -21,6 +21,7 @@ type Explanation struct {
 	Obstacles     []Obstacle  `json:"obstacles"`
 	Nodes         []Verdict   `json:"nodes"`
 	Preemption    *Preemption `json:"preemption,omitempty"`
+	Group         *GroupFit   `json:"group,omitempty"`
 }
 
 // Preemption is how room can be made for a pod that fits nowhere.
@@ -67,6 +68,9 @@ func NewExplanation(pod string, answer *pb.ExplainPodResponse) Explanation {
 		}
 		e.Nodes = append(e.Nodes, verdict)
 	}
+	if g := answer.GetGroup(); g != nil {
+		e.Group = &GroupFit{g.GetName(), g.GetNeeded(), g.GetWaiting(), g.GetFitting()}
+	}
 	if p := answer.GetPreemption(); p != nil {
 		e.Preemption = &Preemption{Node: p.GetNode(), Victims: []string{}}
 		for _, victim := range p.GetVictims() {
@@ -79,6 +83,10 @@ func NewExplanation(pod string, answer *pb.ExplainPodResponse) Explanation {
 // Print writes the summary, and tables of the obstacles and the nodes, and any preemption.
 func (e Explanation) Print(out display.Printer) {
 	out.Linef("%s: %s", e.Pod, e.Summary)
+	if e.Group != nil {
+		out.Blank()
+		e.Group.print(out)
+	}
 	obstacles := display.Table{{"RULE", "OBSTACLE"}}
 	for _, o := range e.Obstacles {
 		obstacles.Add(o.Rule, o.Message)

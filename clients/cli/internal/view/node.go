@@ -51,6 +51,8 @@ type NodeState struct {
 	Source       string             `json:"source,omitempty"`
 	Version      int64              `json:"version"`
 	RegisterTime time.Time          `json:"registerTime,omitzero"`
+
+	AvailableUntil time.Time `json:"availableUntil,omitzero"`
 }
 
 // Health is what berth has concluded about a node.
@@ -92,6 +94,7 @@ type Device struct {
 	Kind       string            `json:"kind"`
 	UsedMilli  int64             `json:"usedMilli"`
 	Attributes map[string]string `json:"attributes"`
+	Unhealthy  bool              `json:"unhealthy,omitempty"`
 }
 
 // NewNode flattens a node.
@@ -121,7 +124,7 @@ func NewNode(node *pb.Node) (Node, error) {
 			attributes[attribute.Name] = attribute.Value
 		}
 		used := node.GetUsage().GetDeviceShareMilli()[device.ID]
-		entry.Devices = append(entry.Devices, Device{device.ID, device.Kind, used, attributes})
+		entry.Devices = append(entry.Devices, Device{device.ID, device.Kind, used, attributes, device.Unhealthy})
 	}
 	return entry, nil
 }
@@ -144,6 +147,8 @@ func newNodeState(node *pb.Node, whole *model.Node) NodeState {
 		Source:        node.GetSource(),
 		Version:       node.GetVersion(),
 		RegisterTime:  instant(node.GetRegisterTime()),
+
+		AvailableUntil: instant(spec.GetAvailableUntil()),
 	}
 	for _, taint := range whole.AllTaints() {
 		state.Taints = append(state.Taints, taint.String())
@@ -224,6 +229,7 @@ func (n *Node) hindrances() (s status) {
 // Status says whether the node takes new pods, and whether its pods hold more than it has.
 func (n *Node) Status() string {
 	s := n.hindrances()
+	s.add("unhealthy-devices", slices.ContainsFunc(n.Model.Devices, func(d model.Device) bool { return d.Unhealthy }))
 	s.add("overfull", len(n.Conflicts) > 0)
 	return cmp.Or(s.String(), "ready")
 }
@@ -258,6 +264,7 @@ func NodeTable(nodes []Node, wide bool) display.Table {
 		{"MEMORY", always, func(n *Node) string { return n.resourceCell(model.Memory) }},
 		{"DEVICES", ifAny, (*Node).deviceCell},
 		{"AGE", when(wide), func(n *Node) string { return display.Age(n.RegisterTime) }},
+		{"UNTIL", ifAny, func(n *Node) string { return timestamp(n.AvailableUntil) }},
 		{"TAINTS", ifAny, func(n *Node) string { return strings.Join(n.Taints, ",") }},
 		{"ADDRESSES", ifAnyWhen(wide), func(n *Node) string { return strings.Join(n.Addresses, ",") }},
 		{"POD-CIDRS", ifAnyWhen(wide), func(n *Node) string { return strings.Join(n.PodCIDRs, ",") }},

@@ -44,6 +44,8 @@ type Placement struct {
 	CopyOf        string    `json:"copyOf,omitempty"`
 	Owners        []string  `json:"owners,omitempty"`
 	Volumes       []string  `json:"volumes,omitempty"`
+	Queue         string    `json:"queue,omitempty"`
+	Group         string    `json:"group,omitempty"`
 }
 
 // Eviction is a request that a pod stop.
@@ -133,6 +135,8 @@ func NewPlacement(p *pb.Placement) Placement {
 		Eviction:      NewEviction(p.GetEviction()),
 		CopyOf:        p.GetCopyOf(),
 		Owners:        p.GetOwners(),
+		Queue:         p.GetQueue(),
+		Group:         p.GetGroup(),
 	}
 	if resize := p.GetResize(); resize != nil {
 		entry.Resize = &Resize{resize.GetId(), orEmpty(resize.GetRequests())}
@@ -251,6 +255,8 @@ func PodTable(pods []Pod, wide bool) display.Table {
 		{"POD", always, func(p *Pod) string { return p.Pod }},
 		{"STATE", always, func(p *Pod) string { return p.Status() }},
 		{"NODE", always, func(p *Pod) string { return cmp.Or(p.Node, p.LastNode) }},
+		{"QUEUE", ifAny, func(p *Pod) string { return p.Queue }},
+		{"GROUP", ifAny, func(p *Pod) string { return p.Group }},
 		{"CPU", always, func(p *Pod) string { return p.Request(model.CPU) }},
 		{"MEMORY", always, func(p *Pod) string { return p.Request(model.Memory) }},
 		{"DEVICES", ifAny, func(p *Pod) string { return p.Grants() }},

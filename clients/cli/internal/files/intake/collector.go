@@ -30,9 +30,11 @@ type Item[P, M any] struct {
 
 // Bundle is the content of some files.
 type Bundle struct {
-	Settings   *pb.ClusterSettings // nil if the files set none
-	Namespaces []Item[pb.Namespace, model.Namespace]
-	Profiles   []Item[pb.Profile, model.Profile] // settings and pods may name these, so set them first
+	Settings   *pb.ClusterSettings                   // nil if the files set none
+	Namespaces []Item[pb.Namespace, model.Namespace] // Proto.Quota is nil if the files state none
+	QuotaOnly  map[string]bool                       // the namespaces of whose labels the files say nothing
+	Queues     []Item[pb.QueueSpec, model.Queue]     // pods name these, so set them first
+	Profiles   []Item[pb.Profile, model.Profile]     // settings and pods may name these, so set them first
 	Budgets    []Item[pb.BudgetSpec, model.Budget]
 	Nodes      []Item[pb.NodeSpec, model.NodeSpec]
 	Pods       []Item[pb.PodSpec, model.Pod] // in file order; running ones have Proto.Running
@@ -49,6 +51,8 @@ type Collector struct {
 	settingsPlace string
 	namespaces    map[string]int // indexes into the bundle
 	profiles      map[string]int
+	queues        map[string]int
+	groups        map[model.Key]*group
 	budgetPlaces  map[model.Key]string
 	unsized       []*unsizedBudget
 	nodes         map[string]int
@@ -67,8 +71,11 @@ type postponed struct {
 func NewCollector() *Collector {
 	return &Collector{
 		Progress:     func(float64) {},
+		bundle:       Bundle{QuotaOnly: map[string]bool{}},
 		namespaces:   map[string]int{},
 		profiles:     map[string]int{},
+		queues:       map[string]int{},
+		groups:       map[model.Key]*group{},
 		budgetPlaces: map[model.Key]string{},
 		nodes:        map[string]int{},
 		podPlaces:    map[model.Key]string{},
@@ -90,19 +97,6 @@ func (c *Collector) SetSettings(o Origin, settings *pb.ClusterSettings) {
 		c.bundle.Settings, c.settingsPlace = settings, o.Place
 	case !proto.Equal(c.bundle.Settings, settings):
 		c.Failf(o, "differ from those at %s; keep them in one place", c.settingsPlace)
-	}
-}
-
-// AddNamespace records a namespace. Charts that share one each declare it, so an equal repeat is fine.
-func (c *Collector) AddNamespace(o Origin, spec *pb.Namespace) {
-	namespace, err := wire.NamespaceFromProto(spec)
-	switch i, repeated := c.namespaces[spec.GetName()]; {
-	case !c.valid(o, err):
-	case !repeated:
-		c.namespaces[spec.GetName()] = len(c.bundle.Namespaces)
-		c.bundle.Namespaces = append(c.bundle.Namespaces, Item[pb.Namespace, model.Namespace]{o.Place, spec, namespace})
-	case !proto.Equal(c.bundle.Namespaces[i].Proto, spec):
-		c.Failf(o, "is also at %s, with other labels; remove one of the two", c.bundle.Namespaces[i].Place)
 	}
 }
 
@@ -229,6 +223,9 @@ func (c *Collector) Finish() (*Bundle, error) {
 	if len(c.unsized) > 0 && !c.Failed() {
 		c.sizeBudgets()
 	}
+	if len(c.groups) > 0 && !c.Failed() {
+		c.completeGroups()
+	}
 	if err := c.err(); err != nil {
 		return nil, err
 	}
@@ -236,6 +233,7 @@ func (c *Collector) Finish() (*Bundle, error) {
 	c.warnOfRespelling(model.LabelZone)
 	c.warnOfUnmatchedGPUs()
 	c.warnOfMisspeltNumbers()
+	c.warnOfUnknownTopology()
 	bundle := c.bundle
 	bundle.Warnings = append(c.warningLines(), c.notes...)
 	return &bundle, nil

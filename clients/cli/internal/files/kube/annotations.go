@@ -13,6 +13,7 @@ type annotations struct {
 	expires      bool // doNotEvict is meant only for a while
 	defaultClass bool // of a StorageClass
 	selectedNode string
+	group, queue string // Volcano's
 }
 
 func (a *annotations) Unmarshal(v document.Value) *document.Error {
@@ -26,6 +27,10 @@ func (a *annotations) Unmarshal(v document.Value) *document.Error {
 			a.doNotEvict = a.doNotEvict || a.expires || strings.EqualFold(value.Text(), "true")
 		case "storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class":
 			a.defaultClass = a.defaultClass || value.Text() == "true"
+		case "scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name":
+			a.group = value.Text()
+		case "scheduling.volcano.sh/queue-name":
+			a.queue = value.Text()
 		case "volume.kubernetes.io/selected-node":
 			a.selectedNode = value.Text()
 		}

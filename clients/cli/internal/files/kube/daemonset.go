@@ -97,9 +97,9 @@ func (r *Reader) loadFleet() error {
 		nodes, positions[item.Model.Name] = append(nodes, model.Node{NodeSpec: *item.Model}), i
 	}
 	var others []*pb.Node
-	if r.otherNodes != nil {
+	if r.server.Nodes != nil {
 		var err error
-		if others, err = r.otherNodes(); err != nil {
+		if others, err = r.server.Nodes(); err != nil {
 			return err
 		}
 	}

@@ -61,7 +61,9 @@ func (r *Reader) readPod(e *entry) *document.Error {
 	if !r.out.ExpectPods(origin, 1) {
 		return nil
 	}
+	membership := e.meta.membership()
 	r.out.Postpone(func() {
+		pod.Group, pod.Queue = r.enrol(origin, pod.Namespace, membership)
 		pod.Owners = r.chain(owner, pod.Labels[labelTemplateHash])
 		switch {
 		case !r.admit(origin, pod, t, r.ownerSelector(origin, pod, controller)):

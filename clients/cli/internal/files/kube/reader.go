@@ -30,6 +30,7 @@ var groups = map[string][]string{
 	"Deployment": {"apps", "extensions"}, "ReplicaSet": {"apps", "extensions"}, "DaemonSet": {"apps", "extensions"},
 	"StatefulSet": {"apps"}, "Job": {"batch"}, "PriorityClass": {"scheduling.k8s.io"}, "PodDisruptionBudget": {"policy"},
 	"PersistentVolume": {""}, "PersistentVolumeClaim": {""}, "StorageClass": {"storage.k8s.io"}, "CSINode": {"storage.k8s.io"},
+	"ResourceQuota": {""}, "PodGroup": {"scheduling.x-k8s.io", "scheduling.sigs.k8s.io", "scheduling.volcano.sh"},
 }
 
 func isBuiltIn(apiVersion, kind string) bool {
@@ -40,16 +41,26 @@ func isBuiltIn(apiVersion, kind string) bool {
 	return slices.Contains(groups[kind], group)
 }
 
+// Server lists what the files need not hold. Either field may be nil, and each is called only if needed.
+type Server struct {
+	// Nodes are those that DaemonSets get pods on too.
+	Nodes func() ([]*pb.Node, error)
+	// Queues are those that pods' labels may name too.
+	Queues func() ([]*pb.Queue, error)
+}
+
 // Reader reads manifests into a collector.
 type Reader struct {
-	out        *intake.Collector
-	otherNodes func() ([]*pb.Node, error)
+	out         *intake.Collector
+	server      Server
+	otherQueues []*pb.Queue
 
 	templates   map[string]*template // by the text of the spec
 	cachedBytes int
 
 	priorities    priorities
 	services      services
+	podGroups     map[model.Key]podGroup
 	storage       storage
 	assumed       map[[3]string]bool // the place, name and warning of each object whose volumes had one
 	csiNodes      []csiNode
@@ -63,11 +74,12 @@ type Reader struct {
 	skipped       map[string]int
 }
 
-// NewReader returns a reader. If otherNodes is not nil, DaemonSets also get pods on the nodes it returns.
-func NewReader(out *intake.Collector, otherNodes func() ([]*pb.Node, error)) *Reader {
+// NewReader returns a reader.
+func NewReader(out *intake.Collector, server Server) *Reader {
 	return &Reader{
 		out:         out,
-		otherNodes:  otherNodes,
+		server:      server,
+		podGroups:   map[model.Key]podGroup{},
 		templates:   map[string]*template{},
 		priorities:  priorities{},
 		services:    services{},
@@ -201,6 +213,10 @@ func (r *Reader) readEntry(e *entry) *document.Error {
 		return r.priorities.read(e)
 	case "PodDisruptionBudget":
 		return readBudget(e)
+	case "ResourceQuota":
+		return readQuota(e)
+	case "PodGroup":
+		return r.readPodGroup(e)
 	case "PersistentVolumeClaim":
 		return r.storage.readClaim(e)
 	case "PersistentVolume":

@@ -144,7 +144,7 @@ func (s *podSpec) images() []string {
 	return slices.DeleteFunc(images, func(image string) bool { return image == "" })
 }
 
-const noGroups = " is ignored: berth places pods one by one"
+const noGroups = " is ignored: each pod is placed alone, unless it names a coscheduling or Volcano PodGroup"
 
 // unhonoured returns a warning for each scheduling field of the pod that berth has no rule for.
 func (s *podSpec) unhonoured() []string {

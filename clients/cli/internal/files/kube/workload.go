@@ -38,7 +38,12 @@ type workload struct {
 	hash     string            // of the template
 
 	doNotEvict bool
-	owners     []string // of its pods; set once all is read
+	membership membership
+
+	// These are its pods', and are set once all is read.
+	owners []string
+	group  *pb.GroupSpec
+	queue  string
 }
 
 func (r *Reader) readWorkload(e *entry) *document.Error {
@@ -84,6 +89,8 @@ func (r *Reader) readWorkload(e *entry) *document.Error {
 		r.out.Warn(w.origin, "an annotation against eviction is ignored here; put it in spec.template.metadata")
 	}
 	w.doNotEvict = e.protects(parts.Metadata.Annotations)
+	w.membership = parts.Metadata.membership()
+	w.membership.queue = cmp.Or(w.membership.queue, e.meta.membership().queue) // Kueue labels the workload
 	r.lineage.record(w.reference, e.owner())
 	r.workloads[w.reference] = w
 	r.workloadOrder = append(r.workloadOrder, w)
@@ -136,12 +143,13 @@ func (r *Reader) missing(w *workload) int {
 func (w *workload) newPod(name string, labels map[string]string) *pb.PodSpec {
 	pod := intake.ShallowCopy(w.template.pod)
 	pod.Namespace, pod.Name, pod.Labels = w.Namespace, name, merged(w.labels, labels)
-	pod.Owners, pod.DoNotEvict = w.owners, w.doNotEvict
+	pod.Owners, pod.DoNotEvict, pod.Group, pod.Queue = w.owners, w.doNotEvict, w.group, w.queue
 	return pod
 }
 
 func (r *Reader) expand(w *workload) {
 	w.owners = r.chain(w.reference, "")
+	w.group, w.queue = r.enrol(w.origin, w.Namespace, w.membership)
 	var labels map[string]string
 	var selector *pb.LabelSelector
 	switch {

@@ -13,11 +13,11 @@ import (
 
 // Forms holds the short forms of one node or pod, as they were written. Empty ones are not set.
 type Forms struct {
-	CPU, Memory  string
-	GPU          string
-	GPUModels    Choices
-	Zone, Region string
-	Replicas     string
+	CPU, Memory    string
+	GPU, GPUMemory string
+	GPUModels      Choices
+	Zone, Region   string
+	Replicas       string
 
 	// These are of a pod only.
 	Node, Owner            string
@@ -26,7 +26,7 @@ type Forms struct {
 
 func (f *Forms) ofNode() []form {
 	return []form{
-		{"cpu", &f.CPU}, {"memory", &f.Memory}, {"gpu", &f.GPU}, {"gpu_model", &f.GPUModels},
+		{"cpu", &f.CPU}, {"memory", &f.Memory}, {"gpu", &f.GPU}, {"gpu_model", &f.GPUModels}, {"gpu_memory", &f.GPUMemory},
 		{"zone", &f.Zone}, {"region", &f.Region}, {"replicas", &f.Replicas},
 	}
 }
@@ -70,19 +70,20 @@ func (f *Forms) AddNode(out *intake.Collector, origin intake.Origin, node *pb.No
 func (f *Forms) AddPod(out *intake.Collector, origin intake.Origin, pod *pb.PodSpec) *document.Error {
 	replicas, err := f.replicas()
 	err = cmp.Or(err, f.setResources("requests", &pod.Requests), f.setLocation("node_selector", &pod.NodeSelector),
-		f.requestGPUs(pod), f.setNode(pod), f.setOwner(pod), checkSizes("scoring_requests", pod.ScoringRequests),
+		f.requestGPUs(pod), f.setNode(pod), f.setOwner(pod), CheckSizes("scoring_requests", pod.ScoringRequests),
 		addLimit("max_per_node", f.MaxPerNode, "", pod), addLimit("max_per_zone", f.MaxPerZone, model.LabelZone, pod))
 	if err == nil && !spreadOwnKind(pod) {
 		out.Warn(origin, "spread has no selector and the pod no labels, so no pods are counted; give it a label, such as app")
 	}
-	switch {
-	case err != nil:
-	case f.Replicas == "":
+	if err != nil {
+		return err
+	}
+	if joinGroup(out, origin, pod); f.Replicas == "" {
 		out.AddPod(origin, pod)
-	default:
+	} else {
 		out.AddPodReplicas(origin, pod, replicas)
 	}
-	return err
+	return nil
 }
 
 func (f *Forms) replicas() (int, *document.Error) {
@@ -99,7 +100,7 @@ func (f *Forms) setResources(field string, resources *map[string]string) *docume
 	return cmp.Or(
 		setEntry("cpu", f.CPU, field, resources, model.CPU),
 		setEntry("memory", f.Memory, field, resources, model.Memory),
-		checkSizes(field, *resources),
+		CheckSizes(field, *resources),
 	)
 }
 
@@ -186,8 +187,8 @@ func addLimit(form, value, topologyKey string, pod *pb.PodSpec) *document.Error 
 // sizes in Mi and Gi are all below it.
 const leastBareBytes = 16 << 20
 
-// checkSizes refuses sizes that are valid quantities but cannot have been meant, such as 512 or 512m.
-func checkSizes(field string, resources map[string]string) *document.Error {
+// CheckSizes refuses sizes that are valid quantities but cannot have been meant, such as 512 or 512m.
+func CheckSizes(field string, resources map[string]string) *document.Error {
 	for _, name := range []string{model.Memory, "ephemeral-storage"} {
 		text := resources[name]
 		number := strings.TrimSuffix(text, "m")

@@ -1,6 +1,7 @@
 package short
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,9 +55,18 @@ func decodeMessage(v document.Value, m protoreflect.Message, forms []form) *docu
 	return v.Expect(document.Map)
 }
 
+// briefNames has other names for some messages' fields.
+var briefNames = map[protoreflect.Name]map[string]protoreflect.Name{
+	"GroupSpec":     {"min": "min_size", "max": "max_size", "require": "required_topology", "prefer": "preferred_topology"},
+	"DeviceRequest": {"same": "same_attributes"},
+}
+
 func fieldNamed(message protoreflect.MessageDescriptor, key string) protoreflect.FieldDescriptor {
 	if field := message.Fields().ByName(protoreflect.Name(key)); field != nil {
 		return field
+	}
+	if name, brief := briefNames[message.Name()][key]; brief {
+		return message.Fields().ByName(name)
 	}
 	return message.Fields().ByJSONName(key)
 }
@@ -73,7 +83,7 @@ func snakeCase(camelCase string) string {
 }
 
 func unknownField(key string, at document.Value, message protoreflect.MessageDescriptor, forms []form) *document.Error {
-	var names []string
+	names := slices.Sorted(maps.Keys(briefNames[message.Name()]))
 	for _, f := range forms {
 		names = append(names, f.name)
 	}

@@ -35,16 +35,16 @@ func parseNotation(text string, message proto.Message) (known bool, err error) {
 		parseAttribute(text, m)
 	case *pb.Namespace:
 		m.Name = text
+	case *pb.QueueSpec:
+		m.Name = text
+	case *pb.GroupSpec:
+		m.Name = text
 	case *pb.DeviceGrant:
 		m.Id = text
 	case *durationpb.Duration:
 		err = ParseDuration(text, m)
 	case *timestamppb.Timestamp:
-		t, err := time.Parse(time.RFC3339, text)
-		if err != nil {
-			return true, fmt.Errorf("%.40q is not a time; write one such as 2026-01-31T09:00:00Z", text)
-		}
-		proto.Merge(m, timestamppb.New(t))
+		err = ParseTime(text, m)
 	default:
 		return false, nil
 	}
@@ -131,6 +131,23 @@ func ParseDuration(text string, duration *durationpb.Duration) error {
 	}
 	proto.Merge(duration, durationpb.New(d))
 	return nil
+}
+
+// ParseTime reads RFC 3339, in which a space may stand for the T. Without a zone a time could be any of many.
+func ParseTime(text string, timestamp *timestamppb.Timestamp) error {
+	t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
+	if err != nil {
+		return fmt.Errorf("%.40q is not a time; write one such as 2026-01-31T09:00:00Z, with its zone", text)
+	}
+	proto.Merge(timestamp, timestamppb.New(t))
+	return nil
+}
+
+// ParseLossPolicy reads replace or stop.
+func ParseLossPolicy(text string, policy *pb.LossPolicy) error {
+	number, err := parseEnum(text, policy.Descriptor())
+	*policy = pb.LossPolicy(number)
+	return err
 }
 
 // parseAttribute takes dotted numbers for a version, other numbers for a quantity, and the rest for text.

@@ -3,6 +3,7 @@
 package short
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
-var sections = []string{"settings", "namespaces", "profiles", "budgets", "nodes", "pods"}
+var sections = []string{"settings", "queues", "namespaces", "profiles", "budgets", "nodes", "pods"}
 
 // Read takes one document.
 func Read(out *intake.Collector, v document.Value) {
@@ -29,6 +30,8 @@ func Read(out *intake.Collector, v document.Value) {
 		switch document.Fold(key) {
 		case "settings":
 			readSettings(out, section)
+		case "queues":
+			readItems(out, section, "queue", readQueue)
 		case "namespaces":
 			readItems(out, section, "namespace", readNamespace)
 		case "profiles":
@@ -83,7 +86,25 @@ func readNamespace(out *intake.Collector, origin intake.Origin, v document.Value
 	if err := decodeMessage(v, namespace.ProtoReflect(), nil); err != nil {
 		return err
 	}
+	if len(namespace.Used) > 0 {
+		return faultf("used", "is only in replies; write the most that it may use as quota")
+	}
+	if err := CheckSizes("quota", namespace.Quota); err != nil {
+		return err
+	}
 	out.AddNamespace(origin, namespace)
+	return nil
+}
+
+func readQueue(out *intake.Collector, origin intake.Origin, v document.Value) *document.Error {
+	queue := &pb.QueueSpec{}
+	if err := decodeMessage(v, queue.ProtoReflect(), nil); err != nil {
+		return err
+	}
+	if err := cmp.Or(CheckSizes("guarantee", queue.Guarantee), CheckSizes("limit", queue.Limit)); err != nil {
+		return err
+	}
+	out.AddQueue(origin, queue)
 	return nil
 }
 
@@ -128,7 +149,8 @@ func readPod(out *intake.Collector, origin intake.Origin, v document.Value) *doc
 }
 
 // unwrapped leaves out of a path the fields that decodeShape does not need written.
-var unwrapped = strings.NewReplacer("require_sync.sources", "require_sync", "overcommit.ratios", "overcommit", "pod_ranges.ranges", "pod_ranges")
+var unwrapped = strings.NewReplacer("require_sync.sources", "require_sync", "overcommit.ratios", "overcommit", "pod_ranges.ranges", "pod_ranges",
+	"resources.amounts", "resources")
 
 // locator finds the line of a field that validation names by its path in the API.
 func locator(item document.Value) func(path string) string {

@@ -16,7 +16,7 @@ func decodeShape(v document.Value, m protoreflect.Message) (known bool, err *doc
 		if isPlainSelector(v) {
 			return true, decodeMap(v, m, m.Descriptor().Fields().ByName("match_labels"))
 		}
-	case *pb.SourceList, *pb.Overcommit, *pb.PodRanges:
+	case *pb.SourceList, *pb.Overcommit, *pb.PodRanges, *pb.ClusterResources:
 		// These wrap one field only so that an update can tell an empty one from an absent one.
 		if only := m.Descriptor().Fields().Get(0); !namesOnly(v, only) {
 			return true, decodeField(v, m, only)

@@ -36,6 +36,18 @@ func whole(field func(*row) *string) func(*row, string) error {
 	}
 }
 
+func count(field func(*row) *int32) func(*row, string) error {
+	return func(r *row, cell string) error {
+		digits, err := r.number(cell, true)
+		if err != nil {
+			return err
+		}
+		n, err := document.ParseInt(digits, 32)
+		*field(r) = int32(n)
+		return err
+	}
+}
+
 func truth(field func(*row) *bool) func(*row, string) error {
 	return func(r *row, cell string) (err error) {
 		*field(r), err = document.ParseBool(cell)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/short"
@@ -20,6 +21,10 @@ type column struct {
 	of    kind
 	read  func(r *row, cell string) error
 }
+
+// marks reports whether the column shows its rows to be of a kind. Lists of machines often have a group
+// or a queue, which means something else there.
+func (c column) marks(k kind) bool { return c.of == k && c.field != "group" && c.field != "queue" }
 
 // columns is keyed by folded title.
 var columns = map[string]column{}
@@ -56,6 +61,12 @@ func init() {
 		titles := fmt.Sprintf("memory_%[1]sb mem_%[1]sb ram_%[1]sb memory_%[1]s", strings.ToLower(unit))
 		define("memory", titles, either, quantity(memory, unit))
 	}
+	gpuMemory := func(r *row) *string { return &r.forms.GPUMemory }
+	define("gpu_memory", "gpu_memory gpu_mem vram", either, quantity(gpuMemory, ""))
+	for _, unit := range []string{"Mi", "Gi", "M", "G"} {
+		titles := fmt.Sprintf("gpu_memory_%[1]sb gpu_mem_%[1]sb vram_%[1]sb", strings.ToLower(unit))
+		define("gpu_memory", titles, either, quantity(gpuMemory, unit))
+	}
 	define("gpu", "gpu gpus num_gpu gpu_count", either, quantity(func(r *row) *string { return &r.forms.GPU }, ""))
 	define("gpu_model", "gpu_model gpu_type model", either, readGPUModels)
 	define("gpu_model", "gpu_spec", pods, readGPUModels)
@@ -63,6 +74,7 @@ func init() {
 
 	defineNodeColumns()
 	definePodColumns()
+	defineGroupColumns()
 }
 
 func defineNodeColumns() {
@@ -76,6 +88,10 @@ func defineNodeColumns() {
 		return short.ParsePortRange(cell, r.node.PortRange)
 	})
 	define("volume_limits", "volume_limits", nodes, readVolumeLimits)
+	define("available_until", "available_until", nodes, func(r *row, cell string) error {
+		r.node.AvailableUntil = &timestamppb.Timestamp{}
+		return short.ParseTime(cell, r.node.AvailableUntil)
+	})
 }
 
 func definePodColumns() {
@@ -102,6 +118,18 @@ func definePodColumns() {
 	define("wait_deadline", "wait_deadline", pods, duration(func(r *row) **durationpb.Duration { return &r.pod.WaitDeadline }))
 	define("max_per_node", "max_per_node", pods, whole(func(r *row) *string { return &r.forms.MaxPerNode }))
 	define("max_per_zone", "max_per_zone", pods, whole(func(r *row) *string { return &r.forms.MaxPerZone }))
+	define("queue", "queue", pods, text(func(r *row) *string { return &r.pod.Queue }))
+	define("expected_duration", "expected_duration", pods, duration(func(r *row) **durationpb.Duration { return &r.pod.ExpectedDuration }))
+	define("cluster_requests", "cluster_requests", pods, pairs(func(r *row) *map[string]string { return &r.pod.ClusterRequests }))
+}
+
+func defineGroupColumns() {
+	define("group", "group", pods, text(func(r *row) *string { return &r.group().Name }))
+	define("group_min", "group_min", pods, count(func(r *row) *int32 { return &r.group().MinSize }))
+	define("group_max", "group_max", pods, count(func(r *row) *int32 { return &r.group().MaxSize }))
+	define("group_require", "group_require", pods, text(func(r *row) *string { return &r.group().RequiredTopology }))
+	define("group_prefer", "group_prefer", pods, words(func(r *row) *[]string { return &r.group().PreferredTopology }))
+	define("group_on_loss", "group_on_loss", pods, func(r *row, cell string) error { return short.ParseLossPolicy(cell, &r.group().OnLoss) })
 }
 
 func columnTitled(title string) column {

@@ -78,7 +78,7 @@ func parseHeader(line []byte, separator rune) (h *header, known int) {
 			return nil, 0
 		}
 		h.columns[h.nameAt] = column{field: "name", of: nodes} // with no other name, it is the node's own
-		if slices.ContainsFunc(h.columns, func(c column) bool { return c.of == pods }) {
+		if slices.ContainsFunc(h.columns, func(c column) bool { return c.marks(pods) }) {
 			return nil, 0
 		}
 	}
@@ -105,7 +105,7 @@ func (t *table) settle() error {
 	var unknown []string
 	for i, title := range t.titles[:t.width] {
 		// A node's model is its GPUs', but a pod's may be the one that it trains.
-		if t.kind == pods && document.Fold(title) == "model" {
+		if t.kind == pods && document.Fold(title) == "model" || t.kind == nodes && t.columns[i].of == pods {
 			t.columns[i] = column{}
 		}
 		if t.columns[i].field != "" || title == "" && i < t.nameAt || isTraceDetail(title) {

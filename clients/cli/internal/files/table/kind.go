@@ -50,7 +50,7 @@ func (t *table) inferKind() (kind, error) {
 		evidence[named] = "the file's name"
 	}
 	for i, c := range slices.Backward(t.columns) {
-		if c.of == nodes || c.of == pods {
+		if c.marks(nodes) || c.marks(pods) {
 			evidence[c.of] = fmt.Sprintf("the column %q", t.titles[i])
 		}
 	}

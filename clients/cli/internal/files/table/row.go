@@ -34,6 +34,14 @@ func (r *row) begin(k kind) {
 	}
 }
 
+// group returns the pod's, which its first cell makes.
+func (r *row) group() *pb.GroupSpec {
+	if r.pod.Group == nil {
+		r.pod.Group = &pb.GroupSpec{}
+	}
+	return r.pod.Group
+}
+
 func (r *row) add(out *intake.Collector, origin intake.Origin) *document.Error {
 	if n := r.node; n != nil {
 		n.Name, n.Uid, n.Os, n.Arch, n.Labels, n.Allocatable = r.name, r.uid, r.os, r.arch, r.labels, r.resources

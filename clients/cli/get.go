@@ -17,7 +17,7 @@ func (a *app) getCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "get",
 		Aliases: []string{"list", "ls"},
-		Short:   "List pods, nodes, queues, groups, endpoints, budgets, profiles, namespaces or clusters, or show the cluster",
+		Short:   "List pods, nodes, queues, groups and the rest, or show the cluster",
 		Example: "  berth get pods\n  berth get nodes -o wide\n  berth get cluster",
 	}
 	a.serverFlags(cmd)

@@ -17,8 +17,10 @@ const root = "../../../../"
 
 func TestExamples(t *testing.T) {
 	for path, want := range map[string]string{
-		"cluster.yaml":    "4 nodes; db web-0 web-1 web-2 cache indexer train notebook-0 notebook-1 finetune",
-		"fleet.yaml":      "4 nodes; cache-0 cache-1 batch-0 batch-1 db web-0 web-1",
+		"cluster.yaml": "4 nodes; db web-0 web-1 web-2 cache indexer train notebook-0 notebook-1 finetune",
+		"fleet.yaml":   "4 nodes; cache-0 cache-1 batch-0 batch-1 db web-0 web-1",
+		"gpu-teams.yaml": "6 nodes; train-launcher train-0 train-1 tune-0 tune-1 tune-2 giant-0 giant-1 giant-2 giant-3 giant-4 serve " +
+			"notebook-0 notebook-1 notebook-2 notebook-3 solver-0 solver-1 solver-2",
 		"nodes.csv":       "5 nodes; ",
 		"pods.csv":        "0 nodes; db web-0 web-1 web-2 web-3 train notebook-0 notebook-1 notebook-2 report",
 		"kubernetes.yaml": "2 nodes; web-0 web-1 web-2 web-3 logs-worker-1 logs-worker-2 migrate-0",

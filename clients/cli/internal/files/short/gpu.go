@@ -15,6 +15,12 @@ const modelAttribute = "model"
 // isSize tells 10Gi from 10 and from 500m.
 func isSize(quantity string) bool { return strings.ContainsAny(quantity, "MGTiB") }
 
+// hasGPUMemory is false also for zero, which tables write in the rows that have no GPU.
+func (f *Forms) hasGPUMemory() bool {
+	bytes, err := model.ParseAmount(model.Memory, f.GPUMemory)
+	return f.GPUMemory != "" && (err != nil || bytes != 0)
+}
+
 // gpuMemory checks a size of a GPU's memory.
 func gpuMemory(form, size string) *document.Error {
 	bytes, err := model.ParseAmount(model.Memory, size)
@@ -32,7 +38,7 @@ func (f *Forms) gpuShare() (int64, *document.Error) {
 		if len(f.GPUModels) > 0 {
 			return 0, faultf("gpu_model", "has no count beside it; set gpu too")
 		}
-		if f.GPUMemory != "" {
+		if f.hasGPUMemory() {
 			return 0, faultf("gpu_memory", "has no count beside it; set gpu too")
 		}
 		return 0, nil
@@ -61,7 +67,7 @@ func (f *Forms) addGPUs(node *pb.NodeSpec) *document.Error {
 	if len(f.GPUModels) == 1 {
 		attributes[modelAttribute] = &pb.Attribute{Value: &pb.Attribute_Text{Text: f.GPUModels[0]}}
 	}
-	if f.GPUMemory != "" {
+	if f.hasGPUMemory() {
 		if err := gpuMemory("gpu_memory", f.GPUMemory); err != nil {
 			return err
 		}
@@ -88,9 +94,9 @@ func (f *Forms) requestGPUs(pod *pb.PodSpec) *document.Error {
 // gpuAmount returns a request for as much as a pod's forms say, or nil if that is nothing.
 func (f *Forms) gpuAmount() (*pb.DeviceRequest, *document.Error) {
 	switch {
-	case f.GPUMemory != "" && f.GPU != "" && f.GPU != "0":
+	case f.hasGPUMemory() && f.GPU != "" && f.GPU != "0":
 		return nil, faultf("gpu_memory", "asks for a share of one GPU, so it cannot go with gpu; keep one of the two")
-	case f.GPUMemory != "":
+	case f.hasGPUMemory():
 		return &pb.DeviceRequest{Amount: &pb.DeviceRequest_Memory{Memory: f.GPUMemory}}, gpuMemory("gpu_memory", f.GPUMemory)
 	case isSize(f.GPU):
 		return &pb.DeviceRequest{Amount: &pb.DeviceRequest_Memory{Memory: f.GPU}}, gpuMemory("gpu", f.GPU)

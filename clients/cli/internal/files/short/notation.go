@@ -133,14 +133,15 @@ func ParseDuration(text string, duration *durationpb.Duration) error {
 	return nil
 }
 
-// ParseTime reads RFC 3339, in which a space may stand for the T. Without a zone a time could be any of many.
+// ParseTime reads RFC 3339, also as databases and date(1) write it. A time without a zone could be any of many.
 func ParseTime(text string, timestamp *timestamppb.Timestamp) error {
-	t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
-	if err != nil {
-		return fmt.Errorf("%.40q is not a time; write one such as 2026-01-31T09:00:00Z, with its zone", text)
+	for _, zone := range []string{"Z07:00", "Z0700", "Z07"} {
+		if t, err := time.Parse("2006-01-02T15:04:05"+zone, strings.Replace(text, " ", "T", 1)); err == nil {
+			proto.Merge(timestamp, timestamppb.New(t))
+			return nil
+		}
 	}
-	proto.Merge(timestamp, timestamppb.New(t))
-	return nil
+	return fmt.Errorf("%.40q is not a time; write one such as 2026-01-31T09:00:00Z, with its zone", text)
 }
 
 // ParseLossPolicy reads replace or stop.

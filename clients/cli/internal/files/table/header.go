@@ -111,7 +111,7 @@ func (t *table) settle() error {
 		if t.columns[i].field != "" || title == "" && i < t.nameAt || isTraceDetail(title) {
 			continue
 		}
-		if meant := document.Closest(title, plainTitles); meant != "" {
+		if meant := document.Closest(title, plainTitles); meant != "" && meant != document.Fold(title) {
 			unknown = append(unknown, fmt.Sprintf("%.40q (did you mean %q?)", title, meant))
 		} else {
 			unknown = append(unknown, fmt.Sprintf("%.40q", title))

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -89,7 +90,8 @@ func (d *Drain) look(ctx context.Context) error {
 		if node.Remaining == 0 {
 			continue
 		}
-		response, err := d.client.Nodes.GetNode(ctx, &pb.GetNodeRequest{Name: node.Node})
+		// The client would sit out an outage in silence, and Wait has to tell of it.
+		response, err := d.client.Nodes.GetNode(ctx, &pb.GetNodeRequest{Name: node.Node}, grpc.WaitForReady(false))
 		switch {
 		case status.Code(err) == codes.NotFound:
 			d.drop(node.Node, "it was removed before its drain was done")

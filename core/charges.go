@@ -37,10 +37,8 @@ func (p *pod) charge() share.Charge {
 
 // post enters a pod in the books (+1), or takes it out (-1).
 func (s *Scheduler) post(p *pod, sign int) {
-	columns := columnsOf(p.Record)
-	if s.books.Post(&p.Class.Account, p.charge(), columns, sign); columns&share.Settled != 0 {
-		s.queue.SharesChanged(p.Class.Account.Queue)
-	}
+	s.books.Post(&p.Class.Account, p.charge(), columnsOf(p.Record), sign)
+	s.queue.SharesChanged(p.Class.Account.Queue)
 }
 
 // announceRefund wakes the pods that wait for a limit which a pod no longer counts against.

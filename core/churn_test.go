@@ -65,15 +65,20 @@ type history struct {
 	decisions, preemptions int64
 }
 
-func newHistory(t *testing.T, seed uint64) *history {
+func newEmptyHistory(t *testing.T, seed uint64) *history {
 	h := &history{T: t, dice: dice{Rand: rand.New(rand.NewPCG(seed, 0))}, ledger: newLedger(), main: core.New(), other: core.New()}
+	h.advance(time.Hour)
+	// When nodes were last heard from is not stored, so none may fall silent.
+	h.set(core.SettingsUpdate{HeartbeatTimeout: new(1000 * time.Hour)})
+	return h
+}
+
+func newHistory(t *testing.T, seed uint64) *history {
+	h := newEmptyHistory(t, seed)
 	h.nodes = pick(h.dice, 3, 4, 6, 8, 12, 20, 70, 150)
 	for range 12 {
 		h.specs = append(h.specs, h.spec())
 	}
-	h.advance(time.Hour)
-	// When nodes were last heard from is not stored, so none may fall silent.
-	h.set(core.SettingsUpdate{HeartbeatTimeout: new(1000 * time.Hour)})
 	profile := h.profile()
 	h.both(func(s *core.Scheduler) any { return s.SetProfile(profile) })
 	for i := range h.nodes * 4 / 5 {
@@ -102,7 +107,7 @@ func (h *history) commit() *core.Changes {
 	h.Helper()
 	changes := h.main.Commit()
 	if other := h.other.Commit(); !reflect.DeepEqual(changes, other) {
-		h.Fatalf("the restored scheduler's changes differ:\n%+v\n%+v", changes, other)
+		h.Fatalf("the restored scheduler's changes differ:\n%s\n%s", describeChanges(changes), describeChanges(other))
 	}
 	h.ledger.apply(h, changes)
 	return changes

@@ -18,10 +18,10 @@ type clearing struct {
 	*rehearsal
 	judge  judge
 	review *review
-	// leavers are the pods that are supposed to have gone, and gone counts those of each gang.
+	// leavers are the pods that are supposed to have gone, and gone sums those of each gang.
 	leavers    []*pod
 	left       map[*pod]bool
-	gone       map[*gang]int
+	gone       map[*gang]loss
 	shortlists shortlists
 }
 
@@ -31,10 +31,18 @@ type judge interface {
 	candidates(yield func(*pod) bool)
 	price(p *pod) (price, bool)
 	// admit says whether a pod with a price may go after those that are out of the Settled column. If it is
-	// one of a gang that has lost so many, it may say that the whole gang must.
-	admit(p *pod, gone int) (ok, whole bool)
+	// one of a gang that has had such a loss, it may say that the whole gang must, and what that still holds.
+	admit(p *pod, gone loss) (ok bool, whole share.Charge)
 	mayRelieve(short *share.Shortage) bool
 }
+
+// A loss is some of a gang's live members.
+type loss struct {
+	members int
+	charge  share.Charge
+}
+
+func (l loss) with(p *pod) loss { return loss{l.members + 1, slices.Clone(l.charge).Plus(p.charge())} }
 
 // A price is compared part by part. What a set of pods costs is the highest of their prices, with their
 // number put in before the last part.
@@ -43,8 +51,8 @@ type price [4]int64
 type offer struct {
 	*pod
 	price price
-	// whole is set if the rest of its gang goes with it.
-	whole bool
+	// whole is set if the rest of its gang goes with it, to what they hold together.
+	whole share.Charge
 }
 
 func byPrice(a, b offer) int {
@@ -98,7 +106,7 @@ func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists)
 	as.endsAt = 0 // nobody can say when it will start
 	t := r.beginSeating(party, as)
 	defer t.end()
-	c := &clearing{rehearsal: t.rehearsal, judge: newJudge(), review: r, left: map[*pod]bool{}, gone: map[*gang]int{}, shortlists: lists}
+	c := &clearing{rehearsal: t.rehearsal, judge: newJudge(), review: r, left: map[*pod]bool{}, gone: map[*gang]loss{}, shortlists: lists}
 	anyone := false
 	c.judge.candidates(func(*pod) bool { anyone = true; return false })
 	if t.clearing = c; !anyone {
@@ -202,7 +210,7 @@ func (c *clearing) costOf(offers []offer) []int64 {
 	}
 	pods := len(offers)
 	for _, o := range offers {
-		if o.whole {
+		if o.whole != nil {
 			pods += c.gangOf(o.Record).live
 		}
 	}
@@ -245,35 +253,43 @@ func (c *clearing) mustGo(n *cluster.Node, trial *preempt.Trial) (_ []offer, ok 
 
 // admitted returns those of the offers that the judge lets go one after another, until that is enough.
 func (c *clearing) admitted(offers []offer, enough func() bool, take func(offer)) (taken []offer) {
+	defer c.rewind(len(c.steps))
 	var wholly []*gang
 	for _, o := range offers {
 		if enough() {
 			break
 		}
 		g := c.gangOf(o.Record)
-		ok := g != nil && slices.Contains(wholly, g)
-		if o.whole = false; !ok {
-			if ok, o.whole = c.judge.admit(o.pod, c.gone[g]); o.whole {
+		if o.whole = nil; !slices.Contains(wholly, g) {
+			var ok bool
+			if ok, o.whole = c.judge.admit(o.pod, c.gone[g]); !ok {
+				continue
+			}
+			if c.unsettle(o); o.whole != nil {
 				wholly = append(wholly, g)
 			}
 		}
-		if ok {
-			take(o)
-			taken = append(taken, o)
-			c.unsettle(o.pod, g, +1)
-		}
-	}
-	for _, o := range taken {
-		c.unsettle(o.pod, c.gangOf(o.Record), -1)
+		take(o)
+		taken = append(taken, o)
 	}
 	return taken
 }
 
-// unsettle supposes for a moment that a pod is on its way out (+1), or takes that back (-1).
-func (c *clearing) unsettle(p *pod, g *gang, sign int) {
-	c.books.Post(&p.Class.Account, p.charge(), columnsOf(p.Record)&share.Settled, -sign)
-	if g != nil && isLive(p) {
-		c.gone[g] += sign
+// unsettle supposes that a pod is on its way out, with its gang if that must go too.
+func (c *clearing) unsettle(o offer) {
+	account, charge, column := &o.Class.Account, o.whole, columnsOf(o.Record)&share.Settled
+	if charge == nil {
+		charge = o.charge()
+	}
+	c.books.Post(account, charge, column, -1)
+	c.steps = append(c.steps, func() { c.books.Post(account, charge, column, +1) })
+	c.countLoss(o.pod)
+}
+
+func (c *clearing) countLoss(p *pod) {
+	if g := c.gangOf(p.Record); g != nil && isLive(p) {
+		before := c.gone[g]
+		c.gone[g], c.steps = before.with(p), append(c.steps, func() { c.gone[g] = before })
 	}
 }
 
@@ -327,23 +343,17 @@ func (c *clearing) offerOf(p *pod) (o offer, ok bool) {
 
 // dismiss takes a pod out of the rehearsal, with its gang if that must go too.
 func (c *clearing) dismiss(o offer) {
-	g, pods := c.gangOf(o.Record), []*pod{o.pod}
-	if o.whole {
-		pods = g.where(isLive)
+	pods := []*pod{o.pod}
+	if o.whole != nil {
+		pods = c.gangOf(o.Record).where(isLive)
 	}
 	for _, p := range pods {
 		if c.left[p] {
 			continue
 		}
-		putBack, members := c.without(p), 0
-		if g != nil && isLive(p) {
-			members = 1
-		}
 		c.review.effort += effortOfSearch
-		c.left[p], c.leavers, c.gone[g] = true, append(c.leavers, p), c.gone[g]+members
-		c.steps = append(c.steps, func() {
-			putBack()
-			c.left[p], c.leavers, c.gone[g] = false, c.leavers[:len(c.leavers)-1], c.gone[g]-members
-		})
+		c.left[p], c.leavers = true, append(c.leavers, p)
+		c.steps = append(c.steps, c.without(p), func() { c.left[p], c.leavers = false, c.leavers[:len(c.leavers)-1] })
+		c.countLoss(p)
 	}
 }

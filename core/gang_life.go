@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth-scheduler/berth/core/internal/cluster"
 	"github.com/berth-scheduler/berth/core/internal/heap"
 	"github.com/berth-scheduler/berth/core/internal/queue"
 	"github.com/berth-scheduler/berth/core/model"
@@ -79,6 +80,15 @@ func (g *gang) stopsAt(record *model.Group) model.Time {
 	return record.BrokenAt.Add(cmp.Or(g.spec.ReplaceTimeout, model.DefaultReplaceTimeout))
 }
 
+// nodeRelabelled lets the gangs on a node take their domains from it, if it lacked the labels before.
+func (s *Scheduler) nodeRelabelled(n *cluster.Node) {
+	for _, p := range n.Pods {
+		if g := s.gangOf(p.Record); g != nil && g.record.Domain == nil {
+			s.neglect(g)
+		}
+	}
+}
+
 func domainOf(g *gang, keys []string) (domain model.Labels) {
 	placed := g.where(func(p *pod) bool { return isLive(p) && p.Node != nil })
 	if len(placed) == 0 {
@@ -118,10 +128,9 @@ func (s *Scheduler) issueTickets(g *gang, moved bool) {
 	}
 	switch {
 	case g.ticketed == together:
-		waiting := g.where(isWaiting)
-		g.lead = waiting[0]
+		g.lead = g.where(isWaiting)[0]
 		twins := queue.Twins{Class: g.lead.Class, Variant: "\n\n\n"} // which no lone pod's can be
-		s.queue.Add(&g.lead.ticket, g.lead, twins, chargeOf(waiting[:g.lacking()]), g.lead.Record.Sequence)
+		s.queue.Add(&g.lead.ticket, g.lead, twins, g.lead.Record.Sequence)
 	case g.ticketed == singly && (was != singly || moved):
 		for _, p := range g.where(isWaiting) {
 			s.enqueue(p)

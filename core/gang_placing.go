@@ -128,14 +128,22 @@ func (t *seating) diagnose() model.Wait {
 	if where == "" || t.topology() == nil || len(roomiest.spots) == 0 {
 		nodes = nil
 	}
+	needs := fmt.Sprintf("%d members placed together", t.need)
+	if t.need == 1 {
+		needs = "1 more member placed"
+	}
 	wait := model.Wait{
 		Cause:  model.WaitNoNodeFits,
-		Reason: fmt.Sprintf("group %s needs %d members placed together%s, and %d would fit", g.record.Name, t.need, where, len(t.seats)),
+		Reason: fmt.Sprintf("group %s needs %s%s, and %d would fit", g.record.Name, needs, where, len(t.seats)),
 	}
 	if t.isDone() {
 		return wait
 	}
 	next := t.guests[slices.IndexFunc(t.guests, func(g guest) bool { return !g.seated })]
+	forNext := "for " + next.Record.Name
+	if len(t.seats) > 0 {
+		forNext = "then " + forNext
+	}
 	if nominees := g.where(func(p *pod) bool { return p.Record.Nomination != nil }); len(nominees) > 0 {
 		if wait.Cause = model.WaitNominated; nominees[0].Record.Nomination.SetAside {
 			wait.Reason += "; it has waited long, so room is set aside for it as other pods finish"
@@ -143,9 +151,9 @@ func (t *seating) diagnose() model.Wait {
 			wait.Reason += "; room is kept for it while other pods stop"
 		}
 	} else if short := shortage(next.Class); short != nil {
-		wait.Cause, wait.Reason = model.WaitQuota, fmt.Sprintf("%s; with those in use, for %s: %s", wait.Reason, next.Record.Name, short)
+		wait.Cause, wait.Reason = model.WaitQuota, fmt.Sprintf("%s; %s: %s", wait.Reason, forNext, short)
 	} else if diagnosis := t.searcher.Diagnose(t.searchAmong(next.pod, nodes)); diagnosis != nil {
-		wait.Reason += fmt.Sprintf("; then for %s, %s", next.Record.Name, diagnosis)
+		wait.Reason += fmt.Sprintf("; %s, %s", forNext, diagnosis)
 	} else if where != "" {
 		wait.Reason += "; the nodes with room lack that label"
 	}

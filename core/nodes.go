@@ -229,5 +229,6 @@ func (s *Scheduler) trackNode(n *cluster.Node, before, after *model.Node) {
 		s.lookout.count(before, -1)
 	}
 	s.trackVitals(n, after)
+	s.nodeRelabelled(n)
 	s.queue.NodeChanged(n)
 }

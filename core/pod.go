@@ -160,7 +160,7 @@ func (s *Scheduler) leave(p *pod) {
 }
 
 func (s *Scheduler) enqueue(p *pod) {
-	s.queue.Add(&p.ticket, p, s.twins(p), p.Class.Account.Charge, p.Record.Sequence)
+	s.queue.Add(&p.ticket, p, s.twins(p), p.Record.Sequence)
 }
 
 func (s *Scheduler) account(p *pod, sign int) {

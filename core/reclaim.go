@@ -125,25 +125,29 @@ func (e *evictor) wealthOf(q *share.Queue) int64 {
 	return wealth
 }
 
-func (e *evictor) admit(p *pod, gone int) (ok, whole bool) {
+func (e *evictor) admit(p *pod, gone loss) (ok bool, whole share.Charge) {
 	g := e.gangOf(p.Record)
 	switch {
 	case p.Record.Nomination != nil:
-		return true, false
-	case g == nil || g.live-gone > g.minimum():
-		return e.mayTake(p.Class, p.charge()), false
+		return true, nil
+	case g == nil || g.live-gone.members > g.minimum():
+		return e.mayTake(p.Class, p.charge()), nil
 	}
 	total, known := e.wholes[g]
 	if !known {
-		// Those that have gone already are no longer asked.
-		members := g.where(func(p *pod) bool { return isLive(p) && p.Node != nil })
-		if !slices.ContainsFunc(members, func(p *pod) bool { return !e.mayAsk(p) }) {
-			total = chargeOf(members[:min(len(members), g.minimum())])
+		// Those that have gone already are on no node, and are no longer asked.
+		members := g.where(isLive)
+		if !slices.ContainsFunc(members, func(p *pod) bool { return p.Node != nil && !e.mayAsk(p) }) {
+			for _, member := range members {
+				total = total.Plus(member.charge())
+			}
 		}
 		e.wholes[g] = total
 	}
-	ok = total != nil && e.mayTake(p.Class, total)
-	return ok, ok
+	if whole = total.Minus(gone.charge); whole == nil || !e.mayTake(p.Class, whole) {
+		return false, nil
+	}
+	return true, whole
 }
 
 // mayRelieve keeps a namespace's quota hard.

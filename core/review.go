@@ -78,7 +78,7 @@ func (s *Scheduler) review() (more bool) {
 	r.order = share.NewOrder[*queue.Group[*pod]](s.books)
 	for twins := range s.queue.Groups() {
 		_, key := twins.First()
-		r.order.Set(&share.Item[*queue.Group[*pod]]{Value: twins, Charge: twins.Charge()}, twins.Class.Account.Queue, key)
+		r.order.Set(&share.Item[*queue.Group[*pod]]{Value: twins}, twins.Class.Account.Queue, key)
 	}
 	var passed int32
 	turn := r.order.First()

@@ -251,7 +251,7 @@ func (s *story) policyCommand(verb, name string, args scriptArgs) bool {
 	switch verb {
 	case "namespace":
 		ns := &model.Namespace{Name: name}
-		s.read(args, s.labelOptions(&ns.Labels))
+		s.read(args, s.labelOptions(&ns.Labels), scriptOptions{"quota": s.amounts(&ns.Quota)})
 		s.tellError(name, s.SetNamespace(ns).Err)
 	case "remove-namespace":
 		s.tellError(name, s.RemoveNamespace(name).Err)
@@ -267,7 +267,7 @@ func (s *story) policyCommand(verb, name string, args scriptArgs) bool {
 	case "remove-profile":
 		s.tellError(name, s.RemoveProfile(name).Err)
 	default:
-		return false
+		return s.queueCommand(verb, name, args)
 	}
 	return true
 }
@@ -318,7 +318,12 @@ func (s *story) settingsUpdate(args scriptArgs) (u core.SettingsUpdate) {
 		"max-attempts":        func(v []string) { u.MaxAttempts = new(s.number(v[0])) },
 		"max-unconfirmed":     func(v []string) { u.MaxUnconfirmed = new(s.number(v[0])) },
 		"max-removal-percent": func(v []string) { u.MaxRemovalPercent = new(s.number(v[0])) },
-		"require-sync":        func(v []string) { u.RequireSync = new(slices.Clone(v)) },
+		"starvation-timeout":  func(v []string) { u.StarvationTimeout = new(s.duration(v[0])) },
+		"resources": func(v []string) {
+			u.Resources = new(model.Resources)
+			s.amounts(u.Resources)(v)
+		},
+		"require-sync": func(v []string) { u.RequireSync = new(slices.Clone(v)) },
 		"overcommit": func(v []string) {
 			u.Overcommit = new(model.Resources)
 			for _, ratio := range s.labels(v) {

@@ -54,6 +54,7 @@ var scriptReasons = map[core.Reason]string{
 	core.PodReleased: "released", core.NodeReplaced: "replaced", core.UIDMismatch: "other uid", core.VersionMismatch: "other version",
 	core.StaleAssignment: "stale", core.WrongState: "wrong state", core.NoNodeFits: "no fit", core.AttemptsExhausted: "exhausted",
 	core.LimitReached: "limit", core.NoRoom: "no room", core.InUse: "in use", core.RevisionTooOld: "too old", core.TooManyRemovals: "too many",
+	core.GroupNotFound: "not found",
 }
 
 func (n *narration) tellError(subject string, err *core.Error) {
@@ -140,7 +141,7 @@ func (s *story) describePod(p *model.Pod) string {
 	add(p.NotReady, "not-ready")
 	add(p.Overdue, "overdue")
 	if e := p.Eviction; e != nil && !p.Overdue {
-		reason := [...]string{"", "preempted", "replaced", "drained", "tainted", "silent", "pressure", "stray"}[e.Reason]
+		reason := [...]string{"", "preempted", "replaced", "drained", "tainted", "silent", "pressure", "stray", "reclaimed", "group", "device"}[e.Reason]
 		words = append(words, fmt.Sprintf("(%s): %s", reason, e.Message))
 	}
 	return strings.TrimSpace(strings.Join(words, " "))

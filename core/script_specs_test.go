@@ -19,6 +19,7 @@ func (s *story) node(name string, args scriptArgs) *model.NodeSpec {
 		"image": func(v []string) {
 			n.Images = append(n.Images, model.Image{Names: []string{v[0]}, Size: s.amount(model.Memory, v[1])})
 		},
+		"until": func(v []string) { n.AvailableUntil = s.now.Add(s.duration(v[0])) },
 		"port-range": func(v []string) {
 			n.PortRange = model.PortRange{First: uint16(s.number(v[0])), Last: uint16(s.number(v[1]))}
 		},
@@ -44,7 +45,7 @@ func (s *story) node(name string, args scriptArgs) *model.NodeSpec {
 func (s *story) pod(name string, args scriptArgs, more scriptOptions) *model.Pod {
 	spec := &model.PodSpec{}
 	p := &model.Pod{Key: s.key(name), Spec: spec, Requeue: true}
-	s.read(args, more, s.labelOptions(&spec.Labels), s.resourceOptions(&spec.Requests), s.needOptions(spec), s.peerOptions(spec), scriptOptions{
+	s.read(args, more, s.labelOptions(&spec.Labels), s.resourceOptions(&spec.Requests), s.needOptions(spec), s.peerOptions(spec), s.shareOptions(spec), scriptOptions{
 		"uid": s.text(&p.UID), "source": s.text(&p.Source), "replaces": s.text(&p.Replaces), "profile": s.text(&spec.Profile),
 		"prefer": s.list(&p.PreferredNodes), "avoid": s.list(&p.AvoidNodes), "owners": s.list(&p.Owners), "gates": s.list(&p.Gates),
 		"do-not-evict": s.flag(&p.DoNotEvict), "never-preempt": s.flag(&spec.NeverPreempts), "not-ready": s.flag(&p.NotReady),
@@ -174,7 +175,7 @@ func (s *story) labelKey(short string) string {
 
 func (s *story) labelOptions(labels *model.Labels) scriptOptions {
 	options := scriptOptions{}
-	for _, key := range []string{"app", "version", "team", "pool", "rack", "zone", "region"} {
+	for _, key := range []string{"app", "version", "team", "pool", "rack", "block", "zone", "region"} {
 		options[key] = func(v []string) { *labels = labels.With(model.Label{Key: s.labelKey(key), Value: v[0]}) }
 	}
 	return options

@@ -82,11 +82,11 @@ func (s *story) playLine(verb string, args []datadriven.CmdArg) {
 	if joined {
 		args = args[:len(args)-1]
 	}
-	if !s.clusterCommand(verb, args) {
+	if !s.clusterCommand(verb, args) && !s.listCommand(verb) {
 		if len(args) == 0 {
 			s.fail("%q is not a command, or needs a name", verb)
 		}
-		for _, name := range s.names(args[0].Key) {
+		for _, name := range s.admitted(verb, s.names(args[0].Key), args[1:]) {
 			if !s.podCommand(verb, name, args[1:]) && !s.nodeCommand(verb, name, args[1:]) && !s.policyCommand(verb, name, args[1:]) {
 				s.fail("%q is not a command", verb)
 			}
@@ -101,7 +101,8 @@ func (s *story) playLine(verb string, args []datadriven.CmdArg) {
 func (s *story) settle() {
 	for round := 0; ; round++ {
 		more := s.Schedule(100)
-		if s.commit(); !more {
+		// A commit may bring a restart, and a restored scheduler knows its deadline only once it has run.
+		if changed := s.commit(); !more && !changed {
 			break
 		}
 		if round == storyPatience {
@@ -111,10 +112,10 @@ func (s *story) settle() {
 	s.tellWaits()
 }
 
-func (s *story) commit() {
+func (s *story) commit() (changed bool) {
 	changes := s.Commit()
 	if changes == nil {
-		return
+		return false
 	}
 	s.store.apply(s.t, changes)
 	for _, change := range changes.Pods {
@@ -127,6 +128,7 @@ func (s *story) commit() {
 	if s.restless && !s.expectsHeartbeats() {
 		s.restart(0)
 	}
+	return true
 }
 
 func (s *story) expectsHeartbeats() bool {

@@ -15,7 +15,11 @@ import (
 func (s *Scheduler) maxSetAside() int { return max(s.cluster.Size()/20, 2) }
 
 // A waiter is the judge that evicts nobody, and prices each pod by when it is expected to end.
-type waiter struct{ *review }
+type waiter struct {
+	*review
+	// kept is the nodes on which the party has room set aside already.
+	kept map[*cluster.Node]bool
+}
 
 func (w waiter) candidates(yield func(*pod) bool) {
 	for n := range w.cluster.Nodes() {
@@ -28,17 +32,20 @@ func (w waiter) candidates(yield func(*pod) bool) {
 }
 
 // price expects a pod that does not say, or has overrun, to go on for as long again. One that never ends
-// thus grows ever dearer to wait for.
+// thus grows ever dearer to wait for. Room that has been gathered is given up only for half the wait.
 func (w waiter) price(p *pod) (price, bool) {
 	end := statedEnd(p.Record)
 	if end <= w.now {
 		end = w.now + max(w.now-cmp.Or(end, p.Record.StartedAt, p.Record.AssignedAt), 0)
 	}
+	if w.kept[p.Node] {
+		end -= (end - w.now) / 2
+	}
 	return price{2: int64(end)}, isLive(p) && !p.Class.BelongsToNode
 }
 
-func (waiter) admit(*pod, int) (ok, whole bool) { return true, false }
-func (waiter) mayRelieve(*share.Shortage) bool  { return true }
+func (waiter) admit(*pod, loss) (ok bool, whole share.Charge) { return true, nil }
+func (waiter) mayRelieve(*share.Shortage) bool                { return true }
 
 // statedEnd returns zero for a placed pod that does not say how long it runs.
 func statedEnd(record *model.Pod) model.Time {
@@ -65,11 +72,14 @@ func (r *review) setAsideFor(party *party) bool {
 	var seats []seat
 	var leavers []*pod
 	if timeout > 0 {
-		seats, leavers = r.clearFor(party, func() judge { return waiter{r} }, shortlists{})
+		w := waiter{r, map[*cluster.Node]bool{}}
+		for _, p := range nominees {
+			w.kept[r.nominatedNode(p)] = true
+		}
+		seats, leavers = r.clearFor(party, func() judge { return w }, shortlists{})
 	}
 	if len(nominees) == 0 {
-		// A pod that one departure would do for gets that room in its turn: nothing smaller can nibble at it.
-		if r.front -= len(seats); len(seats) <= 1 && len(leavers) <= 1 {
+		if r.front -= len(seats); len(seats) == 0 || len(seats) == 1 && !canBeNibbled(seats[0], leavers) {
 			return false
 		}
 	}
@@ -82,6 +92,18 @@ func (r *review) setAsideFor(party *party) bool {
 	}
 	r.nominate(party, seats, nomination)
 	return true
+}
+
+// canBeNibbled reports whether a seat takes several departures, from its node or from under a limit, so that
+// smaller pods could take what each one frees. If not, its pod gets the room in its turn.
+func canBeNibbled(seat seat, leavers []*pod) bool {
+	there := 0
+	for _, p := range leavers {
+		if p.Node == seat.node {
+			there++
+		}
+	}
+	return there > 1 || len(leavers)-there > 1
 }
 
 func (r *review) setAsideStands(nominees []*pod) bool {

@@ -77,16 +77,12 @@ func (g *Group[P]) First() (P, heap.Key) {
 	return pod, heap.Key{Major: -int64(g.Class.Spec.Priority), Minor: age.Major}
 }
 
-// Charge returns what its next turn would take.
-func (g *Group[P]) Charge() share.Charge { return g.turn.Charge }
-
-// Add puts a pod in the queue, to wait for a charge that is the same for all its twins. If those are
-// parked, so is it.
-func (q *Queue[P]) Add(t *Ticket[P], pod P, twins Twins, charge share.Charge, sequence int64) {
+// Add puts a pod in the queue. If its twins are parked, so is it.
+func (q *Queue[P]) Add(t *Ticket[P], pod P, twins Twins, sequence int64) {
 	g := q.groups[twins]
 	if g == nil {
 		g = &Group[P]{Twins: twins}
-		q.groups[twins], g.turn.Value, g.turn.Charge = g, g, charge
+		q.groups[twins], g.turn.Value = g, g
 	}
 	t.group = g
 	g.pods.Set(&t.handle, heap.Key{Major: sequence}, pod)

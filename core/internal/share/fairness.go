@@ -37,19 +37,17 @@ func (b *Books) halfway(q *Queue, c Charge, sign int) float64 {
 	return (before + after) / float64(2*int64(q.Record.Weight))
 }
 
-// guaranteed returns how much of its guarantee a queue would use with a charge, going by the resources that
-// are in both. It returns false if there are none, or if it would be borrowing any of them.
-func (q *Queue) guaranteed(c Charge) (used float64, ok bool) {
+// isOwed reports whether a queue is guaranteed some of the resources in a charge, and would borrow none of those.
+func (q *Queue) isOwed(c Charge) (owed bool) {
 	for _, g := range q.Record.Guarantee {
 		if need := c.get(g.Name); need != (amount{}) {
-			after := q.settled.get(g.Name).plus(need)
-			if after.exceeds(units(g.Amount)) {
-				return 0, false
+			if q.settled.get(g.Name).plus(need).exceeds(units(g.Amount)) {
+				return false
 			}
-			used, ok = max(used, after.float()/units(g.Amount).float()), true
+			owed = true
 		}
 	}
-	return used, ok
+	return owed
 }
 
 // shields reports whether a queue's guarantee keeps a charge that it holds from being taken. For a claimant
@@ -68,13 +66,35 @@ func (q *Queue) shields(c Charge, owed bool) (shielded bool) {
 	return shielded
 }
 
-// rank orders siblings that each want a charge, lowest first. Those within their guarantees lead.
-func (b *Books) rank(q *Queue, c Charge) int64 {
+// rank orders siblings, lowest first. Those below their guarantees lead, and the others are taken halfway
+// through gaining a pod of their usual size. It goes by sums alone: were it to go by the next pod, one that
+// turns out to fit nowhere would hold back those behind it.
+func (b *Books) rank(q *Queue) int64 {
 	// The bits of floats that are not negative sort as the floats do.
-	if used, ok := q.guaranteed(c); ok {
+	if used, ok := q.belowGuarantee(); ok {
 		return math.MinInt64 + int64(math.Float64bits(used))
 	}
-	return int64(math.Float64bits(b.halfway(q, c, +1)))
+	sample, held := &q.settled, q.settled.countPods()
+	if held == 0 {
+		sample = &q.waiting
+	}
+	_, share := b.dominant(sample)
+	usual := share / float64(max(sample.countPods(), 1))
+	return int64(math.Float64bits(usual * (float64(held) + 0.5) / float64(q.Record.Weight)))
+}
+
+// belowGuarantee returns how much of its guarantee a queue uses, going by the resources that it waits for.
+// It returns false if it is guaranteed none of them, or has all that it is guaranteed of one.
+func (q *Queue) belowGuarantee() (used float64, ok bool) {
+	for _, g := range q.Record.Guarantee {
+		if has := q.settled.get(g.Name); q.waiting.get(g.Name) != (amount{}) {
+			if !units(g.Amount).exceeds(has) {
+				return 0, false
+			}
+			used, ok = max(used, has.float()/units(g.Amount).float()), true
+		}
+	}
+	return used, ok
 }
 
 // Claim is a queue's title to a charge, at each level from the queue up.
@@ -96,7 +116,7 @@ func (b *Books) Claim(q *Queue, c Charge) Claim {
 	for ; q != nil; q = q.parent {
 		t := title{queue: q, halfway: math.Inf(+1)}
 		if reclaim = max(reclaim, q.Record.Reclaim); reclaim < model.ReclaimNever {
-			_, t.owed = q.guaranteed(c)
+			t.owed = q.isOwed(c)
 		}
 		if reclaim == model.ReclaimFairShare {
 			t.halfway = b.halfway(q, c, +1)

@@ -92,8 +92,14 @@ func (s *Shortage) String() string {
 	show := func(a amount) string { return a.total(s.Resource).Quantity() }
 	limit, _ := l.limitOf(s.Resource)
 	text := fmt.Sprintf("it needs %s %s, and ", show(s.need), s.Resource)
+	if s.Resource == model.Pods && s.need == units(1) {
+		text = "it counts as 1 pod, and "
+	}
 	has := [...]string{"queue " + l.name + " has a limit of", "namespace " + l.name + " has a quota of", "the cluster has"}[l.kind]
-	if s.IsHopeless() {
+	switch {
+	case l.kind == ofPool && limit == amount{}:
+		return text + "the cluster has none; add it to the cluster's resources"
+	case s.IsHopeless():
 		return fmt.Sprintf("%s%s only %s; raise that, or ask for less", text, has, show(limit))
 	}
 	text += fmt.Sprintf("%s %s, with %s in use", has, show(limit), show(l.used.get(s.Resource)))

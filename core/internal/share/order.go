@@ -3,7 +3,7 @@ package share
 import "github.com/berth-scheduler/berth/core/internal/heap"
 
 // Order is a priority queue over the tree of queues. Its first item is found from the top: of siblings,
-// the one that ranks lowest for its own first item, and within a queue the item with the least key.
+// the one that ranks lowest, and within a queue the item with the least key.
 type Order[T any] struct {
 	books   *Books
 	top     lane[T]
@@ -13,10 +13,9 @@ type Order[T any] struct {
 	version int
 }
 
-// Item is something that waits for a charge.
+// Item is something that waits its turn.
 type Item[T any] struct {
-	Value  T
-	Charge Charge
+	Value T
 
 	lane   *lane[T] // nil while it is in no order
 	handle heap.Handle
@@ -69,7 +68,7 @@ func (o *Order[T]) Remove(it *Item[T]) {
 	}
 }
 
-// Touch tells the order that something was posted to a queue's Settled column.
+// Touch tells the order that something was posted to a queue.
 func (o *Order[T]) Touch(q *Queue) { o.spoil(o.lane(q)) }
 
 func (o *Order[T]) spoil(l *lane[T]) {
@@ -95,7 +94,7 @@ func (o *Order[T]) First() *Item[T] {
 			if it, key := l.first(); it == nil {
 				l.parent.children.Remove(&l.handle)
 			} else {
-				l.parent.children.Set(&l.handle, heap.Key{Major: o.books.rank(l.queue, it.Charge), Minor: key.Minor}, l)
+				l.parent.children.Set(&l.handle, heap.Key{Major: o.books.rank(l.queue), Minor: key.Minor}, l)
 			}
 		}
 	}

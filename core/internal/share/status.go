@@ -97,7 +97,7 @@ func (b *Books) Standing(q *Queue, c Charge) string {
 		text += fmt.Sprintf("%s of the cluster's %s %s (%.3g%%)",
 			q.used.get(resource).total(resource).Quantity(), b.capacity.get(resource).total(resource).Quantity(), resource, 100*share)
 	}
-	if _, owed := q.guaranteed(c); owed {
+	if q.isOwed(c) {
 		return text + ", and this is within its guarantee"
 	}
 	for _, g := range q.Record.Guarantee {

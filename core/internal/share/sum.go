@@ -72,6 +72,14 @@ func (c Charge) Plus(other Charge) Charge {
 	return c
 }
 
+// Minus returns a new charge that lacks a part of this one.
+func (c Charge) Minus(part Charge) (rest Charge) {
+	for _, it := range c {
+		rest = rest.with(it.name, it.plus(part.get(it.name).times(-1)))
+	}
+	return rest
+}
+
 func (c Charge) with(name string, a amount) Charge {
 	if a == (amount{}) {
 		return c

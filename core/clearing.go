@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/berth-scheduler/berth/core/internal/cluster"
@@ -20,88 +19,22 @@ type clearing struct {
 	review *review
 	// leavers are the pods that are supposed to have gone, and gone sums those of each gang.
 	leavers    []*pod
+	forLimits  int
 	left       map[*pod]bool
 	gone       map[*gang]loss
 	shortlists shortlists
 }
 
-// A judge is the terms on which pods make way: by being evicted, or by finishing.
-type judge interface {
-	// candidates yields all the pods that have a price, and perhaps others.
-	candidates(yield func(*pod) bool)
-	price(p *pod) (price, bool)
-	// admit says whether a pod with a price may go after those that are out of the Settled column. If it is
-	// one of a gang that has had such a loss, it may say that the whole gang must, and what that still holds.
-	admit(p *pod, gone loss) (ok bool, whole share.Charge)
-	mayRelieve(short *share.Shortage) bool
+// A clearance is seats for a party, and the pods that must go first.
+type clearance struct {
+	seats   []seat
+	leavers []*pod
+	// forLimits is how many of those were picked to relieve a limit, and not to clear a node.
+	forLimits int
 }
 
-// A loss is some of a gang's live members.
-type loss struct {
-	members int
-	charge  share.Charge
-}
-
-func (l loss) with(p *pod) loss { return loss{l.members + 1, slices.Clone(l.charge).Plus(p.charge())} }
-
-// A price is compared part by part. What a set of pods costs is the highest of their prices, with their
-// number put in before the last part.
-type price [4]int64
-
-type offer struct {
-	*pod
-	price price
-	// whole is set if the rest of its gang goes with it, to what they hold together.
-	whole share.Charge
-}
-
-func byPrice(a, b offer) int {
-	return cmp.Or(slices.Compare(a.price[:], b.price[:]), byAssignment(b.pod, a.pod))
-}
-
-// shortlists keeps the best few of each ranking, since making one looks at every pod. Each choice is checked
-// when it is taken, so a stale one costs at worst a dearer victim.
-type shortlists map[shortlistKey]*shortlist
-
-type shortlistKey struct {
-	class *cluster.Class
-	// These are zero for a list of nodes.
-	ledger   *share.Ledger
-	resource string
-}
-
-type shortlist struct {
-	nodes []*cluster.Node
-	pods  []*pod
-}
-
-func (lists shortlists) of(key shortlistKey) *shortlist {
-	if lists[key] == nil {
-		lists[key] = &shortlist{}
-	}
-	return lists[key]
-}
-
-// pickFrom takes choices from a list until one is accepted. When the list runs out it ranks afresh, once.
-func pickFrom[T any](list *[]T, rank func() []T, accept func(T) bool) bool {
-	const keptOneIn = 64
-	for ranked := false; ; {
-		if len(*list) == 0 && !ranked {
-			all := rank()
-			*list, ranked = all[:min(len(all), len(all)/keptOneIn+1)], true
-		}
-		if len(*list) == 0 {
-			return false
-		}
-		choice := (*list)[0]
-		if *list = (*list)[1:]; accept(choice) {
-			return true
-		}
-	}
-}
-
-// clearFor seats a party where the judge lets pods make way. It returns the seats and those pods, or nothing.
-func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists) (seats []seat, leavers []*pod) {
+// clearFor seats a party where the judge lets pods make way. If it cannot, the clearance is empty.
+func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists) clearance {
 	as := r.viewerFor(party)
 	as.endsAt = 0 // nobody can say when it will start
 	t := r.beginSeating(party, as)
@@ -110,7 +43,7 @@ func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists)
 	anyone := false
 	c.judge.candidates(func(*pod) bool { anyone = true; return false })
 	if t.clearing = c; !anyone {
-		return nil, nil
+		return clearance{}
 	}
 	if slices.ContainsFunc(party.shapes, func(s shape) bool { return limitSignals(s.sample.Class) != nil }) {
 		r.effort += len(r.evicting)
@@ -123,9 +56,9 @@ func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists)
 		r.effort += r.cluster.Size()
 	}
 	if done, _ := t.arrange(); !done {
-		return nil, nil
+		return clearance{}
 	}
-	return slices.Clone(t.seats), slices.Clone(c.leavers)
+	return clearance{slices.Clone(t.seats), slices.Clone(c.leavers), c.forLimits}
 }
 
 // withoutLimits returns a search that overlooks what a clearing sees to itself, and what passes by itself.
@@ -305,6 +238,7 @@ func (c *clearing) clearLimits(class *cluster.Class, charge share.Charge) bool {
 			o, ok := c.offerOf(p)
 			if ok {
 				c.dismiss(o)
+				c.forLimits, c.steps = c.forLimits+1, append(c.steps, func() { c.forLimits-- })
 			}
 			return ok
 		}) {

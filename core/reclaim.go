@@ -16,6 +16,7 @@ type evictor struct {
 	*review
 	queue    *share.Queue
 	priority int32
+	own      *gang // whose other members the party needs
 	claim    share.Claim
 	// short is a limit that holds the party back. Victims that relieve it serve twice.
 	short  *share.Shortage
@@ -26,8 +27,9 @@ type evictor struct {
 func (r *review) evictorFor(party *party) *evictor {
 	queue := party.lead.Class.Account.Queue
 	return &evictor{
-		review: r, queue: queue, priority: r.viewerFor(party).priority, claim: r.books.Claim(queue, party.charge),
-		short: shortage(party.lead.Class), wealth: map[*share.Queue]int64{}, wholes: map[*gang]share.Charge{},
+		review: r, queue: queue, priority: r.viewerFor(party).priority, own: r.gangOf(party.lead.Record),
+		claim: r.books.Claim(queue, party.charge), short: shortage(party.lead.Class),
+		wealth: map[*share.Queue]int64{}, wholes: map[*gang]share.Charge{},
 	}
 }
 
@@ -102,7 +104,7 @@ func (e *evictor) price(p *pod) (price, bool) {
 func (e *evictor) mayAsk(p *pod) bool {
 	from := p.Class.Account.Queue
 	switch {
-	case !p.Is(cluster.Evictable):
+	case !p.Is(cluster.Evictable), e.own != nil && e.gangOf(p.Record) == e.own:
 		return false
 	case from == e.queue:
 		return p.Priority() < e.priority
@@ -158,7 +160,8 @@ func (r *review) planEvictions(party *party) (seats []seat, victims []*pod) {
 	if !r.mayEvictFor(party) {
 		return nil, nil
 	}
-	return r.clearFor(party, func() judge { return r.evictorFor(party) }, r.evictionLists)
+	room := r.clearFor(party, func() judge { return r.evictorFor(party) }, r.evictionLists)
+	return room.seats, room.leavers
 }
 
 // evictFor makes room for a party, and reports whether it could.

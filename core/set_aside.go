@@ -69,41 +69,30 @@ func (r *review) setAsideFor(party *party) bool {
 		}
 		return false
 	}
-	var seats []seat
-	var leavers []*pod
+	var room clearance
 	if timeout > 0 {
 		w := waiter{r, map[*cluster.Node]bool{}}
 		for _, p := range nominees {
 			w.kept[r.nominatedNode(p)] = true
 		}
-		seats, leavers = r.clearFor(party, func() judge { return w }, shortlists{})
+		room = r.clearFor(party, func() judge { return w }, shortlists{})
 	}
 	if len(nominees) == 0 {
-		if r.front -= len(seats); len(seats) == 0 || len(seats) == 1 && !canBeNibbled(seats[0], leavers) {
+		// A pod that takes only one departure from a node, and one from under a limit, gets that room in its
+		// turn: nothing smaller can nibble at it.
+		if r.front -= len(room.seats); len(room.seats) <= 1 && room.forLimits <= 1 && len(room.leavers)-room.forLimits <= 1 {
 			return false
 		}
 	}
 	// Each choice stands for as long as the party has waited, so one will outlast the pods that it waits for.
 	nomination := model.Nomination{SetAside: true, Until: r.now + max(r.now-since, model.Time(timeout))}
-	for _, p := range leavers {
+	for _, p := range room.leavers {
 		if end := statedEnd(p.Record); end > r.now {
 			nomination.ReadyAt = max(nomination.ReadyAt, end)
 		}
 	}
-	r.nominate(party, seats, nomination)
+	r.nominate(party, room.seats, nomination)
 	return true
-}
-
-// canBeNibbled reports whether a seat takes several departures, from its node or from under a limit, so that
-// smaller pods could take what each one frees. If not, its pod gets the room in its turn.
-func canBeNibbled(seat seat, leavers []*pod) bool {
-	there := 0
-	for _, p := range leavers {
-		if p.Node == seat.node {
-			there++
-		}
-	}
-	return there > 1 || len(leavers)-there > 1
 }
 
 func (r *review) setAsideStands(nominees []*pod) bool {

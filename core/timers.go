@@ -51,7 +51,7 @@ func (s *Scheduler) attend(p *pod) {
 	record := p.Record
 	isDue := func(t model.Time) bool { return t != 0 && t <= s.now }
 	switch notice := s.firstNotice(p); {
-	case isDue(lapsesAt(record)):
+	case isDue(lapsesAt(record)) && lapsesAt(record) <= firstDue(&s.timers): // in its turn, whatever else has run out
 		s.lapse(p)
 	case record.State == model.Pending:
 		// A backoff or its wait has ended. Its record stands, but its place in the queue may not.

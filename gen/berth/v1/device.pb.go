@@ -215,9 +215,11 @@ type DeviceRequest struct {
 	// Requirements on a device's attributes, all of which must hold.
 	Selector []*Requirement `protobuf:"bytes,4,rep,name=selector,proto3" json:"selector,omitempty"`
 	// Attributes, such as `numa`, in which its devices must agree with each other, and with those of the
-	// pod's other requests that name the attribute too.
+	// pod's other requests that name the attribute too. Of two requests that share a kind or an
+	// attribute, one must name all that the other does.
 	SameAttributes []string `protobuf:"bytes,6,rep,name=same_attributes,json=sameAttributes,proto3" json:"same_attributes,omitempty"`
-	// What will do instead, in order of preference. These may not have alternatives of their own.
+	// What will do instead, in order of preference. These may not have alternatives of their own, and
+	// all of a pod's may combine in at most 64 ways.
 	Alternatives  []*DeviceRequest `protobuf:"bytes,7,rep,name=alternatives,proto3" json:"alternatives,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

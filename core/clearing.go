@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/internal/nodeset"
 	"github.com/berth-scheduler/berth/core/internal/preempt"
 	"github.com/berth-scheduler/berth/core/internal/rules"
 	"github.com/berth-scheduler/berth/core/internal/search"
@@ -17,6 +18,7 @@ type clearing struct {
 	*rehearsal
 	judge  judge
 	review *review
+	party  *party
 	// leavers are the pods that are supposed to have gone, and gone sums those of each gang.
 	leavers    []*pod
 	forLimits  int
@@ -39,7 +41,7 @@ func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists)
 	as.endsAt = 0 // nobody can say when it will start
 	t := r.beginSeating(party, as)
 	defer t.end()
-	c := &clearing{rehearsal: t.rehearsal, judge: newJudge(), review: r, left: map[*pod]bool{}, gone: map[*gang]loss{}, shortlists: lists}
+	c := &clearing{rehearsal: t.rehearsal, judge: newJudge(), review: r, party: party, left: map[*pod]bool{}, gone: map[*gang]loss{}, shortlists: lists}
 	anyone := false
 	c.judge.candidates(func(*pod) bool { anyone = true; return false })
 	if t.clearing = c; !anyone {
@@ -91,7 +93,7 @@ func (c *clearing) clearNode(request *search.Request) (cleared *cluster.Node) {
 	possible, trial := c.searcher.Trials(request)
 	var offers []offer
 	found := pickFrom(&c.shortlists.of(shortlistKey{class: request.Class}).nodes, func() []*cluster.Node {
-		return c.rankNodes(func(n *cluster.Node) bool { return possible.Has(n.Slot) }, trial)
+		return c.rankNodes(possible, trial)
 	}, func(n *cluster.Node) (ok bool) {
 		if cleared = n; possible.Has(n.Slot) {
 			offers, ok = c.mustGo(n, trial)
@@ -113,28 +115,52 @@ func (c *clearing) clearNode(request *search.Request) (cleared *cluster.Node) {
 	return cleared
 }
 
-// rankNodes returns the nodes that can be cleared, cheapest first.
-func (c *clearing) rankNodes(possible func(*cluster.Node) bool, trial *preempt.Trial) (nodes []*cluster.Node) {
-	costs, seen := map[*cluster.Node][]int64{}, map[*cluster.Node]bool{nil: true}
-	look := func(p *pod) bool {
-		c.review.effort++
-		n := p.Node
-		if seen[n] {
-			return true
-		}
-		if seen[n] = true; possible(n) {
+// rankNodes returns nodes that can be cleared, cheapest first. Where there are many it returns a sample, since
+// judging every pod of a large cluster would hold it up for most of a second.
+func (c *clearing) rankNodes(possible nodeset.Set, trial *preempt.Trial) (nodes []*cluster.Node) {
+	const sample = 128
+	costs := map[*cluster.Node][]int64{}
+	begun, others := c.promisingNodes()
+	for _, slot := range slices.Concat(begun, others) {
+		if n := c.cluster.At(slot); possible.Has(slot) && len(nodes) < sample {
 			if offers, ok := c.mustGo(n, trial); ok {
-				nodes, costs[n] = append(nodes, n), append(c.costOf(offers), int64(n.Slot))
+				nodes, costs[n] = append(nodes, n), append(c.costOf(offers), int64(slot))
 			}
 		}
-		return true
 	}
-	for p := range c.evicting {
-		look(p)
-	}
-	c.judge.candidates(look)
 	slices.SortFunc(nodes, func(a, b *cluster.Node) int { return slices.Compare(costs[a], costs[b]) })
 	return nodes
+}
+
+// promisingNodes returns the slots of the nodes where room is being gathered already, and of the others on which
+// a pod may make way. Those start from another place each time.
+func (c *clearing) promisingNodes() (begun, others []int) {
+	const (
+		dense  = 1024 // candidates, beyond which it is cheaper to suppose that they are everywhere
+		stride = 131
+	)
+	gathering, rest := make(nodeset.Set, len(c.cluster.Live())), make(nodeset.Set, len(c.cluster.Live()))
+	for p := range c.evicting {
+		if p.Node != nil {
+			gathering.Put(p.Node.Slot, true)
+		}
+	}
+	for _, p := range c.party.nominees() {
+		gathering.Put(c.nominatedNode(p).Slot, true)
+	}
+	count := 0
+	for p := range c.judge.candidates {
+		if count++; count == dense {
+			rest.Assign(c.cluster.Live())
+			break
+		} else if p.Node != nil {
+			rest.Put(p.Node.Slot, true)
+		}
+	}
+	c.review.effort += count + len(c.evicting)
+	others = slices.DeleteFunc(slices.Collect(rest.All()), gathering.Has)
+	start := (int(c.head.LastAssignment) + len(c.leavers)) * stride % max(len(others), 1)
+	return slices.Collect(gathering.All()), slices.Concat(others[start:], others[:start])
 }
 
 func (c *clearing) costOf(offers []offer) []int64 {
@@ -160,8 +186,8 @@ func (c *clearing) mustGo(n *cluster.Node, trial *preempt.Trial) (_ []offer, ok 
 	for _, held := range n.Pods {
 		if held.Is(cluster.Vacating) {
 			trial.Shift(held, -1)
-		} else if p := c.pods[held.Record.Key]; p != nil && &p.Pod == held { // and so is no guest's double
-			if price, ok := c.judge.price(p); ok {
+		} else if price, ok := c.judge.price(held); ok {
+			if p := c.pods[held.Record.Key]; p != nil && &p.Pod == held { // and so is no guest's double
 				offers = append(offers, offer{pod: p, price: price})
 			}
 		}
@@ -268,7 +294,7 @@ func (c *clearing) offerOf(p *pod) (o offer, ok bool) {
 	if c.left[p] || p.Record.State == model.Evicting {
 		return o, false
 	}
-	if o.price, ok = c.judge.price(p); ok {
+	if o.price, ok = c.judge.price(&p.Pod); ok {
 		o.pod = p
 		ok, o.whole = c.judge.admit(p, c.gone[c.gangOf(p.Record)])
 	}

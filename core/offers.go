@@ -12,7 +12,7 @@ import (
 type judge interface {
 	// candidates yields all the pods that have a price, and perhaps others.
 	candidates(yield func(*pod) bool)
-	price(p *pod) (price, bool)
+	price(p *cluster.Pod) (price, bool)
 	// admit says whether a pod with a price may go after those that are out of the Settled column. If it is
 	// one of a gang that has had such a loss, it may say that the whole gang must, and what that still holds.
 	admit(p *pod, gone loss) (ok bool, whole share.Charge)
@@ -42,7 +42,7 @@ func byPrice(a, b offer) int {
 	return cmp.Or(slices.Compare(a.price[:], b.price[:]), byAssignment(b.pod, a.pod))
 }
 
-// shortlists keeps the best few of each ranking, since making one looks at every pod. Each choice is checked
+// shortlists keeps the best few of each ranking, since making one looks at many pods. Each choice is checked
 // when it is taken, so a stale one costs at worst a dearer victim.
 type shortlists map[shortlistKey]*shortlist
 
@@ -67,7 +67,7 @@ func (lists shortlists) of(key shortlistKey) *shortlist {
 
 // pickFrom takes choices from a list until one is accepted. When the list runs out it ranks afresh, once.
 func pickFrom[T any](list *[]T, rank func() []T, accept func(T) bool) bool {
-	const keptOneIn = 64
+	const keptOneIn = 16
 	for ranked := false; ; {
 		if len(*list) == 0 && !ranked {
 			all := rank()

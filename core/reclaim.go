@@ -48,7 +48,7 @@ func (r *review) mayEvictFor(party *party) bool {
 
 func (e *evictor) candidates(yield func(*pod) bool) {
 	for p := range e.setAside {
-		if _, ok := e.price(p); ok && !yield(p) {
+		if _, ok := e.price(&p.Pod); ok && !yield(p) {
 			return
 		}
 	}
@@ -77,7 +77,7 @@ func (e *evictor) mayTake(class *cluster.Class, charge share.Charge) bool {
 }
 
 // price spares budgets, then takes from the richest queue and its own last, then goes by priority and youth.
-func (e *evictor) price(p *pod) (price, bool) {
+func (e *evictor) price(p *cluster.Pod) (price, bool) {
 	from := p.Class.Account.Queue
 	if nomination := p.Record.Nomination; nomination != nil {
 		return price{-1}, nomination.SetAside && from != e.queue && e.claim.IsOwedAgainst(from)
@@ -101,7 +101,7 @@ func (e *evictor) price(p *pod) (price, bool) {
 	return cost, true
 }
 
-func (e *evictor) mayAsk(p *pod) bool {
+func (e *evictor) mayAsk(p *cluster.Pod) bool {
 	from := p.Class.Account.Queue
 	switch {
 	case !p.Is(cluster.Evictable), e.own != nil && e.gangOf(p.Record) == e.own:
@@ -139,7 +139,7 @@ func (e *evictor) admit(p *pod, gone loss) (ok bool, whole share.Charge) {
 	if !known {
 		// Those that have gone already are on no node, and are no longer asked.
 		members := g.where(isLive)
-		if !slices.ContainsFunc(members, func(p *pod) bool { return p.Node != nil && !e.mayAsk(p) }) {
+		if !slices.ContainsFunc(members, func(p *pod) bool { return p.Node != nil && !e.mayAsk(&p.Pod) }) {
 			for _, member := range members {
 				total = total.Plus(member.charge())
 			}

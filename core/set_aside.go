@@ -33,7 +33,7 @@ func (w waiter) candidates(yield func(*pod) bool) {
 
 // price expects a pod that does not say, or has overrun, to go on for as long again. One that never ends
 // thus grows ever dearer to wait for. Room that has been gathered is given up only for half the wait.
-func (w waiter) price(p *pod) (price, bool) {
+func (w waiter) price(p *cluster.Pod) (price, bool) {
 	end := statedEnd(p.Record)
 	if end <= w.now {
 		end = w.now + max(w.now-cmp.Or(end, p.Record.StartedAt, p.Record.AssignedAt), 0)
@@ -41,7 +41,7 @@ func (w waiter) price(p *pod) (price, bool) {
 	if w.kept[p.Node] {
 		end -= (end - w.now) / 2
 	}
-	return price{2: int64(end)}, isLive(p) && !p.Class.BelongsToNode
+	return price{2: int64(end)}, (p.Record.State == model.Assigned || p.Record.State == model.Running) && !p.Class.BelongsToNode
 }
 
 func (waiter) admit(*pod, loss) (ok bool, whole share.Charge) { return true, nil }

@@ -3,6 +3,7 @@ package core_test
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -229,6 +230,8 @@ func (c *contest) jobSpec(queue string, group *model.GroupSpec) *model.PodSpec {
 	spec.Labels, spec.Priority = c.podLabels(), c.priority()
 	if c.chance(15) {
 		spec = c.spec()
+		// The recount cannot price a request whose cost depends on what is granted.
+		spec.Devices = slices.DeleteFunc(spec.Devices, func(r model.DeviceRequest) bool { return r.Memory > 0 || len(r.Alternatives) > 0 })
 	} else if c.chance(15) {
 		spec.Devices = []model.DeviceRequest{{Kind: model.GPU, Count: 1, Share: pick[int32](c.dice, 500, model.WholeDevice)}}
 	}

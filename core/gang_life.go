@@ -89,8 +89,15 @@ func (s *Scheduler) nodeRelabelled(n *cluster.Node) {
 	}
 }
 
+// domainOf goes by the first member that has the required label. One that was adopted may lack it.
 func domainOf(g *gang, keys []string) (domain model.Labels) {
-	placed := g.where(func(p *pod) bool { return isLive(p) && p.Node != nil })
+	placed := g.where(func(p *pod) bool {
+		if !isLive(p) || p.Node == nil {
+			return false
+		}
+		_, labelled := p.Node.Labels.Get(g.spec.RequiredTopology)
+		return labelled || g.spec.RequiredTopology == ""
+	})
 	if len(placed) == 0 {
 		return nil
 	}

@@ -55,6 +55,9 @@ func (t *seating) blockage() rules.Blockage {
 
 // domainFilters returns what keeps a member in its gang's required domain, and near the others.
 func (s *Scheduler) domainFilters(g *gang) (required, near []rules.Filter) {
+	if key := g.spec.RequiredTopology; key != "" && g.record.Domain == nil {
+		return []rules.Filter{rules.InAnyDomain(s.cluster, key)}, nil
+	}
 	for _, key := range g.spec.Topology() {
 		value, ok := g.record.Domain.Get(key)
 		if !ok {

@@ -158,7 +158,7 @@ func (s *Scheduler) searchFor(record *model.Pod, class *cluster.Class) search.Re
 	for _, rejection := range record.Rejections {
 		r.LastResorts = append(r.LastResorts, rejection.Node)
 	}
-	if g := s.gangOf(record); g != nil && g.record.Domain != nil {
+	if g := s.gangOf(record); g != nil && (g.record.Domain != nil || g.live > 0) {
 		r.Own, r.Near = s.domainFilters(g)
 	}
 	if duration := class.Spec.ExpectedDuration; duration > 0 {

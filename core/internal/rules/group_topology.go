@@ -26,6 +26,26 @@ func (f domainFilter) Explain(refused []*cluster.Node) []Complaint {
 	return complain(refused, is, "outside its group's %s %s", f.domain.Key, f.domain.Value)
 }
 
+// InAnyDomain returns the filter of the nodes that have a label which a pod's group requires.
+func InAnyDomain(c *cluster.Cluster, key string) Filter {
+	view := c.Where(c.Key("any domain").Text(key), cluster.OnFacts, func(n *cluster.Node) bool {
+		_, ok := n.Labels.Get(key)
+		return ok
+	})
+	return anyDomainFilter{factFilter{view}, key}
+}
+
+type anyDomainFilter struct {
+	factFilter
+	key string
+}
+
+func (anyDomainFilter) Rule() string { return GroupTopology }
+
+func (f anyDomainFilter) Explain(refused []*cluster.Node) []Complaint {
+	return complain(refused, is, "without the label %s that its group requires", f.key)
+}
+
 // Among is the nodes on which a group is being tried. It is good until a node is added.
 type Among nodeset.Set
 

@@ -83,7 +83,7 @@ func (r *resync) comparePod(listed *model.Pod, p *pod) {
 // compareWithSelf judges an entry against berth's record of the same pod.
 func (r *resync) compareWithSelf(listed *model.Pod, p *pod) {
 	have := p.Record
-	if listed.UID = have.UID; r.OnNodes != nil && have.Source != r.Source {
+	if listed.UID = have.UID; r.OnNodes != nil && (have.Source != r.Source || r.Source == "") {
 		listed = asOwnerHasIt(listed, have)
 	}
 	if r.IgnorePlacements && listed.Node != have.Node {
@@ -159,7 +159,8 @@ func (r *resync) compareWithSelf(listed *model.Pod, p *pod) {
 }
 
 // asOwnerHasIt returns an entry that says only how another source's pod runs, and if it has grown.
-// What the pod is, is for that source to say, and an agent may know little of it.
+// What the pod is, is for that source to say, and an agent may know little of it. A caller that names
+// no source is taken for an agent.
 func asOwnerHasIt(listed, have *model.Pod) *model.Pod {
 	entry, spec := *have, *have.Spec
 	entry.Spec, entry.Status = &spec, listed.Status

@@ -20,6 +20,7 @@ from berth.v1.cluster_service_pb2 import (
     ClusterSettings as ClusterSettings,
     SourceList as SourceList,
     Overcommit as Overcommit,
+    ClusterResources as ClusterResources,
     PodRanges as PodRanges,
     PodRange as PodRange,
     Cluster as Cluster,
@@ -61,6 +62,12 @@ from berth.v1.cluster_service_pb2 import (
     RemoveProfilesResponse as RemoveProfilesResponse,
     ListProfilesRequest as ListProfilesRequest,
     ListProfilesResponse as ListProfilesResponse,
+    SetQueuesRequest as SetQueuesRequest,
+    SetQueuesResponse as SetQueuesResponse,
+    RemoveQueuesRequest as RemoveQueuesRequest,
+    RemoveQueuesResponse as RemoveQueuesResponse,
+    ListQueuesRequest as ListQueuesRequest,
+    ListQueuesResponse as ListQueuesResponse,
 )
 from berth.v1.device_pb2 import (
     Device as Device,
@@ -96,6 +103,23 @@ from berth.v1.error_pb2 import (
     ERROR_REASON_OVERLOADED as ERROR_REASON_OVERLOADED,
     ERROR_REASON_UNAUTHENTICATED as ERROR_REASON_UNAUTHENTICATED,
     ERROR_REASON_PERMISSION_DENIED as ERROR_REASON_PERMISSION_DENIED,
+    ERROR_REASON_GROUP_NOT_FOUND as ERROR_REASON_GROUP_NOT_FOUND,
+)
+from berth.v1.group_pb2 import (
+    GroupSpec as GroupSpec,
+    GroupRef as GroupRef,
+    Group as Group,
+    GroupFit as GroupFit,
+    LossPolicy as LossPolicy,
+    LOSS_POLICY_UNSPECIFIED as LOSS_POLICY_UNSPECIFIED,
+    LOSS_POLICY_REPLACE as LOSS_POLICY_REPLACE,
+    LOSS_POLICY_STOP as LOSS_POLICY_STOP,
+    GroupState as GroupState,
+    GROUP_STATE_UNSPECIFIED as GROUP_STATE_UNSPECIFIED,
+    GROUP_STATE_PENDING as GROUP_STATE_PENDING,
+    GROUP_STATE_PLACED as GROUP_STATE_PLACED,
+    GROUP_STATE_BROKEN as GROUP_STATE_BROKEN,
+    GROUP_STATE_STOPPING as GROUP_STATE_STOPPING,
 )
 from berth.v1.node_pb2 import (
     NodeSpec as NodeSpec,
@@ -204,6 +228,9 @@ from berth.v1.pod_pb2 import (
     EVICTION_REASON_NODE_SILENT as EVICTION_REASON_NODE_SILENT,
     EVICTION_REASON_NODE_PRESSURE as EVICTION_REASON_NODE_PRESSURE,
     EVICTION_REASON_STRAY as EVICTION_REASON_STRAY,
+    EVICTION_REASON_RECLAIMED as EVICTION_REASON_RECLAIMED,
+    EVICTION_REASON_GROUP_BROKEN as EVICTION_REASON_GROUP_BROKEN,
+    EVICTION_REASON_DEVICE_UNHEALTHY as EVICTION_REASON_DEVICE_UNHEALTHY,
     PendingCause as PendingCause,
     PENDING_CAUSE_UNSPECIFIED as PENDING_CAUSE_UNSPECIFIED,
     PENDING_CAUSE_TURN as PENDING_CAUSE_TURN,
@@ -212,6 +239,8 @@ from berth.v1.pod_pb2 import (
     PENDING_CAUSE_GATED as PENDING_CAUSE_GATED,
     PENDING_CAUSE_PAUSED as PENDING_CAUSE_PAUSED,
     PENDING_CAUSE_UNSYNCED as PENDING_CAUSE_UNSYNCED,
+    PENDING_CAUSE_QUOTA as PENDING_CAUSE_QUOTA,
+    PENDING_CAUSE_GROUP as PENDING_CAUSE_GROUP,
 )
 from berth.v1.pod_service_pb2 import (
     PodResult as PodResult,
@@ -239,6 +268,8 @@ from berth.v1.pod_service_pb2 import (
     PodFilter as PodFilter,
     ListPodsRequest as ListPodsRequest,
     ListPodsResponse as ListPodsResponse,
+    ListGroupsRequest as ListGroupsRequest,
+    ListGroupsResponse as ListGroupsResponse,
     Outcome as Outcome,
     OUTCOME_UNSPECIFIED as OUTCOME_UNSPECIFIED,
     OUTCOME_RUNNING as OUTCOME_RUNNING,
@@ -255,6 +286,15 @@ from berth.v1.pod_service_pb2 import (
 from berth.v1.profile_pb2 import (
     Profile as Profile,
     NumberWeight as NumberWeight,
+)
+from berth.v1.queue_pb2 import (
+    QueueSpec as QueueSpec,
+    Queue as Queue,
+    Reclaim as Reclaim,
+    RECLAIM_UNSPECIFIED as RECLAIM_UNSPECIFIED,
+    RECLAIM_FAIR_SHARE as RECLAIM_FAIR_SHARE,
+    RECLAIM_GUARANTEE as RECLAIM_GUARANTEE,
+    RECLAIM_NEVER as RECLAIM_NEVER,
 )
 from berth.v1.selector_pb2 import (
     LabelSelector as LabelSelector,

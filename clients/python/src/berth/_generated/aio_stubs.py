@@ -41,11 +41,11 @@ class ClusterService:
         return await stubs.call(self._connection, methods.UPDATE_CLUSTER, request, timeout)
 
     async def set_namespaces(self, request: pb.SetNamespacesRequest, /, *, timeout: Seconds | None = None) -> pb.SetNamespacesResponse:
-        "Sets namespaces' labels. A namespace needs no setting up unless selectors test its labels."
+        "Sets namespaces' labels and quotas. A namespace needs no setting up unless it has either."
         return await stubs.call(self._connection, methods.SET_NAMESPACES, request, timeout)
 
     async def remove_namespaces(self, request: pb.RemoveNamespacesRequest, /, *, timeout: Seconds | None = None) -> pb.RemoveNamespacesResponse:
-        "Forgets namespaces' labels. Their pods stay."
+        "Forgets namespaces' labels and quotas. Their pods stay."
         return await stubs.call(self._connection, methods.REMOVE_NAMESPACES, request, timeout)
 
     async def list_namespaces(self, request: pb.ListNamespacesRequest, /, *, timeout: Seconds | None = None) -> pb.ListNamespacesResponse:
@@ -75,6 +75,18 @@ class ClusterService:
     async def list_profiles(self, request: pb.ListProfilesRequest, /, *, timeout: Seconds | None = None) -> pb.ListProfilesResponse:
         'Lists all profiles by name, the built-in ones too.'
         return await stubs.call(self._connection, methods.LIST_PROFILES, request, timeout)
+
+    async def set_queues(self, request: pb.SetQueuesRequest, /, *, timeout: Seconds | None = None) -> pb.SetQueuesResponse:
+        'Adds or replaces queues, all of them or none. Placements that were made stand.'
+        return await stubs.call(self._connection, methods.SET_QUEUES, request, timeout)
+
+    async def remove_queues(self, request: pb.RemoveQueuesRequest, /, *, timeout: Seconds | None = None) -> pb.RemoveQueuesResponse:
+        'Removes queues, all of them or none. A queue stays while it has pods, or children that stay.'
+        return await stubs.call(self._connection, methods.REMOVE_QUEUES, request, timeout)
+
+    async def list_queues(self, request: pb.ListQueuesRequest, /, *, timeout: Seconds | None = None) -> pb.ListQueuesResponse:
+        'Lists queues by name.'
+        return await stubs.call(self._connection, methods.LIST_QUEUES, request, timeout)
 
 
 class NodeService:
@@ -166,6 +178,10 @@ class PodService:
     async def list_pods(self, request: pb.ListPodsRequest, /, *, timeout: Seconds | None = None) -> pb.ListPodsResponse:
         'Lists pods by namespace and name.'
         return await stubs.call(self._connection, methods.LIST_PODS, request, timeout)
+
+    async def list_groups(self, request: pb.ListGroupsRequest, /, *, timeout: Seconds | None = None) -> pb.ListGroupsResponse:
+        'Lists groups by namespace and name.'
+        return await stubs.call(self._connection, methods.LIST_GROUPS, request, timeout)
 
 
 class SyncService:

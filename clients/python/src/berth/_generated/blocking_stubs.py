@@ -42,11 +42,11 @@ class ClusterService:
         return finish(stubs.call(self._connection, methods.UPDATE_CLUSTER, request, timeout))
 
     def set_namespaces(self, request: pb.SetNamespacesRequest, /, *, timeout: Seconds | None = None) -> pb.SetNamespacesResponse:
-        "Sets namespaces' labels. A namespace needs no setting up unless selectors test its labels."
+        "Sets namespaces' labels and quotas. A namespace needs no setting up unless it has either."
         return finish(stubs.call(self._connection, methods.SET_NAMESPACES, request, timeout))
 
     def remove_namespaces(self, request: pb.RemoveNamespacesRequest, /, *, timeout: Seconds | None = None) -> pb.RemoveNamespacesResponse:
-        "Forgets namespaces' labels. Their pods stay."
+        "Forgets namespaces' labels and quotas. Their pods stay."
         return finish(stubs.call(self._connection, methods.REMOVE_NAMESPACES, request, timeout))
 
     def list_namespaces(self, request: pb.ListNamespacesRequest, /, *, timeout: Seconds | None = None) -> pb.ListNamespacesResponse:
@@ -76,6 +76,18 @@ class ClusterService:
     def list_profiles(self, request: pb.ListProfilesRequest, /, *, timeout: Seconds | None = None) -> pb.ListProfilesResponse:
         'Lists all profiles by name, the built-in ones too.'
         return finish(stubs.call(self._connection, methods.LIST_PROFILES, request, timeout))
+
+    def set_queues(self, request: pb.SetQueuesRequest, /, *, timeout: Seconds | None = None) -> pb.SetQueuesResponse:
+        'Adds or replaces queues, all of them or none. Placements that were made stand.'
+        return finish(stubs.call(self._connection, methods.SET_QUEUES, request, timeout))
+
+    def remove_queues(self, request: pb.RemoveQueuesRequest, /, *, timeout: Seconds | None = None) -> pb.RemoveQueuesResponse:
+        'Removes queues, all of them or none. A queue stays while it has pods, or children that stay.'
+        return finish(stubs.call(self._connection, methods.REMOVE_QUEUES, request, timeout))
+
+    def list_queues(self, request: pb.ListQueuesRequest, /, *, timeout: Seconds | None = None) -> pb.ListQueuesResponse:
+        'Lists queues by name.'
+        return finish(stubs.call(self._connection, methods.LIST_QUEUES, request, timeout))
 
 
 class NodeService:
@@ -167,6 +179,10 @@ class PodService:
     def list_pods(self, request: pb.ListPodsRequest, /, *, timeout: Seconds | None = None) -> pb.ListPodsResponse:
         'Lists pods by namespace and name.'
         return finish(stubs.call(self._connection, methods.LIST_PODS, request, timeout))
+
+    def list_groups(self, request: pb.ListGroupsRequest, /, *, timeout: Seconds | None = None) -> pb.ListGroupsResponse:
+        'Lists groups by namespace and name.'
+        return finish(stubs.call(self._connection, methods.LIST_GROUPS, request, timeout))
 
 
 class SyncService:

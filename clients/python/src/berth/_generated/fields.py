@@ -21,6 +21,7 @@ class NodeSpecFields(TypedDict, total=False):
     addresses: Iterable[str] | None
     port_range: pb.PortRange | Mapping[str, Any] | None
     volume_limits: Mapping[str, int] | None
+    available_until: pb..google.protobuf.Timestamp | Mapping[str, Any] | None
 
 
 class PodSpecFields(TypedDict, total=False):
@@ -59,3 +60,7 @@ class PodSpecFields(TypedDict, total=False):
     exclusive: bool | None
     limits: Iterable[pb.PodLimit | Mapping[str, Any]] | None
     volumes: Iterable[pb.Volume | Mapping[str, Any]] | None
+    queue: str | None
+    group: pb.GroupSpec | Mapping[str, Any] | None
+    expected_duration: Seconds | None
+    cluster_requests: Mapping[str, str] | None

@@ -5,6 +5,7 @@ isort:skip_file
 import berth.v1.budget_pb2
 import berth.v1.error_pb2
 import berth.v1.profile_pb2
+import berth.v1.queue_pb2
 import builtins
 import collections.abc
 import google.protobuf.descriptor
@@ -44,8 +45,10 @@ class ClusterSettings(google.protobuf.message.Message):
     MAX_PODS_FIELD_NUMBER: builtins.int
     MAX_ITEMS_PER_SECOND_FIELD_NUMBER: builtins.int
     MAX_STREAMS_FIELD_NUMBER: builtins.int
+    STARVATION_TIMEOUT_FIELD_NUMBER: builtins.int
+    RESOURCES_FIELD_NUMBER: builtins.int
     profile: builtins.str
-    """The profile of pods that name none: `spread` (the default), `pack` or one of its own."""
+    """The profile of pods that name none: `spread` (the default), `pack`, `pack-gpu` or one of its own."""
     auto_confirm: builtins.bool
     """New assignments are RUNNING at once, for an orchestrator that never reports."""
     @property
@@ -88,6 +91,14 @@ class ClusterSettings(google.protobuf.message.Message):
     """
     max_streams: builtins.int
     """How many watches and state streams it may have open. Zero means 20,000."""
+    @property
+    def starvation_timeout(self) -> google.protobuf.duration_pb2.Duration:
+        """How long a large pod or a group waits before room is set aside for it. The default is 5 minutes,
+        and zero means never.
+        """
+    @property
+    def resources(self) -> global___ClusterResources:
+        """What the cluster has that is on no node, such as licences."""
     def __init__(
         self,
         *,
@@ -108,9 +119,11 @@ class ClusterSettings(google.protobuf.message.Message):
         max_pods: builtins.int | None = ...,
         max_items_per_second: builtins.int | None = ...,
         max_streams: builtins.int | None = ...,
+        starvation_timeout: google.protobuf.duration_pb2.Duration | None = ...,
+        resources: global___ClusterResources | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_auto_confirm", b"_auto_confirm", "_max_attempts", b"_max_attempts", "_max_items_per_second", b"_max_items_per_second", "_max_nodes", b"_max_nodes", "_max_pods", b"_max_pods", "_max_removal_percent", b"_max_removal_percent", "_max_streams", b"_max_streams", "_max_unconfirmed", b"_max_unconfirmed", "_pause_evictions", b"_pause_evictions", "_pause_placements", b"_pause_placements", "_profile", b"_profile", "auto_confirm", b"auto_confirm", "confirm_timeout", b"confirm_timeout", "heartbeat_timeout", b"heartbeat_timeout", "max_attempts", b"max_attempts", "max_items_per_second", b"max_items_per_second", "max_nodes", b"max_nodes", "max_pods", b"max_pods", "max_removal_percent", b"max_removal_percent", "max_streams", b"max_streams", "max_unconfirmed", b"max_unconfirmed", "overcommit", b"overcommit", "pause_evictions", b"pause_evictions", "pause_placements", b"pause_placements", "pod_ranges", b"pod_ranges", "profile", b"profile", "require_sync", b"require_sync", "silence_toleration", b"silence_toleration"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_auto_confirm", b"_auto_confirm", "_max_attempts", b"_max_attempts", "_max_items_per_second", b"_max_items_per_second", "_max_nodes", b"_max_nodes", "_max_pods", b"_max_pods", "_max_removal_percent", b"_max_removal_percent", "_max_streams", b"_max_streams", "_max_unconfirmed", b"_max_unconfirmed", "_pause_evictions", b"_pause_evictions", "_pause_placements", b"_pause_placements", "_profile", b"_profile", "auto_confirm", b"auto_confirm", "confirm_timeout", b"confirm_timeout", "heartbeat_timeout", b"heartbeat_timeout", "max_attempts", b"max_attempts", "max_items_per_second", b"max_items_per_second", "max_nodes", b"max_nodes", "max_pods", b"max_pods", "max_removal_percent", b"max_removal_percent", "max_streams", b"max_streams", "max_unconfirmed", b"max_unconfirmed", "overcommit", b"overcommit", "pause_evictions", b"pause_evictions", "pause_placements", b"pause_placements", "pod_ranges", b"pod_ranges", "profile", b"profile", "require_sync", b"require_sync", "silence_toleration", b"silence_toleration"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_auto_confirm", b"_auto_confirm", "_max_attempts", b"_max_attempts", "_max_items_per_second", b"_max_items_per_second", "_max_nodes", b"_max_nodes", "_max_pods", b"_max_pods", "_max_removal_percent", b"_max_removal_percent", "_max_streams", b"_max_streams", "_max_unconfirmed", b"_max_unconfirmed", "_pause_evictions", b"_pause_evictions", "_pause_placements", b"_pause_placements", "_profile", b"_profile", "auto_confirm", b"auto_confirm", "confirm_timeout", b"confirm_timeout", "heartbeat_timeout", b"heartbeat_timeout", "max_attempts", b"max_attempts", "max_items_per_second", b"max_items_per_second", "max_nodes", b"max_nodes", "max_pods", b"max_pods", "max_removal_percent", b"max_removal_percent", "max_streams", b"max_streams", "max_unconfirmed", b"max_unconfirmed", "overcommit", b"overcommit", "pause_evictions", b"pause_evictions", "pause_placements", b"pause_placements", "pod_ranges", b"pod_ranges", "profile", b"profile", "require_sync", b"require_sync", "resources", b"resources", "silence_toleration", b"silence_toleration", "starvation_timeout", b"starvation_timeout"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_auto_confirm", b"_auto_confirm", "_max_attempts", b"_max_attempts", "_max_items_per_second", b"_max_items_per_second", "_max_nodes", b"_max_nodes", "_max_pods", b"_max_pods", "_max_removal_percent", b"_max_removal_percent", "_max_streams", b"_max_streams", "_max_unconfirmed", b"_max_unconfirmed", "_pause_evictions", b"_pause_evictions", "_pause_placements", b"_pause_placements", "_profile", b"_profile", "auto_confirm", b"auto_confirm", "confirm_timeout", b"confirm_timeout", "heartbeat_timeout", b"heartbeat_timeout", "max_attempts", b"max_attempts", "max_items_per_second", b"max_items_per_second", "max_nodes", b"max_nodes", "max_pods", b"max_pods", "max_removal_percent", b"max_removal_percent", "max_streams", b"max_streams", "max_unconfirmed", b"max_unconfirmed", "overcommit", b"overcommit", "pause_evictions", b"pause_evictions", "pause_placements", b"pause_placements", "pod_ranges", b"pod_ranges", "profile", b"profile", "require_sync", b"require_sync", "resources", b"resources", "silence_toleration", b"silence_toleration", "starvation_timeout", b"starvation_timeout"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_auto_confirm", b"_auto_confirm"]) -> typing_extensions.Literal["auto_confirm"] | None: ...
     @typing.overload
@@ -191,6 +204,41 @@ class Overcommit(google.protobuf.message.Message):
 global___Overcommit = Overcommit
 
 @typing_extensions.final
+class ClusterResources(google.protobuf.message.Message):
+    """ClusterResources is what pods' `cluster_requests` draw on. In an update it replaces all the amounts."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing_extensions.final
+    class AmountsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    AMOUNTS_FIELD_NUMBER: builtins.int
+    @property
+    def amounts(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """By name. One that is not listed is zero."""
+    def __init__(
+        self,
+        *,
+        amounts: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["amounts", b"amounts"]) -> None: ...
+
+global___ClusterResources = ClusterResources
+
+@typing_extensions.final
 class PodRanges(google.protobuf.message.Message):
     """PodRanges is the addresses for pods. In an update it replaces both ranges. One that is in use can
     be widened or removed, but not otherwise changed.
@@ -239,6 +287,22 @@ class Cluster(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing_extensions.final
+    class UsedResourcesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     NAME_FIELD_NUMBER: builtins.int
     SETTINGS_FIELD_NUMBER: builtins.int
     VERSION_FIELD_NUMBER: builtins.int
@@ -246,6 +310,7 @@ class Cluster(google.protobuf.message.Message):
     RELEASE_MEMORY_AGE_FIELD_NUMBER: builtins.int
     RELEASE_MEMORY_COUNT_FIELD_NUMBER: builtins.int
     AWAITED_SOURCES_FIELD_NUMBER: builtins.int
+    USED_RESOURCES_FIELD_NUMBER: builtins.int
     name: builtins.str
     """Its name."""
     @property
@@ -264,6 +329,9 @@ class Cluster(google.protobuf.message.Message):
     @property
     def awaited_sources(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The sources of `require_sync` that have yet to resync."""
+    @property
+    def used_resources(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """How much pods hold of its `resources`."""
     def __init__(
         self,
         *,
@@ -274,9 +342,10 @@ class Cluster(google.protobuf.message.Message):
         release_memory_age: google.protobuf.duration_pb2.Duration | None = ...,
         release_memory_count: builtins.int = ...,
         awaited_sources: collections.abc.Iterable[builtins.str] | None = ...,
+        used_resources: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["counts", b"counts", "release_memory_age", b"release_memory_age", "settings", b"settings"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["awaited_sources", b"awaited_sources", "counts", b"counts", "name", b"name", "release_memory_age", b"release_memory_age", "release_memory_count", b"release_memory_count", "settings", b"settings", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["awaited_sources", b"awaited_sources", "counts", b"counts", "name", b"name", "release_memory_age", b"release_memory_age", "release_memory_count", b"release_memory_count", "settings", b"settings", "used_resources", b"used_resources", "version", b"version"]) -> None: ...
 
 global___Cluster = Cluster
 
@@ -685,20 +754,62 @@ class Namespace(google.protobuf.message.Message):
         ) -> None: ...
         def ClearField(self, field_name: typing_extensions.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing_extensions.final
+    class QuotaEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    @typing_extensions.final
+    class UsedEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     NAME_FIELD_NUMBER: builtins.int
     LABELS_FIELD_NUMBER: builtins.int
+    QUOTA_FIELD_NUMBER: builtins.int
+    USED_FIELD_NUMBER: builtins.int
     name: builtins.str
     """Required."""
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Its labels."""
+    @property
+    def quota(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """The most that its placed pods may hold, named as in a queue's `limit`. Others wait."""
+    @property
+    def used(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """In replies: what its placed pods hold."""
     def __init__(
         self,
         *,
         name: builtins.str = ...,
         labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        quota: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        used: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["labels", b"labels", "name", b"name"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["labels", b"labels", "name", b"name", "quota", b"quota", "used", b"used"]) -> None: ...
 
 global___Namespace = Namespace
 
@@ -1200,3 +1311,148 @@ class ListProfilesResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing_extensions.Literal["profiles", b"profiles", "revision", b"revision"]) -> None: ...
 
 global___ListProfilesResponse = ListProfilesResponse
+
+@typing_extensions.final
+class SetQueuesRequest(google.protobuf.message.Message):
+    """The request of SetQueues."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CLUSTER_FIELD_NUMBER: builtins.int
+    QUEUES_FIELD_NUMBER: builtins.int
+    cluster: builtins.str
+    """Empty means `default`."""
+    @property
+    def queues(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.queue_pb2.QueueSpec]:
+        """The queues, whole and in any order. The tree is judged as it would be with all of them."""
+    def __init__(
+        self,
+        *,
+        cluster: builtins.str = ...,
+        queues: collections.abc.Iterable[berth.v1.queue_pb2.QueueSpec] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["cluster", b"cluster", "queues", b"queues"]) -> None: ...
+
+global___SetQueuesRequest = SetQueuesRequest
+
+@typing_extensions.final
+class SetQueuesResponse(google.protobuf.message.Message):
+    """The response of SetQueues."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: builtins.int
+    CHANGED_FIELD_NUMBER: builtins.int
+    revision: builtins.int
+    """The revision that has the queues."""
+    @property
+    def changed(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The names of those that were new or different."""
+    def __init__(
+        self,
+        *,
+        revision: builtins.int = ...,
+        changed: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["changed", b"changed", "revision", b"revision"]) -> None: ...
+
+global___SetQueuesResponse = SetQueuesResponse
+
+@typing_extensions.final
+class RemoveQueuesRequest(google.protobuf.message.Message):
+    """The request of RemoveQueues."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CLUSTER_FIELD_NUMBER: builtins.int
+    NAMES_FIELD_NUMBER: builtins.int
+    cluster: builtins.str
+    """Empty means `default`."""
+    @property
+    def names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The queues' names. Removing `default` only forgets what was set for it."""
+    def __init__(
+        self,
+        *,
+        cluster: builtins.str = ...,
+        names: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["cluster", b"cluster", "names", b"names"]) -> None: ...
+
+global___RemoveQueuesRequest = RemoveQueuesRequest
+
+@typing_extensions.final
+class RemoveQueuesResponse(google.protobuf.message.Message):
+    """The response of RemoveQueues."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: builtins.int
+    CHANGED_FIELD_NUMBER: builtins.int
+    revision: builtins.int
+    """The revision that lacks the queues."""
+    @property
+    def changed(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The names of those that there were."""
+    def __init__(
+        self,
+        *,
+        revision: builtins.int = ...,
+        changed: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["changed", b"changed", "revision", b"revision"]) -> None: ...
+
+global___RemoveQueuesResponse = RemoveQueuesResponse
+
+@typing_extensions.final
+class ListQueuesRequest(google.protobuf.message.Message):
+    """The request of ListQueues."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CLUSTER_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    cluster: builtins.str
+    """Empty means `default`."""
+    page_size: builtins.int
+    """The most queues to return. Zero means 500."""
+    page_token: builtins.str
+    """The `next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        cluster: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["cluster", b"cluster", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+
+global___ListQueuesRequest = ListQueuesRequest
+
+@typing_extensions.final
+class ListQueuesResponse(google.protobuf.message.Message):
+    """The response of ListQueues."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: builtins.int
+    QUEUES_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    revision: builtins.int
+    """The revision that this page was read at."""
+    @property
+    def queues(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.queue_pb2.Queue]:
+        """The queues."""
+    next_page_token: builtins.str
+    """Empty on the last page."""
+    def __init__(
+        self,
+        *,
+        revision: builtins.int = ...,
+        queues: collections.abc.Iterable[berth.v1.queue_pb2.Queue] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["next_page_token", b"next_page_token", "queues", b"queues", "revision", b"revision"]) -> None: ...
+
+global___ListQueuesResponse = ListQueuesResponse

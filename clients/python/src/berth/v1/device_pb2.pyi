@@ -44,6 +44,7 @@ class Device(google.protobuf.message.Message):
     ID_FIELD_NUMBER: builtins.int
     KIND_FIELD_NUMBER: builtins.int
     ATTRIBUTES_FIELD_NUMBER: builtins.int
+    UNHEALTHY_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Unique on its node."""
     kind: builtins.str
@@ -51,14 +52,17 @@ class Device(google.protobuf.message.Message):
     @property
     def attributes(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Attribute]:
         """What selectors test, such as `model` or `memory`."""
+    unhealthy: builtins.bool
+    """It is granted to no pod, and the pods that hold it are asked to stop."""
     def __init__(
         self,
         *,
         id: builtins.str = ...,
         kind: builtins.str = ...,
         attributes: collections.abc.Mapping[builtins.str, global___Attribute] | None = ...,
+        unhealthy: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["attributes", b"attributes", "id", b"id", "kind", b"kind"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["attributes", b"attributes", "id", b"id", "kind", b"kind", "unhealthy", b"unhealthy"]) -> None: ...
 
 global___Device = Device
 
@@ -101,27 +105,45 @@ class DeviceRequest(google.protobuf.message.Message):
     KIND_FIELD_NUMBER: builtins.int
     COUNT_FIELD_NUMBER: builtins.int
     SHARE_MILLI_FIELD_NUMBER: builtins.int
+    MEMORY_FIELD_NUMBER: builtins.int
     SELECTOR_FIELD_NUMBER: builtins.int
+    SAME_ATTRIBUTES_FIELD_NUMBER: builtins.int
+    ALTERNATIVES_FIELD_NUMBER: builtins.int
     kind: builtins.str
     """The kind of device. Empty means `gpu`."""
     count: builtins.int
     """A number of whole devices."""
     share_milli: builtins.int
     """A share of one device, in thousandths: 1 to 1000."""
+    memory: builtins.str
+    """A share of one device, as a quantity of its `memory` attribute such as `10Gi`. It is rounded up
+    to thousandths of the device that is granted.
+    """
     @property
     def selector(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.selector_pb2.Requirement]:
         """Requirements on a device's attributes, all of which must hold."""
+    @property
+    def same_attributes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Attributes, such as `numa`, in which its devices must agree with each other, and with those of the
+        pod's other requests that name the attribute too.
+        """
+    @property
+    def alternatives(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DeviceRequest]:
+        """What will do instead, in order of preference. These may not have alternatives of their own."""
     def __init__(
         self,
         *,
         kind: builtins.str = ...,
         count: builtins.int = ...,
         share_milli: builtins.int = ...,
+        memory: builtins.str = ...,
         selector: collections.abc.Iterable[berth.v1.selector_pb2.Requirement] | None = ...,
+        same_attributes: collections.abc.Iterable[builtins.str] | None = ...,
+        alternatives: collections.abc.Iterable[global___DeviceRequest] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["amount", b"amount", "count", b"count", "share_milli", b"share_milli"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["amount", b"amount", "count", b"count", "kind", b"kind", "selector", b"selector", "share_milli", b"share_milli"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing_extensions.Literal["amount", b"amount"]) -> typing_extensions.Literal["count", "share_milli"] | None: ...
+    def HasField(self, field_name: typing_extensions.Literal["amount", b"amount", "count", b"count", "memory", b"memory", "share_milli", b"share_milli"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["alternatives", b"alternatives", "amount", b"amount", "count", b"count", "kind", b"kind", "memory", b"memory", "same_attributes", b"same_attributes", "selector", b"selector", "share_milli", b"share_milli"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["amount", b"amount"]) -> typing_extensions.Literal["count", "share_milli", "memory"] | None: ...
 
 global___DeviceRequest = DeviceRequest
 

@@ -76,6 +76,8 @@ class _ErrorReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._En
     """The caller has no valid credential."""
     ERROR_REASON_PERMISSION_DENIED: _ErrorReason.ValueType  # 24
     """The caller's roles do not allow this. Nothing was done."""
+    ERROR_REASON_GROUP_NOT_FOUND: _ErrorReason.ValueType  # 25
+    """There is no such group."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """ErrorReason is the cause of a failure. A call that fails as a whole gives it, without the prefix,
@@ -136,6 +138,8 @@ ERROR_REASON_UNAUTHENTICATED: ErrorReason.ValueType  # 23
 """The caller has no valid credential."""
 ERROR_REASON_PERMISSION_DENIED: ErrorReason.ValueType  # 24
 """The caller's roles do not allow this. Nothing was done."""
+ERROR_REASON_GROUP_NOT_FOUND: ErrorReason.ValueType  # 25
+"""There is no such group."""
 global___ErrorReason = ErrorReason
 
 @typing_extensions.final

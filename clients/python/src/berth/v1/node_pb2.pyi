@@ -134,6 +134,7 @@ class NodeSpec(google.protobuf.message.Message):
     ADDRESSES_FIELD_NUMBER: builtins.int
     PORT_RANGE_FIELD_NUMBER: builtins.int
     VOLUME_LIMITS_FIELD_NUMBER: builtins.int
+    AVAILABLE_UNTIL_FIELD_NUMBER: builtins.int
     name: builtins.str
     """Unique in the cluster. Required."""
     uid: builtins.str
@@ -177,6 +178,11 @@ class NodeSpec(google.protobuf.message.Message):
     @property
     def volume_limits(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
         """How many volumes can be attached, by driver. A driver that is not listed has no limit."""
+    @property
+    def available_until(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When it goes away, as for maintenance or the end of a lease. It gets no pod whose
+        `expected_duration` ends later.
+        """
     def __init__(
         self,
         *,
@@ -195,9 +201,10 @@ class NodeSpec(google.protobuf.message.Message):
         addresses: collections.abc.Iterable[builtins.str] | None = ...,
         port_range: global___PortRange | None = ...,
         volume_limits: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
+        available_until: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["port_range", b"port_range"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["addresses", b"addresses", "allocatable", b"allocatable", "arch", b"arch", "devices", b"devices", "heartbeats", b"heartbeats", "images", b"images", "labels", b"labels", "name", b"name", "numbers", b"numbers", "os", b"os", "port_range", b"port_range", "taints", b"taints", "uid", b"uid", "unschedulable", b"unschedulable", "volume_limits", b"volume_limits"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["available_until", b"available_until", "port_range", b"port_range"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["addresses", b"addresses", "allocatable", b"allocatable", "arch", b"arch", "available_until", b"available_until", "devices", b"devices", "heartbeats", b"heartbeats", "images", b"images", "labels", b"labels", "name", b"name", "numbers", b"numbers", "os", b"os", "port_range", b"port_range", "taints", b"taints", "uid", b"uid", "unschedulable", b"unschedulable", "volume_limits", b"volume_limits"]) -> None: ...
 
 global___NodeSpec = NodeSpec
 

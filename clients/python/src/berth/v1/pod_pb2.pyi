@@ -4,6 +4,7 @@ isort:skip_file
 """
 import berth.v1.affinity_pb2
 import berth.v1.device_pb2
+import berth.v1.group_pb2
 import berth.v1.selector_pb2
 import berth.v1.taint_pb2
 import berth.v1.volume_pb2
@@ -111,6 +112,12 @@ class _EvictionReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper.
     """Its node is short of memory, disk or process ids."""
     EVICTION_REASON_STRAY: _EvictionReason.ValueType  # 7
     """It is a copy that should not be running."""
+    EVICTION_REASON_RECLAIMED: _EvictionReason.ValueType  # 8
+    """Another queue has taken back room that this pod's queue had borrowed."""
+    EVICTION_REASON_GROUP_BROKEN: _EvictionReason.ValueType  # 9
+    """Its group has fallen below its minimum, and stops whole."""
+    EVICTION_REASON_DEVICE_UNHEALTHY: _EvictionReason.ValueType  # 10
+    """A device that it holds has turned unhealthy."""
 
 class EvictionReason(_EvictionReason, metaclass=_EvictionReasonEnumTypeWrapper):
     """EvictionReason is why berth asks a pod to stop."""
@@ -131,6 +138,12 @@ EVICTION_REASON_NODE_PRESSURE: EvictionReason.ValueType  # 6
 """Its node is short of memory, disk or process ids."""
 EVICTION_REASON_STRAY: EvictionReason.ValueType  # 7
 """It is a copy that should not be running."""
+EVICTION_REASON_RECLAIMED: EvictionReason.ValueType  # 8
+"""Another queue has taken back room that this pod's queue had borrowed."""
+EVICTION_REASON_GROUP_BROKEN: EvictionReason.ValueType  # 9
+"""Its group has fallen below its minimum, and stops whole."""
+EVICTION_REASON_DEVICE_UNHEALTHY: EvictionReason.ValueType  # 10
+"""A device that it holds has turned unhealthy."""
 global___EvictionReason = EvictionReason
 
 class _PendingCause:
@@ -153,6 +166,10 @@ class _PendingCauseEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._E
     """The cluster's placements are paused."""
     PENDING_CAUSE_UNSYNCED: _PendingCause.ValueType  # 6
     """A source in the cluster's `require_sync` has yet to resync."""
+    PENDING_CAUSE_QUOTA: _PendingCause.ValueType  # 7
+    """It would pass a queue's limit or its namespace's quota, or a cluster resource is used up."""
+    PENDING_CAUSE_GROUP: _PendingCause.ValueType  # 8
+    """Its group has too few members, is stopping, or has as many placed as it may."""
 
 class PendingCause(_PendingCause, metaclass=_PendingCauseEnumTypeWrapper):
     """PendingCause is the kind of thing that a pod waits for."""
@@ -171,6 +188,10 @@ PENDING_CAUSE_PAUSED: PendingCause.ValueType  # 5
 """The cluster's placements are paused."""
 PENDING_CAUSE_UNSYNCED: PendingCause.ValueType  # 6
 """A source in the cluster's `require_sync` has yet to resync."""
+PENDING_CAUSE_QUOTA: PendingCause.ValueType  # 7
+"""It would pass a queue's limit or its namespace's quota, or a cluster resource is used up."""
+PENDING_CAUSE_GROUP: PendingCause.ValueType  # 8
+"""Its group has too few members, is stopping, or has as many placed as it may."""
 global___PendingCause = PendingCause
 
 @typing_extensions.final
@@ -259,6 +280,22 @@ class PodSpec(google.protobuf.message.Message):
         ) -> None: ...
         def ClearField(self, field_name: typing_extensions.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing_extensions.final
+    class ClusterRequestsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing_extensions.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     NAMESPACE_FIELD_NUMBER: builtins.int
     NAME_FIELD_NUMBER: builtins.int
     UID_FIELD_NUMBER: builtins.int
@@ -295,6 +332,10 @@ class PodSpec(google.protobuf.message.Message):
     EXCLUSIVE_FIELD_NUMBER: builtins.int
     LIMITS_FIELD_NUMBER: builtins.int
     VOLUMES_FIELD_NUMBER: builtins.int
+    QUEUE_FIELD_NUMBER: builtins.int
+    GROUP_FIELD_NUMBER: builtins.int
+    EXPECTED_DURATION_FIELD_NUMBER: builtins.int
+    CLUSTER_REQUESTS_FIELD_NUMBER: builtins.int
     namespace: builtins.str
     """Empty means `default`."""
     name: builtins.str
@@ -316,7 +357,7 @@ class PodSpec(google.protobuf.message.Message):
     priority: builtins.int
     """Higher priorities are placed first, and may preempt lower ones."""
     profile: builtins.str
-    """How nodes are scored: `spread`, `pack` or one of the cluster's own. Empty means the cluster's profile."""
+    """How nodes are scored: `spread`, `pack`, `pack-gpu` or one of the cluster's own. Empty means the cluster's profile."""
     @property
     def annotations(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Never read by berth, and returned with every placement: a command line, an image, a job id."""
@@ -404,6 +445,19 @@ class PodSpec(google.protobuf.message.Message):
     @property
     def volumes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.volume_pb2.Volume]:
         """The volumes that it needs."""
+    queue: builtins.str
+    """The queue that it waits in, and counts against. Empty means `default`."""
+    @property
+    def group(self) -> berth.v1.group_pb2.GroupSpec:
+        """Set for a member of a group."""
+    @property
+    def expected_duration(self) -> google.protobuf.duration_pb2.Duration:
+        """About how long it will run. It may then borrow room that is set aside for later than that, and
+        keeps off nodes whose `available_until` comes sooner. It is not stopped for running longer.
+        """
+    @property
+    def cluster_requests(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """What it needs of the cluster's `resources`, such as licences."""
     def __init__(
         self,
         *,
@@ -443,9 +497,13 @@ class PodSpec(google.protobuf.message.Message):
         exclusive: builtins.bool = ...,
         limits: collections.abc.Iterable[berth.v1.affinity_pb2.PodLimit] | None = ...,
         volumes: collections.abc.Iterable[berth.v1.volume_pb2.Volume] | None = ...,
+        queue: builtins.str = ...,
+        group: berth.v1.group_pb2.GroupSpec | None = ...,
+        expected_duration: google.protobuf.duration_pb2.Duration | None = ...,
+        cluster_requests: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["_preempt", b"_preempt", "_requeue", b"_requeue", "default_spread_selector", b"default_spread_selector", "grace_period", b"grace_period", "node_affinity", b"node_affinity", "pod_affinity", b"pod_affinity", "pod_anti_affinity", b"pod_anti_affinity", "preempt", b"preempt", "requeue", b"requeue", "running", b"running", "wait_deadline", b"wait_deadline"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_preempt", b"_preempt", "_requeue", b"_requeue", "annotations", b"annotations", "arch", b"arch", "avoid_nodes", b"avoid_nodes", "default_spread_selector", b"default_spread_selector", "devices", b"devices", "do_not_evict", b"do_not_evict", "exclusive", b"exclusive", "gates", b"gates", "grace_period", b"grace_period", "images", b"images", "labels", b"labels", "limits", b"limits", "name", b"name", "namespace", b"namespace", "node_affinity", b"node_affinity", "node_name", b"node_name", "node_selector", b"node_selector", "os", b"os", "owners", b"owners", "pod_affinity", b"pod_affinity", "pod_anti_affinity", b"pod_anti_affinity", "ports", b"ports", "preempt", b"preempt", "preferred_nodes", b"preferred_nodes", "priority", b"priority", "profile", b"profile", "replaces", b"replaces", "requests", b"requests", "requeue", b"requeue", "running", b"running", "scoring_requests", b"scoring_requests", "spread", b"spread", "tolerations", b"tolerations", "uid", b"uid", "volumes", b"volumes", "wait_deadline", b"wait_deadline"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["_preempt", b"_preempt", "_requeue", b"_requeue", "default_spread_selector", b"default_spread_selector", "expected_duration", b"expected_duration", "grace_period", b"grace_period", "group", b"group", "node_affinity", b"node_affinity", "pod_affinity", b"pod_affinity", "pod_anti_affinity", b"pod_anti_affinity", "preempt", b"preempt", "requeue", b"requeue", "running", b"running", "wait_deadline", b"wait_deadline"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_preempt", b"_preempt", "_requeue", b"_requeue", "annotations", b"annotations", "arch", b"arch", "avoid_nodes", b"avoid_nodes", "cluster_requests", b"cluster_requests", "default_spread_selector", b"default_spread_selector", "devices", b"devices", "do_not_evict", b"do_not_evict", "exclusive", b"exclusive", "expected_duration", b"expected_duration", "gates", b"gates", "grace_period", b"grace_period", "group", b"group", "images", b"images", "labels", b"labels", "limits", b"limits", "name", b"name", "namespace", b"namespace", "node_affinity", b"node_affinity", "node_name", b"node_name", "node_selector", b"node_selector", "os", b"os", "owners", b"owners", "pod_affinity", b"pod_affinity", "pod_anti_affinity", b"pod_anti_affinity", "ports", b"ports", "preempt", b"preempt", "preferred_nodes", b"preferred_nodes", "priority", b"priority", "profile", b"profile", "queue", b"queue", "replaces", b"replaces", "requests", b"requests", "requeue", b"requeue", "running", b"running", "scoring_requests", b"scoring_requests", "spread", b"spread", "tolerations", b"tolerations", "uid", b"uid", "volumes", b"volumes", "wait_deadline", b"wait_deadline"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_preempt", b"_preempt"]) -> typing_extensions.Literal["preempt"] | None: ...
     @typing.overload
@@ -699,6 +757,8 @@ class Placement(google.protobuf.message.Message):
     COPY_OF_FIELD_NUMBER: builtins.int
     OWNERS_FIELD_NUMBER: builtins.int
     VOLUMES_FIELD_NUMBER: builtins.int
+    GROUP_FIELD_NUMBER: builtins.int
+    QUEUE_FIELD_NUMBER: builtins.int
     namespace: builtins.str
     """The pod's namespace."""
     name: builtins.str
@@ -754,6 +814,10 @@ class Placement(google.protobuf.message.Message):
     @property
     def volumes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.volume_pb2.Volume]:
         """The volumes to attach."""
+    group: builtins.str
+    """The name of its group, if it has one."""
+    queue: builtins.str
+    """Its queue. Empty means `default`."""
     def __init__(
         self,
         *,
@@ -778,9 +842,11 @@ class Placement(google.protobuf.message.Message):
         copy_of: builtins.str = ...,
         owners: collections.abc.Iterable[builtins.str] | None = ...,
         volumes: collections.abc.Iterable[berth.v1.volume_pb2.Volume] | None = ...,
+        group: builtins.str = ...,
+        queue: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["eviction", b"eviction", "resize", b"resize"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["annotations", b"annotations", "assignment_id", b"assignment_id", "copy_of", b"copy_of", "devices", b"devices", "eviction", b"eviction", "labels", b"labels", "name", b"name", "namespace", b"namespace", "node", b"node", "nominated_node", b"nominated_node", "not_ready", b"not_ready", "overdue", b"overdue", "owners", b"owners", "ports", b"ports", "rejections", b"rejections", "requests", b"requests", "resize", b"resize", "state", b"state", "uid", b"uid", "version", b"version", "volumes", b"volumes"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["annotations", b"annotations", "assignment_id", b"assignment_id", "copy_of", b"copy_of", "devices", b"devices", "eviction", b"eviction", "group", b"group", "labels", b"labels", "name", b"name", "namespace", b"namespace", "node", b"node", "nominated_node", b"nominated_node", "not_ready", b"not_ready", "overdue", b"overdue", "owners", b"owners", "ports", b"ports", "queue", b"queue", "rejections", b"rejections", "requests", b"requests", "resize", b"resize", "state", b"state", "uid", b"uid", "version", b"version", "volumes", b"volumes"]) -> None: ...
 
 global___Placement = Placement
 

@@ -3,6 +3,7 @@
 isort:skip_file
 """
 import berth.v1.error_pb2
+import berth.v1.group_pb2
 import berth.v1.pod_pb2
 import berth.v1.selector_pb2
 import builtins
@@ -750,6 +751,8 @@ class PodFilter(google.protobuf.message.Message):
     SELECTOR_FIELD_NUMBER: builtins.int
     NODE_FIELD_NUMBER: builtins.int
     OWNER_FIELD_NUMBER: builtins.int
+    GROUP_FIELD_NUMBER: builtins.int
+    QUEUE_FIELD_NUMBER: builtins.int
     namespace: builtins.str
     """Only this namespace. Empty means all of them."""
     @property
@@ -759,6 +762,10 @@ class PodFilter(google.protobuf.message.Message):
     """Only pods on this node."""
     owner: builtins.str
     """Only pods that have this among their owners."""
+    group: builtins.str
+    """Only members of groups of this name."""
+    queue: builtins.str
+    """Only pods that are in this very queue."""
     def __init__(
         self,
         *,
@@ -766,9 +773,11 @@ class PodFilter(google.protobuf.message.Message):
         selector: berth.v1.selector_pb2.LabelSelector | None = ...,
         node: builtins.str = ...,
         owner: builtins.str = ...,
+        group: builtins.str = ...,
+        queue: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["selector", b"selector"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["namespace", b"namespace", "node", b"node", "owner", b"owner", "selector", b"selector"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["group", b"group", "namespace", b"namespace", "node", b"node", "owner", b"owner", "queue", b"queue", "selector", b"selector"]) -> None: ...
 
 global___PodFilter = PodFilter
 
@@ -835,3 +844,60 @@ class ListPodsResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing_extensions.Literal["next_page_token", b"next_page_token", "pods", b"pods", "revision", b"revision"]) -> None: ...
 
 global___ListPodsResponse = ListPodsResponse
+
+@typing_extensions.final
+class ListGroupsRequest(google.protobuf.message.Message):
+    """The request of ListGroups."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CLUSTER_FIELD_NUMBER: builtins.int
+    NAMESPACE_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    cluster: builtins.str
+    """Empty means `default`."""
+    namespace: builtins.str
+    """Only this namespace. Empty means all of them."""
+    page_size: builtins.int
+    """The most groups to return. Zero means 500."""
+    page_token: builtins.str
+    """The `next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        cluster: builtins.str = ...,
+        namespace: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["cluster", b"cluster", "namespace", b"namespace", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+
+global___ListGroupsRequest = ListGroupsRequest
+
+@typing_extensions.final
+class ListGroupsResponse(google.protobuf.message.Message):
+    """The response of ListGroups."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: builtins.int
+    GROUPS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    revision: builtins.int
+    """The revision that this page was read at."""
+    @property
+    def groups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.group_pb2.Group]:
+        """The groups."""
+    next_page_token: builtins.str
+    """Empty on the last page."""
+    def __init__(
+        self,
+        *,
+        revision: builtins.int = ...,
+        groups: collections.abc.Iterable[berth.v1.group_pb2.Group] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["groups", b"groups", "next_page_token", b"next_page_token", "revision", b"revision"]) -> None: ...
+
+global___ListGroupsResponse = ListGroupsResponse

@@ -45,7 +45,7 @@ class Profile(google.protobuf.message.Message):
     name: builtins.str
     """What pods and the cluster's settings call it. Required."""
     base: builtins.str
-    """The built-in profile that it starts from: `spread` (the default) or `pack`."""
+    """The built-in profile that it starts from: `spread` (the default), `pack` or `pack-gpu`."""
     @property
     def weights(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
         """Weights from 0 to 100 that replace the base's, by the name of the rule, such as `ImageLocality`."""

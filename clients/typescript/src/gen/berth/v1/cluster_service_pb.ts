@@ -10,6 +10,8 @@ import type { ItemError } from "./error_pb.js";
 import { file_berth_v1_error } from "./error_pb.js";
 import type { Profile } from "./profile_pb.js";
 import { file_berth_v1_profile } from "./profile_pb.js";
+import type { Queue, QueueSpec } from "./queue_pb.js";
+import { file_berth_v1_queue } from "./queue_pb.js";
 import type { Duration } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_duration } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
@@ -18,7 +20,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/cluster_service.proto.
  */
 export const file_berth_v1_cluster_service: GenFile = /*@__PURE__*/
-  fileDesc("Ch5iZXJ0aC92MS9jbHVzdGVyX3NlcnZpY2UucHJvdG8SCGJlcnRoLnYxIq0GCg9DbHVzdGVyU2V0dGluZ3MSFAoHcHJvZmlsZRgBIAEoCUgAiAEBEhkKDGF1dG9fY29uZmlybRgCIAEoCEgBiAEBEjIKD2NvbmZpcm1fdGltZW91dBgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIZCgxtYXhfYXR0ZW1wdHMYBCABKAVIAogBARIdChBwYXVzZV9wbGFjZW1lbnRzGAUgASgISAOIAQESHAoPcGF1c2VfZXZpY3Rpb25zGAYgASgISASIAQESHAoPbWF4X3VuY29uZmlybWVkGAcgASgFSAWIAQESNAoRaGVhcnRiZWF0X3RpbWVvdXQYCCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SNQoSc2lsZW5jZV90b2xlcmF0aW9uGAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEioKDHJlcXVpcmVfc3luYxgKIAEoCzIULmJlcnRoLnYxLlNvdXJjZUxpc3QSIAoTbWF4X3JlbW92YWxfcGVyY2VudBgLIAEoBUgGiAEBEigKCm92ZXJjb21taXQYDCABKAsyFC5iZXJ0aC52MS5PdmVyY29tbWl0EicKCnBvZF9yYW5nZXMYDSABKAsyEy5iZXJ0aC52MS5Qb2RSYW5nZXMSFgoJbWF4X25vZGVzGA4gASgFSAeIAQESFQoIbWF4X3BvZHMYDyABKAVICIgBARIhChRtYXhfaXRlbXNfcGVyX3NlY29uZBgQIAEoBUgJiAEBEhgKC21heF9zdHJlYW1zGBEgASgFSAqIAQFCCgoIX3Byb2ZpbGVCDwoNX2F1dG9fY29uZmlybUIPCg1fbWF4X2F0dGVtcHRzQhMKEV9wYXVzZV9wbGFjZW1lbnRzQhIKEF9wYXVzZV9ldmljdGlvbnNCEgoQX21heF91bmNvbmZpcm1lZEIWChRfbWF4X3JlbW92YWxfcGVyY2VudEIMCgpfbWF4X25vZGVzQgsKCV9tYXhfcG9kc0IXChVfbWF4X2l0ZW1zX3Blcl9zZWNvbmRCDgoMX21heF9zdHJlYW1zIh0KClNvdXJjZUxpc3QSDwoHc291cmNlcxgBIAMoCSJtCgpPdmVyY29tbWl0EjAKBnJhdGlvcxgBIAMoCzIgLmJlcnRoLnYxLk92ZXJjb21taXQuUmF0aW9zRW50cnkaLQoLUmF0aW9zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgBOgI4ASIvCglQb2RSYW5nZXMSIgoGcmFuZ2VzGAEgAygLMhIuYmVydGgudjEuUG9kUmFuZ2UiNAoIUG9kUmFuZ2USDAoEY2lkchgBIAEoCRIaChJub2RlX3ByZWZpeF9sZW5ndGgYAiABKAUi7AEKB0NsdXN0ZXISDAoEbmFtZRgBIAEoCRIrCghzZXR0aW5ncxgCIAEoCzIZLmJlcnRoLnYxLkNsdXN0ZXJTZXR0aW5ncxIPCgd2ZXJzaW9uGAMgASgDEicKBmNvdW50cxgEIAEoCzIXLmJlcnRoLnYxLkNsdXN0ZXJDb3VudHMSNQoScmVsZWFzZV9tZW1vcnlfYWdlGAUgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhwKFHJlbGVhc2VfbWVtb3J5X2NvdW50GAYgASgFEhcKD2F3YWl0ZWRfc291cmNlcxgHIAMoCSKhAQoNQ2x1c3RlckNvdW50cxINCgVub2RlcxgBIAEoBRIUCgxwZW5kaW5nX3BvZHMYAiABKAUSFQoNYXNzaWduZWRfcG9kcxgDIAEoBRIUCgxydW5uaW5nX3BvZHMYBCABKAUSEQoJbG9zdF9wb2RzGAUgASgFEhUKDWV2aWN0aW5nX3BvZHMYBiABKAUSFAoMc2lsZW50X25vZGVzGAcgASgFIlQKFENyZWF0ZUNsdXN0ZXJSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSKwoIc2V0dGluZ3MYAiABKAsyGS5iZXJ0aC52MS5DbHVzdGVyU2V0dGluZ3MiTQoVQ3JlYXRlQ2x1c3RlclJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiIKB2NsdXN0ZXIYAiABKAsyES5iZXJ0aC52MS5DbHVzdGVyIjYKFERlbGV0ZUNsdXN0ZXJSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSDQoFZm9yY2UYAiABKAgiKAoVRGVsZXRlQ2x1c3RlclJlc3BvbnNlEg8KB2NoYW5nZWQYASABKAgiPAoTTGlzdENsdXN0ZXJzUmVxdWVzdBIRCglwYWdlX3NpemUYASABKAUSEgoKcGFnZV90b2tlbhgCIAEoCSIsCgxDbHVzdGVyRW50cnkSDAoEbmFtZRgBIAEoCRIOCgZsZWFkZXIYAiABKAkiWQoUTGlzdENsdXN0ZXJzUmVzcG9uc2USKAoIY2x1c3RlcnMYASADKAsyFi5iZXJ0aC52MS5DbHVzdGVyRW50cnkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIicKFEJhY2t1cENsdXN0ZXJSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkiNwoVQmFja3VwQ2x1c3RlclJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEgwKBGRhdGEYAiABKAwiRQoVUmVzdG9yZUNsdXN0ZXJSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSDQoFZm9yY2UYAiABKAgSDAoEZGF0YRgDIAEoDCJOChZSZXN0b3JlQ2x1c3RlclJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiIKB2NsdXN0ZXIYAiABKAsyES5iZXJ0aC52MS5DbHVzdGVyIiQKEUdldENsdXN0ZXJSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkiSgoSR2V0Q2x1c3RlclJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiIKB2NsdXN0ZXIYAiABKAsyES5iZXJ0aC52MS5DbHVzdGVyIm4KFFVwZGF0ZUNsdXN0ZXJSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSKwoIc2V0dGluZ3MYAiABKAsyGS5iZXJ0aC52MS5DbHVzdGVyU2V0dGluZ3MSGAoQZXhwZWN0ZWRfdmVyc2lvbhgDIAEoAyJNChVVcGRhdGVDbHVzdGVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSIgoHY2x1c3RlchgCIAEoCzIRLmJlcnRoLnYxLkNsdXN0ZXIieQoJTmFtZXNwYWNlEgwKBG5hbWUYASABKAkSLwoGbGFiZWxzGAIgAygLMh8uYmVydGgudjEuTmFtZXNwYWNlLkxhYmVsc0VudHJ5Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiRgoPTmFtZXNwYWNlUmVzdWx0EiIKBWVycm9yGAEgASgLMhMuYmVydGgudjEuSXRlbUVycm9yEg8KB2NoYW5nZWQYAiABKAgiUAoUU2V0TmFtZXNwYWNlc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRInCgpuYW1lc3BhY2VzGAIgAygLMhMuYmVydGgudjEuTmFtZXNwYWNlIlUKFVNldE5hbWVzcGFjZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIqCgdyZXN1bHRzGAIgAygLMhkuYmVydGgudjEuTmFtZXNwYWNlUmVzdWx0IjkKF1JlbW92ZU5hbWVzcGFjZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSDQoFbmFtZXMYAiADKAkiWAoYUmVtb3ZlTmFtZXNwYWNlc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEioKB3Jlc3VsdHMYAiADKAsyGS5iZXJ0aC52MS5OYW1lc3BhY2VSZXN1bHQiTwoVTGlzdE5hbWVzcGFjZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkibAoWTGlzdE5hbWVzcGFjZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxInCgpuYW1lc3BhY2VzGAIgAygLMhMuYmVydGgudjEuTmFtZXNwYWNlEhcKD25leHRfcGFnZV90b2tlbhgDIAEoCSJDCgxCdWRnZXRSZXN1bHQSIgoFZXJyb3IYASABKAsyEy5iZXJ0aC52MS5JdGVtRXJyb3ISDwoHY2hhbmdlZBgCIAEoCCJLChFTZXRCdWRnZXRzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEiUKB2J1ZGdldHMYAiADKAsyFC5iZXJ0aC52MS5CdWRnZXRTcGVjIk8KElNldEJ1ZGdldHNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxInCgdyZXN1bHRzGAIgAygLMhYuYmVydGgudjEuQnVkZ2V0UmVzdWx0Ik0KFFJlbW92ZUJ1ZGdldHNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSJAoHYnVkZ2V0cxgCIAMoCzITLmJlcnRoLnYxLkJ1ZGdldFJlZiJSChVSZW1vdmVCdWRnZXRzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSJwoHcmVzdWx0cxgCIAMoCzIWLmJlcnRoLnYxLkJ1ZGdldFJlc3VsdCJfChJMaXN0QnVkZ2V0c1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSEQoJcGFnZV9zaXplGAMgASgFEhIKCnBhZ2VfdG9rZW4YBCABKAkiYwoTTGlzdEJ1ZGdldHNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIhCgdidWRnZXRzGAIgAygLMhAuYmVydGgudjEuQnVkZ2V0EhcKD25leHRfcGFnZV90b2tlbhgDIAEoCSJECg1Qcm9maWxlUmVzdWx0EiIKBWVycm9yGAEgASgLMhMuYmVydGgudjEuSXRlbUVycm9yEg8KB2NoYW5nZWQYAiABKAgiSgoSU2V0UHJvZmlsZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSIwoIcHJvZmlsZXMYAiADKAsyES5iZXJ0aC52MS5Qcm9maWxlIlEKE1NldFByb2ZpbGVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSKAoHcmVzdWx0cxgCIAMoCzIXLmJlcnRoLnYxLlByb2ZpbGVSZXN1bHQiNwoVUmVtb3ZlUHJvZmlsZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSDQoFbmFtZXMYAiADKAkiVAoWUmVtb3ZlUHJvZmlsZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIoCgdyZXN1bHRzGAIgAygLMhcuYmVydGgudjEuUHJvZmlsZVJlc3VsdCImChNMaXN0UHJvZmlsZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkiTQoUTGlzdFByb2ZpbGVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSIwoIcHJvZmlsZXMYAiADKAsyES5iZXJ0aC52MS5Qcm9maWxlMsAKCg5DbHVzdGVyU2VydmljZRJQCg1DcmVhdGVDbHVzdGVyEh4uYmVydGgudjEuQ3JlYXRlQ2x1c3RlclJlcXVlc3QaHy5iZXJ0aC52MS5DcmVhdGVDbHVzdGVyUmVzcG9uc2USUAoNRGVsZXRlQ2x1c3RlchIeLmJlcnRoLnYxLkRlbGV0ZUNsdXN0ZXJSZXF1ZXN0Gh8uYmVydGgudjEuRGVsZXRlQ2x1c3RlclJlc3BvbnNlElIKDExpc3RDbHVzdGVycxIdLmJlcnRoLnYxLkxpc3RDbHVzdGVyc1JlcXVlc3QaHi5iZXJ0aC52MS5MaXN0Q2x1c3RlcnNSZXNwb25zZSIDkAIBElcKDUJhY2t1cENsdXN0ZXISHi5iZXJ0aC52MS5CYWNrdXBDbHVzdGVyUmVxdWVzdBofLmJlcnRoLnYxLkJhY2t1cENsdXN0ZXJSZXNwb25zZSIDkAIBMAESVQoOUmVzdG9yZUNsdXN0ZXISHy5iZXJ0aC52MS5SZXN0b3JlQ2x1c3RlclJlcXVlc3QaIC5iZXJ0aC52MS5SZXN0b3JlQ2x1c3RlclJlc3BvbnNlKAESTAoKR2V0Q2x1c3RlchIbLmJlcnRoLnYxLkdldENsdXN0ZXJSZXF1ZXN0GhwuYmVydGgudjEuR2V0Q2x1c3RlclJlc3BvbnNlIgOQAgESUAoNVXBkYXRlQ2x1c3RlchIeLmJlcnRoLnYxLlVwZGF0ZUNsdXN0ZXJSZXF1ZXN0Gh8uYmVydGgudjEuVXBkYXRlQ2x1c3RlclJlc3BvbnNlElAKDVNldE5hbWVzcGFjZXMSHi5iZXJ0aC52MS5TZXROYW1lc3BhY2VzUmVxdWVzdBofLmJlcnRoLnYxLlNldE5hbWVzcGFjZXNSZXNwb25zZRJZChBSZW1vdmVOYW1lc3BhY2VzEiEuYmVydGgudjEuUmVtb3ZlTmFtZXNwYWNlc1JlcXVlc3QaIi5iZXJ0aC52MS5SZW1vdmVOYW1lc3BhY2VzUmVzcG9uc2USWAoOTGlzdE5hbWVzcGFjZXMSHy5iZXJ0aC52MS5MaXN0TmFtZXNwYWNlc1JlcXVlc3QaIC5iZXJ0aC52MS5MaXN0TmFtZXNwYWNlc1Jlc3BvbnNlIgOQAgESRwoKU2V0QnVkZ2V0cxIbLmJlcnRoLnYxLlNldEJ1ZGdldHNSZXF1ZXN0GhwuYmVydGgudjEuU2V0QnVkZ2V0c1Jlc3BvbnNlElAKDVJlbW92ZUJ1ZGdldHMSHi5iZXJ0aC52MS5SZW1vdmVCdWRnZXRzUmVxdWVzdBofLmJlcnRoLnYxLlJlbW92ZUJ1ZGdldHNSZXNwb25zZRJPCgtMaXN0QnVkZ2V0cxIcLmJlcnRoLnYxLkxpc3RCdWRnZXRzUmVxdWVzdBodLmJlcnRoLnYxLkxpc3RCdWRnZXRzUmVzcG9uc2UiA5ACARJKCgtTZXRQcm9maWxlcxIcLmJlcnRoLnYxLlNldFByb2ZpbGVzUmVxdWVzdBodLmJlcnRoLnYxLlNldFByb2ZpbGVzUmVzcG9uc2USUwoOUmVtb3ZlUHJvZmlsZXMSHy5iZXJ0aC52MS5SZW1vdmVQcm9maWxlc1JlcXVlc3QaIC5iZXJ0aC52MS5SZW1vdmVQcm9maWxlc1Jlc3BvbnNlElIKDExpc3RQcm9maWxlcxIdLmJlcnRoLnYxLkxpc3RQcm9maWxlc1JlcXVlc3QaHi5iZXJ0aC52MS5MaXN0UHJvZmlsZXNSZXNwb25zZSIDkAIBQjdaNWdpdGh1Yi5jb20vYmVydGgtc2NoZWR1bGVyL2JlcnRoL2dlbi9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_budget, file_berth_v1_error, file_berth_v1_profile, file_google_protobuf_duration]);
+  fileDesc("Ch5iZXJ0aC92MS9jbHVzdGVyX3NlcnZpY2UucHJvdG8SCGJlcnRoLnYxIpMHCg9DbHVzdGVyU2V0dGluZ3MSFAoHcHJvZmlsZRgBIAEoCUgAiAEBEhkKDGF1dG9fY29uZmlybRgCIAEoCEgBiAEBEjIKD2NvbmZpcm1fdGltZW91dBgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIZCgxtYXhfYXR0ZW1wdHMYBCABKAVIAogBARIdChBwYXVzZV9wbGFjZW1lbnRzGAUgASgISAOIAQESHAoPcGF1c2VfZXZpY3Rpb25zGAYgASgISASIAQESHAoPbWF4X3VuY29uZmlybWVkGAcgASgFSAWIAQESNAoRaGVhcnRiZWF0X3RpbWVvdXQYCCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SNQoSc2lsZW5jZV90b2xlcmF0aW9uGAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEioKDHJlcXVpcmVfc3luYxgKIAEoCzIULmJlcnRoLnYxLlNvdXJjZUxpc3QSIAoTbWF4X3JlbW92YWxfcGVyY2VudBgLIAEoBUgGiAEBEigKCm92ZXJjb21taXQYDCABKAsyFC5iZXJ0aC52MS5PdmVyY29tbWl0EicKCnBvZF9yYW5nZXMYDSABKAsyEy5iZXJ0aC52MS5Qb2RSYW5nZXMSFgoJbWF4X25vZGVzGA4gASgFSAeIAQESFQoIbWF4X3BvZHMYDyABKAVICIgBARIhChRtYXhfaXRlbXNfcGVyX3NlY29uZBgQIAEoBUgJiAEBEhgKC21heF9zdHJlYW1zGBEgASgFSAqIAQESNQoSc3RhcnZhdGlvbl90aW1lb3V0GBIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEi0KCXJlc291cmNlcxgTIAEoCzIaLmJlcnRoLnYxLkNsdXN0ZXJSZXNvdXJjZXNCCgoIX3Byb2ZpbGVCDwoNX2F1dG9fY29uZmlybUIPCg1fbWF4X2F0dGVtcHRzQhMKEV9wYXVzZV9wbGFjZW1lbnRzQhIKEF9wYXVzZV9ldmljdGlvbnNCEgoQX21heF91bmNvbmZpcm1lZEIWChRfbWF4X3JlbW92YWxfcGVyY2VudEIMCgpfbWF4X25vZGVzQgsKCV9tYXhfcG9kc0IXChVfbWF4X2l0ZW1zX3Blcl9zZWNvbmRCDgoMX21heF9zdHJlYW1zIh0KClNvdXJjZUxpc3QSDwoHc291cmNlcxgBIAMoCSJtCgpPdmVyY29tbWl0EjAKBnJhdGlvcxgBIAMoCzIgLmJlcnRoLnYxLk92ZXJjb21taXQuUmF0aW9zRW50cnkaLQoLUmF0aW9zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgBOgI4ASJ8ChBDbHVzdGVyUmVzb3VyY2VzEjgKB2Ftb3VudHMYASADKAsyJy5iZXJ0aC52MS5DbHVzdGVyUmVzb3VyY2VzLkFtb3VudHNFbnRyeRouCgxBbW91bnRzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASIvCglQb2RSYW5nZXMSIgoGcmFuZ2VzGAEgAygLMhIuYmVydGgudjEuUG9kUmFuZ2UiNAoIUG9kUmFuZ2USDAoEY2lkchgBIAEoCRIaChJub2RlX3ByZWZpeF9sZW5ndGgYAiABKAUi4AIKB0NsdXN0ZXISDAoEbmFtZRgBIAEoCRIrCghzZXR0aW5ncxgCIAEoCzIZLmJlcnRoLnYxLkNsdXN0ZXJTZXR0aW5ncxIPCgd2ZXJzaW9uGAMgASgDEicKBmNvdW50cxgEIAEoCzIXLmJlcnRoLnYxLkNsdXN0ZXJDb3VudHMSNQoScmVsZWFzZV9tZW1vcnlfYWdlGAUgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhwKFHJlbGVhc2VfbWVtb3J5X2NvdW50GAYgASgFEhcKD2F3YWl0ZWRfc291cmNlcxgHIAMoCRI8Cg51c2VkX3Jlc291cmNlcxgIIAMoCzIkLmJlcnRoLnYxLkNsdXN0ZXIuVXNlZFJlc291cmNlc0VudHJ5GjQKElVzZWRSZXNvdXJjZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIqEBCg1DbHVzdGVyQ291bnRzEg0KBW5vZGVzGAEgASgFEhQKDHBlbmRpbmdfcG9kcxgCIAEoBRIVCg1hc3NpZ25lZF9wb2RzGAMgASgFEhQKDHJ1bm5pbmdfcG9kcxgEIAEoBRIRCglsb3N0X3BvZHMYBSABKAUSFQoNZXZpY3RpbmdfcG9kcxgGIAEoBRIUCgxzaWxlbnRfbm9kZXMYByABKAUiVAoUQ3JlYXRlQ2x1c3RlclJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIrCghzZXR0aW5ncxgCIAEoCzIZLmJlcnRoLnYxLkNsdXN0ZXJTZXR0aW5ncyJNChVDcmVhdGVDbHVzdGVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSIgoHY2x1c3RlchgCIAEoCzIRLmJlcnRoLnYxLkNsdXN0ZXIiNgoURGVsZXRlQ2x1c3RlclJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRINCgVmb3JjZRgCIAEoCCIoChVEZWxldGVDbHVzdGVyUmVzcG9uc2USDwoHY2hhbmdlZBgBIAEoCCI8ChNMaXN0Q2x1c3RlcnNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoBRISCgpwYWdlX3Rva2VuGAIgASgJIiwKDENsdXN0ZXJFbnRyeRIMCgRuYW1lGAEgASgJEg4KBmxlYWRlchgCIAEoCSJZChRMaXN0Q2x1c3RlcnNSZXNwb25zZRIoCghjbHVzdGVycxgBIAMoCzIWLmJlcnRoLnYxLkNsdXN0ZXJFbnRyeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiJwoUQmFja3VwQ2x1c3RlclJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCSI3ChVCYWNrdXBDbHVzdGVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSDAoEZGF0YRgCIAEoDCJFChVSZXN0b3JlQ2x1c3RlclJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRINCgVmb3JjZRgCIAEoCBIMCgRkYXRhGAMgASgMIk4KFlJlc3RvcmVDbHVzdGVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSIgoHY2x1c3RlchgCIAEoCzIRLmJlcnRoLnYxLkNsdXN0ZXIiJAoRR2V0Q2x1c3RlclJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCSJKChJHZXRDbHVzdGVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSIgoHY2x1c3RlchgCIAEoCzIRLmJlcnRoLnYxLkNsdXN0ZXIibgoUVXBkYXRlQ2x1c3RlclJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIrCghzZXR0aW5ncxgCIAEoCzIZLmJlcnRoLnYxLkNsdXN0ZXJTZXR0aW5ncxIYChBleHBlY3RlZF92ZXJzaW9uGAMgASgDIk0KFVVwZGF0ZUNsdXN0ZXJSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIiCgdjbHVzdGVyGAIgASgLMhEuYmVydGgudjEuQ2x1c3RlciKwAgoJTmFtZXNwYWNlEgwKBG5hbWUYASABKAkSLwoGbGFiZWxzGAIgAygLMh8uYmVydGgudjEuTmFtZXNwYWNlLkxhYmVsc0VudHJ5Ei0KBXF1b3RhGAMgAygLMh4uYmVydGgudjEuTmFtZXNwYWNlLlF1b3RhRW50cnkSKwoEdXNlZBgEIAMoCzIdLmJlcnRoLnYxLk5hbWVzcGFjZS5Vc2VkRW50cnkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARosCgpRdW90YUVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaKwoJVXNlZEVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiRgoPTmFtZXNwYWNlUmVzdWx0EiIKBWVycm9yGAEgASgLMhMuYmVydGgudjEuSXRlbUVycm9yEg8KB2NoYW5nZWQYAiABKAgiUAoUU2V0TmFtZXNwYWNlc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRInCgpuYW1lc3BhY2VzGAIgAygLMhMuYmVydGgudjEuTmFtZXNwYWNlIlUKFVNldE5hbWVzcGFjZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIqCgdyZXN1bHRzGAIgAygLMhkuYmVydGgudjEuTmFtZXNwYWNlUmVzdWx0IjkKF1JlbW92ZU5hbWVzcGFjZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSDQoFbmFtZXMYAiADKAkiWAoYUmVtb3ZlTmFtZXNwYWNlc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEioKB3Jlc3VsdHMYAiADKAsyGS5iZXJ0aC52MS5OYW1lc3BhY2VSZXN1bHQiTwoVTGlzdE5hbWVzcGFjZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkibAoWTGlzdE5hbWVzcGFjZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxInCgpuYW1lc3BhY2VzGAIgAygLMhMuYmVydGgudjEuTmFtZXNwYWNlEhcKD25leHRfcGFnZV90b2tlbhgDIAEoCSJDCgxCdWRnZXRSZXN1bHQSIgoFZXJyb3IYASABKAsyEy5iZXJ0aC52MS5JdGVtRXJyb3ISDwoHY2hhbmdlZBgCIAEoCCJLChFTZXRCdWRnZXRzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEiUKB2J1ZGdldHMYAiADKAsyFC5iZXJ0aC52MS5CdWRnZXRTcGVjIk8KElNldEJ1ZGdldHNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxInCgdyZXN1bHRzGAIgAygLMhYuYmVydGgudjEuQnVkZ2V0UmVzdWx0Ik0KFFJlbW92ZUJ1ZGdldHNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSJAoHYnVkZ2V0cxgCIAMoCzITLmJlcnRoLnYxLkJ1ZGdldFJlZiJSChVSZW1vdmVCdWRnZXRzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSJwoHcmVzdWx0cxgCIAMoCzIWLmJlcnRoLnYxLkJ1ZGdldFJlc3VsdCJfChJMaXN0QnVkZ2V0c1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSEQoJcGFnZV9zaXplGAMgASgFEhIKCnBhZ2VfdG9rZW4YBCABKAkiYwoTTGlzdEJ1ZGdldHNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIhCgdidWRnZXRzGAIgAygLMhAuYmVydGgudjEuQnVkZ2V0EhcKD25leHRfcGFnZV90b2tlbhgDIAEoCSJECg1Qcm9maWxlUmVzdWx0EiIKBWVycm9yGAEgASgLMhMuYmVydGgudjEuSXRlbUVycm9yEg8KB2NoYW5nZWQYAiABKAgiSgoSU2V0UHJvZmlsZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSIwoIcHJvZmlsZXMYAiADKAsyES5iZXJ0aC52MS5Qcm9maWxlIlEKE1NldFByb2ZpbGVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSKAoHcmVzdWx0cxgCIAMoCzIXLmJlcnRoLnYxLlByb2ZpbGVSZXN1bHQiNwoVUmVtb3ZlUHJvZmlsZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSDQoFbmFtZXMYAiADKAkiVAoWUmVtb3ZlUHJvZmlsZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIoCgdyZXN1bHRzGAIgAygLMhcuYmVydGgudjEuUHJvZmlsZVJlc3VsdCImChNMaXN0UHJvZmlsZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkiTQoUTGlzdFByb2ZpbGVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSIwoIcHJvZmlsZXMYAiADKAsyES5iZXJ0aC52MS5Qcm9maWxlIkgKEFNldFF1ZXVlc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIjCgZxdWV1ZXMYAiADKAsyEy5iZXJ0aC52MS5RdWV1ZVNwZWMiNgoRU2V0UXVldWVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSDwoHY2hhbmdlZBgCIAMoCSI1ChNSZW1vdmVRdWV1ZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSDQoFbmFtZXMYAiADKAkiOQoUUmVtb3ZlUXVldWVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSDwoHY2hhbmdlZBgCIAMoCSJLChFMaXN0UXVldWVzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJImAKEkxpc3RRdWV1ZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIfCgZxdWV1ZXMYAiADKAsyDy5iZXJ0aC52MS5RdWV1ZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAyABKAkyowwKDkNsdXN0ZXJTZXJ2aWNlElAKDUNyZWF0ZUNsdXN0ZXISHi5iZXJ0aC52MS5DcmVhdGVDbHVzdGVyUmVxdWVzdBofLmJlcnRoLnYxLkNyZWF0ZUNsdXN0ZXJSZXNwb25zZRJQCg1EZWxldGVDbHVzdGVyEh4uYmVydGgudjEuRGVsZXRlQ2x1c3RlclJlcXVlc3QaHy5iZXJ0aC52MS5EZWxldGVDbHVzdGVyUmVzcG9uc2USUgoMTGlzdENsdXN0ZXJzEh0uYmVydGgudjEuTGlzdENsdXN0ZXJzUmVxdWVzdBoeLmJlcnRoLnYxLkxpc3RDbHVzdGVyc1Jlc3BvbnNlIgOQAgESVwoNQmFja3VwQ2x1c3RlchIeLmJlcnRoLnYxLkJhY2t1cENsdXN0ZXJSZXF1ZXN0Gh8uYmVydGgudjEuQmFja3VwQ2x1c3RlclJlc3BvbnNlIgOQAgEwARJVCg5SZXN0b3JlQ2x1c3RlchIfLmJlcnRoLnYxLlJlc3RvcmVDbHVzdGVyUmVxdWVzdBogLmJlcnRoLnYxLlJlc3RvcmVDbHVzdGVyUmVzcG9uc2UoARJMCgpHZXRDbHVzdGVyEhsuYmVydGgudjEuR2V0Q2x1c3RlclJlcXVlc3QaHC5iZXJ0aC52MS5HZXRDbHVzdGVyUmVzcG9uc2UiA5ACARJQCg1VcGRhdGVDbHVzdGVyEh4uYmVydGgudjEuVXBkYXRlQ2x1c3RlclJlcXVlc3QaHy5iZXJ0aC52MS5VcGRhdGVDbHVzdGVyUmVzcG9uc2USUAoNU2V0TmFtZXNwYWNlcxIeLmJlcnRoLnYxLlNldE5hbWVzcGFjZXNSZXF1ZXN0Gh8uYmVydGgudjEuU2V0TmFtZXNwYWNlc1Jlc3BvbnNlElkKEFJlbW92ZU5hbWVzcGFjZXMSIS5iZXJ0aC52MS5SZW1vdmVOYW1lc3BhY2VzUmVxdWVzdBoiLmJlcnRoLnYxLlJlbW92ZU5hbWVzcGFjZXNSZXNwb25zZRJYCg5MaXN0TmFtZXNwYWNlcxIfLmJlcnRoLnYxLkxpc3ROYW1lc3BhY2VzUmVxdWVzdBogLmJlcnRoLnYxLkxpc3ROYW1lc3BhY2VzUmVzcG9uc2UiA5ACARJHCgpTZXRCdWRnZXRzEhsuYmVydGgudjEuU2V0QnVkZ2V0c1JlcXVlc3QaHC5iZXJ0aC52MS5TZXRCdWRnZXRzUmVzcG9uc2USUAoNUmVtb3ZlQnVkZ2V0cxIeLmJlcnRoLnYxLlJlbW92ZUJ1ZGdldHNSZXF1ZXN0Gh8uYmVydGgudjEuUmVtb3ZlQnVkZ2V0c1Jlc3BvbnNlEk8KC0xpc3RCdWRnZXRzEhwuYmVydGgudjEuTGlzdEJ1ZGdldHNSZXF1ZXN0Gh0uYmVydGgudjEuTGlzdEJ1ZGdldHNSZXNwb25zZSIDkAIBEkoKC1NldFByb2ZpbGVzEhwuYmVydGgudjEuU2V0UHJvZmlsZXNSZXF1ZXN0Gh0uYmVydGgudjEuU2V0UHJvZmlsZXNSZXNwb25zZRJTCg5SZW1vdmVQcm9maWxlcxIfLmJlcnRoLnYxLlJlbW92ZVByb2ZpbGVzUmVxdWVzdBogLmJlcnRoLnYxLlJlbW92ZVByb2ZpbGVzUmVzcG9uc2USUgoMTGlzdFByb2ZpbGVzEh0uYmVydGgudjEuTGlzdFByb2ZpbGVzUmVxdWVzdBoeLmJlcnRoLnYxLkxpc3RQcm9maWxlc1Jlc3BvbnNlIgOQAgESRAoJU2V0UXVldWVzEhouYmVydGgudjEuU2V0UXVldWVzUmVxdWVzdBobLmJlcnRoLnYxLlNldFF1ZXVlc1Jlc3BvbnNlEk0KDFJlbW92ZVF1ZXVlcxIdLmJlcnRoLnYxLlJlbW92ZVF1ZXVlc1JlcXVlc3QaHi5iZXJ0aC52MS5SZW1vdmVRdWV1ZXNSZXNwb25zZRJMCgpMaXN0UXVldWVzEhsuYmVydGgudjEuTGlzdFF1ZXVlc1JlcXVlc3QaHC5iZXJ0aC52MS5MaXN0UXVldWVzUmVzcG9uc2UiA5ACAUI3WjVnaXRodWIuY29tL2JlcnRoLXNjaGVkdWxlci9iZXJ0aC9nZW4vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_budget, file_berth_v1_error, file_berth_v1_profile, file_berth_v1_queue, file_google_protobuf_duration]);
 
 /**
  * ClusterSettings is how a cluster behaves. Replies have every field set.
@@ -27,7 +29,7 @@ export const file_berth_v1_cluster_service: GenFile = /*@__PURE__*/
  */
 export type ClusterSettings = Message<"berth.v1.ClusterSettings"> & {
   /**
-   * The profile of pods that name none: `spread` (the default), `pack` or one of its own.
+   * The profile of pods that name none: `spread` (the default), `pack`, `pack-gpu` or one of its own.
    *
    * @generated from field: optional string profile = 1;
    */
@@ -146,6 +148,21 @@ export type ClusterSettings = Message<"berth.v1.ClusterSettings"> & {
    * @generated from field: optional int32 max_streams = 17;
    */
   maxStreams?: number | undefined;
+
+  /**
+   * How long a large pod or a group waits before room is set aside for it. The default is 5 minutes,
+   * and zero means never.
+   *
+   * @generated from field: google.protobuf.Duration starvation_timeout = 18;
+   */
+  starvationTimeout?: Duration | undefined;
+
+  /**
+   * What the cluster has that is on no node, such as licences.
+   *
+   * @generated from field: berth.v1.ClusterResources resources = 19;
+   */
+  resources?: ClusterResources | undefined;
 };
 
 /**
@@ -198,6 +215,27 @@ export const OvercommitSchema: GenMessage<Overcommit> = /*@__PURE__*/
   messageDesc(file_berth_v1_cluster_service, 2);
 
 /**
+ * ClusterResources is what pods' `cluster_requests` draw on. In an update it replaces all the amounts.
+ *
+ * @generated from message berth.v1.ClusterResources
+ */
+export type ClusterResources = Message<"berth.v1.ClusterResources"> & {
+  /**
+   * By name. One that is not listed is zero.
+   *
+   * @generated from field: map<string, string> amounts = 1;
+   */
+  amounts: { [key: string]: string };
+};
+
+/**
+ * Describes the message berth.v1.ClusterResources.
+ * Use `create(ClusterResourcesSchema)` to create a new message.
+ */
+export const ClusterResourcesSchema: GenMessage<ClusterResources> = /*@__PURE__*/
+  messageDesc(file_berth_v1_cluster_service, 3);
+
+/**
  * PodRanges is the addresses for pods. In an update it replaces both ranges. One that is in use can
  * be widened or removed, but not otherwise changed.
  *
@@ -217,7 +255,7 @@ export type PodRanges = Message<"berth.v1.PodRanges"> & {
  * Use `create(PodRangesSchema)` to create a new message.
  */
 export const PodRangesSchema: GenMessage<PodRanges> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 3);
+  messageDesc(file_berth_v1_cluster_service, 4);
 
 /**
  * PodRange is a block of addresses that is cut into one part for each node.
@@ -245,7 +283,7 @@ export type PodRange = Message<"berth.v1.PodRange"> & {
  * Use `create(PodRangeSchema)` to create a new message.
  */
 export const PodRangeSchema: GenMessage<PodRange> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 4);
+  messageDesc(file_berth_v1_cluster_service, 5);
 
 /**
  * Cluster is an isolated set of nodes and pods.
@@ -301,6 +339,13 @@ export type Cluster = Message<"berth.v1.Cluster"> & {
    * @generated from field: repeated string awaited_sources = 7;
    */
   awaitedSources: string[];
+
+  /**
+   * How much pods hold of its `resources`.
+   *
+   * @generated from field: map<string, string> used_resources = 8;
+   */
+  usedResources: { [key: string]: string };
 };
 
 /**
@@ -308,7 +353,7 @@ export type Cluster = Message<"berth.v1.Cluster"> & {
  * Use `create(ClusterSchema)` to create a new message.
  */
 export const ClusterSchema: GenMessage<Cluster> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 5);
+  messageDesc(file_berth_v1_cluster_service, 6);
 
 /**
  * ClusterCounts is how much a cluster holds.
@@ -371,7 +416,7 @@ export type ClusterCounts = Message<"berth.v1.ClusterCounts"> & {
  * Use `create(ClusterCountsSchema)` to create a new message.
  */
 export const ClusterCountsSchema: GenMessage<ClusterCounts> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 6);
+  messageDesc(file_berth_v1_cluster_service, 7);
 
 /**
  * The request of CreateCluster.
@@ -399,7 +444,7 @@ export type CreateClusterRequest = Message<"berth.v1.CreateClusterRequest"> & {
  * Use `create(CreateClusterRequestSchema)` to create a new message.
  */
 export const CreateClusterRequestSchema: GenMessage<CreateClusterRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 7);
+  messageDesc(file_berth_v1_cluster_service, 8);
 
 /**
  * The response of CreateCluster.
@@ -427,7 +472,7 @@ export type CreateClusterResponse = Message<"berth.v1.CreateClusterResponse"> & 
  * Use `create(CreateClusterResponseSchema)` to create a new message.
  */
 export const CreateClusterResponseSchema: GenMessage<CreateClusterResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 8);
+  messageDesc(file_berth_v1_cluster_service, 9);
 
 /**
  * The request of DeleteCluster.
@@ -455,7 +500,7 @@ export type DeleteClusterRequest = Message<"berth.v1.DeleteClusterRequest"> & {
  * Use `create(DeleteClusterRequestSchema)` to create a new message.
  */
 export const DeleteClusterRequestSchema: GenMessage<DeleteClusterRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 9);
+  messageDesc(file_berth_v1_cluster_service, 10);
 
 /**
  * The response of DeleteCluster.
@@ -476,7 +521,7 @@ export type DeleteClusterResponse = Message<"berth.v1.DeleteClusterResponse"> & 
  * Use `create(DeleteClusterResponseSchema)` to create a new message.
  */
 export const DeleteClusterResponseSchema: GenMessage<DeleteClusterResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 10);
+  messageDesc(file_berth_v1_cluster_service, 11);
 
 /**
  * The request of ListClusters.
@@ -504,7 +549,7 @@ export type ListClustersRequest = Message<"berth.v1.ListClustersRequest"> & {
  * Use `create(ListClustersRequestSchema)` to create a new message.
  */
 export const ListClustersRequestSchema: GenMessage<ListClustersRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 11);
+  messageDesc(file_berth_v1_cluster_service, 12);
 
 /**
  * ClusterEntry is a cluster in a list. GetCluster has the rest.
@@ -532,7 +577,7 @@ export type ClusterEntry = Message<"berth.v1.ClusterEntry"> & {
  * Use `create(ClusterEntrySchema)` to create a new message.
  */
 export const ClusterEntrySchema: GenMessage<ClusterEntry> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 12);
+  messageDesc(file_berth_v1_cluster_service, 13);
 
 /**
  * The response of ListClusters.
@@ -560,7 +605,7 @@ export type ListClustersResponse = Message<"berth.v1.ListClustersResponse"> & {
  * Use `create(ListClustersResponseSchema)` to create a new message.
  */
 export const ListClustersResponseSchema: GenMessage<ListClustersResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 13);
+  messageDesc(file_berth_v1_cluster_service, 14);
 
 /**
  * The request of BackupCluster.
@@ -581,7 +626,7 @@ export type BackupClusterRequest = Message<"berth.v1.BackupClusterRequest"> & {
  * Use `create(BackupClusterRequestSchema)` to create a new message.
  */
 export const BackupClusterRequestSchema: GenMessage<BackupClusterRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 14);
+  messageDesc(file_berth_v1_cluster_service, 15);
 
 /**
  * One message of a backup.
@@ -609,7 +654,7 @@ export type BackupClusterResponse = Message<"berth.v1.BackupClusterResponse"> & 
  * Use `create(BackupClusterResponseSchema)` to create a new message.
  */
 export const BackupClusterResponseSchema: GenMessage<BackupClusterResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 15);
+  messageDesc(file_berth_v1_cluster_service, 16);
 
 /**
  * One message of a restore. Only the first needs more than `data`.
@@ -644,7 +689,7 @@ export type RestoreClusterRequest = Message<"berth.v1.RestoreClusterRequest"> & 
  * Use `create(RestoreClusterRequestSchema)` to create a new message.
  */
 export const RestoreClusterRequestSchema: GenMessage<RestoreClusterRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 16);
+  messageDesc(file_berth_v1_cluster_service, 17);
 
 /**
  * The response of RestoreCluster.
@@ -672,7 +717,7 @@ export type RestoreClusterResponse = Message<"berth.v1.RestoreClusterResponse"> 
  * Use `create(RestoreClusterResponseSchema)` to create a new message.
  */
 export const RestoreClusterResponseSchema: GenMessage<RestoreClusterResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 17);
+  messageDesc(file_berth_v1_cluster_service, 18);
 
 /**
  * The request of GetCluster.
@@ -693,7 +738,7 @@ export type GetClusterRequest = Message<"berth.v1.GetClusterRequest"> & {
  * Use `create(GetClusterRequestSchema)` to create a new message.
  */
 export const GetClusterRequestSchema: GenMessage<GetClusterRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 18);
+  messageDesc(file_berth_v1_cluster_service, 19);
 
 /**
  * The response of GetCluster.
@@ -721,7 +766,7 @@ export type GetClusterResponse = Message<"berth.v1.GetClusterResponse"> & {
  * Use `create(GetClusterResponseSchema)` to create a new message.
  */
 export const GetClusterResponseSchema: GenMessage<GetClusterResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 19);
+  messageDesc(file_berth_v1_cluster_service, 20);
 
 /**
  * The request of UpdateCluster.
@@ -756,7 +801,7 @@ export type UpdateClusterRequest = Message<"berth.v1.UpdateClusterRequest"> & {
  * Use `create(UpdateClusterRequestSchema)` to create a new message.
  */
 export const UpdateClusterRequestSchema: GenMessage<UpdateClusterRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 20);
+  messageDesc(file_berth_v1_cluster_service, 21);
 
 /**
  * The response of UpdateCluster.
@@ -784,7 +829,7 @@ export type UpdateClusterResponse = Message<"berth.v1.UpdateClusterResponse"> & 
  * Use `create(UpdateClusterResponseSchema)` to create a new message.
  */
 export const UpdateClusterResponseSchema: GenMessage<UpdateClusterResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 21);
+  messageDesc(file_berth_v1_cluster_service, 22);
 
 /**
  * Namespace is a group of pod names, with labels for affinity terms to select it by. Every
@@ -806,6 +851,20 @@ export type Namespace = Message<"berth.v1.Namespace"> & {
    * @generated from field: map<string, string> labels = 2;
    */
   labels: { [key: string]: string };
+
+  /**
+   * The most that its placed pods may hold, named as in a queue's `limit`. Others wait.
+   *
+   * @generated from field: map<string, string> quota = 3;
+   */
+  quota: { [key: string]: string };
+
+  /**
+   * In replies: what its placed pods hold.
+   *
+   * @generated from field: map<string, string> used = 4;
+   */
+  used: { [key: string]: string };
 };
 
 /**
@@ -813,7 +872,7 @@ export type Namespace = Message<"berth.v1.Namespace"> & {
  * Use `create(NamespaceSchema)` to create a new message.
  */
 export const NamespaceSchema: GenMessage<Namespace> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 22);
+  messageDesc(file_berth_v1_cluster_service, 23);
 
 /**
  * NamespaceResult is the outcome of one item of a write to namespaces.
@@ -841,7 +900,7 @@ export type NamespaceResult = Message<"berth.v1.NamespaceResult"> & {
  * Use `create(NamespaceResultSchema)` to create a new message.
  */
 export const NamespaceResultSchema: GenMessage<NamespaceResult> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 23);
+  messageDesc(file_berth_v1_cluster_service, 24);
 
 /**
  * The request of SetNamespaces.
@@ -869,7 +928,7 @@ export type SetNamespacesRequest = Message<"berth.v1.SetNamespacesRequest"> & {
  * Use `create(SetNamespacesRequestSchema)` to create a new message.
  */
 export const SetNamespacesRequestSchema: GenMessage<SetNamespacesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 24);
+  messageDesc(file_berth_v1_cluster_service, 25);
 
 /**
  * The response of SetNamespaces.
@@ -897,7 +956,7 @@ export type SetNamespacesResponse = Message<"berth.v1.SetNamespacesResponse"> & 
  * Use `create(SetNamespacesResponseSchema)` to create a new message.
  */
 export const SetNamespacesResponseSchema: GenMessage<SetNamespacesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 25);
+  messageDesc(file_berth_v1_cluster_service, 26);
 
 /**
  * The request of RemoveNamespaces.
@@ -925,7 +984,7 @@ export type RemoveNamespacesRequest = Message<"berth.v1.RemoveNamespacesRequest"
  * Use `create(RemoveNamespacesRequestSchema)` to create a new message.
  */
 export const RemoveNamespacesRequestSchema: GenMessage<RemoveNamespacesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 26);
+  messageDesc(file_berth_v1_cluster_service, 27);
 
 /**
  * The response of RemoveNamespaces.
@@ -953,7 +1012,7 @@ export type RemoveNamespacesResponse = Message<"berth.v1.RemoveNamespacesRespons
  * Use `create(RemoveNamespacesResponseSchema)` to create a new message.
  */
 export const RemoveNamespacesResponseSchema: GenMessage<RemoveNamespacesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 27);
+  messageDesc(file_berth_v1_cluster_service, 28);
 
 /**
  * The request of ListNamespaces.
@@ -988,7 +1047,7 @@ export type ListNamespacesRequest = Message<"berth.v1.ListNamespacesRequest"> & 
  * Use `create(ListNamespacesRequestSchema)` to create a new message.
  */
 export const ListNamespacesRequestSchema: GenMessage<ListNamespacesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 28);
+  messageDesc(file_berth_v1_cluster_service, 29);
 
 /**
  * The response of ListNamespaces.
@@ -1023,7 +1082,7 @@ export type ListNamespacesResponse = Message<"berth.v1.ListNamespacesResponse"> 
  * Use `create(ListNamespacesResponseSchema)` to create a new message.
  */
 export const ListNamespacesResponseSchema: GenMessage<ListNamespacesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 29);
+  messageDesc(file_berth_v1_cluster_service, 30);
 
 /**
  * BudgetResult is the outcome of one item of a write to budgets.
@@ -1051,7 +1110,7 @@ export type BudgetResult = Message<"berth.v1.BudgetResult"> & {
  * Use `create(BudgetResultSchema)` to create a new message.
  */
 export const BudgetResultSchema: GenMessage<BudgetResult> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 30);
+  messageDesc(file_berth_v1_cluster_service, 31);
 
 /**
  * The request of SetBudgets.
@@ -1079,7 +1138,7 @@ export type SetBudgetsRequest = Message<"berth.v1.SetBudgetsRequest"> & {
  * Use `create(SetBudgetsRequestSchema)` to create a new message.
  */
 export const SetBudgetsRequestSchema: GenMessage<SetBudgetsRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 31);
+  messageDesc(file_berth_v1_cluster_service, 32);
 
 /**
  * The response of SetBudgets.
@@ -1107,7 +1166,7 @@ export type SetBudgetsResponse = Message<"berth.v1.SetBudgetsResponse"> & {
  * Use `create(SetBudgetsResponseSchema)` to create a new message.
  */
 export const SetBudgetsResponseSchema: GenMessage<SetBudgetsResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 32);
+  messageDesc(file_berth_v1_cluster_service, 33);
 
 /**
  * The request of RemoveBudgets.
@@ -1135,7 +1194,7 @@ export type RemoveBudgetsRequest = Message<"berth.v1.RemoveBudgetsRequest"> & {
  * Use `create(RemoveBudgetsRequestSchema)` to create a new message.
  */
 export const RemoveBudgetsRequestSchema: GenMessage<RemoveBudgetsRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 33);
+  messageDesc(file_berth_v1_cluster_service, 34);
 
 /**
  * The response of RemoveBudgets.
@@ -1163,7 +1222,7 @@ export type RemoveBudgetsResponse = Message<"berth.v1.RemoveBudgetsResponse"> & 
  * Use `create(RemoveBudgetsResponseSchema)` to create a new message.
  */
 export const RemoveBudgetsResponseSchema: GenMessage<RemoveBudgetsResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 34);
+  messageDesc(file_berth_v1_cluster_service, 35);
 
 /**
  * The request of ListBudgets.
@@ -1205,7 +1264,7 @@ export type ListBudgetsRequest = Message<"berth.v1.ListBudgetsRequest"> & {
  * Use `create(ListBudgetsRequestSchema)` to create a new message.
  */
 export const ListBudgetsRequestSchema: GenMessage<ListBudgetsRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 35);
+  messageDesc(file_berth_v1_cluster_service, 36);
 
 /**
  * The response of ListBudgets.
@@ -1240,7 +1299,7 @@ export type ListBudgetsResponse = Message<"berth.v1.ListBudgetsResponse"> & {
  * Use `create(ListBudgetsResponseSchema)` to create a new message.
  */
 export const ListBudgetsResponseSchema: GenMessage<ListBudgetsResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 36);
+  messageDesc(file_berth_v1_cluster_service, 37);
 
 /**
  * ProfileResult is the outcome of one item of a write to profiles.
@@ -1268,7 +1327,7 @@ export type ProfileResult = Message<"berth.v1.ProfileResult"> & {
  * Use `create(ProfileResultSchema)` to create a new message.
  */
 export const ProfileResultSchema: GenMessage<ProfileResult> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 37);
+  messageDesc(file_berth_v1_cluster_service, 38);
 
 /**
  * The request of SetProfiles.
@@ -1296,7 +1355,7 @@ export type SetProfilesRequest = Message<"berth.v1.SetProfilesRequest"> & {
  * Use `create(SetProfilesRequestSchema)` to create a new message.
  */
 export const SetProfilesRequestSchema: GenMessage<SetProfilesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 38);
+  messageDesc(file_berth_v1_cluster_service, 39);
 
 /**
  * The response of SetProfiles.
@@ -1324,7 +1383,7 @@ export type SetProfilesResponse = Message<"berth.v1.SetProfilesResponse"> & {
  * Use `create(SetProfilesResponseSchema)` to create a new message.
  */
 export const SetProfilesResponseSchema: GenMessage<SetProfilesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 39);
+  messageDesc(file_berth_v1_cluster_service, 40);
 
 /**
  * The request of RemoveProfiles.
@@ -1352,7 +1411,7 @@ export type RemoveProfilesRequest = Message<"berth.v1.RemoveProfilesRequest"> & 
  * Use `create(RemoveProfilesRequestSchema)` to create a new message.
  */
 export const RemoveProfilesRequestSchema: GenMessage<RemoveProfilesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 40);
+  messageDesc(file_berth_v1_cluster_service, 41);
 
 /**
  * The response of RemoveProfiles.
@@ -1380,7 +1439,7 @@ export type RemoveProfilesResponse = Message<"berth.v1.RemoveProfilesResponse"> 
  * Use `create(RemoveProfilesResponseSchema)` to create a new message.
  */
 export const RemoveProfilesResponseSchema: GenMessage<RemoveProfilesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 41);
+  messageDesc(file_berth_v1_cluster_service, 42);
 
 /**
  * The request of ListProfiles.
@@ -1401,7 +1460,7 @@ export type ListProfilesRequest = Message<"berth.v1.ListProfilesRequest"> & {
  * Use `create(ListProfilesRequestSchema)` to create a new message.
  */
 export const ListProfilesRequestSchema: GenMessage<ListProfilesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 42);
+  messageDesc(file_berth_v1_cluster_service, 43);
 
 /**
  * The response of ListProfiles. A cluster has few enough for one reply.
@@ -1429,7 +1488,189 @@ export type ListProfilesResponse = Message<"berth.v1.ListProfilesResponse"> & {
  * Use `create(ListProfilesResponseSchema)` to create a new message.
  */
 export const ListProfilesResponseSchema: GenMessage<ListProfilesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 43);
+  messageDesc(file_berth_v1_cluster_service, 44);
+
+/**
+ * The request of SetQueues.
+ *
+ * @generated from message berth.v1.SetQueuesRequest
+ */
+export type SetQueuesRequest = Message<"berth.v1.SetQueuesRequest"> & {
+  /**
+   * Empty means `default`.
+   *
+   * @generated from field: string cluster = 1;
+   */
+  cluster: string;
+
+  /**
+   * The queues, whole and in any order. The tree is judged as it would be with all of them.
+   *
+   * @generated from field: repeated berth.v1.QueueSpec queues = 2;
+   */
+  queues: QueueSpec[];
+};
+
+/**
+ * Describes the message berth.v1.SetQueuesRequest.
+ * Use `create(SetQueuesRequestSchema)` to create a new message.
+ */
+export const SetQueuesRequestSchema: GenMessage<SetQueuesRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_cluster_service, 45);
+
+/**
+ * The response of SetQueues.
+ *
+ * @generated from message berth.v1.SetQueuesResponse
+ */
+export type SetQueuesResponse = Message<"berth.v1.SetQueuesResponse"> & {
+  /**
+   * The revision that has the queues.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * The names of those that were new or different.
+   *
+   * @generated from field: repeated string changed = 2;
+   */
+  changed: string[];
+};
+
+/**
+ * Describes the message berth.v1.SetQueuesResponse.
+ * Use `create(SetQueuesResponseSchema)` to create a new message.
+ */
+export const SetQueuesResponseSchema: GenMessage<SetQueuesResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_cluster_service, 46);
+
+/**
+ * The request of RemoveQueues.
+ *
+ * @generated from message berth.v1.RemoveQueuesRequest
+ */
+export type RemoveQueuesRequest = Message<"berth.v1.RemoveQueuesRequest"> & {
+  /**
+   * Empty means `default`.
+   *
+   * @generated from field: string cluster = 1;
+   */
+  cluster: string;
+
+  /**
+   * The queues' names. Removing `default` only forgets what was set for it.
+   *
+   * @generated from field: repeated string names = 2;
+   */
+  names: string[];
+};
+
+/**
+ * Describes the message berth.v1.RemoveQueuesRequest.
+ * Use `create(RemoveQueuesRequestSchema)` to create a new message.
+ */
+export const RemoveQueuesRequestSchema: GenMessage<RemoveQueuesRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_cluster_service, 47);
+
+/**
+ * The response of RemoveQueues.
+ *
+ * @generated from message berth.v1.RemoveQueuesResponse
+ */
+export type RemoveQueuesResponse = Message<"berth.v1.RemoveQueuesResponse"> & {
+  /**
+   * The revision that lacks the queues.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * The names of those that there were.
+   *
+   * @generated from field: repeated string changed = 2;
+   */
+  changed: string[];
+};
+
+/**
+ * Describes the message berth.v1.RemoveQueuesResponse.
+ * Use `create(RemoveQueuesResponseSchema)` to create a new message.
+ */
+export const RemoveQueuesResponseSchema: GenMessage<RemoveQueuesResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_cluster_service, 48);
+
+/**
+ * The request of ListQueues.
+ *
+ * @generated from message berth.v1.ListQueuesRequest
+ */
+export type ListQueuesRequest = Message<"berth.v1.ListQueuesRequest"> & {
+  /**
+   * Empty means `default`.
+   *
+   * @generated from field: string cluster = 1;
+   */
+  cluster: string;
+
+  /**
+   * The most queues to return. Zero means 500.
+   *
+   * @generated from field: int32 page_size = 2;
+   */
+  pageSize: number;
+
+  /**
+   * The `next_page_token` of the page before.
+   *
+   * @generated from field: string page_token = 3;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message berth.v1.ListQueuesRequest.
+ * Use `create(ListQueuesRequestSchema)` to create a new message.
+ */
+export const ListQueuesRequestSchema: GenMessage<ListQueuesRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_cluster_service, 49);
+
+/**
+ * The response of ListQueues.
+ *
+ * @generated from message berth.v1.ListQueuesResponse
+ */
+export type ListQueuesResponse = Message<"berth.v1.ListQueuesResponse"> & {
+  /**
+   * The revision that this page was read at.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * The queues.
+   *
+   * @generated from field: repeated berth.v1.Queue queues = 2;
+   */
+  queues: Queue[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 3;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message berth.v1.ListQueuesResponse.
+ * Use `create(ListQueuesResponseSchema)` to create a new message.
+ */
+export const ListQueuesResponseSchema: GenMessage<ListQueuesResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_cluster_service, 50);
 
 /**
  * ClusterService keeps what belongs to a cluster as a whole.
@@ -1510,7 +1751,7 @@ export const ClusterService: GenService<{
     output: typeof UpdateClusterResponseSchema;
   },
   /**
-   * Sets namespaces' labels. A namespace needs no setting up unless selectors test its labels.
+   * Sets namespaces' labels and quotas. A namespace needs no setting up unless it has either.
    *
    * @generated from rpc berth.v1.ClusterService.SetNamespaces
    */
@@ -1520,7 +1761,7 @@ export const ClusterService: GenService<{
     output: typeof SetNamespacesResponseSchema;
   },
   /**
-   * Forgets namespaces' labels. Their pods stay.
+   * Forgets namespaces' labels and quotas. Their pods stay.
    *
    * @generated from rpc berth.v1.ClusterService.RemoveNamespaces
    */
@@ -1598,6 +1839,36 @@ export const ClusterService: GenService<{
     methodKind: "unary";
     input: typeof ListProfilesRequestSchema;
     output: typeof ListProfilesResponseSchema;
+  },
+  /**
+   * Adds or replaces queues, all of them or none. Placements that were made stand.
+   *
+   * @generated from rpc berth.v1.ClusterService.SetQueues
+   */
+  setQueues: {
+    methodKind: "unary";
+    input: typeof SetQueuesRequestSchema;
+    output: typeof SetQueuesResponseSchema;
+  },
+  /**
+   * Removes queues, all of them or none. A queue stays while it has pods, or children that stay.
+   *
+   * @generated from rpc berth.v1.ClusterService.RemoveQueues
+   */
+  removeQueues: {
+    methodKind: "unary";
+    input: typeof RemoveQueuesRequestSchema;
+    output: typeof RemoveQueuesResponseSchema;
+  },
+  /**
+   * Lists queues by name.
+   *
+   * @generated from rpc berth.v1.ClusterService.ListQueues
+   */
+  listQueues: {
+    methodKind: "unary";
+    input: typeof ListQueuesRequestSchema;
+    output: typeof ListQueuesResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_berth_v1_cluster_service, 0);

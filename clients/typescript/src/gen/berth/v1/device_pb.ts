@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/device.proto.
  */
 export const file_berth_v1_device: GenFile = /*@__PURE__*/
-  fileDesc("ChViZXJ0aC92MS9kZXZpY2UucHJvdG8SCGJlcnRoLnYxIqABCgZEZXZpY2USCgoCaWQYASABKAkSDAoEa2luZBgCIAEoCRI0CgphdHRyaWJ1dGVzGAMgAygLMiAuYmVydGgudjEuRGV2aWNlLkF0dHJpYnV0ZXNFbnRyeRpGCg9BdHRyaWJ1dGVzRW50cnkSCwoDa2V5GAEgASgJEiIKBXZhbHVlGAIgASgLMhMuYmVydGgudjEuQXR0cmlidXRlOgI4ASJLCglBdHRyaWJ1dGUSDgoEdGV4dBgBIAEoCUgAEhIKCHF1YW50aXR5GAIgASgJSAASEQoHdmVyc2lvbhgDIAEoCUgAQgcKBXZhbHVlIngKDURldmljZVJlcXVlc3QSDAoEa2luZBgBIAEoCRIPCgVjb3VudBgCIAEoBUgAEhUKC3NoYXJlX21pbGxpGAMgASgFSAASJwoIc2VsZWN0b3IYBCADKAsyFS5iZXJ0aC52MS5SZXF1aXJlbWVudEIICgZhbW91bnQiLgoLRGV2aWNlR3JhbnQSCgoCaWQYASABKAkSEwoLc2hhcmVfbWlsbGkYAiABKAVCN1o1Z2l0aHViLmNvbS9iZXJ0aC1zY2hlZHVsZXIvYmVydGgvZ2VuL2JlcnRoL3YxO2JlcnRodjFiBnByb3RvMw", [file_berth_v1_selector]);
+  fileDesc("ChViZXJ0aC92MS9kZXZpY2UucHJvdG8SCGJlcnRoLnYxIrMBCgZEZXZpY2USCgoCaWQYASABKAkSDAoEa2luZBgCIAEoCRI0CgphdHRyaWJ1dGVzGAMgAygLMiAuYmVydGgudjEuRGV2aWNlLkF0dHJpYnV0ZXNFbnRyeRIRCgl1bmhlYWx0aHkYBCABKAgaRgoPQXR0cmlidXRlc0VudHJ5EgsKA2tleRgBIAEoCRIiCgV2YWx1ZRgCIAEoCzITLmJlcnRoLnYxLkF0dHJpYnV0ZToCOAEiSwoJQXR0cmlidXRlEg4KBHRleHQYASABKAlIABISCghxdWFudGl0eRgCIAEoCUgAEhEKB3ZlcnNpb24YAyABKAlIAEIHCgV2YWx1ZSLSAQoNRGV2aWNlUmVxdWVzdBIMCgRraW5kGAEgASgJEg8KBWNvdW50GAIgASgFSAASFQoLc2hhcmVfbWlsbGkYAyABKAVIABIQCgZtZW1vcnkYBSABKAlIABInCghzZWxlY3RvchgEIAMoCzIVLmJlcnRoLnYxLlJlcXVpcmVtZW50EhcKD3NhbWVfYXR0cmlidXRlcxgGIAMoCRItCgxhbHRlcm5hdGl2ZXMYByADKAsyFy5iZXJ0aC52MS5EZXZpY2VSZXF1ZXN0QggKBmFtb3VudCIuCgtEZXZpY2VHcmFudBIKCgJpZBgBIAEoCRITCgtzaGFyZV9taWxsaRgCIAEoBUI3WjVnaXRodWIuY29tL2JlcnRoLXNjaGVkdWxlci9iZXJ0aC9nZW4vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_selector]);
 
 /**
  * Device is one piece of hardware on a node that is granted by id, such as a GPU.
@@ -40,6 +40,13 @@ export type Device = Message<"berth.v1.Device"> & {
    * @generated from field: map<string, berth.v1.Attribute> attributes = 3;
    */
   attributes: { [key: string]: Attribute };
+
+  /**
+   * It is granted to no pod, and the pods that hold it are asked to stop.
+   *
+   * @generated from field: bool unhealthy = 4;
+   */
+  unhealthy: boolean;
 };
 
 /**
@@ -129,6 +136,15 @@ export type DeviceRequest = Message<"berth.v1.DeviceRequest"> & {
      */
     value: number;
     case: "shareMilli";
+  } | {
+    /**
+     * A share of one device, as a quantity of its `memory` attribute such as `10Gi`. It is rounded up
+     * to thousandths of the device that is granted.
+     *
+     * @generated from field: string memory = 5;
+     */
+    value: string;
+    case: "memory";
   } | { case: undefined; value?: undefined };
 
   /**
@@ -137,6 +153,21 @@ export type DeviceRequest = Message<"berth.v1.DeviceRequest"> & {
    * @generated from field: repeated berth.v1.Requirement selector = 4;
    */
   selector: Requirement[];
+
+  /**
+   * Attributes, such as `numa`, in which its devices must agree with each other, and with those of the
+   * pod's other requests that name the attribute too.
+   *
+   * @generated from field: repeated string same_attributes = 6;
+   */
+  sameAttributes: string[];
+
+  /**
+   * What will do instead, in order of preference. These may not have alternatives of their own.
+   *
+   * @generated from field: repeated berth.v1.DeviceRequest alternatives = 7;
+   */
+  alternatives: DeviceRequest[];
 };
 
 /**

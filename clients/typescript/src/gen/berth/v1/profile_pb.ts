@@ -26,7 +26,7 @@ export type Profile = Message<"berth.v1.Profile"> & {
   name: string;
 
   /**
-   * The built-in profile that it starts from: `spread` (the default) or `pack`.
+   * The built-in profile that it starts from: `spread` (the default), `pack` or `pack-gpu`.
    *
    * @generated from field: string base = 2;
    */

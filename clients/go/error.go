@@ -20,6 +20,7 @@ var (
 	ErrAttemptsExhausted error = reasonError(pb.ErrorReason_ERROR_REASON_ATTEMPTS_EXHAUSTED)
 	ErrPodExists         error = reasonError(pb.ErrorReason_ERROR_REASON_POD_EXISTS)
 	ErrPodNotFound       error = reasonError(pb.ErrorReason_ERROR_REASON_POD_NOT_FOUND)
+	ErrGroupNotFound     error = reasonError(pb.ErrorReason_ERROR_REASON_GROUP_NOT_FOUND)
 	ErrStaleAssignment   error = reasonError(pb.ErrorReason_ERROR_REASON_STALE_ASSIGNMENT)
 )
 
@@ -37,7 +38,7 @@ type Error struct {
 	Field string
 	// Message is the cause and the way out, for people.
 	Message string
-	// Item is, among Refusals, the index of the item that was refused.
+	// Item is, among Refusals or from PlaceGroup, the index of the item that was refused.
 	Item int
 
 	call *status.Status // nil for an item

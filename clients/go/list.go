@@ -24,7 +24,7 @@ func (c *Client) ListPods(ctx context.Context, filter *pb.PodFilter, states ...p
 	})
 }
 
-// ListNamespaces yields the namespaces whose labels were set, by name.
+// ListNamespaces yields the namespaces whose labels or quotas were set, by name.
 func (c *Client) ListNamespaces(ctx context.Context) iter.Seq2[*pb.Namespace, error] {
 	return list((*pb.ListNamespacesResponse).GetNamespaces, func(token string) (*pb.ListNamespacesResponse, error) {
 		return c.Clusters.ListNamespaces(ctx, &pb.ListNamespacesRequest{PageToken: token})
@@ -42,6 +42,20 @@ func (c *Client) ListClusters(ctx context.Context) iter.Seq2[*pb.ClusterEntry, e
 func (c *Client) ListBudgets(ctx context.Context, namespace string) iter.Seq2[*pb.Budget, error] {
 	return list((*pb.ListBudgetsResponse).GetBudgets, func(token string) (*pb.ListBudgetsResponse, error) {
 		return c.Clusters.ListBudgets(ctx, &pb.ListBudgetsRequest{Namespace: namespace, PageToken: token})
+	})
+}
+
+// ListQueues yields the queues, by name.
+func (c *Client) ListQueues(ctx context.Context) iter.Seq2[*pb.Queue, error] {
+	return list((*pb.ListQueuesResponse).GetQueues, func(token string) (*pb.ListQueuesResponse, error) {
+		return c.Clusters.ListQueues(ctx, &pb.ListQueuesRequest{PageToken: token})
+	})
+}
+
+// ListGroups yields the groups of a namespace, by name; empty means all namespaces.
+func (c *Client) ListGroups(ctx context.Context, namespace string) iter.Seq2[*pb.Group, error] {
+	return list((*pb.ListGroupsResponse).GetGroups, func(token string) (*pb.ListGroupsResponse, error) {
+		return c.Pods.ListGroups(ctx, &pb.ListGroupsRequest{Namespace: namespace, PageToken: token})
 	})
 }
 

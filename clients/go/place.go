@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/batches"
 )
 
 // abandonTime bounds the release after a failed Place, which outlives the caller's context.
@@ -31,26 +32,29 @@ func (c *Client) Place(ctx context.Context, wait time.Duration, pod *pb.PodSpec)
 // PlaceAll is Place for many pods, each of which succeeds or fails by itself. If a call fails, it releases
 // only pods whose results it does not return.
 func (c *Client) PlaceAll(ctx context.Context, wait time.Duration, pods ...*pb.PodSpec) ([]*pb.PodResult, error) {
+	until, identified := time.Now().Add(wait), withUIDs(pods)
+	return inPodBatches(identified, func(indexes []int) ([]*pb.PodResult, error) {
+		return c.placeOrAbandon(ctx, until, batches.Pick(identified, indexes), batches.Pick(pods, indexes))
+	})
+}
+
+// placeOrAbandon places pods in one call. If that fails, it releases those that were given without a uid.
+func (c *Client) placeOrAbandon(ctx context.Context, until time.Time, pods, given []*pb.PodSpec) ([]*pb.PodResult, error) {
 	items := make([]*pb.PodToPlace, len(pods))
 	for i, pod := range pods {
-		items[i] = &pb.PodToPlace{Pod: withUID(pod)}
+		items[i] = &pb.PodToPlace{Pod: pod}
 	}
-	until, sent := time.Now().Add(wait), 0
-	return inBatches(items, func(batch []*pb.PodToPlace) ([]*pb.PodResult, error) {
-		given := pods[sent:]
-		sent += len(batch)
-		results, err := c.place(ctx, until, batch)
-		if err == nil || refusedWhole(err) {
-			return results, err
+	results, err := c.place(ctx, until, items)
+	if err == nil || refusedWhole(err) {
+		return results, err
+	}
+	var made []*pb.PodRef
+	for i, pod := range pods {
+		if pod.GetUid() != given[i].GetUid() {
+			made = append(made, Ref(pod))
 		}
-		var made []*pb.PodRef
-		for i, item := range batch {
-			if item.GetPod() != given[i] {
-				made = append(made, Ref(item.GetPod()))
-			}
-		}
-		return nil, errors.Join(err, c.abandon(ctx, made))
-	})
+	}
+	return nil, errors.Join(err, c.abandon(ctx, made))
 }
 
 // PlaceAgain rejects a placement that did not work, and returns the pod's next as Place would. The

@@ -26,3 +26,9 @@ func (c *Client) Explain(ctx context.Context, namespace, name string) (*pb.Expla
 func (c *Client) ExplainSpec(ctx context.Context, pod *pb.PodSpec) (*pb.ExplainPodResponse, error) {
 	return c.Placements.ExplainPod(ctx, &pb.ExplainPodRequest{Subject: &pb.ExplainPodRequest_Spec{Spec: pod}})
 }
+
+// ExplainGroup is Explain for a group's oldest pending member, and says how many members would fit.
+// A group without members gives ErrGroupNotFound.
+func (c *Client) ExplainGroup(ctx context.Context, namespace, name string) (*pb.ExplainPodResponse, error) {
+	return c.Placements.ExplainPod(ctx, &pb.ExplainPodRequest{Subject: &pb.ExplainPodRequest_Group{Group: &pb.GroupRef{Namespace: namespace, Name: name}}})
+}

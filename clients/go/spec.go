@@ -4,6 +4,10 @@ import (
 	"maps"
 	"math"
 	"strconv"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
@@ -17,11 +21,21 @@ type Pod struct {
 	CPU, Memory string
 	// GPUs is a number of whole GPUs or, below 1, a share of one.
 	GPUs float64
+	// GPUMemory is a share of one GPU by its memory, such as "10Gi". It is in addition to any GPUs.
+	GPUMemory string
 	// Zone is the only zone that it may go to.
 	Zone     string
 	Priority int32
 	// Labels are what selectors test. Annotations come back with its placement on a watch.
 	Labels, Annotations map[string]string
+	// Queue is the one that it waits in, and counts against.
+	Queue string
+	// Group makes it a member of one. PlaceGroup does that by itself.
+	Group *Group
+	// ExpectedDuration is about how long it will run.
+	ExpectedDuration time.Duration
+	// ClusterRequests is what it needs that is on no node, such as licences.
+	ClusterRequests map[string]string
 }
 
 // Spec returns a new message, on which any other field can be set. The server checks the values.
@@ -32,6 +46,13 @@ func (p Pod) Spec() *pb.PodSpec {
 		NodeSelector: merged(nil, map[string]string{zoneLabel: p.Zone}),
 		Labels:       merged(p.Labels, nil),
 		Annotations:  merged(p.Annotations, nil),
+
+		Queue:            p.Queue,
+		ExpectedDuration: optionalDuration(p.ExpectedDuration),
+		ClusterRequests:  merged(p.ClusterRequests, nil),
+	}
+	if p.Group != nil {
+		spec.Group = p.Group.Spec()
 	}
 	switch {
 	case p.GPUs == 0:
@@ -39,6 +60,9 @@ func (p Pod) Spec() *pb.PodSpec {
 		spec.Devices = []*pb.DeviceRequest{{Amount: &pb.DeviceRequest_Count{Count: saturate(p.GPUs)}}}
 	default:
 		spec.Devices = []*pb.DeviceRequest{{Amount: &pb.DeviceRequest_ShareMilli{ShareMilli: saturate(math.Round(1000 * p.GPUs))}}}
+	}
+	if p.GPUMemory != "" {
+		spec.Devices = append(spec.Devices, &pb.DeviceRequest{Amount: &pb.DeviceRequest_Memory{Memory: p.GPUMemory}})
 	}
 	return spec
 }
@@ -49,11 +73,15 @@ type Node struct {
 	// CPU and Memory are its room for pods, as quantities such as "8" and "32Gi".
 	CPU, Memory string
 	// GPUs is how many it has. Their ids are gpu-0, gpu-1, and so on.
-	GPUs   int
-	Zone   string
-	Labels map[string]string
+	GPUs int
+	// GPUMemory is how much each has, such as "80Gi".
+	GPUMemory string
+	Zone      string
+	Labels    map[string]string
 	// Heartbeats says that it will send them, and is silent when they stop. See RunHeartbeats.
 	Heartbeats bool
+	// AvailableUntil is when it goes away. It gets no pod that is expected to run for longer.
+	AvailableUntil time.Time
 }
 
 // Spec returns a new message, on which any other field can be set. The server checks the values.
@@ -64,9 +92,23 @@ func (n Node) Spec() *pb.NodeSpec {
 		Labels:      merged(n.Labels, map[string]string{zoneLabel: n.Zone}),
 	}
 	for i := range n.GPUs {
-		spec.Devices = append(spec.Devices, &pb.Device{Id: "gpu-" + strconv.Itoa(i)})
+		gpu := &pb.Device{Id: "gpu-" + strconv.Itoa(i)}
+		if n.GPUMemory != "" {
+			gpu.Attributes = map[string]*pb.Attribute{"memory": {Value: &pb.Attribute_Quantity{Quantity: n.GPUMemory}}}
+		}
+		spec.Devices = append(spec.Devices, gpu)
+	}
+	if !n.AvailableUntil.IsZero() {
+		spec.AvailableUntil = timestamppb.New(n.AvailableUntil)
 	}
 	return spec
+}
+
+func optionalDuration(d time.Duration) *durationpb.Duration {
+	if d == 0 {
+		return nil
+	}
+	return durationpb.New(d)
 }
 
 // merged returns base with the optional values that are set. It is never nil, so callers can add to it.

@@ -45,11 +45,9 @@ func (c *Client) RemoveNodes(ctx context.Context, nodes ...*pb.NodeRef) ([]*pb.N
 // Submit queues pods, whose placements then arrive on Watch. A pod without a uid is a new pod and is
 // given one, unless it is running already; so submitting it twice fails with POD_EXISTS.
 func (c *Client) Submit(ctx context.Context, pods ...*pb.PodSpec) ([]*pb.PodResult, error) {
-	identified := make([]*pb.PodSpec, len(pods))
-	for i, pod := range pods {
-		identified[i] = withUID(pod)
-	}
-	return inBatches(identified, func(batch []*pb.PodSpec) ([]*pb.PodResult, error) {
+	identified := withUIDs(pods)
+	return inPodBatches(identified, func(indexes []int) ([]*pb.PodResult, error) {
+		batch := batches.Pick(identified, indexes)
 		response, err := retry(ctx, c.retryTime, func() (*pb.SubmitPodsResponse, error) {
 			return c.Pods.SubmitPods(ctx, &pb.SubmitPodsRequest{Pods: batch})
 		})
@@ -132,6 +130,14 @@ func (c *Client) complete(ctx context.Context, pods []*pb.PodSpec, results []*pb
 	return nil
 }
 
+func withUIDs(pods []*pb.PodSpec) []*pb.PodSpec {
+	identified := make([]*pb.PodSpec, len(pods))
+	for i, pod := range pods {
+		identified[i] = withUID(pod)
+	}
+	return identified
+}
+
 // withUID returns a copy of a new pod with a uid, and any other pod as it is.
 func withUID(pod *pb.PodSpec) *pb.PodSpec {
 	if pod == nil || pod.GetUid() != "" || pod.GetRunning() != nil {
@@ -152,6 +158,22 @@ func inBatches[Item proto.Message, R Result](items []Item, send func([]Item) ([]
 			return all, err
 		}
 		all = append(all, results...)
+	}
+	return all, ResultError(all...)
+}
+
+// inPodBatches is inBatches for new pods, and keeps each group in one call. After a failure the results
+// end with the last pod that was answered, and are nil for any before it that was not.
+func inPodBatches(pods []*pb.PodSpec, send func(indexes []int) ([]*pb.PodResult, error)) ([]*pb.PodResult, error) {
+	all, end := make([]*pb.PodResult, len(pods)), 0
+	for indexes := range batches.OfPods(pods) {
+		results, err := send(indexes)
+		if err != nil {
+			return all[:end], err
+		}
+		for i, index := range indexes {
+			all[index], end = results[i], max(end, index+1)
+		}
 	}
 	return all, ResultError(all...)
 }

@@ -5,7 +5,7 @@ import { BatchError, BerthError } from "./errors.js";
 import * as pb from "./gen/index.js";
 import { type HeartbeatOptions, Heartbeats } from "./heartbeats.js";
 import { Mirror } from "./mirror.js";
-import { placeAgain, placeAll, submit } from "./place.js";
+import { placeAgain, placeAll, placeGroup, submit } from "./place.js";
 import { type Rejection, Reporter, rejection } from "./reports.js";
 import { type List, type ListPods, type ResyncOptions, resync, resyncNodes } from "./resync.js";
 import { type CallOptions, Scope } from "./scope.js";
@@ -13,6 +13,8 @@ import { Source, type SourceOptions } from "./source.js";
 import { createStub, type Stub } from "./stub.js";
 import {
   type Fields,
+  type GroupValues,
+  group,
   type NamedNode,
   type NamedPod,
   type NodeFilter,
@@ -27,6 +29,7 @@ import {
 } from "./values.js";
 import { Watch, type WatchOptions } from "./watch.js";
 
+const clusterCalls = pb.ClusterService.method;
 const nodeCalls = pb.NodeService.method;
 const podCalls = pb.PodService.method;
 
@@ -48,7 +51,7 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
   readonly clusters: Stub<typeof pb.ClusterService>;
   readonly sync: Stub<typeof pb.SyncService>;
   readonly #channel: Channel;
-  /** Calls of `placeAll`, which need the connection to clean up after themselves. */
+  /** Calls that place, which need the connection to clean up after themselves. */
   readonly #placing = new Set<Promise<unknown>>();
 
   /** @param addresses `HOST:PORT`; or several replicas, in a list or with commas between. */
@@ -87,9 +90,27 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
    * those whose uids the client made are released, which can take five more seconds.
    */
   placeAll(pods: Items<pb.PodSpec>, options: PlaceOptions = {}): Promise<pb.Placement[]> {
-    const placing = this.#write(pods, options, (scope, all) => placeAll(this.#channel, scope, all, options.waitMs));
-    this.#placing.add(placing);
-    return placing.finally(() => this.#placing.delete(placing));
+    return this.#awaitedByClose(
+      this.#write(pods, options, (scope, all) => placeAll(this.#channel, scope, all, options.waitMs)),
+    );
+  }
+
+  /**
+   * Makes pods the members of a group, sends them in one call, and returns their placements in order. By default all
+   * must fit. Members beyond `minSize` wait for room too, and are left out if they get none. If the minimum finds no
+   * room, or any member is refused, it throws that and releases those that it placed.
+   */
+  async placeGroup(
+    name: string,
+    pods: Items<pb.PodSpec>,
+    options: GroupValues & PlaceOptions = {},
+  ): Promise<pb.Placement[]> {
+    const { waitMs, signal, timeoutMs, ...values } = options;
+    const members = listOf(pods);
+    const spec = group(name, { ...values, minSize: values.minSize ?? members.length });
+    return this.#awaitedByClose(
+      this.#run({ signal, timeoutMs }, (scope) => placeGroup(this.#channel, scope, spec, members, waitMs)),
+    );
   }
 
   /** Rejects a placement that did not work, and returns the next. `spec` is the one that was placed. */
@@ -150,6 +171,44 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
       ? { case: "spec" as const, value: pod }
       : { case: "pod" as const, value: podRef(pod) };
     return this.placements.explainPod({ subject }, options);
+  }
+
+  /** Explains a group's oldest pending member. The reply's `group` says how many members would fit. */
+  explainGroup(
+    group: string | { namespace?: string; name: string },
+    options?: CallOptions,
+  ): Promise<pb.ExplainPodResponse> {
+    const value = typeof group === "string" ? { name: group } : { namespace: group.namespace, name: group.name };
+    return this.placements.explainPod({ subject: { case: "group", value } }, options);
+  }
+
+  /** Adds or replaces queues, all of them or none, and returns the names of those that changed. */
+  setQueues(queues: Items<pb.QueueSpec>, options?: CallOptions): Promise<string[]> {
+    return this.#run(options, async (scope) => {
+      return (await this.#channel.call(scope, clusterCalls.setQueues, { queues: listOf(queues) }, true)).changed;
+    });
+  }
+
+  /** Removes queues, all of them or none, and returns the names of those that there were. It is not retried. */
+  async removeQueues(names: Items<string>, options?: CallOptions): Promise<string[]> {
+    return (await this.clusters.removeQueues({ names: listOf(names) }, options)).changed;
+  }
+
+  /** Yields queues by name, each with its use, backlog and share. */
+  async *listQueues(options?: CallOptions): AsyncGenerator<pb.Queue, void> {
+    const read = (scope: Scope, pageToken: string) => this.#channel.call(scope, clusterCalls.listQueues, { pageToken });
+    for await (const page of this.#pages(options, read)) yield* page.queues;
+  }
+
+  /** Yields groups by namespace and name. */
+  async *listGroups(
+    { namespace, ...others }: { namespace?: string } = {},
+    options?: CallOptions,
+  ): AsyncGenerator<pb.Group, void> {
+    refuseOthers(others, "a filter of groups");
+    const read = (scope: Scope, pageToken: string) =>
+      this.#channel.call(scope, podCalls.listGroups, { namespace, pageToken });
+    for await (const page of this.#pages(options, read)) yield* page.groups;
   }
 
   /** Returns one pod, or throws `POD_NOT_FOUND`. */
@@ -239,6 +298,11 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  #awaitedByClose<T>(placing: Promise<T>): Promise<T> {
+    this.#placing.add(placing);
+    return placing.finally(() => this.#placing.delete(placing));
   }
 
   #run<T>(options: CallOptions | undefined, work: (scope: Scope) => Promise<T>): Promise<T> {

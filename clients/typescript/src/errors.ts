@@ -77,16 +77,16 @@ export class ItemError extends BerthError {
  */
 export class BatchError<Result = unknown> extends BerthError {
   override name = "BatchError";
-  readonly #results: (Result | ItemError)[];
+  readonly #results: (Result | ItemError | undefined)[];
 
-  constructor(results: (Result | ItemError)[], total: number, cause: unknown) {
+  constructor(results: (Result | ItemError | undefined)[], total: number, cause: unknown) {
     const { code, reason, field } = cause instanceof BerthError ? cause : new BerthError("CANCELLED", "");
     super(code, summary(results, total, cause), { reason, field, cause });
     this.#results = results;
   }
 
-  /** Each item's result or refusal, in order. If a call failed, the items from that call on have none. */
-  get results(): (Result | ItemError)[] {
+  /** Each item's result or refusal, in order. If a call failed, the items of it and of later calls have none. */
+  get results(): (Result | ItemError | undefined)[] {
     // A getter, so that logging the error does not print a whole batch.
     return this.#results;
   }
@@ -99,7 +99,8 @@ export class BatchError<Result = unknown> extends BerthError {
 
 function summary(results: unknown[], total: number, cause: unknown): string {
   if (total === 1) return messageOf(cause);
-  if (results.length < total) return `the write failed after ${results.length} of ${total} items: ${messageOf(cause)}`;
+  const answered = results.filter((result) => result !== undefined).length;
+  if (answered < total) return `the write failed after ${answered} of ${total} items: ${messageOf(cause)}`;
   const refused = results.filter((result) => result instanceof ItemError).length;
   return `${refused} of ${total} items were refused, first item ${results.indexOf(cause)}: ${messageOf(cause)}`;
 }

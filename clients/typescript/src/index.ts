@@ -14,6 +14,16 @@ export { type List, type Listing, type ListPods, ResyncError, type ResyncOptions
 export type { CallOptions } from "./scope.js";
 export type { Source, SourceOptions } from "./source.js";
 export type { Stub } from "./stub.js";
-export type { NamedNode, NamedPod, NodeFilter, NodeValues, PodFilter, PodValues, Quantity } from "./values.js";
-export { node, pod } from "./values.js";
+export type {
+  GroupValues,
+  NamedNode,
+  NamedPod,
+  NodeFilter,
+  NodeValues,
+  PodFilter,
+  PodValues,
+  Quantity,
+  QueueValues,
+} from "./values.js";
+export { group, node, pod, queue } from "./values.js";
 export type { Update, Watch, WatchOptions } from "./watch.js";

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { create } from "@bufbuild/protobuf";
 import { durationFromMs } from "@bufbuild/protobuf/wkt";
-import { inBatches, matched } from "./batch.js";
+import { callItems, callMebibytes, fit, inBatches, matched, podBatches } from "./batch.js";
 import type { Channel } from "./channel.js";
-import { BerthError, ItemError, messageOf } from "./errors.js";
+import { BerthError, ItemError, invalid, messageOf } from "./errors.js";
 import * as pb from "./gen/index.js";
 import { milliseconds, Scope } from "./scope.js";
 import { podRef } from "./values.js";
@@ -20,26 +20,68 @@ interface PodToPlace {
 }
 
 export function submit(channel: Channel, scope: Scope, pods: pb.PodSpec[]): Promise<pb.PodResult[]> {
-  return inBatches(pods.map(withUid), async (batch) => {
+  const identified = pods.map(withUid);
+  const send = async (batch: pb.PodSpec[]) => {
     const { results } = await channel.call(scope, submitPods, { pods: batch }, true);
     return { results: await complete(channel, scope, batch, results) };
-  });
+  };
+  return inBatches(identified, send, (result) => result, podBatches(identified));
 }
 
 export function placeAll(channel: Channel, scope: Scope, pods: pb.PodSpec[], waitMs = 0): Promise<pb.Placement[]> {
   const until = performance.now() + milliseconds("waitMs", waitMs);
-  const given = new Set(pods);
-  const send = async (batch: pb.PodSpec[]) => {
-    try {
-      const items = batch.map((pod) => ({ pod }));
-      return { results: await placeBatch(channel, scope, items, until) };
-    } catch (error) {
-      const unknownToCaller = batch.filter((pod) => !given.has(pod));
-      if (unknownToCaller.length === 0 || wasRefusedWhole(error)) throw error;
-      throw await abandon(channel, unknownToCaller, error);
-    }
-  };
-  return inBatches(pods.map(withUid), send, placementOf);
+  const [identified, given] = [pods.map(withUid), uidsOf(pods)];
+  const send = async (batch: pb.PodSpec[]) => ({ results: await placeOrAbandon(channel, scope, batch, given, until) });
+  return inBatches(identified, send, placementOf, podBatches(identified));
+}
+
+export async function placeGroup(
+  channel: Channel,
+  scope: Scope,
+  group: pb.GroupSpec,
+  pods: pb.PodSpec[],
+  waitMs = 0,
+): Promise<pb.Placement[]> {
+  const until = performance.now() + milliseconds("waitMs", waitMs);
+  const [members, given] = [membersOf(group, pods), uidsOf(pods)];
+  const results = await placeOrAbandon(channel, scope, members, given, until);
+  const placed = results.filter((result) => !result.error);
+  // A member that is at fault explains why the others found no room.
+  const fault = results.find(({ error }) => error && error.reason !== pb.ErrorReason.NO_NODE_FITS);
+  const cause = fault ?? (placed.length < group.minSize ? results.find(({ error }) => error) : undefined);
+  if (!cause?.error) return placed.map(placementOf);
+  const added = members.filter(({ uid }, at) => !results[at]?.error && (results[at]?.created || !given.has(uid)));
+  const refusal = new ItemError(cause.error, cause.placement);
+  throw added.length === 0 ? refusal : await abandon(channel, added, refusal);
+}
+
+/** Returns copies of pods that have the group and uids, if one call can place them. */
+function membersOf(group: pb.GroupSpec, pods: pb.PodSpec[]): pb.PodSpec[] {
+  const refusal = (fault: string) => invalid("pods", `group ${JSON.stringify(group.name)} ${fault}`);
+  if (pods.length === 0) throw refusal("has no members; give at least one pod");
+  if (new Set(pods.map((pod) => pod.namespace || "default")).size > 1) {
+    throw refusal("has members in several namespaces; give them all the same");
+  }
+  const members = pods.map((pod) => withUid({ ...create(pb.PodSpecSchema, pod), group }));
+  if (fit(members)) return members;
+  const limits = `${callItems} pods and ${callMebibytes} MiB`;
+  throw refusal(`is too large for one call, which takes ${limits}; submit its members and watch them instead`);
+}
+
+function uidsOf(pods: pb.PodSpec[]): Set<string> {
+  return new Set(pods.map((pod) => pod.uid));
+}
+
+/** Places pods in one call. If that fails, it releases those whose uids the caller did not give. */
+async function placeOrAbandon(channel: Channel, scope: Scope, pods: pb.PodSpec[], given: Set<string>, until: number) {
+  try {
+    const items = pods.map((pod) => ({ pod }));
+    return await placeBatch(channel, scope, items, until);
+  } catch (error) {
+    const unknownToCaller = pods.filter((pod) => !given.has(pod.uid));
+    if (unknownToCaller.length === 0 || wasRefusedWhole(error)) throw error;
+    throw await abandon(channel, unknownToCaller, error);
+  }
 }
 
 export async function placeAgain(channel: Channel, scope: Scope, item: PodToPlace, waitMs = 0): Promise<pb.Placement> {

@@ -1,5 +1,5 @@
 import { create, type DescMessage, type MessageInitShape } from "@bufbuild/protobuf";
-import { durationFromMs } from "@bufbuild/protobuf/wkt";
+import { durationFromMs, type Timestamp, timestampFromDate } from "@bufbuild/protobuf/wkt";
 import { builder } from "./build.js";
 import { invalid } from "./errors.js";
 import * as pb from "./gen/index.js";
@@ -7,9 +7,13 @@ import * as pb from "./gen/index.js";
 const zoneLabel = "topology.kubernetes.io/zone";
 const regionLabel = "topology.kubernetes.io/region";
 const mostGpus = 1024;
+const lossPolicies = { replace: pb.LossPolicy.REPLACE, stop: pb.LossPolicy.STOP };
+const reclaims = { fairShare: pb.Reclaim.FAIR_SHARE, guarantee: pb.Reclaim.GUARANTEE, never: pb.Reclaim.NEVER };
 
 const buildPod = builder(pb.PodSpecSchema);
 const buildNode = builder(pb.NodeSpecSchema);
+const buildGroup = builder(pb.GroupSpecSchema);
+const buildQueue = builder(pb.QueueSpecSchema);
 const buildFilter = builder(pb.PodFilterSchema);
 
 /** A message's fields, as a plain object. */
@@ -22,13 +26,15 @@ export type Fields<Schema extends DescMessage> = Omit<
 export type Quantity = string | number;
 
 /** Plain values for a pod, and any other field of a `PodSpec`. */
-export interface PodValues extends Omit<Fields<typeof pb.PodSpecSchema>, "name" | "requests"> {
+export interface PodValues extends Omit<Fields<typeof pb.PodSpecSchema>, "name" | "requests" | "clusterRequests"> {
   cpu?: Quantity;
   memory?: Quantity;
   /** Other resources that it needs. */
   requests?: Record<string, Quantity>;
   /** Whole GPUs or, below 1, a share of one. */
   gpus?: number;
+  /** Instead of `gpus`: a share of one GPU by its memory, such as `"10Gi"`. */
+  gpuMemory?: Quantity;
   /** The model that its GPUs must be, or a list to choose from. */
   gpuModel?: string | string[];
   /** The zone that it must run in. */
@@ -37,10 +43,13 @@ export interface PodValues extends Omit<Fields<typeof pb.PodSpecSchema>, "name" 
   region?: string;
   gracePeriodMs?: number;
   waitDeadlineMs?: number;
+  expectedDurationMs?: number;
+  /** What it needs that is on no node, such as licences. */
+  clusterRequests?: Record<string, Quantity>;
 }
 
 /** Plain values for a node, and any other field of a `NodeSpec`. */
-export interface NodeValues extends Omit<Fields<typeof pb.NodeSpecSchema>, "name" | "allocatable"> {
+export interface NodeValues extends Omit<Fields<typeof pb.NodeSpecSchema>, "name" | "allocatable" | "availableUntil"> {
   cpu?: Quantity;
   memory?: Quantity;
   /** Other resources that it has. */
@@ -48,8 +57,30 @@ export interface NodeValues extends Omit<Fields<typeof pb.NodeSpecSchema>, "name
   /** So many devices, named `gpu-0`, `gpu-1` and so on. */
   gpus?: number;
   gpuModel?: string;
+  /** How much each of its GPUs has. */
+  gpuMemory?: Quantity;
   zone?: string;
   region?: string;
+  /** When it goes away. It gets no pod that is expected to run for longer. */
+  availableUntil?: Date | Timestamp;
+}
+
+/** Plain values for a group, and any other field of a `GroupSpec`. */
+export interface GroupValues extends Omit<Fields<typeof pb.GroupSpecSchema>, "name" | "onLoss"> {
+  /** What it does when it falls below its minimum. */
+  onLoss?: keyof typeof lossPolicies | pb.LossPolicy;
+  replaceTimeoutMs?: number;
+}
+
+/** Plain values for a queue, and any other field of a `QueueSpec`. */
+export interface QueueValues extends Pick<Fields<typeof pb.QueueSpecSchema>, "parent" | "weight" | "minRunTime"> {
+  /** What it can always have. */
+  guarantee?: Record<string, Quantity>;
+  /** The most that it may hold. */
+  limit?: Record<string, Quantity>;
+  /** What it takes back by eviction. */
+  reclaim?: keyof typeof reclaims | pb.Reclaim;
+  minRunTimeMs?: number;
 }
 
 /** Picks pods. All the parts that are given must hold. */
@@ -69,27 +100,50 @@ export type NamedNode = string | { name: string; uid?: string };
 
 /** Describes a pod: `pod("web", { cpu: "500m", memory: "1Gi" })`. */
 export function pod(name: string, values: PodValues = {}): pb.PodSpec {
-  const { cpu, memory, requests, gpus, gpuModel, zone, region, gracePeriodMs, waitDeadlineMs, ...fields } = values;
+  const { cpu, memory, requests, clusterRequests, gpus, gpuModel, gpuMemory, zone, region, ...timed } = values;
+  const { gracePeriodMs, waitDeadlineMs, expectedDurationMs, ...fields } = timed;
+  const wanted = gpuRequests(gpus, gpuModel, gpuMemory);
   const spec = buildPod(fields, {
     name,
     requests: overlay(requests, { cpu, memory }),
     nodeSelector: overlay(fields.nodeSelector, { [zoneLabel]: zone, [regionLabel]: region }),
-    devices: gpus !== undefined || gpuModel ? [...(fields.devices ?? []), ...gpuRequests(gpus, gpuModel)] : undefined,
+    clusterRequests: clusterRequests && overlay(clusterRequests),
+    devices: wanted.length > 0 ? [...(fields.devices ?? []), ...wanted] : undefined,
   });
   if (gracePeriodMs !== undefined) spec.gracePeriod = duration("gracePeriodMs", gracePeriodMs);
   if (waitDeadlineMs !== undefined) spec.waitDeadline = duration("waitDeadlineMs", waitDeadlineMs);
+  if (expectedDurationMs !== undefined) spec.expectedDuration = duration("expectedDurationMs", expectedDurationMs);
   return spec;
 }
 
 /** Describes a node: `node("n1", { cpu: 8, memory: "32Gi", zone: "a" })`. */
 export function node(name: string, values: NodeValues = {}): pb.NodeSpec {
-  const { cpu, memory, allocatable, gpus, gpuModel, zone, region, ...fields } = values;
+  const { cpu, memory, allocatable, gpus, gpuModel, gpuMemory, zone, region, availableUntil, ...fields } = values;
   return buildNode(fields, {
     name,
     allocatable: overlay(allocatable, { cpu, memory }),
     labels: overlay(fields.labels, { [zoneLabel]: zone, [regionLabel]: region }),
-    devices: [...(fields.devices ?? []), ...gpuDevices(gpus, gpuModel)],
+    devices: [...(fields.devices ?? []), ...gpuDevices(gpus, gpuModel, gpuMemory)],
+    availableUntil: availableUntil && timestamp("availableUntil", availableUntil),
   });
+}
+
+/** Describes a group, for its members' `group`: `group("train", { minSize: 8, requiredTopology: "rack" })`. */
+export function group(name: string, values: GroupValues & { minSize: number }): pb.GroupSpec {
+  const { onLoss, replaceTimeoutMs, ...fields } = values;
+  const spec = buildGroup(fields, { name, onLoss: choice("onLoss", lossPolicies, onLoss) });
+  if (!Array.isArray(spec.preferredTopology)) throw invalid("preferredTopology", "is not a list; give one of labels");
+  if (replaceTimeoutMs !== undefined) spec.replaceTimeout = duration("replaceTimeoutMs", replaceTimeoutMs);
+  return spec;
+}
+
+/** Describes a queue: `queue("research", { guarantee: { gpu: 8 }, weight: 2 })`. */
+export function queue(name: string, values: QueueValues = {}): pb.QueueSpec {
+  const { guarantee, limit, reclaim, minRunTimeMs, ...fields } = values;
+  const amounts = { guarantee: overlay(guarantee), limit: overlay(limit) };
+  const spec = buildQueue(fields, amounts, { name, reclaim: choice("reclaim", reclaims, reclaim) });
+  if (minRunTimeMs !== undefined) spec.minRunTime = duration("minRunTimeMs", minRunTimeMs);
+  return spec;
 }
 
 export function podFilter({ labels, ...fields }: PodFilter): pb.PodFilter {
@@ -118,7 +172,7 @@ export function refuseOthers(others: object, of: string): void {
   for (const key in others) throw invalid(key, `is not part of ${of}; check its spelling`);
 }
 
-function overlay(base: Record<string, Quantity> | undefined, more: Record<string, Quantity | undefined>) {
+function overlay(base: Record<string, Quantity> | undefined, more?: Record<string, Quantity | undefined>) {
   const all: Record<string, string> = {};
   for (const part of [base, more]) {
     for (const key in part) if (part[key] !== undefined) all[key] = String(part[key]);
@@ -131,18 +185,36 @@ function duration(field: string, ms: number) {
   return durationFromMs(ms);
 }
 
-function gpuRequests(gpus = 0, model?: string | string[]): Fields<typeof pb.DeviceRequestSchema>[] {
-  if (gpus === 0) return noGpus(model);
+function timestamp(field: string, time: Date | Timestamp): Timestamp {
+  if (time instanceof Date && !Number.isNaN(time.getTime())) return timestampFromDate(time);
+  if (typeof time === "object" && "seconds" in time) return time;
+  throw invalid(field, `${time} is not a usable time; give a Date`);
+}
+
+function choice<Value extends number>(field: string, words: Record<string, Value>, given?: string | Value) {
+  if (typeof given !== "string") return given;
+  if (Object.hasOwn(words, given)) return words[given];
+  throw invalid(field, `${JSON.stringify(given)} is not one; give ${Object.keys(words).join(" or ")}`);
+}
+
+function gpuRequests(gpus = 0, model?: string | string[], memory?: Quantity): Fields<typeof pb.DeviceRequestSchema>[] {
+  if (gpus === 0 && memory === undefined) return noGpus(model);
   const selector = model ? [{ key: "model", operator: pb.Operator.IN, values: [model].flat() }] : [];
+  if (memory !== undefined) {
+    if (gpus !== 0) throw invalid("gpuMemory", "is a share of one GPU; give it or gpus, not both");
+    return [{ amount: { case: "memory", value: String(memory) }, selector }];
+  }
   if (isGpuCount(gpus)) return [{ amount: { case: "count", value: gpus }, selector }];
   if (gpus >= 0.001 && gpus < 1) return [{ amount: { case: "shareMilli", value: Math.round(gpus * 1000) }, selector }];
   throw invalid("gpus", `${gpus} cannot be granted; give a whole number up to ${mostGpus}, or a share such as 0.5`);
 }
 
-function gpuDevices(gpus = 0, model?: string): Fields<typeof pb.DeviceSchema>[] {
-  if (gpus === 0) return noGpus(model);
+function gpuDevices(gpus = 0, model?: string, memory?: Quantity): Fields<typeof pb.DeviceSchema>[] {
+  if (gpus === 0) return noGpus(model, memory);
   if (!isGpuCount(gpus)) throw invalid("gpus", `${gpus} is not a count; give a whole number up to ${mostGpus}`);
-  const attributes = model ? { model: { value: { case: "text" as const, value: model } } } : undefined;
+  const attributes: Record<string, Fields<typeof pb.AttributeSchema>> = {};
+  if (model) attributes.model = { value: { case: "text", value: model } };
+  if (memory !== undefined) attributes.memory = { value: { case: "quantity", value: String(memory) } };
   return Array.from({ length: gpus }, (_, index) => ({ id: `gpu-${index}`, attributes }));
 }
 
@@ -150,7 +222,7 @@ function isGpuCount(gpus: number): boolean {
   return Number.isInteger(gpus) && gpus > 0 && gpus <= mostGpus;
 }
 
-function noGpus(model: unknown): [] {
-  if (model) throw invalid("gpuModel", "has no effect without gpus; say how many");
+function noGpus(model: unknown, memory?: unknown): [] {
+  if (model || memory) throw invalid(model ? "gpuModel" : "gpuMemory", "has no effect without gpus; say how many");
   return [];
 }

@@ -21,7 +21,7 @@ from berth._errors import (
 )
 from berth._protocol.mirror import Change
 from berth._protocol.watch import Update
-from berth._values import node, pod
+from berth._values import group, node, pod, queue
 
 __all__ = [
     "TLS",
@@ -40,7 +40,9 @@ __all__ = [
     "Update",
     "Watch",
     "aio",
+    "group",
     "node",
     "pb",
     "pod",
+    "queue",
 ]

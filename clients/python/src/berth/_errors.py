@@ -14,7 +14,7 @@ class Error(Exception):
         field: For invalid input, the path of the field within the item.
         retry_after: With OVERLOADED, the seconds that the server asked for.
         results: From a write, the outcome of each item that was answered, in order: what the write would
-            have returned for it, or its ItemError.
+            have returned for it, or its ItemError. A pod whose call was not answered has None, if a later one was.
     """
 
     code = "UNKNOWN"

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, TypeVar
 
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from berth import pb
 from berth._generated.fields import NodeSpecFields, PodSpecFields
@@ -34,6 +35,7 @@ class PodOptions(PodSpecFields, total=False):
     cpu: str | float | None
     memory: str | int | None
     gpus: float | None
+    gpu_memory: str | int | None
     zone: str | None
 
 
@@ -41,13 +43,33 @@ class NodeOptions(NodeSpecFields, total=False):
     cpu: str | float | None
     memory: str | int | None
     gpus: int | None
+    gpu_memory: str | int | None
     zone: str | None
+
+
+class GroupOptions(TypedDict, total=False):
+    max_size: int | None
+    required_topology: str | None
+    preferred_topology: Iterable[str] | None
+    on_loss: Literal["replace", "stop"] | None
+    replace_timeout: Seconds | None
+
+
+class QueueOptions(TypedDict, total=False):
+    parent: str | None
+    guarantee: Mapping[str, str | float] | None
+    limit: Mapping[str, str | float] | None
+    weight: int | None
+    min_run_time: Seconds | None
+    reclaim: Literal["fair_share", "guarantee", "never"] | None
 
 
 class FilterOptions(TypedDict, total=False):
     namespace: str
     node: str
     owner: str
+    group: str
+    queue: str
     labels: Mapping[str, str]
 
 
@@ -58,12 +80,16 @@ def pod(name: str, **options: Unpack[PodOptions]) -> pb.PodSpec:
         cpu: Cores, as a number or a quantity such as "500m".
         memory: Bytes, as a number or a quantity such as "1Gi".
         gpus: A number of whole GPUs, or a share of one such as 0.25.
+        gpu_memory: Instead, a share of one GPU by its memory, such as "10Gi".
         zone: The zone that its node must be in.
     """
     fields: dict[str, Any] = dict(options, name=name)
     fields["requests"] = _resources(fields, "requests")
-    if gpus := fields.pop("gpus", None):
-        fields["devices"] = [*(fields.get("devices") or ()), _gpu_request(name, gpus)]
+    if licences := fields.get("cluster_requests"):
+        fields["cluster_requests"] = _quantities(licences)
+    gpus, gpu_memory = fields.pop("gpus", None), fields.pop("gpu_memory", None)
+    if gpus or gpu_memory is not None:
+        fields["devices"] = [*(fields.get("devices") or ()), _gpu_request(name, gpus, gpu_memory)]
     if zone := fields.pop("zone", None):
         fields["node_selector"] = {**(fields.get("node_selector") or {}), ZONE_LABEL: zone}
     return _build(pb.PodSpec, f"pod {name!r}", fields)
@@ -76,17 +102,36 @@ def node(name: str, **options: Unpack[NodeOptions]) -> pb.NodeSpec:
         cpu: Cores, as a number or a quantity such as "500m".
         memory: Bytes, as a number or a quantity such as "64Gi".
         gpus: How many GPUs it has. Their ids are gpu-0, gpu-1 and so on.
+        gpu_memory: How much each of those has, such as "80Gi".
         zone: The zone that it is in.
     """
     fields: dict[str, Any] = dict(options, name=name)
     fields["allocatable"] = _resources(fields, "allocatable")
+    gpu_memory = fields.pop("gpu_memory", None)
     if gpus := fields.pop("gpus", None):
         if not isinstance(gpus, int) or gpus < 0:
             raise ValueError(f"node {name!r}: gpus: {gpus!r} is not a count; give a whole number")
-        fields["devices"] = [*(fields.get("devices") or ()), *(pb.Device(id=f"gpu-{i}") for i in range(gpus))]
+        facts = {} if gpu_memory is None else {"memory": pb.Attribute(quantity=_quantity(gpu_memory))}
+        devices = (pb.Device(id=f"gpu-{i}", attributes=facts) for i in range(gpus))
+        fields["devices"] = [*(fields.get("devices") or ()), *devices]
+    elif gpu_memory is not None:
+        raise ValueError(f"node {name!r}: gpu_memory: has no effect without gpus; say how many")
     if zone := fields.pop("zone", None):
         fields["labels"] = {**(fields.get("labels") or {}), ZONE_LABEL: zone}
     return _build(pb.NodeSpec, f"node {name!r}", fields)
+
+
+def group(name: str, min_size: int, **options: Unpack[GroupOptions]) -> pb.GroupSpec:
+    """Describe a group by GroupSpec's fields, for its members' `group`. None is placed until min_size can be."""
+    return _build(pb.GroupSpec, f"group {name!r}", dict(options, name=name, min_size=min_size))
+
+
+def queue(name: str, **options: Unpack[QueueOptions]) -> pb.QueueSpec:
+    """Describe a queue by QueueSpec's fields. Amounts are numbers or quantities, as in limit={"gpu": 8}."""
+    fields: dict[str, Any] = dict(options, name=name)
+    for field in ("guarantee", "limit"):
+        fields[field] = _quantities(fields.get(field) or {})
+    return _build(pb.QueueSpec, f"queue {name!r}", fields)
 
 
 def _resources(fields: dict[str, Any], field: str) -> dict[str, str]:
@@ -94,6 +139,10 @@ def _resources(fields: dict[str, Any], field: str) -> dict[str, str]:
     for resource in ("cpu", "memory"):
         if (amount := fields.pop(resource, None)) is not None:
             amounts[resource] = amount
+    return _quantities(amounts)
+
+
+def _quantities(amounts: Mapping[str, object]) -> dict[str, str]:
     return {resource: _quantity(amount) for resource, amount in amounts.items()}
 
 
@@ -102,7 +151,11 @@ def _quantity(amount: object) -> str:
     return format(Decimal(repr(round(amount, 9))).normalize(), "f") if isinstance(amount, float) else str(amount)
 
 
-def _gpu_request(name: str, gpus: object) -> pb.DeviceRequest:
+def _gpu_request(name: str, gpus: object, memory: object) -> pb.DeviceRequest:
+    if memory is not None:
+        if gpus:
+            raise ValueError(f"pod {name!r}: gpu_memory: is a share of one GPU; give it or gpus, not both")
+        return pb.DeviceRequest(memory=_quantity(memory))
     if isinstance(gpus, int | float):
         if 0.001 <= gpus < 1:
             return pb.DeviceRequest(share_milli=round(gpus * 1000))
@@ -115,12 +168,18 @@ def _build(kind: type[M], subject: str, fields: dict[str, Any]) -> M:
     known = kind.DESCRIPTOR.fields_by_name
     for name, value in fields.items():
         if name not in known:
-            close = get_close_matches(name, [*known, "cpu", "memory", "gpus", "zone"], 1)
+            close = get_close_matches(name, [*known, "cpu", "memory", "gpus", "gpu_memory", "zone"], 1)
             remedy = f"did you mean {close[0]}?" if close else f"see {kind.__name__} for those that there are"
             raise TypeError(f"{subject}: {name}: there is no such field; {remedy}")
         inner = known[name].message_type
         if inner and inner.full_name == "google.protobuf.Duration" and not isinstance(value, Duration | None):
             fields[name] = duration(value, f"{subject}: {name}")
+        elif inner and inner.full_name == "google.protobuf.Timestamp" and isinstance(value, datetime):
+            # protobuf would read a naive time as UTC, where Python means local time.
+            fields[name] = Timestamp()
+            fields[name].FromDatetime(value.astimezone())
+        elif (enum := known[name].enum_type) and isinstance(value, str):
+            fields[name] = _choice(enum, value, f"{subject}: {name}")
         elif isinstance(value, str) and known[name].default_value == []:
             # protobuf would take each letter for an element.
             raise TypeError(f"{subject}: {name}: {value!r} is one string; give a list")
@@ -134,6 +193,15 @@ def _build(kind: type[M], subject: str, fields: dict[str, Any]) -> M:
             except (TypeError, ValueError, AttributeError) as error:
                 raise TypeError(f"{subject}: {name}: cannot be {value!r}: {error}; see {kind.__name__}") from None
         raise
+
+
+def _choice(enum: Any, word: str, name: str) -> int:
+    unspecified, *choices = enum.values
+    prefix = unspecified.name.removesuffix("UNSPECIFIED")
+    numbers: dict[str, int] = {choice.name.removeprefix(prefix).lower(): choice.number for choice in choices}
+    if word not in numbers:
+        raise ValueError(f"{name}: {word!r} is not one; give {' or '.join(numbers)}")
+    return numbers[word]
 
 
 def duration(value: Seconds, name: str) -> Duration:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from google.protobuf.message import Message
 
+from berth import pb
 from berth._errors import BatchError, Error, ItemError
 from berth._protocol.status import item_error
 
@@ -32,22 +33,62 @@ def batches(items: Iterable[Item], max_bytes: int = _BATCH_BYTES) -> Iterator[li
         yield batch
 
 
+def fit(pods: Sequence[pb.PodSpec]) -> bool:
+    """Whether one call can carry all the pods."""
+    return len(pods) <= MAX_ITEMS and sum(map(_pod_bytes, pods)) <= _BATCH_BYTES
+
+
+def pod_batches(pods: Sequence[pb.PodSpec]) -> Iterator[list[int]]:
+    """Yield the indexes of each call's pods. A group travels with its first member, if one call can carry it."""
+    parties: dict[object, list[int]] = {}
+    for i, pod in enumerate(pods):
+        parties.setdefault((pod.namespace or "default", pod.group.name) if pod.HasField("group") else i, []).append(i)
+    sizes = [_pod_bytes(pod) for pod in pods]
+    batch: list[int] = []
+    total = 0
+    for party in parties.values():
+        # A party begins a new call unless all of it fits this one. One that fits no call goes on into the next.
+        count, size = len(party), sum(sizes[i] for i in party)
+        for i in party:
+            if batch and (len(batch) + count > MAX_ITEMS or total + max(size, sizes[i]) > _BATCH_BYTES):
+                yield sorted(batch)
+                batch, total = [], 0
+            batch.append(i)
+            count, size, total = 1, 0, total + sizes[i]
+    if batch:
+        yield sorted(batch)
+
+
+def _pod_bytes(pod: pb.PodSpec) -> int:
+    return pod.ByteSize() + 2 * _FRAMING_BYTES  # PlacePods wraps each pod once more
+
+
+def _runs(items: list[Item]) -> Iterator[range]:
+    end = 0
+    for batch in batches(items):
+        yield range(end, end := end + len(batch))
+
+
 async def write(
-    items: Iterable[Item],
+    items: list[Item],
     send: Callable[[list[Item]], Awaitable[Sequence[Any]]],
     value: Callable[[Any], Any] = lambda result: result,
+    calls: Iterable[Sequence[int]] | None = None,
 ) -> list[Any]:
-    """Return the value of each item's result. Refusals stop nothing, and are raised together at the end."""
+    """Return the value of each item's result. Refusals stop nothing, and are raised together at the end.
+
+    calls has the indexes of each call's items, ascending. By default they go in order.
+    """
     outcomes: list[Any] = []
     try:
-        for batch in batches(items):
+        for indexes in calls or _runs(items):
+            batch = [items[i] for i in indexes]
             results = await send(batch)
             if len(results) != len(batch):
                 raise Error(f"the server gave {len(results)} results for {len(batch)} items", code="INTERNAL")
-            outcomes += (
-                item_error(result.error, item, result) if result.HasField("error") else value(result)
-                for item, result in zip(batch, results, strict=True)
-            )
+            outcomes += [None] * (indexes[-1] + 1 - len(outcomes))
+            for i, result in zip(indexes, results, strict=True):
+                outcomes[i] = item_error(result.error, items[i], result) if result.HasField("error") else value(result)
     except Error as error:
         error.results = outcomes
         raise

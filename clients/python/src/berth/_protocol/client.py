@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from google.protobuf.message import Message
 
@@ -20,10 +20,12 @@ from berth._protocol.runtime import Method
 from berth._protocol.source import OnFailure, OnResync, Source, SourceConfig
 from berth._protocol.timing import Deadline, Seconds, seconds
 from berth._protocol.watch import Watch
-from berth._values import Cause, FilterOptions, NamedNode, NamedPod, PodOptions, Some, listed, specs
+from berth._values import Cause, FilterOptions, GroupOptions, NamedNode, NamedPod, PodOptions, Some, listed, specs
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+Page = TypeVar("Page", pb.ListPodsResponse, pb.ListNodesResponse, pb.ListQueuesResponse, pb.ListGroupsResponse)
 
 
 class Operations:
@@ -64,6 +66,25 @@ class Operations:
         """Place each pod as place does. If some fail, the others stay placed, and are in BatchError.results."""
         items = [pb.PodToPlace(pod=pod) for pod in specs(pods, pb.PodSpec)]
         return await placing.place(self._connection, items, wait, Deadline(timeout))
+
+    async def place_group(
+        self,
+        name: str,
+        pods: Iterable[pb.PodSpec],
+        *,
+        min_size: int | None = None,
+        wait: Seconds = 0,
+        timeout: Seconds | None = None,
+        **options: Unpack[GroupOptions],
+    ) -> list[pb.Placement]:
+        """Make pods the members of a group, send them in one call, and return their placements in order.
+
+        By default all must fit. Members beyond min_size wait for room too, and are left out if they get none.
+        If the minimum finds no room, or any member is refused, it raises that and releases those that it placed.
+        """
+        members = specs(pods, pb.PodSpec)
+        group = values.group(name, len(members) if min_size is None else min_size, **options)
+        return await placing.place_group(self._connection, group, members, wait, Deadline(timeout))
 
     async def place_again(
         self,
@@ -150,6 +171,38 @@ class Operations:
             request = pb.ExplainPodRequest(pod=values.pod_ref(pod))
         return await self._connection.call(methods.EXPLAIN_POD, request, Deadline(timeout), repeat=True)
 
+    async def explain_group(
+        self, name: str, namespace: str = "default", *, timeout: Seconds | None = None
+    ) -> pb.ExplainPodResponse:
+        """Explain a group's oldest pending member. The reply's `group` says how many members would fit."""
+        request = pb.ExplainPodRequest(group=pb.GroupRef(namespace=namespace, name=name))
+        return await self._connection.call(methods.EXPLAIN_POD, request, Deadline(timeout), repeat=True)
+
+    async def set_queues(self, queues: Some[pb.QueueSpec], *, timeout: Seconds | None = None) -> list[str]:
+        """Add or replace queues, all of them or none, and return the names of those that changed."""
+        request = pb.SetQueuesRequest(queues=specs(queues, pb.QueueSpec))
+        return list((await self._connection.call(methods.SET_QUEUES, request, Deadline(timeout), repeat=True)).changed)
+
+    async def remove_queues(self, names: Some[str], *, timeout: Seconds | None = None) -> list[str]:
+        """Remove queues, all of them or none, and return the names of those that there were. It is not sent again."""
+        request = pb.RemoveQueuesRequest(names=listed(names))
+        response = await self._connection.call(methods.REMOVE_QUEUES, request, Deadline(timeout), repeat=False)
+        return list(response.changed)
+
+    async def list_queues(self, *, timeout: Seconds | None = None) -> AsyncGenerator[pb.Queue, None]:
+        """Yield queues by name, each with its use, backlog and share."""
+        async for page in self._pages(methods.LIST_QUEUES, pb.ListQueuesRequest(), timeout):
+            for queue in page.queues:
+                yield queue
+
+    async def list_groups(
+        self, namespace: str = "", *, timeout: Seconds | None = None
+    ) -> AsyncGenerator[pb.Group, None]:
+        """Yield the groups of a namespace, or of all, by name."""
+        async for page in self._pages(methods.LIST_GROUPS, pb.ListGroupsRequest(namespace=namespace), timeout):
+            for group in page.groups:
+                yield group
+
     async def list_pods(
         self,
         filter: pb.PodFilter | None = None,
@@ -160,26 +213,18 @@ class Operations:
     ) -> AsyncGenerator[pb.Pod, None]:
         """Yield pods by namespace and name. Each page is read at its own revision, and has the whole timeout."""
         request = pb.ListPodsRequest(filter=values.pod_filter(filter, options), states=states)
-        while True:
-            page = await self._connection.call(methods.LIST_PODS, request, Deadline(timeout), repeat=True)
+        async for page in self._pages(methods.LIST_PODS, request, timeout):
             for pod in page.pods:
                 yield pod
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
 
     async def list_nodes(
         self, labels: pb.LabelSelector | Mapping[str, str] | None = None, *, timeout: Seconds | None = None
     ) -> AsyncGenerator[pb.Node, None]:
         """Yield nodes by name. Each page is read at its own revision, and has the whole timeout."""
         request = pb.ListNodesRequest(selector=values.selector(labels))
-        while True:
-            page = await self._connection.call(methods.LIST_NODES, request, Deadline(timeout), repeat=True)
+        async for page in self._pages(methods.LIST_NODES, request, timeout):
             for node in page.nodes:
                 yield node
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
 
     def watch(
         self,
@@ -289,6 +334,14 @@ class Operations:
         """
         config = SourceConfig(name, list, interval, ignore_placements, max_unacknowledged, on_resync, on_failure)
         return Source(self._connection, config)
+
+    async def _pages(self, method: Method[Page], request: Any, timeout: Seconds | None) -> AsyncGenerator[Page, None]:
+        while True:
+            page = await self._connection.call(method, request, Deadline(timeout), repeat=True)
+            yield page
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
 
     async def _write(
         self,

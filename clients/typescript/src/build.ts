@@ -24,10 +24,21 @@ export function builder<Schema extends DescMessage>(schema: Schema) {
           throw invalid(key, `is not a field of a ${schema.name}; check its spelling, which is in camelCase`);
         }
         if (!member || value === undefined || value === null) continue;
+        if (member.kind === "field" && member.fieldKind === "map") checkMap(key, value);
+        if (member.kind === "field" && member.fieldKind === "list" && !Array.isArray(value)) {
+          // Each letter of a string would be taken for an element.
+          throw invalid(key, "is not a list; give an array");
+        }
         const nested = member.kind === "oneof" || member.message;
         message[key] = nested ? (create<DescMessage>(schema, { [key]: value } as never) as Plain)[key] : value;
       }
     }
     return message as MessageShape<Schema>;
   };
+}
+
+/** A `Map` has no keys of its own, so it would pass for an empty object. */
+export function checkMap(field: string, value: unknown): void {
+  if (typeof value === "object" && value !== null && !(Symbol.iterator in value)) return;
+  throw invalid(field, 'is not a plain object; give one such as { key: "value" }');
 }

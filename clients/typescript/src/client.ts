@@ -1,4 +1,4 @@
-import { create, type DescService, isMessage } from "@bufbuild/protobuf";
+import { type DescService, isMessage } from "@bufbuild/protobuf";
 import { areMany, type Items, inBatches, listOf } from "./batch.js";
 import { Channel, type ClientOptions } from "./channel.js";
 import { BatchError, BerthError } from "./errors.js";
@@ -18,11 +18,13 @@ import {
   type NodeFilter,
   nodeRef,
   nodeSelector,
+  nodeSpec,
   type PodFilter,
   type PodValues,
   pod,
   podFilter,
   podRef,
+  podSpec,
   refuseOthers,
 } from "./values.js";
 import { Watch, type WatchOptions } from "./watch.js";
@@ -78,7 +80,7 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
   async place(given: string | pb.PodSpec, options: PodValues & PlaceOptions = {}): Promise<pb.Placement> {
     const { waitMs, signal, timeoutMs, ...values } = options;
     if (typeof given !== "string") refuseOthers(values, "the options of a pod that is given as a spec");
-    const spec = typeof given === "string" ? pod(given, values) : given;
+    const spec = typeof given === "string" ? pod(given, values) : podSpec(given);
     return (await this.placeAll(spec, { waitMs, signal, timeoutMs }))[0] as pb.Placement;
   }
 
@@ -87,7 +89,11 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
    * those whose uids the client made are released, which can take five more seconds.
    */
   placeAll(pods: Items<pb.PodSpec>, options: PlaceOptions = {}): Promise<pb.Placement[]> {
-    const placing = this.#write(pods, options, (scope, all) => placeAll(this.#channel, scope, all, options.waitMs));
+    const placing = this.#write(pods, options, (scope, all) => {
+      const { waitMs, signal: _signal, timeoutMs: _timeoutMs, ...others } = options;
+      refuseOthers(others, "the options of placeAll");
+      return placeAll(this.#channel, scope, all.map(podSpec), waitMs);
+    });
     this.#placing.add(placing);
     return placing.finally(() => this.#placing.delete(placing));
   }
@@ -95,7 +101,7 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
   /** Rejects a placement that did not work, and returns the next. `spec` is the one that was placed. */
   placeAgain(spec: pb.PodSpec, failed: pb.Placement, options: PlaceOptions & Rejection = {}): Promise<pb.Placement> {
     return this.#run(options, (scope) => {
-      const pod = { ...create(pb.PodSpecSchema, spec), uid: failed.uid };
+      const pod = { ...podSpec(spec), uid: failed.uid };
       const item = { pod, rejectedAssignmentId: failed.assignmentId, rejection: rejection(options) };
       return placeAgain(this.#channel, scope, item, options.waitMs);
     });
@@ -103,7 +109,7 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
 
   /** Queues pods, whose placements then arrive on a watch. A pod without a uid is given one, unless it is running. */
   submit(pods: Items<pb.PodSpec>, options?: CallOptions): Promise<pb.PodResult[]> {
-    return this.#write(pods, options, (scope, all) => submit(this.#channel, scope, all));
+    return this.#write(pods, options, (scope, all) => submit(this.#channel, scope, all.map(podSpec)));
   }
 
   override report(reports: Items<Fields<typeof pb.PodReportSchema>>, options?: CallOptions): Promise<pb.PodResult[]> {
@@ -125,7 +131,9 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
   /** Adds nodes, or replaces what they reported. It makes no uids: a new one would replace the node itself. */
   registerNodes(nodes: Items<pb.NodeSpec>, options?: CallOptions): Promise<pb.NodeResult[]> {
     return this.#write(nodes, options, (scope, all) =>
-      inBatches(all, (batch) => this.#channel.call(scope, nodeCalls.registerNodes, { nodes: batch }, true)),
+      inBatches(all.map(nodeSpec), (batch) =>
+        this.#channel.call(scope, nodeCalls.registerNodes, { nodes: batch }, true),
+      ),
     );
   }
 

@@ -50,6 +50,8 @@ export async function placeAgain(channel: Channel, scope: Scope, item: PodToPlac
 async function placeBatch(channel: Channel, scope: Scope, items: PodToPlace[], until: number) {
   const request = () => ({ items, wait: durationFromMs(Math.max(0, Math.ceil(until - performance.now()))) });
   const { results } = await channel.call(scope, placePods, request, true);
+  // The caller gave a pod, as to `submit`, and never saw the item around it.
+  for (const { error } of results) if (error) error.field = error.field.replace(/^pod\./, "");
   const pods = items.map((item) => item.pod);
   return complete(channel, scope, pods, results);
 }

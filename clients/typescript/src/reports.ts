@@ -25,9 +25,12 @@ export abstract class Reporter<Result> {
   /** Tells berth what became of assignments. The other methods make the reports from placements. */
   abstract report(reports: Items<Report>, options?: CallOptions): Promise<Result>;
 
-  /** Says that pods run. With `notReady`, they cannot serve until they are confirmed again without it. */
-  confirm(placements: Items<pb.Placement>, options: CallOptions & { notReady?: boolean } = {}): Promise<Result> {
-    return this.#answer(placements, options, () => ({ outcome: pb.Outcome.RUNNING, notReady: options.notReady }));
+  /** Says that pods run. With `ready: false`, they cannot serve until they are confirmed again without it. */
+  confirm(placements: Items<pb.Placement>, options: CallOptions & { ready?: boolean } = {}): Promise<Result> {
+    return this.#answer(placements, options, () => ({
+      outcome: pb.Outcome.RUNNING,
+      notReady: options.ready === false,
+    }));
   }
 
   /** Says that pods could not be started. Those that were submitted wait for another node. */

@@ -1,9 +1,9 @@
 import { batches } from "./batch.js";
 import type { Channel } from "./channel.js";
-import { BerthError, ItemError } from "./errors.js";
+import { BerthError, ItemError, invalid } from "./errors.js";
 import * as pb from "./gen/index.js";
 import { type CallOptions, Condition, type Scope } from "./scope.js";
-import type { Fields } from "./values.js";
+import { type Fields, nodeSpec, podSpec, refuseOthers } from "./values.js";
 
 /** All the nodes and pods that a source has. */
 export interface Listing {
@@ -36,10 +36,14 @@ export type StateMessage = NonNullable<Fields<typeof pb.StreamStateRequestSchema
 
 /** Copies a listing, so that the source's state may change while it is being sent. */
 export async function takeListing(list: List, signal: AbortSignal): Promise<StateMessage[]> {
-  const { nodes = [], pods = [] } = await list(signal);
+  const listing = await list(signal);
+  // An array has neither part, and would pass for a source that has nothing.
+  if (Symbol.iterator in listing) throw invalid("list", "returned a list; return { nodes, pods }");
+  const { nodes = [], pods = [], ...others } = listing;
+  refuseOthers(others, "a listing");
   const chunks = [
-    ...Array.from(batches([...nodes]), (batch) => ({ nodes: batch })),
-    ...Array.from(batches([...pods]), (batch) => ({ pods: batch })),
+    ...Array.from(batches(Array.from(nodes, nodeSpec)), (batch) => ({ nodes: batch })),
+    ...Array.from(batches(Array.from(pods, podSpec)), (batch) => ({ pods: batch })),
   ];
   return chunks.map((value) => ({ case: "resyncChunk", value }));
 }
@@ -88,7 +92,7 @@ export async function resyncNodes(
 ) {
   const { dryRun, force, ignorePlacements } = options;
   const { revision: sinceRevision } = await channel.call(scope, pb.ClusterService.method.getCluster, {});
-  const pods = [...(await scope.race(Promise.resolve(list(scope.signal))))];
+  const pods = Array.from(await scope.race(Promise.resolve(list(scope.signal))), podSpec);
   const request = channel.withDefaults(pb.ResyncNodesRequestSchema, {
     nodes,
     pods,

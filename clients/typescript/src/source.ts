@@ -11,7 +11,7 @@ import { type CallOptions, milliseconds } from "./scope.js";
 import { Backlog } from "./source-backlog.js";
 import { Link, type SourceState } from "./source-link.js";
 import { Lister } from "./source-lister.js";
-import { type Fields, type NamedNode, type NamedPod, nodeRef, podRef } from "./values.js";
+import { type Fields, type NamedNode, type NamedPod, nodeRef, nodeSpec, podRef, podSpec } from "./values.js";
 
 /** Beyond any valid item. It keeps a wrong one from ending the stream. */
 const maxItemBytes = 8 << 20;
@@ -84,7 +84,7 @@ export class Source extends Reporter<void> implements AsyncDisposable {
 
   /** Sends nodes that are new, or have changed. */
   registerNodes(nodes: Items<pb.NodeSpec>, options?: CallOptions): Promise<void> {
-    return this.#sendEach(nodes, options, (value) => ({ case: "registerNode", value }));
+    return this.#sendEach(nodes, options, (node) => ({ case: "registerNode", value: nodeSpec(node) }));
   }
 
   /** Sends that nodes are gone. */
@@ -94,7 +94,7 @@ export class Source extends Reporter<void> implements AsyncDisposable {
 
   /** Sends new pods. It makes no uids, since `list` must give the same ones. */
   submit(pods: Items<pb.PodSpec>, options?: CallOptions): Promise<void> {
-    return this.#sendEach(pods, options, (value) => ({ case: "submitPod", value }));
+    return this.#sendEach(pods, options, (pod) => ({ case: "submitPod", value: podSpec(pod) }));
   }
 
   override report(reports: Items<Fields<typeof pb.PodReportSchema>>, options?: CallOptions): Promise<void> {

@@ -1,6 +1,6 @@
-import { create, type DescMessage, type MessageInitShape } from "@bufbuild/protobuf";
+import { create, type DescMessage, isMessage, type MessageInitShape } from "@bufbuild/protobuf";
 import { durationFromMs } from "@bufbuild/protobuf/wkt";
-import { builder } from "./build.js";
+import { builder, checkMap } from "./build.js";
 import { invalid } from "./errors.js";
 import * as pb from "./gen/index.js";
 
@@ -72,12 +72,12 @@ export function pod(name: string, values: PodValues = {}): pb.PodSpec {
   const { cpu, memory, requests, gpus, gpuModel, zone, region, gracePeriodMs, waitDeadlineMs, ...fields } = values;
   const spec = buildPod(fields, {
     name,
-    requests: overlay(requests, { cpu, memory }),
-    nodeSelector: overlay(fields.nodeSelector, { [zoneLabel]: zone, [regionLabel]: region }),
-    devices: gpus !== undefined || gpuModel ? [...(fields.devices ?? []), ...gpuRequests(gpus, gpuModel)] : undefined,
+    requests: overlay("requests", requests, { cpu, memory }),
+    nodeSelector: overlay("nodeSelector", fields.nodeSelector, { [zoneLabel]: zone, [regionLabel]: region }),
+    devices: gpus != null || gpuModel ? [...(fields.devices ?? []), ...gpuRequests(gpus ?? 0, gpuModel)] : undefined,
   });
-  if (gracePeriodMs !== undefined) spec.gracePeriod = duration("gracePeriodMs", gracePeriodMs);
-  if (waitDeadlineMs !== undefined) spec.waitDeadline = duration("waitDeadlineMs", waitDeadlineMs);
+  if (gracePeriodMs != null) spec.gracePeriod = duration("gracePeriodMs", gracePeriodMs);
+  if (waitDeadlineMs != null) spec.waitDeadline = duration("waitDeadlineMs", waitDeadlineMs);
   return spec;
 }
 
@@ -86,14 +86,15 @@ export function node(name: string, values: NodeValues = {}): pb.NodeSpec {
   const { cpu, memory, allocatable, gpus, gpuModel, zone, region, ...fields } = values;
   return buildNode(fields, {
     name,
-    allocatable: overlay(allocatable, { cpu, memory }),
-    labels: overlay(fields.labels, { [zoneLabel]: zone, [regionLabel]: region }),
-    devices: [...(fields.devices ?? []), ...gpuDevices(gpus, gpuModel)],
+    allocatable: overlay("allocatable", allocatable, { cpu, memory }),
+    labels: overlay("labels", fields.labels, { [zoneLabel]: zone, [regionLabel]: region }),
+    devices: [...(fields.devices ?? []), ...gpuDevices(gpus ?? 0, gpuModel)],
   });
 }
 
 export function podFilter({ labels, ...fields }: PodFilter): pb.PodFilter {
   if (!labels) return buildFilter(fields);
+  checkMap("labels", labels);
   const { matchLabels, matchExpressions } = fields.selector ?? {};
   const selector = { matchLabels: { ...matchLabels, ...labels }, matchExpressions };
   return buildFilter(fields, { selector });
@@ -113,17 +114,39 @@ export function nodeRef(node: NamedNode): pb.NodeRef {
   return create(pb.NodeRefSchema, typeof node === "string" ? { name: node } : { name: node.name, uid: node.uid });
 }
 
+/** Refuses plain values in place of a spec. Their `cpu` would be dropped, and the pod would take no room. */
+export function podSpec(given: pb.PodSpec): pb.PodSpec {
+  if (isMessage(given, pb.PodSpecSchema)) return given;
+  throw invalid("pod", "is not a PodSpec; make one with pod(name, values)");
+}
+
+/** Refuses plain values in place of a spec, as `podSpec` does. */
+export function nodeSpec(given: pb.NodeSpec): pb.NodeSpec {
+  if (isMessage(given, pb.NodeSpecSchema)) return given;
+  throw invalid("node", "is not a NodeSpec; make one with node(name, values)");
+}
+
 /** Throws if anything is left of an object once its known keys are taken out. */
 export function refuseOthers(others: object, of: string): void {
   for (const key in others) throw invalid(key, `is not part of ${of}; check its spelling`);
 }
 
-function overlay(base: Record<string, Quantity> | undefined, more: Record<string, Quantity | undefined>) {
+function overlay(
+  field: string,
+  base: Record<string, Quantity> | undefined,
+  more: Record<string, Quantity | undefined>,
+) {
+  if (base != null) checkMap(field, base);
   const all: Record<string, string> = {};
   for (const part of [base, more]) {
-    for (const key in part) if (part[key] !== undefined) all[key] = String(part[key]);
+    for (const key in part) if (part[key] != null) all[key] = text(part[key]);
   }
   return all;
+}
+
+/** Rounding keeps 0.1 + 0.2 from asking for more than 300m. */
+function text(value: Quantity): string {
+  return String(typeof value === "number" ? Number(value.toFixed(9)) : value);
 }
 
 function duration(field: string, ms: number) {
@@ -131,7 +154,7 @@ function duration(field: string, ms: number) {
   return durationFromMs(ms);
 }
 
-function gpuRequests(gpus = 0, model?: string | string[]): Fields<typeof pb.DeviceRequestSchema>[] {
+function gpuRequests(gpus: number, model?: string | string[]): Fields<typeof pb.DeviceRequestSchema>[] {
   if (gpus === 0) return noGpus(model);
   const selector = model ? [{ key: "model", operator: pb.Operator.IN, values: [model].flat() }] : [];
   if (isGpuCount(gpus)) return [{ amount: { case: "count", value: gpus }, selector }];
@@ -139,7 +162,7 @@ function gpuRequests(gpus = 0, model?: string | string[]): Fields<typeof pb.Devi
   throw invalid("gpus", `${gpus} cannot be granted; give a whole number up to ${mostGpus}, or a share such as 0.5`);
 }
 
-function gpuDevices(gpus = 0, model?: string): Fields<typeof pb.DeviceSchema>[] {
+function gpuDevices(gpus: number, model?: string): Fields<typeof pb.DeviceSchema>[] {
   if (gpus === 0) return noGpus(model);
   if (!isGpuCount(gpus)) throw invalid("gpus", `${gpus} is not a count; give a whole number up to ${mostGpus}`);
   const attributes = model ? { model: { value: { case: "text" as const, value: model } } } : undefined;

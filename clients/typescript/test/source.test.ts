@@ -109,3 +109,16 @@ test("an agent's resync removes what has gone from its node, and leaves the othe
   const left = (await collect(client.listPods())).map(({ spec }) => [spec?.name, spec?.priority]);
   assert.deepEqual(left, [["kept", 7]]);
 });
+
+test("a listing of the wrong shape is not taken for an empty one", async (t) => {
+  const { client } = await scene(t);
+  await client.resync("fleet", () => ({ pods: [pod("job")] }));
+  const listings = { list: [pod("job")], jobs: { jobs: [pod("job")] }, pod: { pods: [{ name: "job", cpu: 1 }] } };
+  for (const [field, listing] of Object.entries(listings)) {
+    await assert.rejects(
+      client.resync("fleet", () => listing as never, { force: true }),
+      { field },
+    );
+  }
+  assert.equal((await client.getPod("job")).spec?.name, "job");
+});

@@ -26,6 +26,11 @@ test("plain values become a node's spec", () => {
   });
 });
 
+test("a sum is not rounded up, and null is no value", () => {
+  const spec = pod("web", { cpu: 0.1 + 0.2, memory: null, zone: null, gpus: null, gracePeriodMs: null } as object);
+  assert.deepEqual(toJson(pb.PodSpecSchema, spec), { name: "web", requests: { cpu: "0.3" } });
+});
+
 test("a spec can be spread into another", () => {
   const copy = pod("copy", { ...pod("web", { cpu: 1 }), gpus: 1 });
   const expected = { name: "copy", requests: { cpu: "1" }, devices: [{ count: 1 }] };
@@ -40,6 +45,16 @@ test("bad input is refused by field, before anything is sent", async () => {
     ["gpus", () => pod("web", { gpus: Number.NaN })],
     ["gpus", () => node("n1", { gpus: 0.5 })],
     ["gpuModel", () => pod("web", { gpuModel: "A100" })],
+    ["avoidNodes", () => pod("web", { avoidNodes: "n1" } as object)],
+    ["labels", () => pod("web", { labels: new Map([["app", "web"]]) } as object)],
+    ["labels", () => node("n1", { labels: ["app=web"] } as object)],
+    ["labels", () => client.watch({ labels: new Map([["app", "web"]]) } as object)],
+    ["requests", () => pod("web", { requests: new Map([["cpu", 1]]) } as object)],
+    ["pod", () => client.place({ name: "web", cpu: 1 } as never)],
+    ["pod", () => client.placeAll([{ name: "web", cpu: 1 }] as never)],
+    ["pod", () => client.submit({ name: "web", cpu: 1 } as never)],
+    ["node", () => client.registerNodes({ name: "n1", cpu: 1 } as never)],
+    ["wait", () => client.placeAll([pod("web")], { wait: 5 } as object)],
     ["gracePeriodMs", () => pod("web", { gracePeriodMs: -1 })],
     ["nodes", () => client.watch({ nodes: "n1" } as object)],
     ["zone", () => client.watchNodes({ zone: "a" } as object)],

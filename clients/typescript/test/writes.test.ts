@@ -10,7 +10,7 @@ test("place returns the node or throws the reason, and never alters the spec", a
   const placement = await client.place(spec);
   assert.deepEqual([placement.node, placement.uid.length, spec.uid], ["n1", 36, ""]);
   await assert.rejects(client.place("big", { cpu: 6 }), { name: "ItemError", reason: "NO_NODE_FITS", message: /cpu/ });
-  await assert.rejects(client.place("odd", { memory: "2GB" }), { field: "pod.requests.memory" });
+  await assert.rejects(client.place("odd", { memory: "2GB" }), { field: "requests.memory" });
   await assert.rejects(client.place("odd", { priority: 0.5 }), { code: "INVALID_ARGUMENT", message: /priority/ });
   assert.equal((await client.explain(pod("big", { cpu: 6 }))).feasibleNodes, 0);
   assert.equal((await client.explain(placement)).chosenNode, "n1");
@@ -110,4 +110,13 @@ test("stubs of every kind have the client's cluster and source", async (t) => {
   const answers = await collect(staging.sync.streamState([{ message: { case: "open", value: {} } }]));
   assert.equal(answers[0]?.revision, (await staging.clusters.getCluster({})).revision);
   assert.deepEqual(await collect(client.listPods()), []);
+});
+
+test("a pod is confirmed as ready unless it is said not to be", async (t) => {
+  const { client } = await scene(t);
+  const placement = await client.place("web");
+  await client.confirm(placement, { ready: false });
+  assert.equal((await client.getPod("web")).placement?.notReady, true);
+  await client.confirm(placement);
+  assert.equal((await client.getPod("web")).placement?.notReady, false);
 });

@@ -2,7 +2,6 @@
 PYTHON ?= python3
 BERTH  ?= ../../bin/berth
 DIST   ?= dist
-DIST   ?= dist
 export BERTH
 
 .PHONY: generate check-generated lint test package bench
@@ -22,7 +21,7 @@ test:
 	$(PYTHON) -m pytest -q
 
 package:
-	$(PYTHON) -m build --no-isolation --wheel --outdir $(DIST) --outdir "$(DIST)"
+	$(PYTHON) -m build --no-isolation --wheel --outdir "$(DIST)"
 
 bench:
 	PYTHONPATH=src $(PYTHON) tests/bench.py

@@ -41,7 +41,7 @@ async def test_place_again_moves_on(client):
 
 async def test_a_refusal_loses_no_other_result(client):
     pods = [berth.pod("a", cpu=1), berth.pod("b", memory="2GB"), berth.pod("c", cpu=9)]
-    with pytest.raises(berth.BatchError, match=r"^2 of 3 items refused; item 1: pod\.requests\.memory: ") as refusal:
+    with pytest.raises(berth.BatchError, match=r"^2 of 3 items refused; item 1: requests\.memory: ") as refusal:
         await client.place_all(pods)
     assert refusal.value.results[0].node
     assert {i: error.reason for i, error in refusal.value.errors.items()} == {1: "INVALID_FIELD", 2: "NO_NODE_FITS"}

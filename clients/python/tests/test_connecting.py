@@ -1,5 +1,7 @@
 import asyncio
+import os
 import subprocess
+import sys
 
 import pytest
 from server import Server, program
@@ -104,3 +106,29 @@ async def test_only_what_is_safe_to_repeat_outlasts_an_outage(connect, server):
         await connect(server.address, retry_time=0.1).get_pod("web")
     server.start()
     assert (await submitting)[0].created
+
+
+FORKING = """
+import os, signal, sys
+import berth
+
+with berth.Client(sys.argv[1]) as client:
+    client.register_nodes(berth.node("n1"))
+    if not os.fork():
+        signal.alarm(30)
+        for either in (client, berth.Client(sys.argv[1])):
+            try:
+                either.place("child")
+            except RuntimeError as error:
+                print(error, flush=True)
+        client.close()
+        os._exit(0)
+    os.wait()
+    print(client.place("parent").node)
+"""
+
+
+def test_a_forked_child_is_refused_and_spares_its_parent(server, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
+    old, new, parent = output(sys.executable, "-c", FORKING, server.address).splitlines()
+    assert ("forked" in old, "forked" in new, parent) == (True, True, "n1")

@@ -70,3 +70,17 @@ def test_both_clients_have_the_same_methods(part):
         return {name for name in dir(getattr(module, part)) if not name.startswith("_")}
 
     assert public(berth) == public(berth.aio)
+
+
+@pytest.mark.parametrize(
+    ("call", "complaint"),
+    [
+        (lambda client: client.place([berth.pod("web")]), "pod: is a list"),
+        (lambda client: client.place_again("web", pb.Placement()), "pod: is a str"),
+        (lambda client: client.watch("n1"), "filter: is a str"),
+        (lambda _: berth.Client("127.0.0.1:1", tls=True), "tls: is a bool"),
+    ],
+)
+def test_a_bad_argument_is_named(call, complaint):
+    with berth.Client("127.0.0.1:1", retry_time=0) as client, pytest.raises(TypeError, match=f"^{complaint}"):
+        call(client)

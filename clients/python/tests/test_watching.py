@@ -92,3 +92,26 @@ async def test_a_mirror_without_a_snapshot_does_not_pass_for_empty(connect, serv
         mirror.placements()
     with pytest.raises(berth.DeadlineError):
         await mirror.wait(lambda: True, timeout=0.05)
+
+
+async def test_a_name_that_passes_to_another_uid_is_two_changes(client):
+    def uids(changes):
+        return [(c.before and c.before.uid, c.after and c.after.uid) for c in changes]
+
+    first = await client.place("web", uid="first")
+    backup = [part.data async for part in client.clusters.backup_cluster(pb.BackupClusterRequest())]
+    async with client.mirror() as mirror:
+        await mirror.changes()
+        await client.release(first)
+        await client.place("web", uid="second")
+        await mirror.wait(lambda: (web := mirror.get("web")) and web.uid == "second")
+        assert uids(await mirror.changes()) == [("first", None), (None, "second")]
+        await client.clusters.restore_cluster(pb.RestoreClusterRequest(force=True, data=part) for part in backup)
+        assert uids(await mirror.changes()) == [("second", None), (None, "first")]
+
+
+async def test_a_watch_logs_an_outage_once(connect, server, caplog):
+    server.kill()
+    with pytest.raises(berth.DeadlineError):
+        await anext(connect(server.address).watch(timeout=1))
+    assert [server.address in record.message for record in caplog.records if record.name == "berth"] == [True]

@@ -5,10 +5,11 @@ import os
 import re
 import ssl
 import threading
+import weakref
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import grpc
 
@@ -51,6 +52,10 @@ class TLS:
 class Channels:
     """One channel to each address, made on first use. library is grpc or grpc.aio."""
 
+    _connected: ClassVar["weakref.WeakSet[Channels]"] = weakref.WeakSet()
+    # A child has its parent's sockets without gRPC's threads. Any call would hang, and could break the parent's.
+    _forked: ClassVar[bool] = False
+
     def __init__(self, library: Any, addresses: str | Iterable[str], token: str | None, tls: TLS | None) -> None:
         given = addresses.split(",") if isinstance(addresses, str) else addresses
         self.addresses = [address.strip() for address in given]
@@ -80,16 +85,27 @@ class Channels:
 
     def take_all(self) -> list[Any]:
         """Return the channels for closing, and make no more."""
+        if self._forked:
+            self.closed = True
+            return []
         with self._lock:
             self.closed = True
+            self._connected.discard(self)
             channels, self._channels = self._channels, {}
         return list(channels.values())
 
+    @classmethod
+    def note_fork(cls) -> None:
+        cls._forked = cls._forked or bool(cls._connected)
+
     def _channel(self, address: str) -> Any:
+        if self._forked:
+            raise RuntimeError("this process was forked while a client was connected; fork first, or use spawn")
         with self._lock:
             if self.closed:
                 raise ClosedError("the client is closed")
             if address not in self._channels:
+                self._connected.add(self)
                 # A proxy from the environment would carry a token beyond loopback.
                 options = [*_OPTIONS.items(), ("grpc.enable_http_proxy", int(not _is_loopback(address)))]
                 target = f"dns:///{address}"
@@ -99,6 +115,10 @@ class Channels:
                     else self._library.insecure_channel(target, options)
                 )
             return self._channels[address]
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=Channels.note_fork)
 
 
 def failure(error: Any) -> Error:
@@ -124,6 +144,8 @@ def _is_loopback(address: str) -> bool:
 
 
 def _credentials(tls: TLS) -> Any:
+    if not isinstance(tls, TLS):
+        raise TypeError(f"tls: is a {type(tls).__name__}; give berth.TLS(), or berth.TLS(ca=...) for your own CA")
     if bool(tls.cert) != bool(tls.key):
         raise ValueError("tls: has only one of cert and key; give both or neither")
     ca, key, cert = (Path(file).read_bytes() if file else None for file in (tls.ca, tls.key, tls.cert))

@@ -183,6 +183,8 @@ def node_removals(nodes: Some[NamedNode]) -> list[pb.NodeRemoval]:
 
 
 def pod_filter(base: pb.PodFilter | None, options: FilterOptions) -> pb.PodFilter:
+    if not isinstance(base, pb.PodFilter | None):
+        raise TypeError(f"filter: is a {type(base).__name__}; give a PodFilter, or keywords such as node=")
     fields: dict[str, Any] = dict(options)
     if labels := fields.pop("labels", None):
         fields["selector"] = pb.LabelSelector(match_labels=labels)

@@ -77,6 +77,8 @@ class Operations:
     ) -> pb.Placement:
         """Reject a placement that did not work, and return the next. The pod is the one that was placed."""
         why = values.rejection(message, cause)
+        if not isinstance(pod, pb.PodSpec):
+            raise TypeError(f"pod: is a {type(pod).__name__}; give the spec that was placed, as berth.pod makes it")
         item = pb.PodToPlace(pod=pod, rejected_assignment_id=failed.assignment_id, rejection=why)
         item.pod.uid = failed.uid
         return await placing.place_one(self._connection, item, wait, Deadline(timeout))
@@ -310,6 +312,8 @@ class Operations:
 def _spec(pod: str | pb.PodSpec, options: PodOptions) -> pb.PodSpec:
     if isinstance(pod, str):
         return values.pod(pod, **options)
+    if not isinstance(pod, pb.PodSpec):
+        raise TypeError(f"pod: is a {type(pod).__name__}; give a name or a PodSpec, or use place_all for many")
     if options:
         raise TypeError(f"pod {pod.name!r}: {', '.join(options)}: cannot be added to a spec; give them to berth.pod")
     return pod

@@ -18,7 +18,7 @@ Key = tuple[str, str]
 
 @dataclass(frozen=True)
 class Change:
-    """How one name's placement changed. If the two uids differ, the name has a new holder.
+    """How one pod changed. A name that passes to another uid is two changes: one pod left, and another came.
 
     Attributes:
         before: None if the pod is new to the mirror.
@@ -40,23 +40,26 @@ class Change:
         return placement
 
 
-def apply(pods: dict[Key, pb.Placement], update: Update[pb.PlacementEvent]) -> list[tuple[Key, Change]]:
+def apply(pods: dict[Key, pb.Placement], update: Update[pb.PlacementEvent]) -> list[Change]:
     """Bring pods up to date, and return what that changed."""
     changes = []
     if update.snapshot:
         kept = {(event.placement.namespace, event.placement.name) for event in update.events}
-        changes = [(key, Change(pods.pop(key), None)) for key in list(pods) if key not in kept]
+        changes = [Change(pods.pop(key), None) for key in list(pods) if key not in kept]
     for event in update.events:
         key = (event.placement.namespace, event.placement.name)
         before = pods.get(key)
         if event.removal:
             if before is not None:
-                changes.append((key, Change(pods.pop(key), None, event.removal, event.message)))
+                changes.append(Change(pods.pop(key), None, event.removal, event.message))
         elif before is None or before != event.placement:
+            if before is not None and before.uid != event.placement.uid:
+                changes.append(Change(before, None))
+                before = None
             # A part of a message would keep all of the message in memory.
             pods[key] = after = pb.Placement()
             after.CopyFrom(event.placement)
-            changes.append((key, Change(before, after)))
+            changes.append(Change(before, after))
     return changes
 
 
@@ -72,7 +75,7 @@ class Mirror(Activity):
         super().__init__(connection)
         self._watch, self._on_change = watch, on_change
         self._pods: dict[Key, pb.Placement] = {}
-        self._unread: dict[Key, Change] = {}
+        self._unread: dict[tuple[str, str, str], Change] = {}
         self._cursor, self._revision = "", 0
         self._start(self._follow)
 
@@ -147,14 +150,15 @@ class Mirror(Activity):
         async for update in self._watch:
             with self._monitor:
                 changes = apply(self._pods, update)
-                for key, change in changes:
-                    self._note(key, change)
+                for change in changes:
+                    self._note(change)
                 self._cursor, self._revision = update.cursor, update.revision
             if changes and self._on_change:
-                await self._tell(self._on_change, [change for _, change in changes])
+                await self._tell(self._on_change, changes)
 
-    def _note(self, key: Key, change: Change) -> None:
-        # One entry for a name, and none for a pod that came and went, bounds what a slow reader leaves.
+    def _note(self, change: Change) -> None:
+        # One entry for a pod, and none for one that came and went, bounds what a slow reader leaves.
+        key = (change.placement.namespace, change.placement.name, change.placement.uid)
         if earlier := self._unread.pop(key, None):
             change = replace(change, before=earlier.before)
         if change.before is not None or change.after is not None:

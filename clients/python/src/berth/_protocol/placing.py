@@ -54,6 +54,10 @@ async def place(
     async def send(batch: list[pb.PodToPlace]) -> Sequence[pb.PodResult]:
         unheard.extend(batch)
         results = await attempts(batch)
+        for result in results:
+            if result.HasField("error"):
+                # The caller gave a pod, as to submit, and never saw the item around it.
+                result.error.field = result.error.field.removeprefix("pod.")
         await _complete(connection, [item.pod for item in batch], results, deadline)
         answered.extend(batch)
         unheard.clear()

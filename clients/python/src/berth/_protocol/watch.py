@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from berth import pb
 from berth._errors import ClosedError, Error
-from berth._protocol.activity import Activity
+from berth._protocol.activity import Activity, log
 from berth._protocol.connection import Connection, receive
 from berth._protocol.runtime import Method
 from berth._protocol.status import is_break
@@ -66,7 +66,7 @@ class Watch(Activity, Generic[Event]):
             raise
 
     async def _next(self) -> Update[Event]:
-        backoff = Backoff()
+        backoff, warned = Backoff(), False
         while True:
             self._check()
             try:
@@ -79,6 +79,10 @@ class Watch(Activity, Generic[Event]):
                 self._check()
                 if not is_break(error):
                     raise
+                if not warned:
+                    # With a wrong address it would otherwise wait for ever, and in silence.
+                    log.warning("a watch has no server, and keeps trying: %r", error)
+                    warned = True
                 await self._sleep(self._deadline.cap(backoff.next(error.retry_after)))
                 self._deadline.check(error)
 

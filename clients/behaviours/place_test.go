@@ -26,7 +26,7 @@ func placeRaisesTheReason(s *scene) {
 	if !strings.Contains(why.Message, "too little cpu") {
 		s.Errorf("the message %q does not say what was short", why.Message)
 	}
-	client.do("place", args{"pod": args{"name": "typo", "memory": "2GB"}}).fails(invalid + "pod.requests.memory")
+	client.do("place", args{"pod": args{"name": "typo", "memory": "2GB"}}).fails(invalid + "requests.memory")
 	client.do("place", args{"pod": pod("web", "1")}).succeeds()
 	client.do("place", args{"pod": pod("web", "1")}).fails("AlreadyExists POD_EXISTS")
 	s.equal("the pods", s.podNames(), []string{"web"})
@@ -46,7 +46,7 @@ func placeWaitsForRoom(s *scene) {
 func placeAllKeepsResults(s *scene) {
 	items := s.clientWithNodes("n1").
 		do("place_all", args{"pods": []args{pod("a", "1"), pod("big", "5"), pod("typo", "lots"), pod("b", "1")}}).
-		gives("ok", noNodeFits, invalid+"pod.requests.cpu", "ok")
+		gives("ok", noNodeFits, invalid+"requests.cpu", "ok")
 	s.equal("the nodes", each(items, func(i item) string { return i.Placement.m.GetNode() }), []string{"n1", "", "", "n1"})
 	s.equal("the pods", s.podNames(), []string{"a", "b"})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -79,6 +80,12 @@ func (c *Client) place(ctx context.Context, until time.Time, items []*pb.PodToPl
 	})
 	if err != nil {
 		return nil, err
+	}
+	for _, result := range response.GetResults() {
+		if refusal := result.GetError(); refusal != nil {
+			// The caller gave a pod, as to Submit, and never saw the item around it.
+			refusal.Field = strings.TrimPrefix(refusal.GetField(), "pod.")
+		}
 	}
 	pods := make([]*pb.PodSpec, len(items))
 	for i, item := range items {

@@ -144,7 +144,8 @@ def plain_type(message: DescriptorProto, field: FieldDescriptorProto) -> str:
 
 
 def fields(files: Files) -> Iterator[str]:
-    yield "from collections.abc import Iterable, Mapping\nfrom datetime import datetime\nfrom typing import Any, TypedDict\n"
+    yield "from collections.abc import Iterable, Mapping\nfrom datetime import datetime"
+    yield "from typing import Any, TypedDict\n"
     yield "from berth import pb\nfrom berth._protocol.timing import Seconds"
     for message in (message for file in files for message in file.message_type):
         if message.name in ("PodSpec", "NodeSpec"):

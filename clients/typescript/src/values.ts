@@ -1,6 +1,6 @@
-import { create, type DescMessage, type MessageInitShape } from "@bufbuild/protobuf";
+import { create, type DescMessage, isMessage, type MessageInitShape } from "@bufbuild/protobuf";
 import { durationFromMs, type Timestamp, timestampFromDate } from "@bufbuild/protobuf/wkt";
-import { builder } from "./build.js";
+import { builder, checkMap } from "./build.js";
 import { invalid } from "./errors.js";
 import * as pb from "./gen/index.js";
 
@@ -102,17 +102,17 @@ export type NamedNode = string | { name: string; uid?: string };
 export function pod(name: string, values: PodValues = {}): pb.PodSpec {
   const { cpu, memory, requests, clusterRequests, gpus, gpuModel, gpuMemory, zone, region, ...timed } = values;
   const { gracePeriodMs, waitDeadlineMs, expectedDurationMs, ...fields } = timed;
-  const wanted = gpuRequests(gpus, gpuModel, gpuMemory);
+  const wanted = gpuRequests(gpus ?? 0, gpuModel, gpuMemory);
   const spec = buildPod(fields, {
     name,
-    requests: overlay(requests, { cpu, memory }),
-    nodeSelector: overlay(fields.nodeSelector, { [zoneLabel]: zone, [regionLabel]: region }),
-    clusterRequests: clusterRequests && overlay(clusterRequests),
+    requests: overlay("requests", requests, { cpu, memory }),
+    nodeSelector: overlay("nodeSelector", fields.nodeSelector, { [zoneLabel]: zone, [regionLabel]: region }),
+    clusterRequests: clusterRequests && overlay("clusterRequests", clusterRequests),
     devices: wanted.length > 0 ? [...(fields.devices ?? []), ...wanted] : undefined,
   });
-  if (gracePeriodMs !== undefined) spec.gracePeriod = duration("gracePeriodMs", gracePeriodMs);
-  if (waitDeadlineMs !== undefined) spec.waitDeadline = duration("waitDeadlineMs", waitDeadlineMs);
-  if (expectedDurationMs !== undefined) spec.expectedDuration = duration("expectedDurationMs", expectedDurationMs);
+  if (gracePeriodMs != null) spec.gracePeriod = duration("gracePeriodMs", gracePeriodMs);
+  if (waitDeadlineMs != null) spec.waitDeadline = duration("waitDeadlineMs", waitDeadlineMs);
+  if (expectedDurationMs != null) spec.expectedDuration = duration("expectedDurationMs", expectedDurationMs);
   return spec;
 }
 
@@ -121,9 +121,9 @@ export function node(name: string, values: NodeValues = {}): pb.NodeSpec {
   const { cpu, memory, allocatable, gpus, gpuModel, gpuMemory, zone, region, availableUntil, ...fields } = values;
   return buildNode(fields, {
     name,
-    allocatable: overlay(allocatable, { cpu, memory }),
-    labels: overlay(fields.labels, { [zoneLabel]: zone, [regionLabel]: region }),
-    devices: [...(fields.devices ?? []), ...gpuDevices(gpus, gpuModel, gpuMemory)],
+    allocatable: overlay("allocatable", allocatable, { cpu, memory }),
+    labels: overlay("labels", fields.labels, { [zoneLabel]: zone, [regionLabel]: region }),
+    devices: [...(fields.devices ?? []), ...gpuDevices(gpus ?? 0, gpuModel, gpuMemory)],
     availableUntil: availableUntil && timestamp("availableUntil", availableUntil),
   });
 }
@@ -133,21 +133,22 @@ export function group(name: string, values: GroupValues & { minSize: number }): 
   const { onLoss, replaceTimeoutMs, ...fields } = values;
   const spec = buildGroup(fields, { name, onLoss: choice("onLoss", lossPolicies, onLoss) });
   if (!Array.isArray(spec.preferredTopology)) throw invalid("preferredTopology", "is not a list; give one of labels");
-  if (replaceTimeoutMs !== undefined) spec.replaceTimeout = duration("replaceTimeoutMs", replaceTimeoutMs);
+  if (replaceTimeoutMs != null) spec.replaceTimeout = duration("replaceTimeoutMs", replaceTimeoutMs);
   return spec;
 }
 
 /** Describes a queue: `queue("research", { guarantee: { gpu: 8 }, weight: 2 })`. */
 export function queue(name: string, values: QueueValues = {}): pb.QueueSpec {
   const { guarantee, limit, reclaim, minRunTimeMs, ...fields } = values;
-  const amounts = { guarantee: overlay(guarantee), limit: overlay(limit) };
+  const amounts = { guarantee: overlay("guarantee", guarantee), limit: overlay("limit", limit) };
   const spec = buildQueue(fields, amounts, { name, reclaim: choice("reclaim", reclaims, reclaim) });
-  if (minRunTimeMs !== undefined) spec.minRunTime = duration("minRunTimeMs", minRunTimeMs);
+  if (minRunTimeMs != null) spec.minRunTime = duration("minRunTimeMs", minRunTimeMs);
   return spec;
 }
 
 export function podFilter({ labels, ...fields }: PodFilter): pb.PodFilter {
   if (!labels) return buildFilter(fields);
+  checkMap("labels", labels);
   const { matchLabels, matchExpressions } = fields.selector ?? {};
   const selector = { matchLabels: { ...matchLabels, ...labels }, matchExpressions };
   return buildFilter(fields, { selector });
@@ -167,17 +168,35 @@ export function nodeRef(node: NamedNode): pb.NodeRef {
   return create(pb.NodeRefSchema, typeof node === "string" ? { name: node } : { name: node.name, uid: node.uid });
 }
 
+/** Refuses plain values in place of a spec. Their `cpu` would be dropped, and the pod would take no room. */
+export function podSpec(given: pb.PodSpec): pb.PodSpec {
+  if (isMessage(given, pb.PodSpecSchema)) return given;
+  throw invalid("pod", "is not a PodSpec; make one with pod(name, values)");
+}
+
+/** Refuses plain values in place of a spec, as `podSpec` does. */
+export function nodeSpec(given: pb.NodeSpec): pb.NodeSpec {
+  if (isMessage(given, pb.NodeSpecSchema)) return given;
+  throw invalid("node", "is not a NodeSpec; make one with node(name, values)");
+}
+
 /** Throws if anything is left of an object once its known keys are taken out. */
 export function refuseOthers(others: object, of: string): void {
   for (const key in others) throw invalid(key, `is not part of ${of}; check its spelling`);
 }
 
-function overlay(base: Record<string, Quantity> | undefined, more?: Record<string, Quantity | undefined>) {
+function overlay(field: string, base: Record<string, Quantity> | undefined, more?: Record<string, Quantity | undefined>) {
+  if (base != null) checkMap(field, base);
   const all: Record<string, string> = {};
   for (const part of [base, more]) {
-    for (const key in part) if (part[key] !== undefined) all[key] = String(part[key]);
+    for (const key in part) if (part[key] != null) all[key] = text(part[key]);
   }
   return all;
+}
+
+/** Rounding keeps 0.1 + 0.2 from asking for more than 300m. */
+function text(value: Quantity): string {
+  return String(typeof value === "number" ? Number(value.toFixed(9)) : value);
 }
 
 function duration(field: string, ms: number) {
@@ -197,24 +216,24 @@ function choice<Value extends number>(field: string, words: Record<string, Value
   throw invalid(field, `${JSON.stringify(given)} is not one; give ${Object.keys(words).join(" or ")}`);
 }
 
-function gpuRequests(gpus = 0, model?: string | string[], memory?: Quantity): Fields<typeof pb.DeviceRequestSchema>[] {
-  if (gpus === 0 && memory === undefined) return noGpus(model);
+function gpuRequests(gpus: number, model?: string | string[], memory?: Quantity): Fields<typeof pb.DeviceRequestSchema>[] {
+  if (gpus === 0 && memory == null) return noGpus(model);
   const selector = model ? [{ key: "model", operator: pb.Operator.IN, values: [model].flat() }] : [];
-  if (memory !== undefined) {
+  if (memory != null) {
     if (gpus !== 0) throw invalid("gpuMemory", "is a share of one GPU; give it or gpus, not both");
-    return [{ amount: { case: "memory", value: String(memory) }, selector }];
+    return [{ amount: { case: "memory", value: text(memory) }, selector }];
   }
   if (isGpuCount(gpus)) return [{ amount: { case: "count", value: gpus }, selector }];
   if (gpus >= 0.001 && gpus < 1) return [{ amount: { case: "shareMilli", value: Math.round(gpus * 1000) }, selector }];
   throw invalid("gpus", `${gpus} cannot be granted; give a whole number up to ${mostGpus}, or a share such as 0.5`);
 }
 
-function gpuDevices(gpus = 0, model?: string, memory?: Quantity): Fields<typeof pb.DeviceSchema>[] {
+function gpuDevices(gpus: number, model?: string, memory?: Quantity): Fields<typeof pb.DeviceSchema>[] {
   if (gpus === 0) return noGpus(model, memory);
   if (!isGpuCount(gpus)) throw invalid("gpus", `${gpus} is not a count; give a whole number up to ${mostGpus}`);
   const attributes: Record<string, Fields<typeof pb.AttributeSchema>> = {};
   if (model) attributes.model = { value: { case: "text", value: model } };
-  if (memory !== undefined) attributes.memory = { value: { case: "quantity", value: String(memory) } };
+  if (memory != null) attributes.memory = { value: { case: "quantity", value: text(memory) } };
   return Array.from({ length: gpus }, (_, index) => ({ id: `gpu-${index}`, attributes }));
 }
 

@@ -29,11 +29,14 @@ type request struct {
 	Timeout, Wait, Interval     seconds
 	Name, Node, Cursor, Message string
 	Names                       []string
-	Pod                         berth.Pod
-	Pods                        []berth.Pod
-	Nodes                       []berth.Node
+	Pod                         plainPod
+	Pods                        []plainPod
+	Nodes                       []plainNode
+	Queues                      []berth.Queue
+	Group, Queue                string
 	Placement                   placement
 	Placements                  []placement
+	groupOptions
 
 	// These are what the request is on and, once it has opened something, what later ones are on.
 	*opened `json:"-"`

@@ -29,6 +29,10 @@ var goOperations = map[string]func(context.Context, *request) (any, error){
 	"place_all": func(ctx context.Context, r *request) (any, error) {
 		return asItems(r.client.PlaceAll(ctx, r.Wait.duration(), r.pods()...))
 	},
+	"place_group": func(ctx context.Context, r *request) (any, error) {
+		placed, err := r.client.PlaceGroup(ctx, r.Wait.duration(), r.named(r.Name), r.pods()...)
+		return each(placed, func(p *pb.Placement) placement { return placement{p} }), err
+	},
 	"place_again": func(ctx context.Context, r *request) (any, error) {
 		return asMessage(r.client.PlaceAgain(ctx, r.Wait.duration(), r.Pod.Spec(), r.Placement.m, busy, r.Message))
 	},
@@ -60,10 +64,25 @@ var goOperations = map[string]func(context.Context, *request) (any, error){
 		return asMessage(r.client.GetPod(ctx, "", r.Name))
 	},
 	"list_pods": func(ctx context.Context, r *request) (any, error) {
-		return asNames(r.client.ListPods(ctx, nil), func(p *pb.Pod) string { return p.GetSpec().GetName() })
+		return asList(r.client.ListPods(ctx, &pb.PodFilter{Group: r.Group, Queue: r.Queue}), func(p *pb.Pod) string { return p.GetSpec().GetName() })
 	},
 	"list_nodes": func(ctx context.Context, r *request) (any, error) {
-		return asNames(r.client.ListNodes(ctx, nil), func(n *pb.Node) string { return n.GetSpec().GetName() })
+		return asList(r.client.ListNodes(ctx, nil), func(n *pb.Node) string { return n.GetSpec().GetName() })
+	},
+	"explain_group": func(ctx context.Context, r *request) (any, error) {
+		return asMessage(r.client.ExplainGroup(ctx, "", r.Name))
+	},
+	"list_groups": func(ctx context.Context, r *request) (any, error) {
+		return asList(r.client.ListGroups(ctx, ""), func(g *pb.Group) any { return message[*pb.Group]{g} })
+	},
+	"list_queues": func(ctx context.Context, r *request) (any, error) {
+		return asList(r.client.ListQueues(ctx), func(q *pb.Queue) any { return message[*pb.Queue]{q} })
+	},
+	"set_queues": func(ctx context.Context, r *request) (any, error) {
+		return r.client.SetQueues(ctx, each(r.Queues, berth.Queue.Spec)...)
+	},
+	"remove_queues": func(ctx context.Context, r *request) (any, error) {
+		return r.client.RemoveQueues(ctx, r.Names...)
 	},
 	"get_cluster": func(ctx context.Context, r *request) (any, error) {
 		return asMessage(r.client.Clusters.GetCluster(ctx, &pb.GetClusterRequest{}))
@@ -172,8 +191,8 @@ func goSource(ctx context.Context, r *request) (_ any, err error) {
 	})
 }
 
-func (r *request) pods() []*pb.PodSpec   { return each(r.Pods, berth.Pod.Spec) }
-func (r *request) nodes() []*pb.NodeSpec { return each(r.Nodes, berth.Node.Spec) }
+func (r *request) pods() []*pb.PodSpec   { return each(r.Pods, plainPod.Spec) }
+func (r *request) nodes() []*pb.NodeSpec { return each(r.Nodes, plainNode.Spec) }
 
 func (r *request) placements() []*pb.Placement {
 	return each(r.Placements, func(p placement) *pb.Placement { return p.m })
@@ -181,13 +200,13 @@ func (r *request) placements() []*pb.Placement {
 
 func asMessage[M proto.Message](m M, err error) (any, error) { return message[M]{m}, err }
 
-func asNames[Object any](all iter.Seq2[Object, error], name func(Object) string) (any, error) {
-	var names []string
+func asList[Object, Entry any](all iter.Seq2[Object, error], entry func(Object) Entry) (any, error) {
+	var entries []Entry
 	for object, err := range all {
 		if err != nil {
 			return nil, err
 		}
-		names = append(names, name(object))
+		entries = append(entries, entry(object))
 	}
-	return names, nil
+	return entries, nil
 }

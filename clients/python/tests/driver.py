@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 import threading
+from datetime import datetime
 
 import either
 import grpc
@@ -13,10 +14,17 @@ from google.protobuf.message import Message
 import berth
 from berth import pb
 
+
+def node(available_until=None, **plain):
+    # A naive time, which must be read as local.
+    return berth.node(**plain, available_until=available_until and datetime.fromtimestamp(available_until))
+
+
 ARGUMENTS = {
     "pod": lambda plain: berth.pod(**plain),
     "pods": lambda plain: [berth.pod(**one) for one in plain],
-    "nodes": lambda plain: [berth.node(**one) for one in plain],
+    "nodes": lambda plain: [node(**one) for one in plain],
+    "queues": lambda plain: [berth.queue(**one) for one in plain],
     "placement": lambda plain: ParseDict(plain, pb.Placement()),
     "placements": lambda plain: [ParseDict(one, pb.Placement()) for one in plain],
     "tls": lambda plain: berth.TLS(**plain),
@@ -113,6 +121,9 @@ class Driver:
     def place_all(self, _, client, pods=(), **options):
         return items(client.place_all(pods, **options))
 
+    def place_group(self, _, client, name, pods=(), **options):
+        return client.place_group(name, pods, **options)
+
     def place_again(self, _, client, pod, placement, **options):
         return client.place_again(pod, placement, **options)
 
@@ -148,6 +159,21 @@ class Driver:
 
     async def list_nodes(self, _, client, **options):
         return [node.spec.name async for node in client.list_nodes(**options)]
+
+    def explain_group(self, _, client, name, **options):
+        return client.explain_group(name, **options)
+
+    async def list_groups(self, _, client, **options):
+        return [group async for group in client.list_groups(**options)]
+
+    async def list_queues(self, _, client, **options):
+        return [queue async for queue in client.list_queues(**options)]
+
+    def set_queues(self, _, client, queues=(), **options):
+        return client.set_queues(queues, **options)
+
+    def remove_queues(self, _, client, names=(), **options):
+        return client.remove_queues(names, **options)
 
     def get_cluster(self, _, client, **options):
         return client.clusters.get_cluster(pb.GetClusterRequest(), **options)

@@ -84,3 +84,18 @@ def test_both_clients_have_the_same_methods(part):
 def test_a_bad_argument_is_named(call, complaint):
     with berth.Client("127.0.0.1:1", retry_time=0) as client, pytest.raises(TypeError, match=f"^{complaint}"):
         call(client)
+
+
+def test_a_queue_and_a_group_from_plain_values():
+    assert berth.queue("ml", limit={"gpu": 2.5}, min_run_time=0, reclaim="never") == pb.QueueSpec(
+        name="ml", limit={"gpu": "2.5"}, min_run_time={}, reclaim=pb.RECLAIM_NEVER
+    )
+    assert berth.group("job", 2, on_loss="replace", replace_timeout=30) == pb.GroupSpec(
+        name="job", min_size=2, on_loss=pb.LOSS_POLICY_REPLACE, replace_timeout={"seconds": 30}
+    )
+    with pytest.raises(ValueError, match="on_loss: 'halt' is not one; give replace or stop"):
+        berth.group("job", 2, on_loss="halt")
+    with pytest.raises(TypeError, match="preferred_topology: 'rack' is one string"):
+        berth.group("job", 2, preferred_topology="rack")
+    with pytest.raises(ValueError, match="not both"):
+        berth.pod("web", gpus=2, gpu_memory="10Gi")

@@ -3,6 +3,8 @@ import {
   BerthError,
   Client,
   type ClientOptions,
+  type GroupValues,
+  group,
   ItemError,
   type Listing,
   type Mirror,
@@ -11,13 +13,26 @@ import {
   type PodValues,
   pb,
   pod,
+  type QueueValues,
+  queue,
   type Source,
 } from "@berth-scheduler/client";
 import { fromJson, type JsonValue, toJson } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
 
-type PlainPod = PodValues & { name: string };
-type PlainNode = NodeValues & { name: string };
+interface PlainPod extends Omit<PodValues, "group"> {
+  name: string;
+  group?: { name: string; min_size: number };
+  gpu_memory?: string;
+  expected_duration?: number;
+  cluster_requests?: Record<string, string>;
+}
+
+interface PlainNode extends NodeValues {
+  name: string;
+  gpu_memory?: string;
+  available_until?: number;
+}
 
 /** The arguments of every operation. Each reads its own. */
 export interface Request extends Pick<ClientOptions, "cluster" | "source" | "token" | "tls"> {
@@ -39,6 +54,13 @@ export interface Request extends Pick<ClientOptions, "cluster" | "source" | "tok
   message?: string;
   node?: string;
   cursor?: string;
+  group?: string;
+  queue?: string;
+  queues?: (QueueValues & { name: string })[];
+  min_size?: number;
+  required_topology?: string;
+  preferred_topology?: string[];
+  on_loss?: GroupValues["onLoss"];
 }
 
 export interface Opened {
@@ -61,11 +83,33 @@ type Operations<On> = Record<string, (request: Request, context: Context<On>) =>
 const ms = (seconds: number | undefined) => (seconds === undefined ? undefined : seconds * 1000);
 const limit = (r: Request) => ({ timeoutMs: ms(r.timeout) });
 const waiting = (r: Request) => ({ ...limit(r), waitMs: ms(r.wait) });
-const podOf = ({ name, ...values }: PlainPod) => pod(name, values);
+const podOf = (plain: PlainPod) => pod(plain.name, podValues(plain));
 const podsOf = (r: Request) => (r.pods ?? []).map(podOf);
-const nodesOf = (r: Request) => (r.nodes ?? []).map(({ name, ...values }) => node(name, values));
+const nodesOf = (r: Request) => (r.nodes ?? []).map(nodeOf);
 const placementsOf = (r: Request) => r.placements.map((each) => fromJson(pb.PlacementSchema, each));
 const placementJson = (placement: pb.Placement) => toJson(pb.PlacementSchema, placement);
+
+function podValues({
+  name: _,
+  group: its,
+  gpu_memory,
+  expected_duration,
+  cluster_requests,
+  ...values
+}: PlainPod): PodValues {
+  return {
+    ...values,
+    group: its && group(its.name, { minSize: its.min_size }),
+    gpuMemory: gpu_memory,
+    expectedDurationMs: ms(expected_duration),
+    clusterRequests: cluster_requests,
+  };
+}
+
+function nodeOf({ name, gpu_memory, available_until, ...values }: PlainNode) {
+  const availableUntil = available_until ? new Date(available_until * 1000) : undefined;
+  return node(name, { ...values, gpuMemory: gpu_memory, availableUntil });
+}
 
 export function errorJson(error: unknown) {
   if (!(error instanceof BerthError)) return { code: Code.Unknown, reason: "", field: "", message: String(error) };
@@ -94,11 +138,13 @@ async function items(write: Promise<Result[]>) {
   });
 }
 
-async function names(objects: AsyncIterable<pb.Pod | pb.Node>) {
+async function list<T>(objects: AsyncIterable<T>, entryOf: (object: T) => unknown) {
   const all = [];
-  for await (const { spec } of objects) all.push(spec?.name);
+  for await (const object of objects) all.push(entryOf(object));
   return all;
 }
+
+const names = (objects: AsyncIterable<pb.Pod | pb.Node>) => list(objects, ({ spec }) => spec?.name);
 
 /** Emits why something stopped, unless it was closed. */
 function emitEnd(emit: Context<unknown>["emit"], cause: unknown): void {
@@ -122,9 +168,11 @@ const onAnything: Operations<Opened> = {
 const onClient: Operations<Client> = {
   register_nodes: (r, { on }) => items(on.registerNodes(nodesOf(r), limit(r))),
   remove_nodes: (r, { on }) => items(on.removeNodes(r.names, limit(r))),
-  place: async (r, { on }) => {
-    const { name, ...values } = r.pod;
-    return placementJson(await on.place(name, { ...values, ...waiting(r) }));
+  place: async (r, { on }) => placementJson(await on.place(r.pod.name, { ...podValues(r.pod), ...waiting(r) })),
+  place_group: async (r, { on }) => {
+    const topology = { requiredTopology: r.required_topology, preferredTopology: r.preferred_topology };
+    const options = { minSize: r.min_size, onLoss: r.on_loss, ...topology, ...waiting(r) };
+    return (await on.placeGroup(r.name, podsOf(r), options)).map(placementJson);
   },
   place_all: (r, { on }) => items(on.placeAll(podsOf(r), waiting(r))),
   place_again: async (r, { on }) => {
@@ -140,8 +188,17 @@ const onClient: Operations<Client> = {
   release_names: (r, { on }) => items(on.release(r.names, limit(r))),
   explain: async (r, { on }) => toJson(pb.ExplainPodResponseSchema, await on.explain(r.name, limit(r))),
   get_pod: async (r, { on }) => toJson(pb.PodSchema, await on.getPod(r.name, limit(r))),
-  list_pods: (r, { on }) => names(on.listPods({}, limit(r))),
+  list_pods: (r, { on }) => names(on.listPods({ group: r.group, queue: r.queue }, limit(r))),
   list_nodes: (r, { on }) => names(on.listNodes({}, limit(r))),
+  explain_group: async (r, { on }) => toJson(pb.ExplainPodResponseSchema, await on.explainGroup(r.name, limit(r))),
+  list_groups: (r, { on }) => list(on.listGroups({}, limit(r)), (each) => toJson(pb.GroupSchema, each)),
+  list_queues: (r, { on }) => list(on.listQueues(limit(r)), (each) => toJson(pb.QueueSchema, each)),
+  set_queues: (r, { on }) =>
+    on.setQueues(
+      (r.queues ?? []).map(({ name, ...values }) => queue(name, values)),
+      limit(r),
+    ),
+  remove_queues: (r, { on }) => on.removeQueues(r.names, limit(r)),
   get_cluster: async (r, { on }) => toJson(pb.GetClusterResponseSchema, await on.clusters.getCluster({}, limit(r))),
 
   watch: (r, { on, open, emit }) => {

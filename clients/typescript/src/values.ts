@@ -185,7 +185,11 @@ export function refuseOthers(others: object, of: string): void {
   for (const key in others) throw invalid(key, `is not part of ${of}; check its spelling`);
 }
 
-function overlay(field: string, base: Record<string, Quantity> | undefined, more?: Record<string, Quantity | undefined>) {
+function overlay(
+  field: string,
+  base: Record<string, Quantity> | undefined,
+  more?: Record<string, Quantity | undefined>,
+) {
   if (base != null) checkMap(field, base);
   const all: Record<string, string> = {};
   for (const part of [base, more]) {
@@ -216,7 +220,11 @@ function choice<Value extends number>(field: string, words: Record<string, Value
   throw invalid(field, `${JSON.stringify(given)} is not one; give ${Object.keys(words).join(" or ")}`);
 }
 
-function gpuRequests(gpus: number, model?: string | string[], memory?: Quantity): Fields<typeof pb.DeviceRequestSchema>[] {
+function gpuRequests(
+  gpus: number,
+  model?: string | string[],
+  memory?: Quantity,
+): Fields<typeof pb.DeviceRequestSchema>[] {
   if (gpus === 0 && memory == null) return noGpus(model);
   const selector = model ? [{ key: "model", operator: pb.Operator.IN, values: [model].flat() }] : [];
   if (memory != null) {

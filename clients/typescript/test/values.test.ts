@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Client, node, pb, pod } from "@berth-scheduler/client";
+import { Client, group, node, pb, pod, queue } from "@berth-scheduler/client";
 import { toJson } from "@bufbuild/protobuf";
 
 test("plain values become a pod's spec", () => {
@@ -56,6 +56,13 @@ test("bad input is refused by field, before anything is sent", async () => {
     ["node", () => client.registerNodes({ name: "n1", cpu: 1 } as never)],
     ["wait", () => client.placeAll([pod("web")], { wait: 5 } as object)],
     ["gracePeriodMs", () => pod("web", { gracePeriodMs: -1 })],
+    ["gpuMemory", () => pod("web", { gpus: 2, gpuMemory: "10Gi" })],
+    ["gpuMemory", () => node("n1", { gpuMemory: "10Gi" })],
+    ["availableUntil", () => node("n1", { availableUntil: new Date("soon") })],
+    ["onLoss", () => group("job", { minSize: 1, onLoss: "constructor" as never })],
+    ["preferredTopology", () => group("job", { minSize: 1, preferredTopology: "rack" as never })],
+    ["minsize", () => client.placeGroup("job", pod("web"), { minsize: 1 } as object)],
+    ["reclaim", () => queue("ml", { reclaim: "always" as never })],
     ["nodes", () => client.watch({ nodes: "n1" } as object)],
     ["zone", () => client.watchNodes({ zone: "a" } as object)],
     ["wait", () => client.place("web", { wait: 5 } as object)],

@@ -106,12 +106,29 @@ func (h *podService) PlacePods(ctx context.Context, r *pb.PlacePodsRequest) (*pb
 	if err != nil {
 		return nil, err
 	}
+	if len(requests) < len(results) && isShortGroup(requests) {
+		// Waiting would only put off the news of the members that were refused.
+		for i := range requests {
+			requests[i].Wait = 0
+		}
+	}
 	placed, revision, err := e.Place(ctx, requests, costOf(r, len(requests)))
 	if err != nil {
 		return nil, unanswered(err)
 	}
 	fillGaps(results, func(i int) core.Result[model.Pod] { return placed[i] })
 	return &pb.PlacePodsResponse{Revision: revision, Results: podResults(results)}, nil
+}
+
+// isShortGroup reports whether the pods are all of one group, and fewer than its minimum.
+func isShortGroup(requests []core.PlaceRequest) bool {
+	for _, request := range requests {
+		group := request.Pod.Spec.Group
+		if group == nil || group.Name != requests[0].Pod.Spec.Group.Name || len(requests) >= int(group.MinSize) {
+			return false
+		}
+	}
+	return true
 }
 
 // waitWithin shortens a wait to suit the time that is left. Giving up a little early gets the

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/berth-scheduler/berth/core/internal/cluster"
@@ -18,91 +17,33 @@ type clearing struct {
 	*rehearsal
 	judge  judge
 	review *review
-	// leavers are the pods that are supposed to have gone, and gone counts those of each gang.
+	// leavers are the pods that are supposed to have gone, and gone sums those of each gang.
 	leavers    []*pod
+	forLimits  int
 	left       map[*pod]bool
-	gone       map[*gang]int
+	gone       map[*gang]loss
 	shortlists shortlists
 }
 
-// A judge is the terms on which pods make way: by being evicted, or by finishing.
-type judge interface {
-	// candidates yields all the pods that have a price, and perhaps others.
-	candidates(yield func(*pod) bool)
-	price(p *pod) (price, bool)
-	// admit says whether a pod with a price may go after those that are out of the Settled column. If it is
-	// one of a gang that has lost so many, it may say that the whole gang must.
-	admit(p *pod, gone int) (ok, whole bool)
-	mayRelieve(short *share.Shortage) bool
+// A clearance is seats for a party, and the pods that must go first.
+type clearance struct {
+	seats   []seat
+	leavers []*pod
+	// forLimits is how many of those were picked to relieve a limit, and not to clear a node.
+	forLimits int
 }
 
-// A price is compared part by part. What a set of pods costs is the highest of their prices, with their
-// number put in before the last part.
-type price [4]int64
-
-type offer struct {
-	*pod
-	price price
-	// whole is set if the rest of its gang goes with it.
-	whole bool
-}
-
-func byPrice(a, b offer) int {
-	return cmp.Or(slices.Compare(a.price[:], b.price[:]), byAssignment(b.pod, a.pod))
-}
-
-// shortlists keeps the best few of each ranking, since making one looks at every pod. Each choice is checked
-// when it is taken, so a stale one costs at worst a dearer victim.
-type shortlists map[shortlistKey]*shortlist
-
-type shortlistKey struct {
-	class *cluster.Class
-	// These are zero for a list of nodes.
-	ledger   *share.Ledger
-	resource string
-}
-
-type shortlist struct {
-	nodes []*cluster.Node
-	pods  []*pod
-}
-
-func (lists shortlists) of(key shortlistKey) *shortlist {
-	if lists[key] == nil {
-		lists[key] = &shortlist{}
-	}
-	return lists[key]
-}
-
-// pickFrom takes choices from a list until one is accepted. When the list runs out it ranks afresh, once.
-func pickFrom[T any](list *[]T, rank func() []T, accept func(T) bool) bool {
-	const keptOneIn = 64
-	for ranked := false; ; {
-		if len(*list) == 0 && !ranked {
-			all := rank()
-			*list, ranked = all[:min(len(all), len(all)/keptOneIn+1)], true
-		}
-		if len(*list) == 0 {
-			return false
-		}
-		choice := (*list)[0]
-		if *list = (*list)[1:]; accept(choice) {
-			return true
-		}
-	}
-}
-
-// clearFor seats a party where the judge lets pods make way. It returns the seats and those pods, or nothing.
-func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists) (seats []seat, leavers []*pod) {
+// clearFor seats a party where the judge lets pods make way. If it cannot, the clearance is empty.
+func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists) clearance {
 	as := r.viewerFor(party)
 	as.endsAt = 0 // nobody can say when it will start
 	t := r.beginSeating(party, as)
 	defer t.end()
-	c := &clearing{rehearsal: t.rehearsal, judge: newJudge(), review: r, left: map[*pod]bool{}, gone: map[*gang]int{}, shortlists: lists}
+	c := &clearing{rehearsal: t.rehearsal, judge: newJudge(), review: r, left: map[*pod]bool{}, gone: map[*gang]loss{}, shortlists: lists}
 	anyone := false
 	c.judge.candidates(func(*pod) bool { anyone = true; return false })
 	if t.clearing = c; !anyone {
-		return nil, nil
+		return clearance{}
 	}
 	if slices.ContainsFunc(party.shapes, func(s shape) bool { return limitSignals(s.sample.Class) != nil }) {
 		r.effort += len(r.evicting)
@@ -115,9 +56,9 @@ func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists)
 		r.effort += r.cluster.Size()
 	}
 	if done, _ := t.arrange(); !done {
-		return nil, nil
+		return clearance{}
 	}
-	return slices.Clone(t.seats), slices.Clone(c.leavers)
+	return clearance{slices.Clone(t.seats), slices.Clone(c.leavers), c.forLimits}
 }
 
 // withoutLimits returns a search that overlooks what a clearing sees to itself, and what passes by itself.
@@ -202,7 +143,7 @@ func (c *clearing) costOf(offers []offer) []int64 {
 	}
 	pods := len(offers)
 	for _, o := range offers {
-		if o.whole {
+		if o.whole != nil {
 			pods += c.gangOf(o.Record).live
 		}
 	}
@@ -245,35 +186,43 @@ func (c *clearing) mustGo(n *cluster.Node, trial *preempt.Trial) (_ []offer, ok 
 
 // admitted returns those of the offers that the judge lets go one after another, until that is enough.
 func (c *clearing) admitted(offers []offer, enough func() bool, take func(offer)) (taken []offer) {
+	defer c.rewind(len(c.steps))
 	var wholly []*gang
 	for _, o := range offers {
 		if enough() {
 			break
 		}
 		g := c.gangOf(o.Record)
-		ok := g != nil && slices.Contains(wholly, g)
-		if o.whole = false; !ok {
-			if ok, o.whole = c.judge.admit(o.pod, c.gone[g]); o.whole {
+		if o.whole = nil; !slices.Contains(wholly, g) {
+			var ok bool
+			if ok, o.whole = c.judge.admit(o.pod, c.gone[g]); !ok {
+				continue
+			}
+			if c.unsettle(o); o.whole != nil {
 				wholly = append(wholly, g)
 			}
 		}
-		if ok {
-			take(o)
-			taken = append(taken, o)
-			c.unsettle(o.pod, g, +1)
-		}
-	}
-	for _, o := range taken {
-		c.unsettle(o.pod, c.gangOf(o.Record), -1)
+		take(o)
+		taken = append(taken, o)
 	}
 	return taken
 }
 
-// unsettle supposes for a moment that a pod is on its way out (+1), or takes that back (-1).
-func (c *clearing) unsettle(p *pod, g *gang, sign int) {
-	c.books.Post(&p.Class.Account, p.charge(), columnsOf(p.Record)&share.Settled, -sign)
-	if g != nil && isLive(p) {
-		c.gone[g] += sign
+// unsettle supposes that a pod is on its way out, with its gang if that must go too.
+func (c *clearing) unsettle(o offer) {
+	account, charge, column := &o.Class.Account, o.whole, columnsOf(o.Record)&share.Settled
+	if charge == nil {
+		charge = o.charge()
+	}
+	c.books.Post(account, charge, column, -1)
+	c.steps = append(c.steps, func() { c.books.Post(account, charge, column, +1) })
+	c.countLoss(o.pod)
+}
+
+func (c *clearing) countLoss(p *pod) {
+	if g := c.gangOf(p.Record); g != nil && isLive(p) {
+		before := c.gone[g]
+		c.gone[g], c.steps = before.with(p), append(c.steps, func() { c.gone[g] = before })
 	}
 }
 
@@ -289,6 +238,7 @@ func (c *clearing) clearLimits(class *cluster.Class, charge share.Charge) bool {
 			o, ok := c.offerOf(p)
 			if ok {
 				c.dismiss(o)
+				c.forLimits, c.steps = c.forLimits+1, append(c.steps, func() { c.forLimits-- })
 			}
 			return ok
 		}) {
@@ -327,23 +277,17 @@ func (c *clearing) offerOf(p *pod) (o offer, ok bool) {
 
 // dismiss takes a pod out of the rehearsal, with its gang if that must go too.
 func (c *clearing) dismiss(o offer) {
-	g, pods := c.gangOf(o.Record), []*pod{o.pod}
-	if o.whole {
-		pods = g.where(isLive)
+	pods := []*pod{o.pod}
+	if o.whole != nil {
+		pods = c.gangOf(o.Record).where(isLive)
 	}
 	for _, p := range pods {
 		if c.left[p] {
 			continue
 		}
-		putBack, members := c.without(p), 0
-		if g != nil && isLive(p) {
-			members = 1
-		}
 		c.review.effort += effortOfSearch
-		c.left[p], c.leavers, c.gone[g] = true, append(c.leavers, p), c.gone[g]+members
-		c.steps = append(c.steps, func() {
-			putBack()
-			c.left[p], c.leavers, c.gone[g] = false, c.leavers[:len(c.leavers)-1], c.gone[g]-members
-		})
+		c.left[p], c.leavers = true, append(c.leavers, p)
+		c.steps = append(c.steps, c.without(p), func() { c.left[p], c.leavers = false, c.leavers[:len(c.leavers)-1] })
+		c.countLoss(p)
 	}
 }

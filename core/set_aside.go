@@ -15,7 +15,11 @@ import (
 func (s *Scheduler) maxSetAside() int { return max(s.cluster.Size()/20, 2) }
 
 // A waiter is the judge that evicts nobody, and prices each pod by when it is expected to end.
-type waiter struct{ *review }
+type waiter struct {
+	*review
+	// kept is the nodes on which the party has room set aside already.
+	kept map[*cluster.Node]bool
+}
 
 func (w waiter) candidates(yield func(*pod) bool) {
 	for n := range w.cluster.Nodes() {
@@ -28,17 +32,20 @@ func (w waiter) candidates(yield func(*pod) bool) {
 }
 
 // price expects a pod that does not say, or has overrun, to go on for as long again. One that never ends
-// thus grows ever dearer to wait for.
+// thus grows ever dearer to wait for. Room that has been gathered is given up only for half the wait.
 func (w waiter) price(p *pod) (price, bool) {
 	end := statedEnd(p.Record)
 	if end <= w.now {
 		end = w.now + max(w.now-cmp.Or(end, p.Record.StartedAt, p.Record.AssignedAt), 0)
 	}
+	if w.kept[p.Node] {
+		end -= (end - w.now) / 2
+	}
 	return price{2: int64(end)}, isLive(p) && !p.Class.BelongsToNode
 }
 
-func (waiter) admit(*pod, int) (ok, whole bool) { return true, false }
-func (waiter) mayRelieve(*share.Shortage) bool  { return true }
+func (waiter) admit(*pod, loss) (ok bool, whole share.Charge) { return true, nil }
+func (waiter) mayRelieve(*share.Shortage) bool                { return true }
 
 // statedEnd returns zero for a placed pod that does not say how long it runs.
 func statedEnd(record *model.Pod) model.Time {
@@ -62,25 +69,29 @@ func (r *review) setAsideFor(party *party) bool {
 		}
 		return false
 	}
-	var seats []seat
-	var leavers []*pod
+	var room clearance
 	if timeout > 0 {
-		seats, leavers = r.clearFor(party, func() judge { return waiter{r} }, shortlists{})
+		w := waiter{r, map[*cluster.Node]bool{}}
+		for _, p := range nominees {
+			w.kept[r.nominatedNode(p)] = true
+		}
+		room = r.clearFor(party, func() judge { return w }, shortlists{})
 	}
 	if len(nominees) == 0 {
-		// A pod that one departure would do for gets that room in its turn: nothing smaller can nibble at it.
-		if r.front -= len(seats); len(seats) <= 1 && len(leavers) <= 1 {
+		// A pod that takes only one departure from a node, and one from under a limit, gets that room in its
+		// turn: nothing smaller can nibble at it.
+		if r.front -= len(room.seats); len(room.seats) <= 1 && room.forLimits <= 1 && len(room.leavers)-room.forLimits <= 1 {
 			return false
 		}
 	}
 	// Each choice stands for as long as the party has waited, so one will outlast the pods that it waits for.
 	nomination := model.Nomination{SetAside: true, Until: r.now + max(r.now-since, model.Time(timeout))}
-	for _, p := range leavers {
+	for _, p := range room.leavers {
 		if end := statedEnd(p.Record); end > r.now {
 			nomination.ReadyAt = max(nomination.ReadyAt, end)
 		}
 	}
-	r.nominate(party, seats, nomination)
+	r.nominate(party, room.seats, nomination)
 	return true
 }
 

@@ -197,7 +197,7 @@ func (v *audit) checkGrowth(pod *model.Pod) {
 
 func (v *audit) checkEviction(was, is *model.Pod) {
 	reason := is.Eviction.Reason
-	v.note("evicted: "+[]string{"", "preempted", "replaced", "drained", "tainted", "silent", "pressure", "stray", "reclaimed", "group broken"}[reason], is.Name)
+	v.note("evicted: "+[]string{"", "preempted", "replaced", "drained", "tainted", "silent", "pressure", "stray", "reclaimed", "group broken", "device unhealthy"}[reason], is.Name)
 	// Timers and heartbeats may evict before the round's other commands, so for them only what held throughout binds.
 	decided := reason == model.Preempted || reason == model.Replaced || reason == model.Drained || reason == model.Reclaimed
 	binds := func(before, after bool) bool { return after && (before || decided) }

@@ -125,11 +125,14 @@ class DeviceRequest(google.protobuf.message.Message):
     @property
     def same_attributes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Attributes, such as `numa`, in which its devices must agree with each other, and with those of the
-        pod's other requests that name the attribute too.
+        pod's other requests that name the attribute too. Of two requests that share a kind or an
+        attribute, one must name all that the other does.
         """
     @property
     def alternatives(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DeviceRequest]:
-        """What will do instead, in order of preference. These may not have alternatives of their own."""
+        """What will do instead, in order of preference. These may not have alternatives of their own, and
+        all of a pod's may combine in at most 64 ways.
+        """
     def __init__(
         self,
         *,

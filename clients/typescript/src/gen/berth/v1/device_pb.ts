@@ -156,14 +156,16 @@ export type DeviceRequest = Message<"berth.v1.DeviceRequest"> & {
 
   /**
    * Attributes, such as `numa`, in which its devices must agree with each other, and with those of the
-   * pod's other requests that name the attribute too.
+   * pod's other requests that name the attribute too. Of two requests that share a kind or an
+   * attribute, one must name all that the other does.
    *
    * @generated from field: repeated string same_attributes = 6;
    */
   sameAttributes: string[];
 
   /**
-   * What will do instead, in order of preference. These may not have alternatives of their own.
+   * What will do instead, in order of preference. These may not have alternatives of their own, and
+   * all of a pod's may combine in at most 64 ways.
    *
    * @generated from field: repeated berth.v1.DeviceRequest alternatives = 7;
    */

@@ -95,8 +95,11 @@ func (l *ledger) fellows(of *model.Pod, keep func(*model.Pod) bool) (count int) 
 }
 
 func (c *contest) checkRevision(before *ledger, changes *core.Changes) {
-	var assigned, nominated, victims []*model.Pod
+	var assigned, nominated, victims, gainers []*model.Pod
 	for _, change := range changes.Pods {
+		if change.Before.State == model.Pending { // if it ends with nothing, it may have been nominated and displaced
+			gainers = append(gainers, change.After)
+		}
 		switch was, p := change.Before, change.After; {
 		case was.State == model.Pending && holdsRoom(p):
 			assigned = append(assigned, p)
@@ -120,7 +123,7 @@ func (c *contest) checkRevision(before *ledger, changes *core.Changes) {
 	}
 	if len(victims) > 0 {
 		c.checkClaimants(nominated, assigned)
-		c.checkVictims(before, victims, slices.Concat(assigned, nominated))
+		c.checkVictims(before, victims, gainers)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/core/internal/cluster"
-	"github.com/berth-scheduler/berth/core/internal/nodeset"
 	"github.com/berth-scheduler/berth/core/internal/preempt"
 	"github.com/berth-scheduler/berth/core/internal/rules"
 	"github.com/berth-scheduler/berth/core/internal/search"
@@ -18,7 +17,6 @@ type clearing struct {
 	*rehearsal
 	judge  judge
 	review *review
-	party  *party
 	// leavers are the pods that are supposed to have gone, and gone sums those of each gang.
 	leavers    []*pod
 	forLimits  int
@@ -41,7 +39,7 @@ func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists)
 	as.endsAt = 0 // nobody can say when it will start
 	t := r.beginSeating(party, as)
 	defer t.end()
-	c := &clearing{rehearsal: t.rehearsal, judge: newJudge(), review: r, party: party, left: map[*pod]bool{}, gone: map[*gang]loss{}, shortlists: lists}
+	c := &clearing{rehearsal: t.rehearsal, judge: newJudge(), review: r, left: map[*pod]bool{}, gone: map[*gang]loss{}, shortlists: lists}
 	anyone := false
 	c.judge.candidates(func(*pod) bool { anyone = true; return false })
 	if t.clearing = c; !anyone {
@@ -93,7 +91,7 @@ func (c *clearing) clearNode(request *search.Request) (cleared *cluster.Node) {
 	possible, trial := c.searcher.Trials(request)
 	var offers []offer
 	found := pickFrom(&c.shortlists.of(shortlistKey{class: request.Class}).nodes, func() []*cluster.Node {
-		return c.rankNodes(possible, trial)
+		return c.rankNodes(request.Class, possible, trial)
 	}, func(n *cluster.Node) (ok bool) {
 		if cleared = n; possible.Has(n.Slot) {
 			offers, ok = c.mustGo(n, trial)
@@ -113,68 +111,6 @@ func (c *clearing) clearNode(request *search.Request) (cleared *cluster.Node) {
 		c.dismiss(o)
 	}
 	return cleared
-}
-
-// rankNodes returns nodes that can be cleared, cheapest first. Where there are many it returns a sample, since
-// judging every pod of a large cluster would hold it up for most of a second.
-func (c *clearing) rankNodes(possible nodeset.Set, trial *preempt.Trial) (nodes []*cluster.Node) {
-	const sample = 128
-	costs := map[*cluster.Node][]int64{}
-	begun, others := c.promisingNodes()
-	for _, slot := range slices.Concat(begun, others) {
-		if n := c.cluster.At(slot); possible.Has(slot) && len(nodes) < sample {
-			if offers, ok := c.mustGo(n, trial); ok {
-				nodes, costs[n] = append(nodes, n), append(c.costOf(offers), int64(slot))
-			}
-		}
-	}
-	slices.SortFunc(nodes, func(a, b *cluster.Node) int { return slices.Compare(costs[a], costs[b]) })
-	return nodes
-}
-
-// promisingNodes returns the slots of the nodes where room is being gathered already, and of the others on which
-// a pod may make way. Those start from another place each time.
-func (c *clearing) promisingNodes() (begun, others []int) {
-	const (
-		dense  = 1024 // candidates, beyond which it is cheaper to suppose that they are everywhere
-		stride = 131
-	)
-	gathering, rest := make(nodeset.Set, len(c.cluster.Live())), make(nodeset.Set, len(c.cluster.Live()))
-	for p := range c.evicting {
-		if p.Node != nil {
-			gathering.Put(p.Node.Slot, true)
-		}
-	}
-	for _, p := range c.party.nominees() {
-		gathering.Put(c.nominatedNode(p).Slot, true)
-	}
-	count := 0
-	for p := range c.judge.candidates {
-		if count++; count == dense {
-			rest.Assign(c.cluster.Live())
-			break
-		} else if p.Node != nil {
-			rest.Put(p.Node.Slot, true)
-		}
-	}
-	c.review.effort += count + len(c.evicting)
-	others = slices.DeleteFunc(slices.Collect(rest.All()), gathering.Has)
-	start := (int(c.head.LastAssignment) + len(c.leavers)) * stride % max(len(others), 1)
-	return slices.Collect(gathering.All()), slices.Concat(others[start:], others[:start])
-}
-
-func (c *clearing) costOf(offers []offer) []int64 {
-	if len(offers) == 0 {
-		return []int64{-2}
-	}
-	pods := len(offers)
-	for _, o := range offers {
-		if o.whole != nil {
-			pods += c.gangOf(o.Record).live
-		}
-	}
-	highest := slices.MaxFunc(offers, byPrice).price
-	return []int64{highest[0], highest[1], highest[2], int64(pods), highest[3]}
 }
 
 // mustGo returns the cheapest pods without which a node passes a trial. It takes them away cheapest first
@@ -283,7 +219,7 @@ func (c *clearing) rankRelief(short *share.Shortage) (pods []*pod) {
 		}
 	}
 	slices.SortFunc(offers, byPrice)
-	for _, o := range offers {
+	for _, o := range offers[:shortlisted(len(offers))] {
 		pods = append(pods, o.pod)
 	}
 	return pods

@@ -65,13 +65,14 @@ func (lists shortlists) of(key shortlistKey) *shortlist {
 	return lists[key]
 }
 
+// shortlisted returns how many of a ranking are kept. Of a short one that is only the best.
+func shortlisted(ranked int) int { return min(ranked, ranked/64+1) }
+
 // pickFrom takes choices from a list until one is accepted. When the list runs out it ranks afresh, once.
 func pickFrom[T any](list *[]T, rank func() []T, accept func(T) bool) bool {
-	const keptOneIn = 16
 	for ranked := false; ; {
 		if len(*list) == 0 && !ranked {
-			all := rank()
-			*list, ranked = all[:min(len(all), len(all)/keptOneIn+1)], true
+			*list, ranked = rank(), true
 		}
 		if len(*list) == 0 {
 			return false

@@ -1,8 +1,8 @@
 package core
 
 import (
-	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/berth-scheduler/berth/core/internal/cluster"
@@ -77,10 +77,11 @@ func (e *evictor) mayTake(class *cluster.Class, charge share.Charge) bool {
 }
 
 // price spares budgets, then takes from the richest queue and its own last, then goes by priority and youth.
+// It is asked of every pod, so it seldom reads a record.
 func (e *evictor) price(p *cluster.Pod) (price, bool) {
 	from := p.Class.Account.Queue
-	if nomination := p.Record.Nomination; nomination != nil {
-		return price{-1}, nomination.SetAside && from != e.queue && e.claim.IsOwedAgainst(from)
+	if p.Is(cluster.Reserved) {
+		return price{-1}, p.Record.Nomination.SetAside && from != e.queue && e.claim.IsOwedAgainst(from)
 	}
 	if !e.mayAsk(p) {
 		return price{}, false
@@ -95,8 +96,10 @@ func (e *evictor) price(p *cluster.Pod) (price, bool) {
 	if e.short != nil && !p.Class.Account.Relieves(e.short) {
 		cost[0]++
 	}
-	if g := e.gangOf(p.Record); g != nil && g.live <= g.minimum() {
-		cost[2]++
+	if p.Class.Spec.Group != nil {
+		if g := e.gangOf(p.Record); g != nil && g.live <= g.minimum() {
+			cost[2]++
+		}
 	}
 	return cost, true
 }
@@ -111,7 +114,11 @@ func (e *evictor) mayAsk(p *cluster.Pod) bool {
 	case p.Class.BelongsToNode || e.wealthOf(from) < 0:
 		return false
 	}
-	ripe := cmp.Or(p.Record.StartedAt, p.Record.AssignedAt).Add(from.Record.MinRunTime)
+	since := p.Started
+	if since == math.MaxInt64 {
+		since = p.Record.AssignedAt
+	}
+	ripe := since.Add(from.Record.MinRunTime)
 	e.lookAgainAt(ripe)
 	return ripe <= e.now
 }

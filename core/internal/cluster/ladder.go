@@ -64,7 +64,7 @@ func (c *Cluster) spoilLadder(slot int) { c.ladderVersions[slot]++ }
 
 func (l *Ladder) build(n *Node) {
 	clear(l.Rungs)
-	*l = Ladder{Free: n.free(), FreePods: n.room().FreePods, Rungs: l.Rungs[:0]}
+	*l = Ladder{Free: n.Free(), FreePods: n.room().FreePods, Rungs: l.Rungs[:0]}
 	for _, p := range n.Pods {
 		if p.Is(Evictable) && p.Class.Spec.Group == nil {
 			l.Rungs = append(l.Rungs, Rung{Load: p.Load(), Started: p.Started, Priority: p.Priority(), Pod: p})

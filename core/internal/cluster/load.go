@@ -42,8 +42,8 @@ func (class *Class) loadWithoutDevices() Load {
 	return load
 }
 
-// free returns what the node has left. Its cpu and memory are negative if they are over-assigned.
-func (n *Node) free() Load {
+// Free returns what the node has left. Its cpu and memory are negative if they are over-assigned.
+func (n *Node) Free() Load {
 	load := Load{CPU: n.Stock(model.CPU).Free(), Memory: n.Stock(model.Memory).Free()}
 	for i := range n.others {
 		if other := &n.others[i]; !model.CountsBytes(other.name) {
@@ -56,4 +56,31 @@ func (n *Node) free() Load {
 		}
 	}
 	return load
+}
+
+// Plus returns the sum of two loads, which stops short of overflowing.
+func (l Load) Plus(other Load) Load {
+	const most = 1 << 61
+	return Load{min(l.CPU+other.CPU, most), min(l.Memory+other.Memory, most), min(l.Scarce+other.Scarce, most)}
+}
+
+// AtLeast returns the greater of each part.
+func (l Load) AtLeast(other Load) Load {
+	return Load{max(l.CPU, other.CPU), max(l.Memory, other.Memory), max(l.Scarce, other.Scarce)}
+}
+
+// Covers reports whether so much free room is enough for a need. One of zero fits even a node that is over-assigned.
+func (l Load) Covers(need Load) bool {
+	return max(l.CPU, 0) >= need.CPU && max(l.Memory, 0) >= need.Memory && l.Scarce >= need.Scarce
+}
+
+// StepsToCover returns how often a step must be added to so much free room before it covers a need.
+func (l Load) StepsToCover(need, step Load) int {
+	steps := func(free, need, step int64) int64 {
+		if need == 0 || need <= free || step == 0 {
+			return 0
+		}
+		return (need - free + step - 1) / step
+	}
+	return int(max(steps(l.CPU, need.CPU, step.CPU), steps(l.Memory, need.Memory, step.Memory), steps(l.Scarce, need.Scarce, step.Scarce)))
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/clients/cli/internal/pages"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
@@ -110,9 +109,8 @@ func (a *app) budgetNames(ctx context.Context, cmd *cobra.Command, offer func(st
 }
 
 func (a *app) queueNames(ctx context.Context, _ *cobra.Command, offer func(string) bool) {
-	queues, _ := pages.Queues(ctx, a.client)
-	for _, queue := range queues {
-		if !offer(queue.GetSpec().GetName()) {
+	for queue, err := range a.client.ListQueues(ctx) {
+		if err != nil || !offer(queue.GetSpec().GetName()) {
 			return
 		}
 	}
@@ -120,9 +118,8 @@ func (a *app) queueNames(ctx context.Context, _ *cobra.Command, offer func(strin
 
 func (a *app) groupNames(ctx context.Context, cmd *cobra.Command, offer func(string) bool) {
 	namespace, _ := cmd.Flags().GetString("namespace")
-	groups, _ := pages.Groups(ctx, a.client, namespace)
-	for _, group := range groups {
-		if !offerKey(view.GroupKey(group), namespace, offer) {
+	for group, err := range a.client.ListGroups(ctx, namespace) {
+		if err != nil || !offerKey(view.GroupKey(group), namespace, offer) {
 			return
 		}
 	}

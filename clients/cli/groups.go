@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
-	"github.com/berth-scheduler/berth/clients/cli/internal/pages"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
@@ -57,7 +56,7 @@ func (a *app) pickGroups(ctx context.Context, args []string, namespace string) (
 	if len(keys) > 0 && !slices.ContainsFunc(keys, func(key model.Key) bool { return key.Namespace != keys[0].Namespace }) {
 		namespace = keys[0].Namespace // which may be all that the caller can see
 	}
-	all, err := pages.Groups(ctx, a.client, namespace)
+	all, err := collect(a.client.ListGroups(ctx, namespace))
 	groups, missing = pickNamed(all, keys, view.GroupKey, view.NewGroup, func(key model.Key) error { return a.noSuchGroup(ctx, key) })
 	return groups, missing, err
 }
@@ -106,7 +105,7 @@ func (a *app) noSuchGroup(ctx context.Context, key model.Key) error {
 func (a *app) groupNamed(ctx context.Context, name string) (key model.Key, found bool) {
 	ctx, cancel := context.WithTimeout(ctx, hintTimeout)
 	defer cancel()
-	all, _ := pages.Groups(ctx, a.client, "") // it is only for a hint
+	all, _ := collect(a.client.ListGroups(ctx, "")) // it is only for a hint
 	for _, group := range all {
 		if key := view.GroupKey(group); key.Name == name {
 			return key, true

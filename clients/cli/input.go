@@ -11,7 +11,6 @@ import (
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files"
-	"github.com/berth-scheduler/berth/clients/cli/internal/pages"
 	"github.com/berth-scheduler/berth/clients/cli/internal/simulation"
 	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
@@ -27,7 +26,7 @@ func (a *app) readFiles(ctx context.Context, paths []string) (*files.Bundle, err
 	options := files.Options{Stdin: a.stdin, Progress: progress.Set}
 	if a.client != nil {
 		options.OtherNodes = func() ([]*pb.Node, error) { return collect(a.client.ListNodes(ctx, nil)) }
-		options.OtherQueues = func() ([]*pb.Queue, error) { return pages.Queues(ctx, a.client) }
+		options.OtherQueues = func() ([]*pb.Queue, error) { return collect(a.client.ListQueues(ctx)) }
 	}
 	bundle, err := interruptibly(ctx, func() (*files.Bundle, error) { return files.Read(paths, options) })
 	progress.Close()
@@ -114,7 +113,7 @@ func (a *app) readToApply(ctx context.Context, paths []string) (*files.Bundle, e
 	if len(bundle.Queues) == 0 && !slices.ContainsFunc(bundle.Pods, namesQueue) {
 		return bundle, nil
 	}
-	present, err := pages.Queues(ctx, a.client)
+	present, err := collect(a.client.ListQueues(ctx))
 	if err != nil {
 		return nil, err
 	}

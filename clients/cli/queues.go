@@ -12,7 +12,6 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
-	"github.com/berth-scheduler/berth/clients/cli/internal/pages"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
 	berth "github.com/berth-scheduler/berth/clients/go"
 	"github.com/berth-scheduler/berth/core/model"
@@ -30,8 +29,8 @@ func (a *app) getQueuesCommand() *cobra.Command {
 		Long: `List queues as a tree. A queue's figures include its children's.
 
 SHARE is the largest fraction that it holds of any of the cluster's resources, and
-FAIR-SHARE the fraction that it is due. USED and BACKLOG show that resource and those
-that the queue has a guarantee or a limit of; -o wide shows all.`,
+FAIR-SHARE the fraction of that resource that it is due. USED and BACKLOG show that
+resource and those that the queue has a guarantee or a limit of; -o wide shows all.`,
 		Example:           "  berth get queues\n  berth get queue research -o json",
 		ValidArgsFunction: a.complete(a.queueNames),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -56,7 +55,7 @@ func (a *app) listQueues(ctx context.Context, names []string) ([]*pb.Queue, erro
 	if err := a.connect(ctx); err != nil {
 		return nil, err
 	}
-	return pages.Queues(ctx, a.client)
+	return collect(a.client.ListQueues(ctx))
 }
 
 func pickQueues(all []*pb.Queue, names []string) ([]view.Queue, error) {
@@ -80,7 +79,7 @@ func (a *app) describeQueues(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	allGroups, err := pages.Groups(ctx, a.client, "")
+	allGroups, err := collect(a.client.ListGroups(ctx, ""))
 	if err != nil && status.Code(err) != codes.PermissionDenied { // a submitter sees groups only by namespace
 		return err
 	}

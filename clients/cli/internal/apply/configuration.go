@@ -10,7 +10,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files"
-	"github.com/berth-scheduler/berth/clients/cli/internal/pages"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
 	berth "github.com/berth-scheduler/berth/clients/go"
 	"github.com/berth-scheduler/berth/core/model"
@@ -41,11 +40,10 @@ func readConfiguration(ctx context.Context, client *berth.Client, bundle *files.
 		c.settings = response.GetCluster().GetSettings()
 	}
 	if len(bundle.Queues) > 0 {
-		queues, err := pages.Queues(ctx, client)
-		if err != nil {
-			return nil, err
-		}
-		for _, queue := range queues {
+		for queue, err := range client.ListQueues(ctx) {
+			if err != nil {
+				return nil, err
+			}
 			c.queues[queue.GetSpec().GetName()] = queue.GetSpec()
 		}
 	}

@@ -19,9 +19,7 @@ import (
 // in vain could use up every round, and a restore, which forgets who was parked, would change the decisions.
 func (s *Scheduler) Schedule(steps int) (more bool) {
 	s.doWhatIsDue()
-	more = s.serveQueue(steps)
-	dropped := s.dropOutOfTime()
-	return more || dropped || s.review() || s.advanceDrains()
+	return s.serveQueue(steps) || s.dropOutOfTime() || s.review() || s.advanceDrains()
 }
 
 func (s *Scheduler) serveQueue(steps int) (more bool) {
@@ -106,6 +104,7 @@ func (s *Scheduler) assign(to seat) {
 
 // dropOutOfTime removes the pods that may wait no longer, except those that have their turn coming.
 // It reports whether there were any, since others may have been waiting for them or for their room.
+// It is called once the queue has been served, or each slice of a large call would judge all the rest.
 func (s *Scheduler) dropOutOfTime() (dropped bool) {
 	due := s.outOfTime
 	s.outOfTime = nil

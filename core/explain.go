@@ -59,13 +59,18 @@ func (s *Scheduler) whyPending(p *pod) model.Wait {
 		return hold
 	}
 	var wait model.Wait
+	charge := p.Class.Account.Charge
 	if s.entersTogether(p) {
-		wait = s.whyGangWaits(s.gangOf(record)).wait
+		note := s.whyGangWaits(s.gangOf(record))
+		wait, charge = note.wait, note.charge
 	} else {
 		wait = s.whyAloneWaits(p)
 	}
-	if account := &p.Class.Account; s.books.Contested() && wait.Cause <= model.WaitNoNodeFits {
-		wait.Reason += "; it takes its turn by share: " + s.books.Standing(account.Queue, account.Charge)
+	if s.books.Contested() && wait.Cause <= model.WaitNoNodeFits {
+		wait.Reason += "; it takes its turn by share: " + s.books.Standing(p.Class.Account.Queue, charge)
+		if record.Spec.NeverPreempts && wait.Cause == model.WaitNoNodeFits {
+			wait.Reason += "; it reclaims nothing, as its preempt is off"
+		}
 	}
 	return wait
 }

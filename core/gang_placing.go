@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/core/internal/cluster"
 	"github.com/berth-scheduler/berth/core/internal/rules"
+	"github.com/berth-scheduler/berth/core/internal/share"
 	"github.com/berth-scheduler/berth/core/model"
 )
 
@@ -78,6 +79,8 @@ type gangNote struct {
 	now   model.Time
 	wait  model.Wait
 	fit   *model.GroupFit
+	// charge is what the members that it lacks come to, if it has enough of them.
+	charge share.Charge
 }
 
 // whyGangWaits says why none of a gang's members is placed. It must not be one that they enter singly.
@@ -95,12 +98,15 @@ func (s *Scheduler) whyGangWaits(g *gang) gangNote {
 		note.wait.Reason = fmt.Sprintf("group %s is stopping, and is placed afresh once its other members have (%d to go)", name, g.live+g.evicting)
 	case g.isFull():
 		note.wait.Reason = fmt.Sprintf("group %s has %d members placed, which is its max_size", name, g.live)
+	case g.waiting < g.lacking() && len(g.members) >= g.minimum():
+		note.wait.Reason = fmt.Sprintf("group %s needs %d members, and has only %d without those that are gated, evicting or lost; "+
+			"remove their gates, or report them stopped", name, g.minimum(), g.live+g.waiting)
 	case g.waiting < g.lacking():
 		note.wait.Reason = fmt.Sprintf("group %s needs %d members, and has %d that are placed or can be; submit the rest", name, g.minimum(), g.live+g.waiting)
 	default:
 		party := s.partyOf(g.where(isWaiting)[0])
 		t := s.beginSeating(party, s.viewerFor(party))
-		note.wait = t.diagnose()
+		note.wait, note.charge = t.diagnose(), party.charge
 		note.fit.Fitting = len(t.seats)
 		t.end()
 	}

@@ -20,10 +20,40 @@ func (s *Scheduler) Groups(namespace string, after model.Key, limit int) []model
 	for i := range statuses {
 		g := found[i]
 		statuses[i] = model.GroupStatus{
-			Key: g.record.Key, Spec: g.spec, Queue: g.queue, State: g.state(), Members: len(g.members), Placed: g.live, Domain: g.record.Domain,
+			Key: g.record.Key, Spec: g.spec, Queue: g.queue, State: g.state(), Members: len(g.members), Placed: g.live, Domain: g.commonDomain(),
 		}
 	}
 	return statuses
+}
+
+// commonDomain returns the topology labels in which the nodes of all its placed members agree.
+func (g *gang) commonDomain() (domain model.Labels) {
+	for _, key := range g.spec.Topology() {
+		if value, ok := g.commonLabel(key); ok {
+			domain = domain.With(model.Label{Key: key, Value: value})
+		}
+	}
+	return domain
+}
+
+func (g *gang) commonLabel(key string) (common string, found bool) {
+	for p := range g.members {
+		if !isLive(p) || p.Node == nil {
+			continue
+		}
+		value, ok := p.Node.Labels.Get(key)
+		if !ok || found && value != common {
+			return "", false
+		}
+		common, found = value, true
+	}
+	return common, found
+}
+
+// LacksMembers reports whether a pod's group has too few members to be placed, however much room there is.
+func (s *Scheduler) LacksMembers(record *model.Pod) bool {
+	g := s.gangOf(record)
+	return g != nil && len(g.members) < g.minimum()
 }
 
 func (g *gang) state() model.GroupState {

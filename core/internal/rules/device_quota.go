@@ -16,9 +16,10 @@ type Affordable struct {
 // Rule implements Filter.
 func (Affordable) Rule() string { return DeviceQuota }
 
-// Admits implements Filter.
+// Admits implements Filter. A limit that allows no charge at all is not held against any node.
 func (f Affordable) Admits(n *cluster.Node) bool {
-	return f.Class.Account.Shortage(MostCharge(f.Class, n)) == nil
+	account := &f.Class.Account
+	return account.Shortage(MostCharge(f.Class, n)) == nil || account.Shortage(account.Least()) != nil
 }
 
 // MostCharge returns the most that a pod of the class could count for on a node.

@@ -310,7 +310,7 @@ type Group struct {
 	Members int32 `protobuf:"varint,5,opt,name=members,proto3" json:"members,omitempty"`
 	// How many of them are ASSIGNED or RUNNING.
 	Placed int32 `protobuf:"varint,6,opt,name=placed,proto3" json:"placed,omitempty"`
-	// Where it was placed: the values that its first member's node has for its topology labels.
+	// Where it is: those of its topology labels in which the nodes of all its placed members agree.
 	Domain        map[string]string `protobuf:"bytes,7,rep,name=domain,proto3" json:"domain,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -199,8 +199,9 @@ type Queue struct {
 	DominantResource string `protobuf:"bytes,6,opt,name=dominant_resource,json=dominantResource,proto3" json:"dominant_resource,omitempty"`
 	// That fraction.
 	Share float64 `protobuf:"fixed64,7,opt,name=share,proto3" json:"share,omitempty"`
-	// The fraction that it is due, given all queues' weights, guarantees, limits and demand. It is
-	// exact while they compete for one resource, and otherwise an underestimate.
+	// The fraction of that same resource that it is due, given all queues' weights, guarantees, limits
+	// and demand for it. If it holds nothing, the resource is the one that it waits for the most of.
+	// It is exact while queues compete for one resource, and otherwise an estimate.
 	FairShare     float64 `protobuf:"fixed64,8,opt,name=fair_share,json=fairShare,proto3" json:"fair_share,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

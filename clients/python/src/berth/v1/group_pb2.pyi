@@ -194,7 +194,7 @@ class Group(google.protobuf.message.Message):
     """How many of them are ASSIGNED or RUNNING."""
     @property
     def domain(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
-        """Where it was placed: the values that its first member's node has for its topology labels."""
+        """Where it is: those of its topology labels in which the nodes of all its placed members agree."""
     def __init__(
         self,
         *,

@@ -195,8 +195,9 @@ class Queue(google.protobuf.message.Message):
     share: builtins.float
     """That fraction."""
     fair_share: builtins.float
-    """The fraction that it is due, given all queues' weights, guarantees, limits and demand. It is
-    exact while they compete for one resource, and otherwise an underestimate.
+    """The fraction of that same resource that it is due, given all queues' weights, guarantees, limits
+    and demand for it. If it holds nothing, the resource is the one that it waits for the most of.
+    It is exact while queues compete for one resource, and otherwise an estimate.
     """
     def __init__(
         self,

@@ -158,7 +158,7 @@ export type Group = Message<"berth.v1.Group"> & {
   placed: number;
 
   /**
-   * Where it was placed: the values that its first member's node has for its topology labels.
+   * Where it is: those of its topology labels in which the nodes of all its placed members agree.
    *
    * @generated from field: map<string, string> domain = 7;
    */

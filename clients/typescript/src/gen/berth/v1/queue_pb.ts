@@ -136,8 +136,9 @@ export type Queue = Message<"berth.v1.Queue"> & {
   share: number;
 
   /**
-   * The fraction that it is due, given all queues' weights, guarantees, limits and demand. It is
-   * exact while they compete for one resource, and otherwise an underestimate.
+   * The fraction of that same resource that it is due, given all queues' weights, guarantees, limits
+   * and demand for it. If it holds nothing, the resource is the one that it waits for the most of.
+   * It is exact while queues compete for one resource, and otherwise an estimate.
    *
    * @generated from field: double fair_share = 8;
    */

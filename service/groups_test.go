@@ -82,6 +82,19 @@ func TestOneBadMemberPlacesNone(t *testing.T) {
 	equal(t, "what is left", r.counts(), &pb.ClusterCounts{Nodes: 1})
 }
 
+func TestARefusedMemberKeepsNoOtherWaiting(t *testing.T) {
+	r := newRig(t)
+	r.register(node("n", "8"))
+	short, ample := members(&pb.GroupSpec{Name: "short", MinSize: 2}, 2, "1"), members(&pb.GroupSpec{Name: "ample", MinSize: 2}, 3, "1")
+	for _, taken := range []*pb.PodSpec{short[1], ample[2]} {
+		r.submit(&pb.PodSpec{Name: taken.GetName(), Uid: "another"})
+	}
+	results := call(r, r.PlacePods, toPlace(time.Hour, append(short, ample...)...)).GetResults()
+	wantOutcomes(t, results, "NO_NODE_FITS", "POD_EXISTS", "created", "created", "POD_EXISTS")
+	contains(t, results[0].GetError().GetMessage(), "without short-0001, which was refused")
+	equal(t, "what is left of the group", len(r.podNames(&pb.ListPodsRequest{Filter: &pb.PodFilter{Group: "short"}})), 0)
+}
+
 func TestAGroupThatCanNeverBePlacedIsRefusedWhole(t *testing.T) {
 	r := newRig(t)
 	r.register(node("n", "8"))

@@ -88,18 +88,38 @@ func (t *term) queue(p *placing, requests []core.PlaceRequest) {
 			continue
 		}
 		result := t.scheduler.Place(request)
-		if pod := result.Object; pod != nil && result.Err == nil {
-			if pod.State == model.Pending {
-				t.waiters[p.refs[i]] = append(t.waiters[p.refs[i]], waiter{p, i})
-				p.open++
-			} else {
-				// A later command of this batch could take the node away again, in place.
-				result.Object = new(*pod)
-			}
+		if pod := result.Object; pod != nil && result.Err == nil && pod.State != model.Pending {
+			// A later command of this batch could take the node away again, in place.
+			result.Object = new(*pod)
 		}
 		p.results[i] = result
 	}
+	t.dropShortGroups(p, requests)
+	for i, result := range p.results {
+		if pod := result.Object; pod != nil && result.Err == nil && pod.State == model.Pending {
+			t.waiters[p.refs[i]] = append(t.waiters[p.refs[i]], waiter{p, i})
+			p.open++
+		}
+	}
 	p.held = p.open > 0
+}
+
+// dropShortGroups withdraws the new members of the groups that refusals have left below their minimums.
+// Waiting would only put off the news.
+func (t *term) dropShortGroups(p *placing, requests []core.PlaceRequest) {
+	groupOf := func(pod *model.Pod) model.Key { return model.Key{Namespace: pod.Namespace, Name: pod.Spec.Group.Name} }
+	short := map[model.Key]*core.Error{}
+	for i, request := range requests {
+		if pod := request.Pod; p.results[i].Err != nil && pod.Spec.Group != nil && short[groupOf(pod)] == nil && t.scheduler.LacksMembers(pod) {
+			short[groupOf(pod)] = &core.Error{Reason: core.NoNodeFits, Message: fmt.Sprintf(
+				"group %s is short of its minimum without %s, which was refused: %s", pod.Spec.Group.Name, pod.Name, p.results[i].Err.Message)}
+		}
+	}
+	for i, request := range requests {
+		if pod := request.Pod; p.results[i].Created && pod.Spec.Group != nil && short[groupOf(pod)] != nil && t.scheduler.Withdraw(p.refs[i]).Changed {
+			p.results[i] = core.Result[model.Pod]{Err: short[groupOf(pod)]}
+		}
+	}
 }
 
 // answerWaiters answers for the pods that a revision has placed or dropped.

@@ -21,7 +21,7 @@ type Pod struct {
 	CPU, Memory string
 	// GPUs is a number of whole GPUs or, below 1, a share of one.
 	GPUs float64
-	// GPUMemory is a share of one GPU by its memory, such as "10Gi". It is in addition to any GPUs.
+	// GPUMemory is a share of one GPU by its memory, such as "10Gi". A pod with both this and GPUs is refused.
 	GPUMemory string
 	// Zone is the only zone that it may go to.
 	Zone     string
@@ -55,14 +55,16 @@ func (p Pod) Spec() *pb.PodSpec {
 		spec.Group = p.Group.Spec()
 	}
 	switch {
+	case p.GPUMemory != "" && p.GPUs != 0:
+		// One request cannot hold both, so the server gets an amount that it refuses, and quotes.
+		spec.Devices = []*pb.DeviceRequest{{Amount: &pb.DeviceRequest_Memory{Memory: "both GPUs and GPUMemory"}}}
+	case p.GPUMemory != "":
+		spec.Devices = []*pb.DeviceRequest{{Amount: &pb.DeviceRequest_Memory{Memory: p.GPUMemory}}}
 	case p.GPUs == 0:
 	case p.GPUs == math.Trunc(p.GPUs):
 		spec.Devices = []*pb.DeviceRequest{{Amount: &pb.DeviceRequest_Count{Count: saturate(p.GPUs)}}}
 	default:
 		spec.Devices = []*pb.DeviceRequest{{Amount: &pb.DeviceRequest_ShareMilli{ShareMilli: saturate(math.Round(1000 * p.GPUs))}}}
-	}
-	if p.GPUMemory != "" {
-		spec.Devices = append(spec.Devices, &pb.DeviceRequest{Amount: &pb.DeviceRequest_Memory{Memory: p.GPUMemory}})
 	}
 	return spec
 }

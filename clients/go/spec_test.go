@@ -3,6 +3,7 @@ package berth_test
 import (
 	"errors"
 	"math"
+	"strings"
 	"testing"
 
 	berth "github.com/berth-scheduler/berth/clients/go"
@@ -44,5 +45,9 @@ func TestPlainValuesDecideThePlacement(t *testing.T) {
 		if _, err := client.Place(s.ctx, 0, berth.Pod{Name: "odd", GPUs: gpus}.Spec()); !errors.Is(err, berth.ErrInvalidField) {
 			t.Errorf("%v GPUs gave %v", gpus, err)
 		}
+	}
+	_, err = client.Place(s.ctx, 0, berth.Pod{Name: "both", GPUs: 1, GPUMemory: "10Gi"}.Spec())
+	if !errors.Is(err, berth.ErrInvalidField) || !strings.Contains(err.Error(), "both GPUs and GPUMemory") {
+		t.Errorf("GPUs with GPUMemory gave %v", err)
 	}
 }

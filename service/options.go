@@ -61,7 +61,7 @@ func supervision(stopping context.Context, logger *slog.Logger) []rpc.Middleware
 			Stream: selector.StreamServerInterceptor(logging.StreamServerInterceptor(calls, onFinish), debugging),
 		},
 		{Unary: recovery.UnaryServerInterceptor(onPanic), Stream: recovery.StreamServerInterceptor(onPanic)},
-		{Unary: endPlacing(stopping), Stream: endStreams(stopping)},
+		{Unary: endLongCalls(stopping), Stream: endStreams(stopping)},
 	}
 }
 
@@ -78,10 +78,10 @@ func transportOptions() []grpc.ServerOption {
 	}
 }
 
-// endPlacing ends PlacePods when the server stops. Other unary calls are short, and may finish.
-func endPlacing(stopping context.Context) grpc.UnaryServerInterceptor {
+// endLongCalls ends PlacePods and plans when the server stops. Other unary calls are short, and may finish.
+func endLongCalls(stopping context.Context) grpc.UnaryServerInterceptor {
 	return func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-		if info.FullMethod == pb.PodService_PlacePods_FullMethodName {
+		if info.FullMethod == pb.PodService_PlacePods_FullMethodName || rpc.IsPlan(info.FullMethod) {
 			var release func()
 			ctx, release = until(ctx, stopping)
 			defer release()

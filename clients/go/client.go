@@ -43,6 +43,7 @@ type Client struct {
 	Placements pb.PlacementServiceClient
 	Clusters   pb.ClusterServiceClient
 	Sync       pb.SyncServiceClient
+	Plans      pb.PlanServiceClient
 
 	conn      *failover
 	source    string
@@ -108,6 +109,7 @@ func Dial(addresses string, options ...Option) (*Client, error) {
 		Placements: pb.NewPlacementServiceClient(calls),
 		Clusters:   pb.NewClusterServiceClient(calls),
 		Sync:       pb.NewSyncServiceClient(calls),
+		Plans:      pb.NewPlanServiceClient(calls),
 		conn:       conn,
 		source:     c.defaults.source,
 		retryTime:  c.retryTime,

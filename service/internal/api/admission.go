@@ -51,7 +51,7 @@ func (a *admission) gateOf(cluster string) (*gate, model.Settings) {
 	return a.gates[cluster], settings
 }
 
-func (a *admission) unary(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+func (a *admission) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 	cluster, ok := rpc.Cluster(request)
 	if !ok {
 		return handle(ctx, request)
@@ -60,7 +60,11 @@ func (a *admission) unary(ctx context.Context, request any, _ *grpc.UnaryServerI
 	// A call with too many items is about to be refused, and should cost no more than a full one.
 	call := load{calls: 1, items: min(max(1, itemsIn(message)), wire.MaxBatchItems), bytes: proto.Size(message)}
 	g, settings := a.gateOf(cluster)
-	leave, err := g.enter(laneOf(request), call, &settings)
+	lane := laneOf(request)
+	if rpc.IsPlan(info.FullMethod) {
+		lane = planLane
+	}
+	leave, err := g.enter(lane, call, &settings)
 	if err != nil {
 		return nil, err
 	}

@@ -51,6 +51,7 @@ func Register(server grpc.ServiceRegistrar, host Host, quiet time.Duration, list
 	pb.RegisterPodServiceServer(server, &podService{clusters: clusters})
 	pb.RegisterPlacementServiceServer(server, &placementService{clusters: clusters, quiet: quiet})
 	pb.RegisterSyncServiceServer(server, &syncService{clusters: clusters, listingRoom: room.Weighted})
+	pb.RegisterPlanServiceServer(server, newPlanService(clusters))
 }
 
 // room is memory, in bytes, that calls share.

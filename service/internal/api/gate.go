@@ -36,6 +36,8 @@ const (
 	heartbeatLane
 	// Nor to the calls with which an operator mends an overload.
 	controlLane
+	// Plans wait for their turn, and must not fill the room for work meanwhile.
+	planLane
 	backupLane
 	streamLane
 	laneCount
@@ -55,6 +57,7 @@ var lanes = [laneCount]struct {
 	waitingLane:   {"calls that wait for room", load{20_000, 1 << 18, 8 * wire.MaxRequestBytes}, true, longestDelay / 2},
 	heartbeatLane: {"heartbeats under way", load{20_000, 1 << 16, 2 * wire.MaxRequestBytes}, false, busyDelay},
 	controlLane:   {"calls about its settings under way", load{1024, 1024, 2 * wire.MaxRequestBytes}, false, busyDelay},
+	planLane:      {"plans under way", load{64, 1 << 16, 2 * wire.MaxRequestBytes}, false, longestDelay / 2},
 	backupLane:    {"backups and restores under way", load{4, 4, 0}, false, longestDelay},
 	streamLane:    {"streams open (max_streams)", load{wire.DefaultMaxStreams, wire.DefaultMaxStreams, 0}, false, longestDelay},
 }

@@ -105,6 +105,10 @@ var rules = map[string]rule{
 	pb.PlacementService_ListEndpoints_FullMethodName:   podReaders,
 	pb.PlacementService_ExplainPod_FullMethodName:      readers.and(submitter, provided((*scope).explainsOwnPod).hiding(hideNodesAndVictims)),
 
+	// A plan tells of every namespace's pods and of the nodes, so it is for those who may list them all.
+	pb.PlanService_Simulate_FullMethodName:         readers,
+	pb.PlanService_EstimateCapacity_FullMethodName: readers,
+
 	// A resync adopts whatever it lists, in any namespace, so it is not for nodes.
 	pb.SyncService_StreamState_FullMethodName: writers.and(viewer, provided(streamsDry)),
 	pb.SyncService_ResyncNodes_FullMethodName: writers.and(viewer, provided(resyncsDry)),

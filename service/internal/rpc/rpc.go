@@ -4,6 +4,7 @@ package rpc
 
 import (
 	"cmp"
+	"strings"
 
 	"google.golang.org/grpc"
 
@@ -23,6 +24,11 @@ func Cluster(request any) (name string, ok bool) {
 		return cmp.Or(r.GetCluster(), DefaultCluster), true
 	}
 	return "", false
+}
+
+// IsPlan reports whether a method, by its full name, is one of PlanService's.
+func IsPlan(method string) bool {
+	return strings.HasPrefix(method, "/"+pb.PlanService_ServiceDesc.ServiceName+"/")
 }
 
 // Middleware wraps every call. Either part may be nil.

@@ -76,6 +76,9 @@ func Run(ctx context.Context, bundle *files.Bundle, profile string, progress fun
 	return r, nil
 }
 
+// Scheduler returns the cluster as the run left it.
+func (r *Result) Scheduler() *core.Scheduler { return r.scheduler }
+
 // schedule decides until there is nothing left to decide, and completes each eviction at once.
 func (r *Result) schedule(ctx context.Context, progress func(done, total int64)) error {
 	submitted := r.scheduler.Counts().Pending

@@ -3,6 +3,7 @@ package core
 import (
 	"fmt"
 
+	"github.com/berth-scheduler/berth/core/internal/cluster"
 	"github.com/berth-scheduler/berth/core/internal/share"
 	"github.com/berth-scheduler/berth/core/model"
 )
@@ -48,12 +49,19 @@ func restore(from Snapshot, cacheBytes int) (*Scheduler, error) {
 		}
 		s.trackNode(s.cluster.PutNode(node), nil, node)
 	}
+	// Twins nearly always share their spec, and then only the first need be looked up by its content.
+	classes := map[*model.PodSpec]*cluster.Class{}
 	for _, record := range from.Pods {
 		if !s.canHold(record) {
 			return nil, fmt.Errorf("pod %q is listed twice, or has a state, version or profile that cannot be", record.Key)
 		}
 		p := &pod{}
-		p.Record, p.Class = record, s.cluster.UseClass(record.Namespace, record.Spec)
+		if p.Record, p.Class = record, classes[record.Spec]; p.Class != nil && p.Class.Namespace == record.Namespace {
+			p.Class.UseAgain()
+		} else {
+			p.Class = s.cluster.UseClass(record.Namespace, record.Spec)
+			classes[record.Spec] = p.Class
+		}
 		s.add(p)
 	}
 	for _, t := range from.Tombstones {

@@ -65,6 +65,9 @@ func (c *Cluster) UseClass(namespace string, spec *model.PodSpec) *Class {
 	return class
 }
 
+// UseAgain is UseClass for a caller that knows the class, and holds it already.
+func (class *Class) UseAgain() { class.users++ }
+
 // Describes reports whether a pod of the class's namespace with this spec would be of the class.
 func (c *Cluster) Describes(class *Class, spec *model.PodSpec) bool {
 	return class.key == string(c.classKey(class.Namespace, spec).bytes)

@@ -36,7 +36,8 @@ type EstimateCapacityRequest struct {
 	LikePod *PodRef `protobuf:"bytes,3,opt,name=like_pod,json=likePod,proto3" json:"like_pod,omitempty"`
 	// A group in the cluster, with the members that it has.
 	LikeGroup *GroupRef `protobuf:"bytes,4,opt,name=like_group,json=likeGroup,proto3" json:"like_group,omitempty"`
-	// Where to stop counting. Zero means as many copies as make 100,000 pods. They may make 1,000,000 at most.
+	// Where to stop counting. The copies may come to 250,000 pods at most. Zero means 100,000 pods, but no
+	// more than 1,000 groups.
 	MaxCount      int32 `protobuf:"varint,5,opt,name=max_count,json=maxCount,proto3" json:"max_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -112,7 +113,7 @@ type EstimateCapacityResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The revision that was copied.
 	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// How many copies were placed whole.
+	// How many copies were placed whole. Members beyond a group's `max_size` are not needed for that.
 	Count int32 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
 	// How many pods each copy has.
 	PodsPerCopy int32 `protobuf:"varint,3,opt,name=pods_per_copy,json=podsPerCopy,proto3" json:"pods_per_copy,omitempty"`
@@ -206,7 +207,8 @@ type CapacityLimit struct {
 	// Why the next copy would wait, for people.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// With NO_NODE_FITS: the nodes by the first thing that ruled each out, commonest first; 100 at most.
-	// For a group, they are those of the first member that finds no node.
+	// For a group, they are those of the first member that finds no node, and there are none if it would
+	// fit outside the group's required domain.
 	Obstacles     []*Obstacle `protobuf:"bytes,3,rep,name=obstacles,proto3" json:"obstacles,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -29,7 +29,8 @@ const (
 //
 // PlanService says what would happen. Each call runs the real scheduler on a copy of the cluster, so it
 // changes nothing, reserves nothing and holds up no placement. A server works on few plans at once: one
-// that finds no turn within two seconds fails with OVERLOADED. Cancelling a call ends its work.
+// that finds no turn within two seconds fails with OVERLOADED, and one that takes more than 50 seconds
+// with DEADLINE_EXCEEDED. Cancelling a call ends its work.
 type PlanServiceClient interface {
 	// Makes some changes, and lets the scheduler answer them until nothing more moves.
 	Simulate(ctx context.Context, in *SimulateRequest, opts ...grpc.CallOption) (*SimulateResponse, error)
@@ -71,7 +72,8 @@ func (c *planServiceClient) EstimateCapacity(ctx context.Context, in *EstimateCa
 //
 // PlanService says what would happen. Each call runs the real scheduler on a copy of the cluster, so it
 // changes nothing, reserves nothing and holds up no placement. A server works on few plans at once: one
-// that finds no turn within two seconds fails with OVERLOADED. Cancelling a call ends its work.
+// that finds no turn within two seconds fails with OVERLOADED, and one that takes more than 50 seconds
+// with DEADLINE_EXCEEDED. Cancelling a call ends its work.
 type PlanServiceServer interface {
 	// Makes some changes, and lets the scheduler answer them until nothing more moves.
 	Simulate(context.Context, *SimulateRequest) (*SimulateResponse, error)

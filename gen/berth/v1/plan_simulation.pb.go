@@ -31,8 +31,8 @@ type SimulateRequest struct {
 	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// Pods to release.
 	RemovePods []*PodRef `protobuf:"bytes,2,rep,name=remove_pods,json=removePods,proto3" json:"remove_pods,omitempty"`
-	// Nodes to lose, by name. Their pods wait for a node again, except those that have `requeue` off or a
-	// `node_name`, which end with the node.
+	// Nodes to lose, by name. Their pods wait for a node again, whatever their `requeue`. Only those that
+	// belong to the node, as a DaemonSet's do, end with it.
 	RemoveNodes []string `protobuf:"bytes,3,rep,name=remove_nodes,json=removeNodes,proto3" json:"remove_nodes,omitempty"`
 	// Loses all the nodes in these zones, in the same way.
 	RemoveZones []string `protobuf:"bytes,4,rep,name=remove_zones,json=removeZones,proto3" json:"remove_zones,omitempty"`
@@ -40,7 +40,7 @@ type SimulateRequest struct {
 	RemoveNodesMatching *LabelSelector `protobuf:"bytes,5,opt,name=remove_nodes_matching,json=removeNodesMatching,proto3" json:"remove_nodes_matching,omitempty"`
 	// Nodes to register. One that has the name of a present node changes it.
 	AddNodes []*NodeSpec `protobuf:"bytes,6,rep,name=add_nodes,json=addNodes,proto3" json:"add_nodes,omitempty"`
-	// Pods to submit. Their names must be free.
+	// Pods to submit. Their names must be free, and their uids are ignored.
 	AddPods []*PodSpec `protobuf:"bytes,7,rep,name=add_pods,json=addPods,proto3" json:"add_pods,omitempty"`
 	// Profiles to add or replace.
 	SetProfiles []*Profile `protobuf:"bytes,8,rep,name=set_profiles,json=setProfiles,proto3" json:"set_profiles,omitempty"`

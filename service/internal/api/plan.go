@@ -3,14 +3,14 @@ package api
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/plan"
 )
@@ -18,21 +18,31 @@ import (
 const (
 	// Each plan holds a copy of its cluster, so even a large machine takes few.
 	maxPlansAtOnce = 4
-	// planPatience is how long a plan waits for its turn.
+	// planPatience is how long a plan waits for its turn, and longestPlan how long it may keep it.
 	planPatience = 2 * time.Second
+	longestPlan  = 50 * time.Second
 )
 
 type planService struct {
 	pb.UnimplementedPlanServiceServer
 	clusters Clusters
 	turns    *semaphore.Weighted
-	patience time.Duration
+
+	patience, longest time.Duration
 }
 
 // newPlanService leaves half of the cores to the writers.
 func newPlanService(clusters Clusters) *planService {
 	turns := min(max(runtime.GOMAXPROCS(0)/2, 1), maxPlansAtOnce)
-	return &planService{clusters: clusters, turns: semaphore.NewWeighted(int64(turns)), patience: planPatience}
+	return &planService{clusters: clusters, turns: semaphore.NewWeighted(int64(turns)), patience: planPatience, longest: longestPlan}
+}
+
+func (h *planService) Simulate(ctx context.Context, r *pb.SimulateRequest) (*pb.SimulateResponse, error) {
+	return runPlan(ctx, h, r, plan.Simulate)
+}
+
+func (h *planService) EstimateCapacity(ctx context.Context, r *pb.EstimateCapacityRequest) (*pb.EstimateCapacityResponse, error) {
+	return runPlan(ctx, h, r, plan.EstimateCapacity)
 }
 
 // runPlan waits for a turn, and has a request answered on a copy of its cluster. The writer has no part in it.
@@ -46,19 +56,19 @@ func runPlan[Request request, Reply any](ctx context.Context, h *planService, r 
 	}
 	defer h.turns.Release(1)
 
-	view, err := e.View(ctx)
+	working, stop := context.WithTimeout(ctx, h.longest)
+	defer stop()
+	var reply *Reply
+	scheduler, err := e.Copy(working)
 	if err != nil {
-		return nil, unanswered(err)
+		err = unanswered(err)
+	} else {
+		reply, err = answer(working, scheduler, r)
 	}
-	scheduler, err := core.Restore(view.Snapshot())
-	if err != nil {
-		return nil, fmt.Errorf("copying the cluster: %w", err)
-	}
-	scheduler.Advance(model.Time(time.Now().UnixNano()))
-
-	reply, err := answer(ctx, scheduler, r)
 	if ctx.Err() != nil {
 		return nil, unanswered(context.Cause(ctx))
+	} else if err != nil && working.Err() != nil {
+		return nil, status.Errorf(codes.DeadlineExceeded, "the plan was given up after %v; ask for less at a time", h.longest)
 	} else if refusal, ok := errors.AsType[*core.Error](err); ok {
 		return nil, refused("", refusal)
 	}

@@ -1,0 +1,106 @@
+package core
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/berth-scheduler/berth/core/model"
+)
+
+// stepsBetweenLooks is how many pods a count of capacity places between looks at whether it is cancelled.
+const stepsBetweenLooks = 64
+
+// GroupMembers returns a group's members, oldest first.
+func (s *Scheduler) GroupMembers(key model.Key) []*model.Pod {
+	if g := s.gangs.byKey[key]; g != nil {
+		return recordsOf(g.where(anyPod))
+	}
+	return nil
+}
+
+// CountCapacity submits copies of a pod, or of a group's members, until one has to wait or most are placed.
+// Since they go the way of any pod, the count is exact under every rule. It uses the scheduler up, and
+// what it returns means nothing if it was cancelled.
+func (s *Scheduler) CountCapacity(originals []*model.Pod, most int, cancelled func() bool) (*model.Capacity, *Error) {
+	s.StopWaiting()
+	s.settings.PauseEvictions = true // the timers that UpdateSettings would reset will never run out
+	capacity := &model.Capacity{ByNode: map[string]int{}}
+	placeAll := func() bool {
+		for s.serveQueue(stepsBetweenLooks) && !cancelled() {
+			s.Commit()
+		}
+		return !cancelled()
+	}
+	if s.doWhatIsDue(); !placeAll() {
+		return capacity, nil
+	}
+
+	copies := make([]*pod, len(originals))
+	for capacity.Copies < most {
+		for i, original := range originals {
+			record := copyForCounting(original, capacity.Copies+1)
+			if err := s.admit(record, nil); err != nil && err.Reason == LimitReached {
+				capacity.Limit = model.Wait{Cause: model.WaitQuota, Reason: "the cluster would hold more pods than it may (max_pods)"}
+				return capacity, nil
+			} else if err != nil {
+				return nil, err
+			}
+			copies[i] = s.create(record)
+		}
+		if !placeAll() {
+			break
+		}
+		if left := slices.IndexFunc(copies, isWaiting); left >= 0 {
+			s.settings.PauseEvictions = false // or the pause would be given as a reason
+			capacity.Limit, capacity.Obstacles = s.whatRanOut(copies[left])
+			break
+		}
+		for _, p := range copies {
+			capacity.ByNode[p.Record.Node]++
+		}
+		capacity.Copies++
+	}
+	return capacity, nil
+}
+
+// StopWaiting makes a copy of a cluster place pods at once, since it has no orchestrator to wait for.
+func (s *Scheduler) StopWaiting() {
+	_ = s.UpdateSettings(SettingsUpdate{ // none of these can be refused
+		AutoConfirm: new(true), MaxUnconfirmed: new(int32(0)), PausePlacements: new(false), RequireSync: new([]string),
+	})
+}
+
+// copyForCounting keeps all that bears on where a pod may go. No real name has a slash, so none can clash.
+func copyForCounting(original *model.Pod, number int) *model.Pod {
+	suffix, spec := "/"+strconv.Itoa(number), original.Spec
+	if spec.Group != nil {
+		spec = new(*spec)
+		spec.Group = new(*spec.Group)
+		spec.Group.Name += suffix
+	}
+	return &model.Pod{
+		Key: model.Key{Namespace: original.Namespace, Name: original.Name + suffix}, Spec: spec,
+		PreferredNodes: original.PreferredNodes, AvoidNodes: original.AvoidNodes,
+	}
+}
+
+// whatRanOut says why a pod waits. A group's members are judged beside those of the others that would fit.
+func (s *Scheduler) whatRanOut(p *pod) (wait model.Wait, _ []model.Obstacle) {
+	if s.entersTogether(p) {
+		party := s.partyOf(p)
+		t := s.beginSeating(party, s.viewerFor(party))
+		defer t.end()
+		if wait = t.diagnose(); t.isDone() {
+			return wait, nil
+		}
+		p = t.guests[slices.IndexFunc(t.guests, func(g guest) bool { return !g.seated })].pod
+	} else {
+		wait = s.whyAloneWaits(p)
+	}
+	if request := s.searchFor(p.Record, p.Class); wait.Cause == model.WaitNoNodeFits {
+		if judged := s.searcher.Scan(&request); judged.Feasible == 0 {
+			return wait, judged.Obstacles
+		}
+	}
+	return wait, nil
+}

@@ -1,10 +1,10 @@
 package core
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/internal/nodeset"
 	"github.com/berth-scheduler/berth/core/internal/preempt"
 	"github.com/berth-scheduler/berth/core/internal/rules"
 	"github.com/berth-scheduler/berth/core/internal/search"
@@ -18,91 +18,34 @@ type clearing struct {
 	*rehearsal
 	judge  judge
 	review *review
-	// leavers are the pods that are supposed to have gone, and gone counts those of each gang.
+	party  *party
+	// leavers are the pods that are supposed to have gone, and gone sums those of each gang.
 	leavers    []*pod
+	forLimits  int
 	left       map[*pod]bool
-	gone       map[*gang]int
+	gone       map[*gang]loss
 	shortlists shortlists
 }
 
-// A judge is the terms on which pods make way: by being evicted, or by finishing.
-type judge interface {
-	// candidates yields all the pods that have a price, and perhaps others.
-	candidates(yield func(*pod) bool)
-	price(p *pod) (price, bool)
-	// admit says whether a pod with a price may go after those that are out of the Settled column. If it is
-	// one of a gang that has lost so many, it may say that the whole gang must.
-	admit(p *pod, gone int) (ok, whole bool)
-	mayRelieve(short *share.Shortage) bool
+// A clearance is seats for a party, and the pods that must go first.
+type clearance struct {
+	seats   []seat
+	leavers []*pod
+	// forLimits is how many of those were picked to relieve a limit, and not to clear a node.
+	forLimits int
 }
 
-// A price is compared part by part. What a set of pods costs is the highest of their prices, with their
-// number put in before the last part.
-type price [4]int64
-
-type offer struct {
-	*pod
-	price price
-	// whole is set if the rest of its gang goes with it.
-	whole bool
-}
-
-func byPrice(a, b offer) int {
-	return cmp.Or(slices.Compare(a.price[:], b.price[:]), byAssignment(b.pod, a.pod))
-}
-
-// shortlists keeps the best few of each ranking, since making one looks at every pod. Each choice is checked
-// when it is taken, so a stale one costs at worst a dearer victim.
-type shortlists map[shortlistKey]*shortlist
-
-type shortlistKey struct {
-	class *cluster.Class
-	// These are zero for a list of nodes.
-	ledger   *share.Ledger
-	resource string
-}
-
-type shortlist struct {
-	nodes []*cluster.Node
-	pods  []*pod
-}
-
-func (lists shortlists) of(key shortlistKey) *shortlist {
-	if lists[key] == nil {
-		lists[key] = &shortlist{}
-	}
-	return lists[key]
-}
-
-// pickFrom takes choices from a list until one is accepted. When the list runs out it ranks afresh, once.
-func pickFrom[T any](list *[]T, rank func() []T, accept func(T) bool) bool {
-	const keptOneIn = 64
-	for ranked := false; ; {
-		if len(*list) == 0 && !ranked {
-			all := rank()
-			*list, ranked = all[:min(len(all), len(all)/keptOneIn+1)], true
-		}
-		if len(*list) == 0 {
-			return false
-		}
-		choice := (*list)[0]
-		if *list = (*list)[1:]; accept(choice) {
-			return true
-		}
-	}
-}
-
-// clearFor seats a party where the judge lets pods make way. It returns the seats and those pods, or nothing.
-func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists) (seats []seat, leavers []*pod) {
+// clearFor seats a party where the judge lets pods make way. If it cannot, the clearance is empty.
+func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists) clearance {
 	as := r.viewerFor(party)
 	as.endsAt = 0 // nobody can say when it will start
 	t := r.beginSeating(party, as)
 	defer t.end()
-	c := &clearing{rehearsal: t.rehearsal, judge: newJudge(), review: r, left: map[*pod]bool{}, gone: map[*gang]int{}, shortlists: lists}
+	c := &clearing{rehearsal: t.rehearsal, judge: newJudge(), review: r, party: party, left: map[*pod]bool{}, gone: map[*gang]loss{}, shortlists: lists}
 	anyone := false
 	c.judge.candidates(func(*pod) bool { anyone = true; return false })
 	if t.clearing = c; !anyone {
-		return nil, nil
+		return clearance{}
 	}
 	if slices.ContainsFunc(party.shapes, func(s shape) bool { return limitSignals(s.sample.Class) != nil }) {
 		r.effort += len(r.evicting)
@@ -115,9 +58,9 @@ func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists)
 		r.effort += r.cluster.Size()
 	}
 	if done, _ := t.arrange(); !done {
-		return nil, nil
+		return clearance{}
 	}
-	return slices.Clone(t.seats), slices.Clone(c.leavers)
+	return clearance{slices.Clone(t.seats), slices.Clone(c.leavers), c.forLimits}
 }
 
 // withoutLimits returns a search that overlooks what a clearing sees to itself, and what passes by itself.
@@ -150,7 +93,7 @@ func (c *clearing) clearNode(request *search.Request) (cleared *cluster.Node) {
 	possible, trial := c.searcher.Trials(request)
 	var offers []offer
 	found := pickFrom(&c.shortlists.of(shortlistKey{class: request.Class}).nodes, func() []*cluster.Node {
-		return c.rankNodes(func(n *cluster.Node) bool { return possible.Has(n.Slot) }, trial)
+		return c.rankNodes(possible, trial)
 	}, func(n *cluster.Node) (ok bool) {
 		if cleared = n; possible.Has(n.Slot) {
 			offers, ok = c.mustGo(n, trial)
@@ -172,28 +115,52 @@ func (c *clearing) clearNode(request *search.Request) (cleared *cluster.Node) {
 	return cleared
 }
 
-// rankNodes returns the nodes that can be cleared, cheapest first.
-func (c *clearing) rankNodes(possible func(*cluster.Node) bool, trial *preempt.Trial) (nodes []*cluster.Node) {
-	costs, seen := map[*cluster.Node][]int64{}, map[*cluster.Node]bool{nil: true}
-	look := func(p *pod) bool {
-		c.review.effort++
-		n := p.Node
-		if seen[n] {
-			return true
-		}
-		if seen[n] = true; possible(n) {
+// rankNodes returns nodes that can be cleared, cheapest first. Where there are many it returns a sample, since
+// judging every pod of a large cluster would hold it up for most of a second.
+func (c *clearing) rankNodes(possible nodeset.Set, trial *preempt.Trial) (nodes []*cluster.Node) {
+	const sample = 128
+	costs := map[*cluster.Node][]int64{}
+	begun, others := c.promisingNodes()
+	for _, slot := range slices.Concat(begun, others) {
+		if n := c.cluster.At(slot); possible.Has(slot) && len(nodes) < sample {
 			if offers, ok := c.mustGo(n, trial); ok {
-				nodes, costs[n] = append(nodes, n), append(c.costOf(offers), int64(n.Slot))
+				nodes, costs[n] = append(nodes, n), append(c.costOf(offers), int64(slot))
 			}
 		}
-		return true
 	}
-	for p := range c.evicting {
-		look(p)
-	}
-	c.judge.candidates(look)
 	slices.SortFunc(nodes, func(a, b *cluster.Node) int { return slices.Compare(costs[a], costs[b]) })
 	return nodes
+}
+
+// promisingNodes returns the slots of the nodes where room is being gathered already, and of the others on which
+// a pod may make way. Those start from another place each time.
+func (c *clearing) promisingNodes() (begun, others []int) {
+	const (
+		dense  = 1024 // candidates, beyond which it is cheaper to suppose that they are everywhere
+		stride = 131
+	)
+	gathering, rest := make(nodeset.Set, len(c.cluster.Live())), make(nodeset.Set, len(c.cluster.Live()))
+	for p := range c.evicting {
+		if p.Node != nil {
+			gathering.Put(p.Node.Slot, true)
+		}
+	}
+	for _, p := range c.party.nominees() {
+		gathering.Put(c.nominatedNode(p).Slot, true)
+	}
+	count := 0
+	for p := range c.judge.candidates {
+		if count++; count == dense {
+			rest.Assign(c.cluster.Live())
+			break
+		} else if p.Node != nil {
+			rest.Put(p.Node.Slot, true)
+		}
+	}
+	c.review.effort += count + len(c.evicting)
+	others = slices.DeleteFunc(slices.Collect(rest.All()), gathering.Has)
+	start := (int(c.head.LastAssignment) + len(c.leavers)) * stride % max(len(others), 1)
+	return slices.Collect(gathering.All()), slices.Concat(others[start:], others[:start])
 }
 
 func (c *clearing) costOf(offers []offer) []int64 {
@@ -202,7 +169,7 @@ func (c *clearing) costOf(offers []offer) []int64 {
 	}
 	pods := len(offers)
 	for _, o := range offers {
-		if o.whole {
+		if o.whole != nil {
 			pods += c.gangOf(o.Record).live
 		}
 	}
@@ -219,8 +186,8 @@ func (c *clearing) mustGo(n *cluster.Node, trial *preempt.Trial) (_ []offer, ok 
 	for _, held := range n.Pods {
 		if held.Is(cluster.Vacating) {
 			trial.Shift(held, -1)
-		} else if p := c.pods[held.Record.Key]; p != nil && &p.Pod == held { // and so is no guest's double
-			if price, ok := c.judge.price(p); ok {
+		} else if price, ok := c.judge.price(held); ok {
+			if p := c.pods[held.Record.Key]; p != nil && &p.Pod == held { // and so is no guest's double
 				offers = append(offers, offer{pod: p, price: price})
 			}
 		}
@@ -245,35 +212,43 @@ func (c *clearing) mustGo(n *cluster.Node, trial *preempt.Trial) (_ []offer, ok 
 
 // admitted returns those of the offers that the judge lets go one after another, until that is enough.
 func (c *clearing) admitted(offers []offer, enough func() bool, take func(offer)) (taken []offer) {
+	defer c.rewind(len(c.steps))
 	var wholly []*gang
 	for _, o := range offers {
 		if enough() {
 			break
 		}
 		g := c.gangOf(o.Record)
-		ok := g != nil && slices.Contains(wholly, g)
-		if o.whole = false; !ok {
-			if ok, o.whole = c.judge.admit(o.pod, c.gone[g]); o.whole {
+		if o.whole = nil; !slices.Contains(wholly, g) {
+			var ok bool
+			if ok, o.whole = c.judge.admit(o.pod, c.gone[g]); !ok {
+				continue
+			}
+			if c.unsettle(o); o.whole != nil {
 				wholly = append(wholly, g)
 			}
 		}
-		if ok {
-			take(o)
-			taken = append(taken, o)
-			c.unsettle(o.pod, g, +1)
-		}
-	}
-	for _, o := range taken {
-		c.unsettle(o.pod, c.gangOf(o.Record), -1)
+		take(o)
+		taken = append(taken, o)
 	}
 	return taken
 }
 
-// unsettle supposes for a moment that a pod is on its way out (+1), or takes that back (-1).
-func (c *clearing) unsettle(p *pod, g *gang, sign int) {
-	c.books.Post(&p.Class.Account, p.charge(), columnsOf(p.Record)&share.Settled, -sign)
-	if g != nil && isLive(p) {
-		c.gone[g] += sign
+// unsettle supposes that a pod is on its way out, with its gang if that must go too.
+func (c *clearing) unsettle(o offer) {
+	account, charge, column := &o.Class.Account, o.whole, columnsOf(o.Record)&share.Settled
+	if charge == nil {
+		charge = o.charge()
+	}
+	c.books.Post(account, charge, column, -1)
+	c.steps = append(c.steps, func() { c.books.Post(account, charge, column, +1) })
+	c.countLoss(o.pod)
+}
+
+func (c *clearing) countLoss(p *pod) {
+	if g := c.gangOf(p.Record); g != nil && isLive(p) {
+		before := c.gone[g]
+		c.gone[g], c.steps = before.with(p), append(c.steps, func() { c.gone[g] = before })
 	}
 }
 
@@ -289,6 +264,7 @@ func (c *clearing) clearLimits(class *cluster.Class, charge share.Charge) bool {
 			o, ok := c.offerOf(p)
 			if ok {
 				c.dismiss(o)
+				c.forLimits, c.steps = c.forLimits+1, append(c.steps, func() { c.forLimits-- })
 			}
 			return ok
 		}) {
@@ -318,7 +294,7 @@ func (c *clearing) offerOf(p *pod) (o offer, ok bool) {
 	if c.left[p] || p.Record.State == model.Evicting {
 		return o, false
 	}
-	if o.price, ok = c.judge.price(p); ok {
+	if o.price, ok = c.judge.price(&p.Pod); ok {
 		o.pod = p
 		ok, o.whole = c.judge.admit(p, c.gone[c.gangOf(p.Record)])
 	}
@@ -327,23 +303,17 @@ func (c *clearing) offerOf(p *pod) (o offer, ok bool) {
 
 // dismiss takes a pod out of the rehearsal, with its gang if that must go too.
 func (c *clearing) dismiss(o offer) {
-	g, pods := c.gangOf(o.Record), []*pod{o.pod}
-	if o.whole {
-		pods = g.where(isLive)
+	pods := []*pod{o.pod}
+	if o.whole != nil {
+		pods = c.gangOf(o.Record).where(isLive)
 	}
 	for _, p := range pods {
 		if c.left[p] {
 			continue
 		}
-		putBack, members := c.without(p), 0
-		if g != nil && isLive(p) {
-			members = 1
-		}
 		c.review.effort += effortOfSearch
-		c.left[p], c.leavers, c.gone[g] = true, append(c.leavers, p), c.gone[g]+members
-		c.steps = append(c.steps, func() {
-			putBack()
-			c.left[p], c.leavers, c.gone[g] = false, c.leavers[:len(c.leavers)-1], c.gone[g]-members
-		})
+		c.left[p], c.leavers = true, append(c.leavers, p)
+		c.steps = append(c.steps, c.without(p), func() { c.left[p], c.leavers = false, c.leavers[:len(c.leavers)-1] })
+		c.countLoss(p)
 	}
 }

@@ -16,6 +16,7 @@ type evictor struct {
 	*review
 	queue    *share.Queue
 	priority int32
+	own      *gang // whose other members the party needs
 	claim    share.Claim
 	// short is a limit that holds the party back. Victims that relieve it serve twice.
 	short  *share.Shortage
@@ -26,8 +27,9 @@ type evictor struct {
 func (r *review) evictorFor(party *party) *evictor {
 	queue := party.lead.Class.Account.Queue
 	return &evictor{
-		review: r, queue: queue, priority: r.viewerFor(party).priority, claim: r.books.Claim(queue, party.charge),
-		short: shortage(party.lead.Class), wealth: map[*share.Queue]int64{}, wholes: map[*gang]share.Charge{},
+		review: r, queue: queue, priority: r.viewerFor(party).priority, own: r.gangOf(party.lead.Record),
+		claim: r.books.Claim(queue, party.charge), short: shortage(party.lead.Class),
+		wealth: map[*share.Queue]int64{}, wholes: map[*gang]share.Charge{},
 	}
 }
 
@@ -46,7 +48,7 @@ func (r *review) mayEvictFor(party *party) bool {
 
 func (e *evictor) candidates(yield func(*pod) bool) {
 	for p := range e.setAside {
-		if _, ok := e.price(p); ok && !yield(p) {
+		if _, ok := e.price(&p.Pod); ok && !yield(p) {
 			return
 		}
 	}
@@ -75,7 +77,7 @@ func (e *evictor) mayTake(class *cluster.Class, charge share.Charge) bool {
 }
 
 // price spares budgets, then takes from the richest queue and its own last, then goes by priority and youth.
-func (e *evictor) price(p *pod) (price, bool) {
+func (e *evictor) price(p *cluster.Pod) (price, bool) {
 	from := p.Class.Account.Queue
 	if nomination := p.Record.Nomination; nomination != nil {
 		return price{-1}, nomination.SetAside && from != e.queue && e.claim.IsOwedAgainst(from)
@@ -99,10 +101,10 @@ func (e *evictor) price(p *pod) (price, bool) {
 	return cost, true
 }
 
-func (e *evictor) mayAsk(p *pod) bool {
+func (e *evictor) mayAsk(p *cluster.Pod) bool {
 	from := p.Class.Account.Queue
 	switch {
-	case !p.Is(cluster.Evictable):
+	case !p.Is(cluster.Evictable), e.own != nil && e.gangOf(p.Record) == e.own:
 		return false
 	case from == e.queue:
 		return p.Priority() < e.priority
@@ -125,25 +127,29 @@ func (e *evictor) wealthOf(q *share.Queue) int64 {
 	return wealth
 }
 
-func (e *evictor) admit(p *pod, gone int) (ok, whole bool) {
+func (e *evictor) admit(p *pod, gone loss) (ok bool, whole share.Charge) {
 	g := e.gangOf(p.Record)
 	switch {
 	case p.Record.Nomination != nil:
-		return true, false
-	case g == nil || g.live-gone > g.minimum():
-		return e.mayTake(p.Class, p.charge()), false
+		return true, nil
+	case g == nil || g.live-gone.members > g.minimum():
+		return e.mayTake(p.Class, p.charge()), nil
 	}
 	total, known := e.wholes[g]
 	if !known {
-		// Those that have gone already are no longer asked.
-		members := g.where(func(p *pod) bool { return isLive(p) && p.Node != nil })
-		if !slices.ContainsFunc(members, func(p *pod) bool { return !e.mayAsk(p) }) {
-			total = chargeOf(members[:min(len(members), g.minimum())])
+		// Those that have gone already are on no node, and are no longer asked.
+		members := g.where(isLive)
+		if !slices.ContainsFunc(members, func(p *pod) bool { return p.Node != nil && !e.mayAsk(&p.Pod) }) {
+			for _, member := range members {
+				total = total.Plus(member.charge())
+			}
 		}
 		e.wholes[g] = total
 	}
-	ok = total != nil && e.mayTake(p.Class, total)
-	return ok, ok
+	if whole = total.Minus(gone.charge); whole == nil || !e.mayTake(p.Class, whole) {
+		return false, nil
+	}
+	return true, whole
 }
 
 // mayRelieve keeps a namespace's quota hard.
@@ -154,7 +160,8 @@ func (r *review) planEvictions(party *party) (seats []seat, victims []*pod) {
 	if !r.mayEvictFor(party) {
 		return nil, nil
 	}
-	return r.clearFor(party, func() judge { return r.evictorFor(party) }, r.evictionLists)
+	room := r.clearFor(party, func() judge { return r.evictorFor(party) }, r.evictionLists)
+	return room.seats, room.leavers
 }
 
 // evictFor makes room for a party, and reports whether it could.

@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 15m
-  build-tags: [etcd, tools]
+  build-tags: [browser, etcd, tools]
 
 linters:
   default: standard

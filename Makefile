@@ -25,6 +25,8 @@ FUZZTIME ?= 2m
 
 GENERATED := gen service/internal/record/recordpb docs/reference.md
 LIBRARIES := clients/python clients/typescript
+DASHBOARD := service/internal/dashboard
+NODE_BIN  := "$(CURDIR)/clients/typescript/node_modules/.bin"
 CHECKS    := $(addprefix tools/checks/,conform packing preemption speed throughput)
 SCRIPTS   := .ci/run tools/install/check tools/release tools/replicas
 
@@ -38,8 +40,8 @@ go-test = $(if $(filter 1,$(RACE)),CGO_ENABLED=1 go test -race -tags "pebblegozs
 # $(call each,FOLDERS,ARGUMENTS) runs make in each folder, and fails if any did.
 each = @status=0; for folder in $(1); do BERTH="$(abspath $(BERTH))" $(MAKE) -C $$folder $(2) || status=1; done; exit $$status
 
-.PHONY: help build demo replicas tools test test-etcd test-clients test-docs test-install faults fuzz simulate \
-	lint lint-go lint-api lint-scripts lint-clients generate check-generated package release \
+.PHONY: help build demo replicas tools test test-etcd test-clients test-docs test-browser test-install faults fuzz simulate \
+	lint lint-go lint-api lint-scripts lint-clients lint-dashboard generate check-generated package release \
 	conformance bench bench-clients bench-etcd packing
 
 help: ## List the targets
@@ -78,6 +80,9 @@ test-docs: ## Run the code in the docs, in every language (needs tools)
 	$(call each,clients/typescript,build)
 	go test -count 1 -tags tools ./docs/...
 
+test-browser: ## Test the dashboard in a browser; SCREENSHOTS=dir keeps pictures (needs chromium)
+	go test -count 1 -tags browser ./$(DASHBOARD) $(if $(SCREENSHOTS),-screenshots "$(abspath $(SCREENSHOTS))")
+
 test-install: ## Install the last commit and the packages outside the checkout, and use them (needs tools)
 	tools/install/check
 
@@ -93,7 +98,7 @@ faults: ## Check replicas' histories and watches under FAULTS faults, chosen by 
 simulate: ## Run the fault simulation for SEEDS seeds, from SEED on
 	go test ./service/internal/faultsim -run Faults -timeout 0 -seed $(SEED) -seeds $(SEEDS)
 
-lint: lint-go lint-api lint-scripts lint-clients ## Lint and type-check everything (needs tools)
+lint: lint-go lint-api lint-scripts lint-clients lint-dashboard ## Lint and type-check everything (needs tools)
 
 lint-go:
 	golangci-lint run ./...
@@ -108,6 +113,10 @@ lint-scripts:
 
 lint-clients:
 	$(call each,$(LIBRARIES) examples/orchestrator,lint)
+
+lint-dashboard:
+	$(MAKE) -C clients/typescript node_modules
+	cd $(DASHBOARD) && $(NODE_BIN)/biome ci --error-on-warnings && $(NODE_BIN)/tsc
 
 generate: ## Generate each language's code, and the API reference, from the protos (needs tools)
 	$(BUF) generate

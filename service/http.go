@@ -3,12 +3,16 @@ package service
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
 	"net/http/pprof"
+	"net/netip"
+	"net/url"
 	"time"
 
+	"github.com/berth-scheduler/berth/service/internal/dashboard"
 	"github.com/berth-scheduler/berth/service/internal/gateway"
 )
 
@@ -20,8 +24,8 @@ const (
 	maxHeaderBytes = 32 << 10
 )
 
-// HTTPConfig sets up the second port: the API as JSON, metrics, probes and profiles. It has the same
-// TLS, callers and roles as the first.
+// HTTPConfig sets up the second port: the API as JSON, the dashboard, metrics, probes and profiles. It has
+// the same TLS, callers and roles as the first.
 type HTTPConfig struct {
 	// Listen is the address to serve on. Empty means none, and port 0 any free port.
 	Listen string
@@ -39,6 +43,22 @@ func (s *Server) HTTPAddr() string {
 	return s.ports.http.Addr().String()
 }
 
+// DashboardURL returns where a browser finds the dashboard, or "" if there is no HTTP port.
+func (s *Server) DashboardURL() string {
+	address, err := netip.ParseAddrPort(s.HTTPAddr())
+	if err != nil {
+		return ""
+	}
+	page := url.URL{Scheme: "http", Host: address.String(), Path: "/"}
+	if address.Addr().IsUnspecified() {
+		page.Host = fmt.Sprint("localhost:", address.Port())
+	}
+	if s.security.tlsConfig() != nil {
+		page.Scheme = "https"
+	}
+	return page.String()
+}
+
 func (s *Server) newHTTPServer(config HTTPConfig, calls http.Handler) *http.Server {
 	pages := http.NewServeMux()
 	pages.Handle(gateway.Prefix, calls)
@@ -46,14 +66,20 @@ func (s *Server) newHTTPServer(config HTTPConfig, calls http.Handler) *http.Serv
 	if config.Pprof {
 		pages.Handle("GET /debug/pprof/", s.security.guard(profiles()))
 	}
-	var private http.Handler = pages
-	if !s.security.authenticates() {
-		private = gateway.RefuseOtherHosts(config.Hosts, private)
+	private := func(next http.Handler) http.Handler {
+		if s.security.authenticates() {
+			return next
+		}
+		return gateway.RefuseOtherHosts(config.Hosts, next)
 	}
 
-	// The probes tell nothing, and load balancers ask for them under any name.
 	all := http.NewServeMux()
-	all.Handle("/", gateway.RefuseOtherOrigins(private))
+	all.Handle("/", gateway.RefuseOtherOrigins(private(pages)))
+	// The dashboard's files hold no data, so a link on another site may lead to them.
+	for pattern, file := range dashboard.Routes() {
+		all.Handle(pattern, private(file))
+	}
+	// The probes tell nothing, and load balancers ask for them under any name.
 	all.Handle("GET /livez", probe(func() bool { return true }))
 	all.Handle("GET /readyz", probe(s.ready))
 	return &http.Server{

@@ -30,3 +30,12 @@ func TestHTTPCallsAreForwardedWithTheirTraces(t *testing.T) {
 	// The follower took the call, and made one, which the leader took.
 	equal(t, "spans", collector.sorted(), slices.Repeat([]string{"berth.v1.NodeService/ListNodes " + callersTrace}, 3))
 }
+
+func TestTheDashboardWorksThroughAFollowerOnEtcd(t *testing.T) {
+	etcd := etcdtest.Start(t, 1)
+	join := func(config *Config) { config.Replica.Etcd = etcd.Endpoints() }
+	newHTTPRig(t, tuning{}, join).register(node("n", "1"))
+	follower := newHTTPRig(t, tuning{}, join)
+	wantHTTP(t, follower.curl("GET /", ""), 200, "<title>berth</title>")
+	wantHTTP(t, follower.curl("POST /v1/GetOverview", ""), 200, `["n"]`)
+}

@@ -85,7 +85,7 @@ func (a *app) bench(ctx context.Context, options benchOptions) error {
 	}
 	defer padHeap()()
 	if options.OwnServer {
-		return a.withOwnServer(ctx, scratch.AnyPort, func() error { return a.measure(ctx, options) })
+		return a.withOwnServer(ctx, scratch.AnyPort, func(*scratch.Server) error { return a.measure(ctx, options) })
 	}
 	if err := a.connect(ctx); err != nil {
 		return err

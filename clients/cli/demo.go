@@ -25,7 +25,7 @@ func (a *app) demoCommand() *cobra.Command {
 over gRPC, and show what the server decides. The folder is removed at the end.`,
 		Example: `  berth demo
 
-  # Stay up afterwards, to try the other commands on it
+  # Stay up afterwards, to try the dashboard and the other commands on it
   berth demo --keep`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -48,14 +48,14 @@ func (a *app) demo(ctx context.Context, listen string, options demo.Options) err
 	if options.Pause < 0 || options.Pause > demo.MaxPause {
 		return usagef("--pause must be from 0s to %s", demo.MaxPause)
 	}
-	return a.withOwnServer(ctx, listen, func() error {
-		options.Address = a.server
+	return a.withOwnServer(ctx, listen, func(server *scratch.Server) error {
+		options.Address, options.Dashboard = server.Addr(), server.DashboardURL()
 		return demo.Run(ctx, a.client, a.out.StyledFor(a.output.w), options)
 	})
 }
 
 // withOwnServer does the work connected to a new, empty server, whatever the environment names.
-func (a *app) withOwnServer(ctx context.Context, listen string, work func() error) (err error) {
+func (a *app) withOwnServer(ctx context.Context, listen string, work func(*scratch.Server) error) (err error) {
 	server, err := scratch.Start(listen, a.stderr)
 	if err != nil {
 		return err
@@ -68,5 +68,5 @@ func (a *app) withOwnServer(ctx context.Context, listen string, work func() erro
 	if err := a.connect(ctx); err != nil {
 		return err
 	}
-	return work()
+	return work(server)
 }

@@ -61,7 +61,7 @@ environment, and the environment before the file.`,
 	choiceFlag(cmd, &options.logLevel, "log-level", "", "the lowest `LEVEL` that is logged", "debug", "info", "warn", "error")
 	choiceFlag(cmd, &options.logFormat, "log-format", "", "the log's `FORMAT`", "text", formatJSON)
 	checkedFlag(cmd, &options.HTTP.Listen, "http-listen", "",
-		"the `HOST:PORT` to serve JSON, metrics and probes on, or off (default "+defaultHTTPAddress+" with the default --listen, or else off)", checkHTTPAddress)
+		"the `HOST:PORT` to serve JSON, the dashboard, metrics and probes on, or off (default "+defaultHTTPAddress+" with the default --listen, or else off)", checkHTTPAddress)
 	flags.StringSliceVar(&options.HTTP.Hosts, "http-hosts", nil, "the `NAMES`, besides localhost, that HTTP answers to when there is no authentication")
 	flags.BoolVar(&options.HTTP.Pprof, "pprof", false, "serve Go's profiles to admins, under /debug/pprof/")
 	checkedFlag(cmd, &options.Traces.Endpoint, "otlp-endpoint", "", "send traces to the OTLP/gRPC collector at this `URL`", service.CheckTraceEndpoint)
@@ -89,6 +89,9 @@ func (a *app) serve(ctx context.Context, options serveOptions) error {
 	server, err := service.Start(options.Config)
 	if err != nil {
 		return err
+	}
+	if page := server.DashboardURL(); page != "" {
+		logger.InfoContext(ctx, "the dashboard is up", "url", page)
 	}
 	if err := server.Run(ctx); err != nil {
 		// A signal is how a server is meant to end, so a failure after one is no mere interruption.

@@ -3115,7 +3115,7 @@ var File_berth_v1_cluster_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1eberth/v1/cluster_service.proto\x12\bberth.v1\x1a\x15berth/v1/budget.proto\x1a\x14berth/v1/error.proto\x1a\x16berth/v1/profile.proto\x1a\x14berth/v1/queue.proto\x1a\x1egoogle/protobuf/duration.proto\"\xa3\t\n" +
+	"\x1eberth/v1/cluster_service.proto\x12\bberth.v1\x1a\x15berth/v1/budget.proto\x1a\x14berth/v1/error.proto\x1a\x17berth/v1/overview.proto\x1a\x16berth/v1/profile.proto\x1a\x14berth/v1/queue.proto\x1a\x1egoogle/protobuf/duration.proto\"\xa3\t\n" +
 	"\x0fClusterSettings\x12\x1d\n" +
 	"\aprofile\x18\x01 \x01(\tH\x00R\aprofile\x88\x01\x01\x12&\n" +
 	"\fauto_confirm\x18\x02 \x01(\bH\x01R\vautoConfirm\x88\x01\x01\x12B\n" +
@@ -3347,7 +3347,7 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\x12ListQueuesResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12'\n" +
 	"\x06queues\x18\x02 \x03(\v2\x0f.berth.v1.QueueR\x06queues\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken2\xa3\f\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken2\xf4\f\n" +
 	"\x0eClusterService\x12P\n" +
 	"\rCreateCluster\x12\x1e.berth.v1.CreateClusterRequest\x1a\x1f.berth.v1.CreateClusterResponse\x12P\n" +
 	"\rDeleteCluster\x12\x1e.berth.v1.DeleteClusterRequest\x1a\x1f.berth.v1.DeleteClusterResponse\x12R\n" +
@@ -3355,7 +3355,8 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\rBackupCluster\x12\x1e.berth.v1.BackupClusterRequest\x1a\x1f.berth.v1.BackupClusterResponse\"\x03\x90\x02\x010\x01\x12U\n" +
 	"\x0eRestoreCluster\x12\x1f.berth.v1.RestoreClusterRequest\x1a .berth.v1.RestoreClusterResponse(\x01\x12L\n" +
 	"\n" +
-	"GetCluster\x12\x1b.berth.v1.GetClusterRequest\x1a\x1c.berth.v1.GetClusterResponse\"\x03\x90\x02\x01\x12P\n" +
+	"GetCluster\x12\x1b.berth.v1.GetClusterRequest\x1a\x1c.berth.v1.GetClusterResponse\"\x03\x90\x02\x01\x12O\n" +
+	"\vGetOverview\x12\x1c.berth.v1.GetOverviewRequest\x1a\x1d.berth.v1.GetOverviewResponse\"\x03\x90\x02\x01\x12P\n" +
 	"\rUpdateCluster\x12\x1e.berth.v1.UpdateClusterRequest\x1a\x1f.berth.v1.UpdateClusterResponse\x12P\n" +
 	"\rSetNamespaces\x12\x1e.berth.v1.SetNamespacesRequest\x1a\x1f.berth.v1.SetNamespacesResponse\x12Y\n" +
 	"\x10RemoveNamespaces\x12!.berth.v1.RemoveNamespacesRequest\x1a\".berth.v1.RemoveNamespacesResponse\x12X\n" +
@@ -3451,6 +3452,8 @@ var file_berth_v1_cluster_service_proto_goTypes = []any{
 	(*Profile)(nil),                  // 62: berth.v1.Profile
 	(*QueueSpec)(nil),                // 63: berth.v1.QueueSpec
 	(*Queue)(nil),                    // 64: berth.v1.Queue
+	(*GetOverviewRequest)(nil),       // 65: berth.v1.GetOverviewRequest
+	(*GetOverviewResponse)(nil),      // 66: berth.v1.GetOverviewResponse
 }
 var file_berth_v1_cluster_service_proto_depIdxs = []int32{
 	57, // 0: berth.v1.ClusterSettings.confirm_timeout:type_name -> google.protobuf.Duration
@@ -3502,40 +3505,42 @@ var file_berth_v1_cluster_service_proto_depIdxs = []int32{
 	15, // 46: berth.v1.ClusterService.BackupCluster:input_type -> berth.v1.BackupClusterRequest
 	17, // 47: berth.v1.ClusterService.RestoreCluster:input_type -> berth.v1.RestoreClusterRequest
 	19, // 48: berth.v1.ClusterService.GetCluster:input_type -> berth.v1.GetClusterRequest
-	21, // 49: berth.v1.ClusterService.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
-	25, // 50: berth.v1.ClusterService.SetNamespaces:input_type -> berth.v1.SetNamespacesRequest
-	27, // 51: berth.v1.ClusterService.RemoveNamespaces:input_type -> berth.v1.RemoveNamespacesRequest
-	29, // 52: berth.v1.ClusterService.ListNamespaces:input_type -> berth.v1.ListNamespacesRequest
-	32, // 53: berth.v1.ClusterService.SetBudgets:input_type -> berth.v1.SetBudgetsRequest
-	34, // 54: berth.v1.ClusterService.RemoveBudgets:input_type -> berth.v1.RemoveBudgetsRequest
-	36, // 55: berth.v1.ClusterService.ListBudgets:input_type -> berth.v1.ListBudgetsRequest
-	39, // 56: berth.v1.ClusterService.SetProfiles:input_type -> berth.v1.SetProfilesRequest
-	41, // 57: berth.v1.ClusterService.RemoveProfiles:input_type -> berth.v1.RemoveProfilesRequest
-	43, // 58: berth.v1.ClusterService.ListProfiles:input_type -> berth.v1.ListProfilesRequest
-	45, // 59: berth.v1.ClusterService.SetQueues:input_type -> berth.v1.SetQueuesRequest
-	47, // 60: berth.v1.ClusterService.RemoveQueues:input_type -> berth.v1.RemoveQueuesRequest
-	49, // 61: berth.v1.ClusterService.ListQueues:input_type -> berth.v1.ListQueuesRequest
-	9,  // 62: berth.v1.ClusterService.CreateCluster:output_type -> berth.v1.CreateClusterResponse
-	11, // 63: berth.v1.ClusterService.DeleteCluster:output_type -> berth.v1.DeleteClusterResponse
-	14, // 64: berth.v1.ClusterService.ListClusters:output_type -> berth.v1.ListClustersResponse
-	16, // 65: berth.v1.ClusterService.BackupCluster:output_type -> berth.v1.BackupClusterResponse
-	18, // 66: berth.v1.ClusterService.RestoreCluster:output_type -> berth.v1.RestoreClusterResponse
-	20, // 67: berth.v1.ClusterService.GetCluster:output_type -> berth.v1.GetClusterResponse
-	22, // 68: berth.v1.ClusterService.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
-	26, // 69: berth.v1.ClusterService.SetNamespaces:output_type -> berth.v1.SetNamespacesResponse
-	28, // 70: berth.v1.ClusterService.RemoveNamespaces:output_type -> berth.v1.RemoveNamespacesResponse
-	30, // 71: berth.v1.ClusterService.ListNamespaces:output_type -> berth.v1.ListNamespacesResponse
-	33, // 72: berth.v1.ClusterService.SetBudgets:output_type -> berth.v1.SetBudgetsResponse
-	35, // 73: berth.v1.ClusterService.RemoveBudgets:output_type -> berth.v1.RemoveBudgetsResponse
-	37, // 74: berth.v1.ClusterService.ListBudgets:output_type -> berth.v1.ListBudgetsResponse
-	40, // 75: berth.v1.ClusterService.SetProfiles:output_type -> berth.v1.SetProfilesResponse
-	42, // 76: berth.v1.ClusterService.RemoveProfiles:output_type -> berth.v1.RemoveProfilesResponse
-	44, // 77: berth.v1.ClusterService.ListProfiles:output_type -> berth.v1.ListProfilesResponse
-	46, // 78: berth.v1.ClusterService.SetQueues:output_type -> berth.v1.SetQueuesResponse
-	48, // 79: berth.v1.ClusterService.RemoveQueues:output_type -> berth.v1.RemoveQueuesResponse
-	50, // 80: berth.v1.ClusterService.ListQueues:output_type -> berth.v1.ListQueuesResponse
-	62, // [62:81] is the sub-list for method output_type
-	43, // [43:62] is the sub-list for method input_type
+	65, // 49: berth.v1.ClusterService.GetOverview:input_type -> berth.v1.GetOverviewRequest
+	21, // 50: berth.v1.ClusterService.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
+	25, // 51: berth.v1.ClusterService.SetNamespaces:input_type -> berth.v1.SetNamespacesRequest
+	27, // 52: berth.v1.ClusterService.RemoveNamespaces:input_type -> berth.v1.RemoveNamespacesRequest
+	29, // 53: berth.v1.ClusterService.ListNamespaces:input_type -> berth.v1.ListNamespacesRequest
+	32, // 54: berth.v1.ClusterService.SetBudgets:input_type -> berth.v1.SetBudgetsRequest
+	34, // 55: berth.v1.ClusterService.RemoveBudgets:input_type -> berth.v1.RemoveBudgetsRequest
+	36, // 56: berth.v1.ClusterService.ListBudgets:input_type -> berth.v1.ListBudgetsRequest
+	39, // 57: berth.v1.ClusterService.SetProfiles:input_type -> berth.v1.SetProfilesRequest
+	41, // 58: berth.v1.ClusterService.RemoveProfiles:input_type -> berth.v1.RemoveProfilesRequest
+	43, // 59: berth.v1.ClusterService.ListProfiles:input_type -> berth.v1.ListProfilesRequest
+	45, // 60: berth.v1.ClusterService.SetQueues:input_type -> berth.v1.SetQueuesRequest
+	47, // 61: berth.v1.ClusterService.RemoveQueues:input_type -> berth.v1.RemoveQueuesRequest
+	49, // 62: berth.v1.ClusterService.ListQueues:input_type -> berth.v1.ListQueuesRequest
+	9,  // 63: berth.v1.ClusterService.CreateCluster:output_type -> berth.v1.CreateClusterResponse
+	11, // 64: berth.v1.ClusterService.DeleteCluster:output_type -> berth.v1.DeleteClusterResponse
+	14, // 65: berth.v1.ClusterService.ListClusters:output_type -> berth.v1.ListClustersResponse
+	16, // 66: berth.v1.ClusterService.BackupCluster:output_type -> berth.v1.BackupClusterResponse
+	18, // 67: berth.v1.ClusterService.RestoreCluster:output_type -> berth.v1.RestoreClusterResponse
+	20, // 68: berth.v1.ClusterService.GetCluster:output_type -> berth.v1.GetClusterResponse
+	66, // 69: berth.v1.ClusterService.GetOverview:output_type -> berth.v1.GetOverviewResponse
+	22, // 70: berth.v1.ClusterService.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
+	26, // 71: berth.v1.ClusterService.SetNamespaces:output_type -> berth.v1.SetNamespacesResponse
+	28, // 72: berth.v1.ClusterService.RemoveNamespaces:output_type -> berth.v1.RemoveNamespacesResponse
+	30, // 73: berth.v1.ClusterService.ListNamespaces:output_type -> berth.v1.ListNamespacesResponse
+	33, // 74: berth.v1.ClusterService.SetBudgets:output_type -> berth.v1.SetBudgetsResponse
+	35, // 75: berth.v1.ClusterService.RemoveBudgets:output_type -> berth.v1.RemoveBudgetsResponse
+	37, // 76: berth.v1.ClusterService.ListBudgets:output_type -> berth.v1.ListBudgetsResponse
+	40, // 77: berth.v1.ClusterService.SetProfiles:output_type -> berth.v1.SetProfilesResponse
+	42, // 78: berth.v1.ClusterService.RemoveProfiles:output_type -> berth.v1.RemoveProfilesResponse
+	44, // 79: berth.v1.ClusterService.ListProfiles:output_type -> berth.v1.ListProfilesResponse
+	46, // 80: berth.v1.ClusterService.SetQueues:output_type -> berth.v1.SetQueuesResponse
+	48, // 81: berth.v1.ClusterService.RemoveQueues:output_type -> berth.v1.RemoveQueuesResponse
+	50, // 82: berth.v1.ClusterService.ListQueues:output_type -> berth.v1.ListQueuesResponse
+	63, // [63:83] is the sub-list for method output_type
+	43, // [43:63] is the sub-list for method input_type
 	43, // [43:43] is the sub-list for extension type_name
 	43, // [43:43] is the sub-list for extension extendee
 	0,  // [0:43] is the sub-list for field type_name
@@ -3548,6 +3553,7 @@ func file_berth_v1_cluster_service_proto_init() {
 	}
 	file_berth_v1_budget_proto_init()
 	file_berth_v1_error_proto_init()
+	file_berth_v1_overview_proto_init()
 	file_berth_v1_profile_proto_init()
 	file_berth_v1_queue_proto_init()
 	file_berth_v1_cluster_service_proto_msgTypes[0].OneofWrappers = []any{}

@@ -25,6 +25,7 @@ const (
 	ClusterService_BackupCluster_FullMethodName    = "/berth.v1.ClusterService/BackupCluster"
 	ClusterService_RestoreCluster_FullMethodName   = "/berth.v1.ClusterService/RestoreCluster"
 	ClusterService_GetCluster_FullMethodName       = "/berth.v1.ClusterService/GetCluster"
+	ClusterService_GetOverview_FullMethodName      = "/berth.v1.ClusterService/GetOverview"
 	ClusterService_UpdateCluster_FullMethodName    = "/berth.v1.ClusterService/UpdateCluster"
 	ClusterService_SetNamespaces_FullMethodName    = "/berth.v1.ClusterService/SetNamespaces"
 	ClusterService_RemoveNamespaces_FullMethodName = "/berth.v1.ClusterService/RemoveNamespaces"
@@ -60,6 +61,8 @@ type ClusterServiceClient interface {
 	RestoreCluster(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[RestoreClusterRequest, RestoreClusterResponse], error)
 	// Returns a cluster's settings and size.
 	GetCluster(ctx context.Context, in *GetClusterRequest, opts ...grpc.CallOption) (*GetClusterResponse, error)
+	// Sums a cluster up for a display: how full each node is, why pods wait, and recent placements.
+	GetOverview(ctx context.Context, in *GetOverviewRequest, opts ...grpc.CallOption) (*GetOverviewResponse, error)
 	// Changes the settings that are set in the request, and leaves the others.
 	UpdateCluster(ctx context.Context, in *UpdateClusterRequest, opts ...grpc.CallOption) (*UpdateClusterResponse, error)
 	// Sets namespaces' labels and quotas. A namespace needs no setting up unless it has either.
@@ -162,6 +165,16 @@ func (c *clusterServiceClient) GetCluster(ctx context.Context, in *GetClusterReq
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetClusterResponse)
 	err := c.cc.Invoke(ctx, ClusterService_GetCluster_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterServiceClient) GetOverview(ctx context.Context, in *GetOverviewRequest, opts ...grpc.CallOption) (*GetOverviewResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetOverviewResponse)
+	err := c.cc.Invoke(ctx, ClusterService_GetOverview_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -318,6 +331,8 @@ type ClusterServiceServer interface {
 	RestoreCluster(grpc.ClientStreamingServer[RestoreClusterRequest, RestoreClusterResponse]) error
 	// Returns a cluster's settings and size.
 	GetCluster(context.Context, *GetClusterRequest) (*GetClusterResponse, error)
+	// Sums a cluster up for a display: how full each node is, why pods wait, and recent placements.
+	GetOverview(context.Context, *GetOverviewRequest) (*GetOverviewResponse, error)
 	// Changes the settings that are set in the request, and leaves the others.
 	UpdateCluster(context.Context, *UpdateClusterRequest) (*UpdateClusterResponse, error)
 	// Sets namespaces' labels and quotas. A namespace needs no setting up unless it has either.
@@ -371,6 +386,9 @@ func (UnimplementedClusterServiceServer) RestoreCluster(grpc.ClientStreamingServ
 }
 func (UnimplementedClusterServiceServer) GetCluster(context.Context, *GetClusterRequest) (*GetClusterResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetCluster not implemented")
+}
+func (UnimplementedClusterServiceServer) GetOverview(context.Context, *GetOverviewRequest) (*GetOverviewResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetOverview not implemented")
 }
 func (UnimplementedClusterServiceServer) UpdateCluster(context.Context, *UpdateClusterRequest) (*UpdateClusterResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method UpdateCluster not implemented")
@@ -518,6 +536,24 @@ func _ClusterService_GetCluster_Handler(srv interface{}, ctx context.Context, de
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(ClusterServiceServer).GetCluster(ctx, req.(*GetClusterRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ClusterService_GetOverview_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetOverviewRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).GetOverview(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_GetOverview_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).GetOverview(ctx, req.(*GetOverviewRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -778,6 +814,10 @@ var ClusterService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetCluster",
 			Handler:    _ClusterService_GetCluster_Handler,
+		},
+		{
+			MethodName: "GetOverview",
+			Handler:    _ClusterService_GetOverview_Handler,
 		},
 		{
 			MethodName: "UpdateCluster",

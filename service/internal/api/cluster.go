@@ -11,6 +11,7 @@ import (
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
 	"github.com/berth-scheduler/berth/service/internal/engine"
+	"github.com/berth-scheduler/berth/service/internal/overview"
 	"github.com/berth-scheduler/berth/service/internal/token"
 )
 
@@ -18,6 +19,7 @@ type clusterService struct {
 	pb.UnimplementedClusterServiceServer
 	clusters Clusters
 	room     *room
+	surveys  overview.Surveys
 	adding   sync.Mutex // held from counting the clusters to making one
 }
 

@@ -54,6 +54,7 @@ func (t *term) commit(group []batch) error {
 			return fmt.Errorf("store revision %d: %w", first, err)
 		}
 		took := time.Since(began)
+		t.activity.Record(began.Add(took), revisions)
 		if t.publish(revisions, records); t.config.Observe != nil {
 			t.config.Observe(revisions, took)
 		}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/service/internal/activity"
 	"github.com/berth-scheduler/berth/service/internal/store"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
@@ -30,6 +31,7 @@ type term struct {
 	batches     chan batch
 	checkpoints chan *View
 	sources     sources
+	activity    activity.Log
 
 	// These are the writer's.
 	scheduler *core.Scheduler

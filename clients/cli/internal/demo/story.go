@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"sync"
 	"time"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
@@ -26,9 +27,10 @@ const (
 
 // Options is how to tell the story.
 type Options struct {
-	Address string
-	Pause   time.Duration // between steps
-	Keep    bool          // go on confirming placements until the context ends
+	Address   string
+	Dashboard string        // its URL
+	Pause     time.Duration // between steps
+	Keep      bool          // go on confirming placements until the context ends
 }
 
 // Run tells the story on the client's server, which must be empty.
@@ -47,6 +49,7 @@ func Run(ctx context.Context, client *berth.Client, out display.Printer, options
 		zones: map[string]string{},
 	}
 	out.Linef("A real berth server is listening on %s.", options.Address)
+	out.Linef("Its dashboard is at %s", options.Dashboard)
 	out.Linef("A hollow fleet talks to it over gRPC, and confirms each placement it is sent.")
 	for _, scene := range []func(context.Context) error{s.fleetJoins, s.services, s.jobs, s.training, s.preemption, s.drain, s.finale} {
 		if err := scene(watchCtx); err != nil {
@@ -55,7 +58,14 @@ func Run(ctx context.Context, client *berth.Client, out display.Printer, options
 	}
 	timeout.Stop()
 	suggest(out, options)
-	for options.Keep && ctx.Err() == nil {
+	if !options.Keep {
+		return nil
+	}
+	var working sync.WaitGroup
+	working.Go(func() { cancel(keepBusy(watchCtx, client)) })
+	defer working.Wait()
+	defer cancel(nil)
+	for ctx.Err() == nil {
 		if err := s.step(watchCtx); err != nil && ctx.Err() == nil {
 			return err
 		}
@@ -164,6 +174,8 @@ func (s *stage) finale(ctx context.Context) error {
 
 func suggest(out display.Printer, options Options) {
 	if options.Keep {
+		out.Heading("Three teams now keep jobs in queues of their own. Watch them on the dashboard:")
+		out.Linef("%s%s", indent, options.Dashboard)
 		out.Heading("The server and the fleet stay up until Ctrl-C. In another terminal, try:")
 		out.Linef("%sexport BERTH_SERVER=%s", indent, options.Address)
 		out.IndentedTable(indent, display.Table{
@@ -177,7 +189,7 @@ func suggest(out display.Printer, options Options) {
 	}
 	out.Heading("What to try next:")
 	out.IndentedTable(indent, display.Table{
-		{"berth demo --keep", "# the same, staying up for the other commands"},
+		{"berth demo --keep", "# the same, staying up for the dashboard and other commands"},
 		{"berth simulate -f FILE", "# place your own manifests or CSV, with no server"},
 		{"berth serve", "# run a server that keeps its state"},
 	})

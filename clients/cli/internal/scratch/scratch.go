@@ -27,7 +27,7 @@ func Start(listen string, log io.Writer) (*Server, error) {
 		return nil, fmt.Errorf("cannot make a temporary folder: %w; set TMPDIR to one that can be written", err)
 	}
 	logger := slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelError}))
-	server, err := service.Start(service.Config{Listen: listen, DataDir: folder, Logger: logger})
+	server, err := service.Start(service.Config{Listen: listen, HTTP: service.HTTPConfig{Listen: AnyPort}, DataDir: folder, Logger: logger})
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(folder))
 	}
@@ -36,6 +36,9 @@ func Start(listen string, log io.Writer) (*Server, error) {
 
 // Addr returns the address that it listens on.
 func (s *Server) Addr() string { return s.server.Addr() }
+
+// DashboardURL returns where a browser on this machine finds its dashboard.
+func (s *Server) DashboardURL() string { return s.server.DashboardURL() }
 
 // Close stops the server and removes its folder.
 func (s *Server) Close() error {

@@ -19,11 +19,10 @@ func (s *Scheduler) GroupMembers(key model.Key) []*model.Pod {
 }
 
 // CountCapacity submits copies of a pod, or of a group's members, until one has to wait or most are placed.
-// Since they go the way of any pod, the count is exact under every rule. It uses the scheduler up, and
-// what it returns means nothing if it was cancelled.
+// Since they go the way of any pod that may not preempt, the count is exact under every rule. It uses
+// the scheduler up, and what it returns means nothing if it was cancelled.
 func (s *Scheduler) CountCapacity(originals []*model.Pod, most int, cancelled func() bool) (*model.Capacity, *Error) {
 	s.StopWaiting()
-	s.settings.PauseEvictions = true // the timers that UpdateSettings would reset will never run out
 	capacity := &model.Capacity{ByNode: map[string]int{}}
 	placeAll := func() bool {
 		for s.serveQueue(stepsBetweenLooks) && !cancelled() {
@@ -35,6 +34,12 @@ func (s *Scheduler) CountCapacity(originals []*model.Pod, most int, cancelled fu
 		return capacity, nil
 	}
 
+	originals = slices.Clone(originals)
+	for i, original := range originals {
+		meek := *original
+		meek.Spec = new(*original.Spec)
+		meek.Spec.NeverPreempts, originals[i] = true, &meek
+	}
 	copies := make([]*pod, len(originals))
 	for capacity.Copies < most {
 		for i, original := range originals {
@@ -51,7 +56,6 @@ func (s *Scheduler) CountCapacity(originals []*model.Pod, most int, cancelled fu
 			break
 		}
 		if left := slices.IndexFunc(copies, isWaiting); left >= 0 {
-			s.settings.PauseEvictions = false // or the pause would be given as a reason
 			capacity.Limit, capacity.Obstacles = s.whatRanOut(copies[left])
 			break
 		}

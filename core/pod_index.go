@@ -17,10 +17,12 @@ func (x podIndex[K]) put(key K, p *pod, sign int) {
 		}
 		return
 	}
-	if x[key] == nil {
-		x[key] = map[*pod]struct{}{}
+	pods := x[key]
+	if pods == nil {
+		pods = map[*pod]struct{}{}
+		x[key] = pods
 	}
-	x[key][p] = struct{}{}
+	pods[p] = struct{}{}
 }
 
 // sorted returns the pods under a key, in an order that does not depend on how they got there.

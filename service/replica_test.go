@@ -105,6 +105,7 @@ func TestEtcdReplicasForwardCallsErrorsAndStreams(t *testing.T) {
 	w.want("web ASSIGNED n")
 	equal(t, "the pod at both replicas", b.pod("web"), a.pod("web"))
 	equal(t, "leaders", b.leaders(), map[string]string{"default": "a"})
+	equal(t, "the capacity", call(b, b.plans().EstimateCapacity, &pb.EstimateCapacityRequest{LikePod: named("web")}).GetCount(), 3)
 
 	wantStatus(t, failure(b, b.GetNode, &pb.GetNodeRequest{Name: "none"}), codes.NotFound, "NODE_NOT_FOUND")
 	wantStatus(t, failure(b, b.GetCluster, &pb.GetClusterRequest{Cluster: "none"}), codes.NotFound, "CLUSTER_NOT_FOUND")

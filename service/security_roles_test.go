@@ -39,6 +39,7 @@ var whoMay = map[string]map[string]string{
 	"BackupCluster":  {`{}`: "RA", `{"cluster":"elsewhere"}`: "RE"},
 	"ListClusters":   {`{}`: known},
 	"GetCluster":     {`{}`: "RAOVSN", `{"cluster":"elsewhere"}`: "RE", `{"cluster":"*"}`: "R"},
+	"GetOverview":    {`{}`: "RAOV", `{"cluster":"elsewhere"}`: "RE"},
 	"UpdateCluster": {
 		`{"settings":{"max_attempts":3}}`: "RA", `{"settings":{"max_nodes":0}}`: "R", `{"settings":{"max_pods":0}}`: "R",
 		`{"settings":{"max_items_per_second":0}}`: "R", `{"settings":{"max_streams":0}}`: "R",
@@ -98,6 +99,10 @@ var whoMay = map[string]map[string]string{
 		`{"open":{"source":"s"}}`: "RAO", `{"open":{"source":"s","read_only":true}}`: "RAOV", `{"open":{"cluster":"elsewhere"}}`: "RE",
 	},
 	"ResyncNodes": {`{"nodes":["n1"]}`: "RAO", `{"options":{"dry_run":true}}`: "RAOV"},
+
+	"Simulate":         {`{}`: "RAOV", `{"add_pods":[{"namespace":"team"}]}`: "RAOV", `{"cluster":"elsewhere"}`: "RE"},
+	"GetDemand":        {`{}`: "RAOV", `{"cluster":"elsewhere"}`: "RE"},
+	"EstimateCapacity": {`{"pods":[{"namespace":"team"}]}`: "RAOV", `{"cluster":"elsewhere"}`: "RE"},
 
 	"Check":                {`{}`: everybody},
 	"List":                 {`{}`: everybody},

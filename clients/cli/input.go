@@ -20,6 +20,15 @@ import (
 // readFiles reads and checks all the files, and prints their warnings. If the command has connected,
 // DaemonSets also get pods on the server's nodes.
 func (a *app) readFiles(ctx context.Context, paths []string) (*files.Bundle, error) {
+	bundle, err := a.readBundle(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	return bundle, a.checkProfiles(ctx, bundle)
+}
+
+// readBundle is readFiles for a command that changes nothing, and so can leave profiles for the scheduler to check.
+func (a *app) readBundle(ctx context.Context, paths []string) (*files.Bundle, error) {
 	if slices.Contains(paths, "-") && display.Terminal(a.stdin) != nil {
 		a.notes.Linef("Reading from the terminal; end with Ctrl-D.")
 	}
@@ -37,7 +46,7 @@ func (a *app) readFiles(ctx context.Context, paths []string) (*files.Bundle, err
 	for _, warning := range bundle.Warnings {
 		a.warnf("%s", warning)
 	}
-	return bundle, a.checkProfiles(ctx, bundle)
+	return bundle, nil
 }
 
 // faultsOf makes an error of each line of the reader's, which has spelt out the line breaks of users.

@@ -24,7 +24,7 @@ const (
 // The request of EstimateCapacity. Exactly one of `pods`, `like_pod` and `like_group` says what to count.
 //
 // Waiting pods that fit are placed first. Then copies are submitted, one after another, until one has to
-// wait. They differ only in their names and in that of their group; gates and deadlines are left out.
+// wait. They have `preempt` off and no gates or deadline, and differ only in their names and their group's.
 // Pauses, `require_sync` and `max_unconfirmed` only delay pods, and so are ignored.
 type EstimateCapacityRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`

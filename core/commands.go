@@ -12,6 +12,12 @@ type NodeRef struct {
 	ExpectedVersion int64
 }
 
+// NodeRemoval removes a node: if IfEmpty is set, only one that no pod but its own has, or has room kept on.
+type NodeRemoval struct {
+	NodeRef
+	IfEmpty bool
+}
+
 // PodRef names a pod. An empty UID means the present holder, and a zero ExpectedVersion any version.
 type PodRef struct {
 	model.Key

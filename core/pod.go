@@ -130,6 +130,7 @@ func (s *Scheduler) enter(p *pod) {
 		s.homeless.put(record.Node, p, +1)
 		s.cluster.HoldVolumes(&p.Pod)
 	}
+	s.holdDestination(p)
 	s.setTimer(p)
 	s.announce(p)
 }
@@ -151,11 +152,13 @@ func (s *Scheduler) leave(p *pod) {
 	case n != nil:
 		s.cluster.Uncount(&p.Pod)
 		s.queue.PodLeft(p.Class, n)
+		s.noteDeparture(p, n)
 	default:
 		s.homeless.put(record.Node, p, -1)
 		s.cluster.ReleaseVolumes(&p.Pod)
 		s.queue.PodLeft(p.Class, nil)
 	}
+	s.releaseDestination(p)
 	p.Standing = cluster.Standing{}
 }
 

@@ -58,6 +58,8 @@ type Scheduler struct {
 	lookout            lookout
 	drains             drains
 	cidrs              *cidr.Ledger
+	// vacated is the nodes that the open revision may have emptied.
+	vacated map[*cluster.Node]struct{}
 
 	// open is what has changed since the last commit, and edits a count that grows with each change.
 	open             Changes
@@ -89,7 +91,7 @@ func newScheduler(from Snapshot, cacheBytes int) *Scheduler {
 		tombstones: tombstones{known: map[podID]struct{}{}},
 		evicting:   map[*pod]struct{}{}, setAside: map[*pod]struct{}{}, gangs: gangs{byKey: map[model.Key]*gang{}},
 		cluster: c, books: c.Books(), searcher: search.New(c), queue: queue.New(c, func(p *pod) model.Time { return p.Record.WaitingSince }),
-		reservations: reservations{byNode: podIndex[string]{}, byClaim: podIndex[claim]{}},
+		reservations: reservations{byNode: podIndex[string]{}, byClaim: podIndex[claim]{}, arriving: podIndex[string]{}, doubles: map[*pod]*cluster.Pod{}},
 		lookout:      newLookout(),
 		drains:       drains{nodes: map[*cluster.Node]struct{}{}, settledAt: -1},
 		cidrs:        cidr.NewLedger(),
@@ -105,6 +107,7 @@ func (s *Scheduler) Commit() *Changes {
 	if s.edits == s.committed {
 		return nil
 	}
+	s.dateVacancies()
 	s.head.Revision++
 	changes := s.open
 	changes.Head = s.head

@@ -23,6 +23,7 @@ func (a *app) removeCommand() *cobra.Command {
 	a.serverFlags(cmd)
 
 	var selector string
+	var ifEmpty bool
 	node := &cobra.Command{
 		Use:     "node (NODE... | -l SELECTOR)",
 		Aliases: nodeKind.aliases("node"),
@@ -31,9 +32,12 @@ func (a *app) removeCommand() *cobra.Command {
 running. They hold their room again if the node comes back, and are gone once released.`,
 		Example:           "  berth remove node n1 n2\n  berth remove nodes -l pool=spot",
 		ValidArgsFunction: a.complete(a.nodeNames),
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.removeNodes(cmd.Context(), args, selector) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.removeNodes(cmd.Context(), args, selector, ifEmpty)
+		},
 	}
 	selectorFlag(node, &selector)
+	node.Flags().BoolVar(&ifEmpty, "if-empty", false, "keep a node that holds a pod other than its own, or on which room is kept for one")
 
 	return byKind(cmd, node, a.removeQueueCommand(), a.removeQuotaCommand(),
 		a.removeBudgetCommand(), a.removeProfileCommand(), a.removeClusterCommand(), &cobra.Command{
@@ -52,14 +56,14 @@ running. They hold their room again if the node comes back, and are gone once re
 		})
 }
 
-func (a *app) removeNodes(ctx context.Context, names []string, selector string) error {
+func (a *app) removeNodes(ctx context.Context, names []string, selector string, ifEmpty bool) error {
 	nodes, missing, err := a.pickNodes(ctx, names, selector)
 	if err != nil {
 		return err
 	}
 	removals := make([]*pb.NodeRemoval, len(nodes))
 	for i, node := range nodes {
-		removals[i] = &pb.NodeRemoval{Node: &pb.NodeRef{Name: node.Node, Uid: node.UID}}
+		removals[i] = &pb.NodeRemoval{Node: &pb.NodeRef{Name: node.Node, Uid: node.UID}, IfEmpty: ifEmpty}
 	}
 	failures := []error{missing}
 	for batch := range wire.Batches(removals) {

@@ -55,7 +55,9 @@ type Node struct {
 	// Slot is the node's place in the order that settles ties.
 	Slot         int32
 	RegisteredAt Time
-	Health       Health
+	// VacatedAt is when it was last left with no pod but its own, or zero. The next pod does not clear it.
+	VacatedAt Time
+	Health    Health
 	// Evictors are its NoExecute taints, each with when it appeared.
 	Evictors []DatedTaint
 	PodCIDRs []netip.Prefix // in the order of the cluster's PodRanges

@@ -83,9 +83,9 @@ func readNodeUpdate(r *reader, u *pb.NodeUpdate) core.NodeUpdate {
 }
 
 // NodeRemovalFromProto converts an item of RemoveNodes.
-func NodeRemovalFromProto(removal *pb.NodeRemoval) (core.NodeRef, *core.Error) {
-	return read(removal, func(r *reader, removal *pb.NodeRemoval) core.NodeRef {
-		return r.nodeAtVersion(removal.GetNode(), removal.GetExpectedVersion())
+func NodeRemovalFromProto(removal *pb.NodeRemoval) (core.NodeRemoval, *core.Error) {
+	return read(removal, func(r *reader, removal *pb.NodeRemoval) core.NodeRemoval {
+		return core.NodeRemoval{NodeRef: r.nodeAtVersion(removal.GetNode(), removal.GetExpectedVersion()), IfEmpty: removal.GetIfEmpty()}
 	})
 }
 

@@ -30,7 +30,7 @@ func StateItemFromProto(item *pb.StateItem, source string, groups *GroupCheck) (
 	case *pb.StateItem_UpdateNode:
 		return commandOf(item.UpdateNode, NodeUpdateFromProto, (*core.Scheduler).UpdateNode)
 	case *pb.StateItem_RemoveNode:
-		return commandOf(item.RemoveNode, NodeRemovalFromProto, (*core.Scheduler).RemoveNode)
+		return commandOf(item.RemoveNode, NodeRemovalFromProto, (*core.Scheduler).RetireNode)
 	case *pb.StateItem_UpdatePod:
 		return commandOf(item.UpdatePod, PodUpdateFromProto, (*core.Scheduler).UpdatePod)
 	case *pb.StateItem_ReportPod:

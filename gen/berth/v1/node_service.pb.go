@@ -500,8 +500,11 @@ type NodeRemoval struct {
 	Node *NodeRef `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	// If not zero, the removal fails unless the node has this version.
 	ExpectedVersion int64 `protobuf:"varint,2,opt,name=expected_version,json=expectedVersion,proto3" json:"expected_version,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The removal fails with IN_USE if the node holds a pod, or room is kept on it for one. Pods that
+	// belong to the node, as a DaemonSet's do, do not count.
+	IfEmpty       bool `protobuf:"varint,3,opt,name=if_empty,json=ifEmpty,proto3" json:"if_empty,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeRemoval) Reset() {
@@ -546,6 +549,13 @@ func (x *NodeRemoval) GetExpectedVersion() int64 {
 		return x.ExpectedVersion
 	}
 	return 0
+}
+
+func (x *NodeRemoval) GetIfEmpty() bool {
+	if x != nil {
+		return x.IfEmpty
+	}
+	return false
 }
 
 // The request of RemoveNodes.
@@ -1804,10 +1814,11 @@ const file_berth_v1_node_service_proto_rawDesc = "" +
 	"\aupdates\x18\x02 \x03(\v2\x14.berth.v1.NodeUpdateR\aupdates\"a\n" +
 	"\x13UpdateNodesResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12.\n" +
-	"\aresults\x18\x02 \x03(\v2\x14.berth.v1.NodeResultR\aresults\"_\n" +
+	"\aresults\x18\x02 \x03(\v2\x14.berth.v1.NodeResultR\aresults\"z\n" +
 	"\vNodeRemoval\x12%\n" +
 	"\x04node\x18\x01 \x01(\v2\x11.berth.v1.NodeRefR\x04node\x12)\n" +
-	"\x10expected_version\x18\x02 \x01(\x03R\x0fexpectedVersion\"a\n" +
+	"\x10expected_version\x18\x02 \x01(\x03R\x0fexpectedVersion\x12\x19\n" +
+	"\bif_empty\x18\x03 \x01(\bR\aifEmpty\"a\n" +
 	"\x12RemoveNodesRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x121\n" +
 	"\bremovals\x18\x02 \x03(\v2\x15.berth.v1.NodeRemovalR\bremovals\"a\n" +

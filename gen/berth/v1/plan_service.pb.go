@@ -24,24 +24,34 @@ var File_berth_v1_plan_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_plan_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1bberth/v1/plan_service.proto\x12\bberth.v1\x1a\x1cberth/v1/plan_capacity.proto\x1a\x1eberth/v1/plan_simulation.proto2\xb5\x01\n" +
+	"\x1bberth/v1/plan_service.proto\x12\bberth.v1\x1a\x1cberth/v1/plan_capacity.proto\x1a\x1aberth/v1/plan_demand.proto\x1a\x1dberth/v1/plan_rebalance.proto\x1a\x1eberth/v1/plan_simulation.proto2\xd7\x02\n" +
 	"\vPlanService\x12F\n" +
 	"\bSimulate\x12\x19.berth.v1.SimulateRequest\x1a\x1a.berth.v1.SimulateResponse\"\x03\x90\x02\x01\x12^\n" +
-	"\x10EstimateCapacity\x12!.berth.v1.EstimateCapacityRequest\x1a\".berth.v1.EstimateCapacityResponse\"\x03\x90\x02\x01B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\x10EstimateCapacity\x12!.berth.v1.EstimateCapacityRequest\x1a\".berth.v1.EstimateCapacityResponse\"\x03\x90\x02\x01\x12U\n" +
+	"\rPlanRebalance\x12\x1e.berth.v1.PlanRebalanceRequest\x1a\x1f.berth.v1.PlanRebalanceResponse\"\x03\x90\x02\x01\x12I\n" +
+	"\tGetDemand\x12\x1a.berth.v1.GetDemandRequest\x1a\x1b.berth.v1.GetDemandResponse\"\x03\x90\x02\x01B7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var file_berth_v1_plan_service_proto_goTypes = []any{
 	(*SimulateRequest)(nil),          // 0: berth.v1.SimulateRequest
 	(*EstimateCapacityRequest)(nil),  // 1: berth.v1.EstimateCapacityRequest
-	(*SimulateResponse)(nil),         // 2: berth.v1.SimulateResponse
-	(*EstimateCapacityResponse)(nil), // 3: berth.v1.EstimateCapacityResponse
+	(*PlanRebalanceRequest)(nil),     // 2: berth.v1.PlanRebalanceRequest
+	(*GetDemandRequest)(nil),         // 3: berth.v1.GetDemandRequest
+	(*SimulateResponse)(nil),         // 4: berth.v1.SimulateResponse
+	(*EstimateCapacityResponse)(nil), // 5: berth.v1.EstimateCapacityResponse
+	(*PlanRebalanceResponse)(nil),    // 6: berth.v1.PlanRebalanceResponse
+	(*GetDemandResponse)(nil),        // 7: berth.v1.GetDemandResponse
 }
 var file_berth_v1_plan_service_proto_depIdxs = []int32{
 	0, // 0: berth.v1.PlanService.Simulate:input_type -> berth.v1.SimulateRequest
 	1, // 1: berth.v1.PlanService.EstimateCapacity:input_type -> berth.v1.EstimateCapacityRequest
-	2, // 2: berth.v1.PlanService.Simulate:output_type -> berth.v1.SimulateResponse
-	3, // 3: berth.v1.PlanService.EstimateCapacity:output_type -> berth.v1.EstimateCapacityResponse
-	2, // [2:4] is the sub-list for method output_type
-	0, // [0:2] is the sub-list for method input_type
+	2, // 2: berth.v1.PlanService.PlanRebalance:input_type -> berth.v1.PlanRebalanceRequest
+	3, // 3: berth.v1.PlanService.GetDemand:input_type -> berth.v1.GetDemandRequest
+	4, // 4: berth.v1.PlanService.Simulate:output_type -> berth.v1.SimulateResponse
+	5, // 5: berth.v1.PlanService.EstimateCapacity:output_type -> berth.v1.EstimateCapacityResponse
+	6, // 6: berth.v1.PlanService.PlanRebalance:output_type -> berth.v1.PlanRebalanceResponse
+	7, // 7: berth.v1.PlanService.GetDemand:output_type -> berth.v1.GetDemandResponse
+	4, // [4:8] is the sub-list for method output_type
+	0, // [0:4] is the sub-list for method input_type
 	0, // [0:0] is the sub-list for extension type_name
 	0, // [0:0] is the sub-list for extension extendee
 	0, // [0:0] is the sub-list for field type_name
@@ -53,6 +63,8 @@ func file_berth_v1_plan_service_proto_init() {
 		return
 	}
 	file_berth_v1_plan_capacity_proto_init()
+	file_berth_v1_plan_demand_proto_init()
+	file_berth_v1_plan_rebalance_proto_init()
 	file_berth_v1_plan_simulation_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -21,6 +21,8 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	PlanService_Simulate_FullMethodName         = "/berth.v1.PlanService/Simulate"
 	PlanService_EstimateCapacity_FullMethodName = "/berth.v1.PlanService/EstimateCapacity"
+	PlanService_PlanRebalance_FullMethodName    = "/berth.v1.PlanService/PlanRebalance"
+	PlanService_GetDemand_FullMethodName        = "/berth.v1.PlanService/GetDemand"
 )
 
 // PlanServiceClient is the client API for PlanService service.
@@ -36,6 +38,10 @@ type PlanServiceClient interface {
 	Simulate(ctx context.Context, in *SimulateRequest, opts ...grpc.CallOption) (*SimulateResponse, error)
 	// Counts how many more of a pod or a group fit without evicting anything, and says what runs out.
 	EstimateCapacity(ctx context.Context, in *EstimateCapacityRequest, opts ...grpc.CallOption) (*EstimateCapacityResponse, error)
+	// Finds a few moves that empty nodes, restore spread or make room for a pod. MovePods carries them out.
+	PlanRebalance(ctx context.Context, in *PlanRebalanceRequest, opts ...grpc.CallOption) (*PlanRebalanceResponse, error)
+	// Says what is waiting, which nodes to buy for it, and which nodes can be spared.
+	GetDemand(ctx context.Context, in *GetDemandRequest, opts ...grpc.CallOption) (*GetDemandResponse, error)
 }
 
 type planServiceClient struct {
@@ -66,6 +72,26 @@ func (c *planServiceClient) EstimateCapacity(ctx context.Context, in *EstimateCa
 	return out, nil
 }
 
+func (c *planServiceClient) PlanRebalance(ctx context.Context, in *PlanRebalanceRequest, opts ...grpc.CallOption) (*PlanRebalanceResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PlanRebalanceResponse)
+	err := c.cc.Invoke(ctx, PlanService_PlanRebalance_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *planServiceClient) GetDemand(ctx context.Context, in *GetDemandRequest, opts ...grpc.CallOption) (*GetDemandResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetDemandResponse)
+	err := c.cc.Invoke(ctx, PlanService_GetDemand_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PlanServiceServer is the server API for PlanService service.
 // All implementations must embed UnimplementedPlanServiceServer
 // for forward compatibility.
@@ -79,6 +105,10 @@ type PlanServiceServer interface {
 	Simulate(context.Context, *SimulateRequest) (*SimulateResponse, error)
 	// Counts how many more of a pod or a group fit without evicting anything, and says what runs out.
 	EstimateCapacity(context.Context, *EstimateCapacityRequest) (*EstimateCapacityResponse, error)
+	// Finds a few moves that empty nodes, restore spread or make room for a pod. MovePods carries them out.
+	PlanRebalance(context.Context, *PlanRebalanceRequest) (*PlanRebalanceResponse, error)
+	// Says what is waiting, which nodes to buy for it, and which nodes can be spared.
+	GetDemand(context.Context, *GetDemandRequest) (*GetDemandResponse, error)
 	mustEmbedUnimplementedPlanServiceServer()
 }
 
@@ -94,6 +124,12 @@ func (UnimplementedPlanServiceServer) Simulate(context.Context, *SimulateRequest
 }
 func (UnimplementedPlanServiceServer) EstimateCapacity(context.Context, *EstimateCapacityRequest) (*EstimateCapacityResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method EstimateCapacity not implemented")
+}
+func (UnimplementedPlanServiceServer) PlanRebalance(context.Context, *PlanRebalanceRequest) (*PlanRebalanceResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PlanRebalance not implemented")
+}
+func (UnimplementedPlanServiceServer) GetDemand(context.Context, *GetDemandRequest) (*GetDemandResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetDemand not implemented")
 }
 func (UnimplementedPlanServiceServer) mustEmbedUnimplementedPlanServiceServer() {}
 func (UnimplementedPlanServiceServer) testEmbeddedByValue()                     {}
@@ -152,6 +188,42 @@ func _PlanService_EstimateCapacity_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PlanService_PlanRebalance_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PlanRebalanceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PlanServiceServer).PlanRebalance(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PlanService_PlanRebalance_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PlanServiceServer).PlanRebalance(ctx, req.(*PlanRebalanceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PlanService_GetDemand_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetDemandRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PlanServiceServer).GetDemand(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PlanService_GetDemand_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PlanServiceServer).GetDemand(ctx, req.(*GetDemandRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // PlanService_ServiceDesc is the grpc.ServiceDesc for PlanService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -166,6 +238,14 @@ var PlanService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "EstimateCapacity",
 			Handler:    _PlanService_EstimateCapacity_Handler,
+		},
+		{
+			MethodName: "PlanRebalance",
+			Handler:    _PlanService_PlanRebalance_Handler,
+		},
+		{
+			MethodName: "GetDemand",
+			Handler:    _PlanService_GetDemand_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

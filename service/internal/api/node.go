@@ -22,7 +22,7 @@ type nodeService struct {
 var (
 	registerNodes = write[*pb.NodeSpec, *model.NodeSpec, model.Node]{"nodes", wire.NodeSpecFromProto, (*core.Scheduler).RegisterNode}
 	updateNodes   = write[*pb.NodeUpdate, core.NodeUpdate, model.Node]{"updates", wire.NodeUpdateFromProto, (*core.Scheduler).UpdateNode}
-	removeNodes   = write[*pb.NodeRemoval, core.NodeRef, model.Node]{"removals", wire.NodeRemovalFromProto, (*core.Scheduler).RemoveNode}
+	removeNodes   = write[*pb.NodeRemoval, core.NodeRemoval, model.Node]{"removals", wire.NodeRemovalFromProto, (*core.Scheduler).RetireNode}
 )
 
 func (h *nodeService) RegisterNodes(ctx context.Context, r *pb.RegisterNodesRequest) (*pb.RegisterNodesResponse, error) {

@@ -63,6 +63,7 @@ var rules = map[string]rule{
 	pb.ClusterService_RestoreCluster_FullMethodName: serverAdmins, // a backup brings its own limits
 	pb.ClusterService_BackupCluster_FullMethodName:  admins,
 	pb.ClusterService_ListClusters_FullMethodName:   {audience: anyCaller}, // see listOwnClusters
+	pb.ClusterService_GetOverview_FullMethodName:    readers,
 	pb.ClusterService_UpdateCluster_FullMethodName:  serverAdmins.and(admin, provided(keepsLimits)),
 	pb.ClusterService_GetCluster_FullMethodName:     readers.and(submitter, permit{censor: hideContents}).and(node, permit{censor: hideContents}),
 
@@ -91,6 +92,7 @@ var rules = map[string]rule{
 	pb.PodService_SubmitPods_FullMethodName:    writers.and(submitter, provided((*scope).submitsOwnPods)),
 	pb.PodService_PlacePods_FullMethodName:     writers.and(submitter, provided((*scope).placesOwnPods)),
 	pb.PodService_UpdatePods_FullMethodName:    writers.and(submitter, provided((*scope).updatesOwnPods)),
+	pb.PodService_MovePods_FullMethodName:      writers,
 	pb.PodService_ReleaseOwners_FullMethodName: writers.and(submitter, provided((*scope).releasesOwnOwners)),
 	pb.PodService_ReportPods_FullMethodName: writers.and(submitter, provided((*scope).reportsOwnPods)).
 		and(node, provided((*scope).pinReports).hiding(hideOtherNodes)),
@@ -107,7 +109,9 @@ var rules = map[string]rule{
 
 	// A plan tells of every namespace's pods and of the nodes, so it is for those who may list them all.
 	pb.PlanService_Simulate_FullMethodName:         readers,
+	pb.PlanService_PlanRebalance_FullMethodName:    readers,
 	pb.PlanService_EstimateCapacity_FullMethodName: readers,
+	pb.PlanService_GetDemand_FullMethodName:        readers,
 
 	// A resync adopts whatever it lists, in any namespace, so it is not for nodes.
 	pb.SyncService_StreamState_FullMethodName: writers.and(viewer, provided(streamsDry)),

@@ -41,6 +41,7 @@ func encodeNodeChange(c core.Change[model.Node]) *pb.NodeChange {
 		FormerUids:     n.FormerUIDs,
 		Slot:           n.Slot,
 		RegisteredAt:   int64(n.RegisteredAt),
+		VacatedAt:      int64(n.VacatedAt),
 		Version:        n.Version,
 	}}
 }
@@ -86,6 +87,7 @@ func decodeNode(c *pb.NodeChange) (string, *model.Node, error) {
 		FormerUIDs:   n.FormerUids,
 		Slot:         n.Slot,
 		RegisteredAt: model.Time(n.RegisteredAt),
+		VacatedAt:    model.Time(n.VacatedAt),
 		Version:      n.Version,
 	}, nil
 }

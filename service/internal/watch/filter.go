@@ -85,6 +85,8 @@ func (f *NodeFilter) Matches(node *model.Node) bool {
 // Effect returns what the change means to a watcher with this filter.
 func (f *NodeFilter) Effect(change core.Change[model.Node]) Effect {
 	switch {
+	case isVacancy(change):
+		return Unseen
 	case f.Matches(change.After):
 		return Updated
 	case !f.Matches(change.Before):
@@ -93,6 +95,11 @@ func (f *NodeFilter) Effect(change core.Change[model.Node]) Effect {
 		return Removed
 	}
 	return NoLongerMatches
+}
+
+// isVacancy reports whether a change only dates a node's becoming empty, which a watch does not show.
+func isVacancy(change core.Change[model.Node]) bool {
+	return change.Before != nil && change.After != nil && change.After.VacatedAt > change.Before.VacatedAt
 }
 
 // Digest is as for a Filter, and never that of one.

@@ -1210,6 +1210,7 @@ type Node struct {
 	Evictors       []*DatedTaint          `protobuf:"bytes,26,rep,name=evictors" json:"evictors,omitempty"`
 	PodCidrs       [][]byte               `protobuf:"bytes,27,rep,name=pod_cidrs,json=podCidrs" json:"pod_cidrs,omitempty"`
 	AvailableUntil int64                  `protobuf:"fixed64,28,opt,name=available_until,json=availableUntil" json:"available_until,omitempty"`
+	VacatedAt      int64                  `protobuf:"fixed64,29,opt,name=vacated_at,json=vacatedAt" json:"vacated_at,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -1436,6 +1437,13 @@ func (x *Node) GetPodCidrs() [][]byte {
 func (x *Node) GetAvailableUntil() int64 {
 	if x != nil {
 		return x.AvailableUntil
+	}
+	return 0
+}
+
+func (x *Node) GetVacatedAt() int64 {
+	if x != nil {
+		return x.VacatedAt
 	}
 	return 0
 }
@@ -2063,6 +2071,7 @@ type Nomination struct {
 	Until         int64                  `protobuf:"fixed64,4,opt,name=until" json:"until,omitempty"`
 	SetAside      bool                   `protobuf:"varint,5,opt,name=set_aside,json=setAside" json:"set_aside,omitempty"`
 	ReadyAt       int64                  `protobuf:"fixed64,6,opt,name=ready_at,json=readyAt" json:"ready_at,omitempty"`
+	Hold          uint32                 `protobuf:"varint,7,opt,name=hold" json:"hold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2139,12 +2148,20 @@ func (x *Nomination) GetReadyAt() int64 {
 	return 0
 }
 
+func (x *Nomination) GetHold() uint32 {
+	if x != nil {
+		return x.Hold
+	}
+	return 0
+}
+
 type Eviction struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            int64                  `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
 	Reason        uint32                 `protobuf:"varint,2,opt,name=reason" json:"reason,omitempty"`
 	Message       string                 `protobuf:"bytes,3,opt,name=message" json:"message,omitempty"`
 	Deadline      int64                  `protobuf:"fixed64,4,opt,name=deadline" json:"deadline,omitempty"`
+	Destination   *Nomination            `protobuf:"bytes,5,opt,name=destination" json:"destination,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2205,6 +2222,13 @@ func (x *Eviction) GetDeadline() int64 {
 		return x.Deadline
 	}
 	return 0
+}
+
+func (x *Eviction) GetDestination() *Nomination {
+	if x != nil {
+		return x.Destination
+	}
+	return nil
 }
 
 type Resize struct {
@@ -4071,7 +4095,7 @@ const file_record_proto_rawDesc = "" +
 	"\n" +
 	"NodeChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12&\n" +
-	"\x04node\x18\x02 \x01(\v2\x12.berth.record.NodeR\x04node\"\xb3\b\n" +
+	"\x04node\x18\x02 \x01(\v2\x12.berth.record.NodeR\x04node\"\xd2\b\n" +
 	"\x04Node\x12\x10\n" +
 	"\x03uid\x18\x01 \x01(\tR\x03uid\x12+\n" +
 	"\x06labels\x18\x02 \x03(\v2\x13.berth.record.LabelR\x06labels\x128\n" +
@@ -4105,7 +4129,9 @@ const file_record_proto_rawDesc = "" +
 	"\x06health\x18\x19 \x01(\v2\x14.berth.record.HealthR\x06health\x124\n" +
 	"\bevictors\x18\x1a \x03(\v2\x18.berth.record.DatedTaintR\bevictors\x12\x1b\n" +
 	"\tpod_cidrs\x18\x1b \x03(\fR\bpodCidrs\x12'\n" +
-	"\x0favailable_until\x18\x1c \x01(\x10R\x0eavailableUntil\"3\n" +
+	"\x0favailable_until\x18\x1c \x01(\x10R\x0eavailableUntil\x12\x1d\n" +
+	"\n" +
+	"vacated_at\x18\x1d \x01(\x10R\tvacatedAt\"3\n" +
 	"\x05Drain\x12\x14\n" +
 	"\x05since\x18\x01 \x01(\x10R\x05since\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\"\xf9\x01\n" +
@@ -4180,7 +4206,7 @@ const file_record_proto_rawDesc = "" +
 	"\acopy_of\x18\x17 \x01(\tR\x06copyOf\x12#\n" +
 	"\rwaiting_since\x18\x18 \x01(\x10R\fwaitingSince\x12\x1d\n" +
 	"\n" +
-	"stalled_on\x18\x19 \x03(\tR\tstalledOn\"\xc0\x01\n" +
+	"stalled_on\x18\x19 \x03(\tR\tstalledOn\"\xd4\x01\n" +
 	"\n" +
 	"Nomination\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12+\n" +
@@ -4188,12 +4214,14 @@ const file_record_proto_rawDesc = "" +
 	"\rdynamic_ports\x18\x03 \x03(\rR\fdynamicPorts\x12\x14\n" +
 	"\x05until\x18\x04 \x01(\x10R\x05until\x12\x1b\n" +
 	"\tset_aside\x18\x05 \x01(\bR\bsetAside\x12\x19\n" +
-	"\bready_at\x18\x06 \x01(\x10R\areadyAt\"h\n" +
+	"\bready_at\x18\x06 \x01(\x10R\areadyAt\x12\x12\n" +
+	"\x04hold\x18\a \x01(\rR\x04hold\"\xa4\x01\n" +
 	"\bEviction\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\rR\x06reason\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x1a\n" +
-	"\bdeadline\x18\x04 \x01(\x10R\bdeadline\"L\n" +
+	"\bdeadline\x18\x04 \x01(\x10R\bdeadline\x12:\n" +
+	"\vdestination\x18\x05 \x01(\v2\x18.berth.record.NominationR\vdestination\"L\n" +
 	"\x06Resize\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x122\n" +
 	"\brequests\x18\x02 \x03(\v2\x16.berth.record.ResourceR\brequests\"\x8e\v\n" +
@@ -4444,44 +4472,45 @@ var file_record_proto_depIdxs = []int32{
 	19, // 39: berth.record.PodStatus.eviction:type_name -> berth.record.Eviction
 	20, // 40: berth.record.PodStatus.resize:type_name -> berth.record.Resize
 	33, // 41: berth.record.Nomination.grants:type_name -> berth.record.Grant
-	24, // 42: berth.record.Resize.requests:type_name -> berth.record.Resource
-	23, // 43: berth.record.PodSpec.labels:type_name -> berth.record.Label
-	24, // 44: berth.record.PodSpec.requests:type_name -> berth.record.Resource
-	24, // 45: berth.record.PodSpec.scoring_requests:type_name -> berth.record.Resource
-	32, // 46: berth.record.PodSpec.devices:type_name -> berth.record.DeviceRequest
-	34, // 47: berth.record.PodSpec.ports:type_name -> berth.record.HostPort
-	23, // 48: berth.record.PodSpec.node_selector:type_name -> berth.record.Label
-	39, // 49: berth.record.PodSpec.required_nodes:type_name -> berth.record.NodeTerm
-	39, // 50: berth.record.PodSpec.preferred_nodes:type_name -> berth.record.NodeTerm
-	28, // 51: berth.record.PodSpec.tolerations:type_name -> berth.record.Toleration
-	40, // 52: berth.record.PodSpec.required_affinity:type_name -> berth.record.PodTerm
-	40, // 53: berth.record.PodSpec.preferred_affinity:type_name -> berth.record.PodTerm
-	40, // 54: berth.record.PodSpec.required_anti_affinity:type_name -> berth.record.PodTerm
-	40, // 55: berth.record.PodSpec.preferred_anti_affinity:type_name -> berth.record.PodTerm
-	41, // 56: berth.record.PodSpec.spread:type_name -> berth.record.SpreadConstraint
-	38, // 57: berth.record.PodSpec.default_spread:type_name -> berth.record.Selector
-	35, // 58: berth.record.PodSpec.volumes:type_name -> berth.record.Volume
-	42, // 59: berth.record.PodSpec.limits:type_name -> berth.record.PodLimit
-	22, // 60: berth.record.PodSpec.group:type_name -> berth.record.GroupSpec
-	24, // 61: berth.record.PodSpec.cluster_requests:type_name -> berth.record.Resource
-	26, // 62: berth.record.DatedTaint.taint:type_name -> berth.record.Taint
-	31, // 63: berth.record.Device.attributes:type_name -> berth.record.Attribute
-	37, // 64: berth.record.DeviceRequest.selector:type_name -> berth.record.Requirement
-	32, // 65: berth.record.DeviceRequest.alternatives:type_name -> berth.record.DeviceRequest
-	39, // 66: berth.record.Volume.node_affinity:type_name -> berth.record.NodeTerm
-	23, // 67: berth.record.Selector.labels:type_name -> berth.record.Label
-	37, // 68: berth.record.Selector.requirements:type_name -> berth.record.Requirement
-	37, // 69: berth.record.NodeTerm.labels:type_name -> berth.record.Requirement
-	37, // 70: berth.record.NodeTerm.names:type_name -> berth.record.Requirement
-	38, // 71: berth.record.PodTerm.selector:type_name -> berth.record.Selector
-	38, // 72: berth.record.PodTerm.namespace_selector:type_name -> berth.record.Selector
-	38, // 73: berth.record.SpreadConstraint.selector:type_name -> berth.record.Selector
-	38, // 74: berth.record.PodLimit.selector:type_name -> berth.record.Selector
-	75, // [75:75] is the sub-list for method output_type
-	75, // [75:75] is the sub-list for method input_type
-	75, // [75:75] is the sub-list for extension type_name
-	75, // [75:75] is the sub-list for extension extendee
-	0,  // [0:75] is the sub-list for field type_name
+	18, // 42: berth.record.Eviction.destination:type_name -> berth.record.Nomination
+	24, // 43: berth.record.Resize.requests:type_name -> berth.record.Resource
+	23, // 44: berth.record.PodSpec.labels:type_name -> berth.record.Label
+	24, // 45: berth.record.PodSpec.requests:type_name -> berth.record.Resource
+	24, // 46: berth.record.PodSpec.scoring_requests:type_name -> berth.record.Resource
+	32, // 47: berth.record.PodSpec.devices:type_name -> berth.record.DeviceRequest
+	34, // 48: berth.record.PodSpec.ports:type_name -> berth.record.HostPort
+	23, // 49: berth.record.PodSpec.node_selector:type_name -> berth.record.Label
+	39, // 50: berth.record.PodSpec.required_nodes:type_name -> berth.record.NodeTerm
+	39, // 51: berth.record.PodSpec.preferred_nodes:type_name -> berth.record.NodeTerm
+	28, // 52: berth.record.PodSpec.tolerations:type_name -> berth.record.Toleration
+	40, // 53: berth.record.PodSpec.required_affinity:type_name -> berth.record.PodTerm
+	40, // 54: berth.record.PodSpec.preferred_affinity:type_name -> berth.record.PodTerm
+	40, // 55: berth.record.PodSpec.required_anti_affinity:type_name -> berth.record.PodTerm
+	40, // 56: berth.record.PodSpec.preferred_anti_affinity:type_name -> berth.record.PodTerm
+	41, // 57: berth.record.PodSpec.spread:type_name -> berth.record.SpreadConstraint
+	38, // 58: berth.record.PodSpec.default_spread:type_name -> berth.record.Selector
+	35, // 59: berth.record.PodSpec.volumes:type_name -> berth.record.Volume
+	42, // 60: berth.record.PodSpec.limits:type_name -> berth.record.PodLimit
+	22, // 61: berth.record.PodSpec.group:type_name -> berth.record.GroupSpec
+	24, // 62: berth.record.PodSpec.cluster_requests:type_name -> berth.record.Resource
+	26, // 63: berth.record.DatedTaint.taint:type_name -> berth.record.Taint
+	31, // 64: berth.record.Device.attributes:type_name -> berth.record.Attribute
+	37, // 65: berth.record.DeviceRequest.selector:type_name -> berth.record.Requirement
+	32, // 66: berth.record.DeviceRequest.alternatives:type_name -> berth.record.DeviceRequest
+	39, // 67: berth.record.Volume.node_affinity:type_name -> berth.record.NodeTerm
+	23, // 68: berth.record.Selector.labels:type_name -> berth.record.Label
+	37, // 69: berth.record.Selector.requirements:type_name -> berth.record.Requirement
+	37, // 70: berth.record.NodeTerm.labels:type_name -> berth.record.Requirement
+	37, // 71: berth.record.NodeTerm.names:type_name -> berth.record.Requirement
+	38, // 72: berth.record.PodTerm.selector:type_name -> berth.record.Selector
+	38, // 73: berth.record.PodTerm.namespace_selector:type_name -> berth.record.Selector
+	38, // 74: berth.record.SpreadConstraint.selector:type_name -> berth.record.Selector
+	38, // 75: berth.record.PodLimit.selector:type_name -> berth.record.Selector
+	76, // [76:76] is the sub-list for method output_type
+	76, // [76:76] is the sub-list for method input_type
+	76, // [76:76] is the sub-list for extension type_name
+	76, // [76:76] is the sub-list for extension extendee
+	0,  // [0:76] is the sub-list for field type_name
 }
 
 func init() { file_record_proto_init() }

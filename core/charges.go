@@ -16,7 +16,7 @@ func (s *Scheduler) ClusterUse() []model.Total { return s.books.Pool().Used() }
 
 func columnsOf(record *model.Pod) share.Column {
 	switch {
-	case record.State == model.Evicting:
+	case record.State == model.Evicting && record.Destination() == nil:
 		return share.Used
 	case record.State != model.Pending:
 		return share.Used | share.Settled

@@ -22,6 +22,8 @@ func (h *history) command() {
 		h.submit(placed)
 	case roll < 58 && len(evicting) > 0:
 		h.podCommand(pick(h.dice, evicting...))
+	case roll < 64 && len(placed) > 0:
+		h.moveCommand(placed, waiting)
 	case roll < 80 && len(placed) > 0:
 		h.podCommand(pick(h.dice, placed...))
 	case roll < 83 && len(waiting) > 0:

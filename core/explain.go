@@ -197,6 +197,7 @@ func (s *Scheduler) ExplainNew(record *model.Pod) (*model.Explanation, *Error) {
 func (s *Scheduler) explain(p *pod) *model.Explanation {
 	request := s.request(p.Record, p.Class)
 	defer s.without(p)()
+	defer s.withoutDouble(p)()
 	e := s.searcher.Scan(&request)
 	if shortage(p.Class) != nil {
 		e.Chosen = ""

@@ -12,6 +12,9 @@ func (s *Scheduler) losePods(n *cluster.Node) []*pod {
 	for _, p := range s.reservations.byNode.sorted(n.Name) {
 		s.cancelNomination(p)
 	}
+	for _, p := range s.reservations.arriving.sorted(n.Name) {
+		s.setDestination(p, nil)
+	}
 	pods := s.podsOn(n)
 	for _, p := range pods {
 		if p.Record.State != model.Lost || p.Record.NodeUID != n.Record.UID {

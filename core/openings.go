@@ -122,7 +122,7 @@ func (s *Scheduler) openingInPlaceOf(old *pod, record *model.Pod, request *searc
 func (s *Scheduler) nominationStands(p *pod, request *search.Request) bool {
 	n := s.nominatedNode(p)
 	prospect := s.searcher.Prospect(request, n)
-	if p.Record.Nomination.Until != 0 {
+	if nomination := p.Record.Nomination; nomination.Until != 0 && nomination.Hold != model.HeldForMove {
 		return prospect != search.Hopeless
 	}
 	return prospect == search.Unready || prospect == search.Crowded && len(s.makingWayFor(p, n)) > 0
@@ -134,8 +134,9 @@ func (s *Scheduler) makingWayFor(p *pod, n *cluster.Node) (pods []*pod) {
 	if old != nil && old.Is(cluster.Vacating) {
 		pods = append(pods, old)
 	}
+	held := p.Record.Nomination != nil && p.Record.Nomination.Hold != 0
 	for _, leaving := range s.cluster.Ladder(n.Slot).Vacating {
-		if other := s.pods[leaving.Record.Key]; other != old && (other.Priority() < p.Priority() || s.books.Contested() || p.Record.Spec.Group != nil) {
+		if other := s.pods[leaving.Record.Key]; other != old && (other.Priority() < p.Priority() || s.books.Contested() || p.Record.Spec.Group != nil || held) {
 			pods = append(pods, other)
 		}
 	}

@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 
@@ -45,7 +46,7 @@ func (l *ledger) checkRoom(t testing.TB, pod *model.Pod) {
 // nominees returns the pods whose room on a node is kept from one with this spec, as if they were there.
 func (l *ledger) nominees(node *model.Node, from *model.PodSpec) (pods []*model.Pod) {
 	for _, p := range l.pods {
-		if n := p.Nomination; n != nil && n.Node == node.Name && (p.Spec.Priority >= from.Priority || p.Replaces != "" && from.NeverPreempts) {
+		if n := cmp.Or(p.Nomination, p.Destination()); n != nil && n.Node == node.Name && (n.Hold != 0 || p.Spec.Priority >= from.Priority || p.Replaces != "" && from.NeverPreempts) {
 			there := *p
 			there.Node, there.Grants, there.DynamicPorts = n.Node, n.Grants, n.DynamicPorts
 			pods = append(pods, &there)

@@ -99,6 +99,11 @@ func (r *rehearsal) moveEvicting(pods []*pod, visit func(p *pod, to *cluster.Nod
 		if p.Is(cluster.Vacating) {
 			vacating++
 		}
+		if held := p.Record.Destination(); held != nil { // it counts there already
+			visit(p, r.cluster.Node(held.Node))
+			r.move(p, nil)
+			continue
+		}
 		var to *cluster.Node
 		if p.Record.CopyOf == "" {
 			to = r.destination(p)

@@ -76,7 +76,7 @@ func (s *Scheduler) stop(p *pod) Result[model.Pod] {
 			// It may tolerate the cause well enough to be sent straight back, and be evicted again.
 			record.Rejections = []model.Rejection{{Assignment: record.Assignment, Node: record.Node, Message: e.Message, At: s.now}}
 		}
-		unplace(record)
+		s.requeue(record)
 		record.WaitingSince = s.now
 	})
 	return p.changed()
@@ -106,7 +106,7 @@ func (s *Scheduler) reject(p *pod, rejection model.Rejection, requeue bool) Resu
 	rejections := append(slices.Clip(record.Rejections), rejection)
 	if requeue && len(rejections) < int(s.settings.MaxAttempts) {
 		s.move(p, func(record *model.Pod) {
-			unplace(record)
+			s.requeue(record)
 			record.Rejections = rejections
 		})
 		return p.changed()

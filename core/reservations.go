@@ -18,6 +18,9 @@ type reservations struct {
 	byNode  podIndex[string]
 	byClaim podIndex[claim]
 	viewer  viewer
+	// These are for the pods that are being moved and have yet to stop, by destination and by pod.
+	arriving podIndex[string]
+	doubles  map[*pod]*cluster.Pod
 }
 
 // A claim is how strong a nominee's hold on its room is.
@@ -26,6 +29,7 @@ type claim struct {
 	priority int32
 	replaces bool
 	readyAt  model.Time
+	held     bool
 }
 
 type viewer struct {
@@ -39,7 +43,7 @@ type viewer struct {
 }
 
 func claimOf(p *pod) claim {
-	return claim{p.Class.Account.Queue, p.Priority(), p.Record.Replaces != "", p.Record.Nomination.ReadyAt}
+	return claim{p.Class.Account.Queue, p.Priority(), p.Record.Replaces != "", p.Record.Nomination.ReadyAt, p.Record.Nomination.Hold != 0}
 }
 
 func (s *Scheduler) viewerOf(class *cluster.Class) viewer {
@@ -56,7 +60,7 @@ func (c claim) binds(v viewer) bool {
 	if v.adopted || v.endsAt != 0 && v.endsAt <= c.readyAt {
 		return false
 	}
-	return c.queue != v.queue || c.priority >= v.priority || c.replaces && v.neverPreempts
+	return c.held || c.queue != v.queue || c.priority >= v.priority || c.replaces && v.neverPreempts
 }
 
 func (s *Scheduler) reserve(p *pod) {
@@ -88,7 +92,7 @@ func (r *reservations) bind(v viewer) bool {
 			return true
 		}
 	}
-	return false
+	return len(r.doubles) > 0
 }
 
 // lookAs shows the cluster as a viewer sees it. Whatever decides by what is free must call it first.
@@ -108,6 +112,9 @@ func (s *Scheduler) lookAs(v viewer) {
 				s.cluster.Uncount(&p.Pod)
 			}
 		}
+	}
+	if v.adopted != r.viewer.adopted {
+		s.showDoubles(!v.adopted)
 	}
 	r.viewer = v
 }

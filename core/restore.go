@@ -89,5 +89,6 @@ func (s *Scheduler) canHold(record *model.Pod) bool {
 	nomination := record.Nomination
 	return s.pods[record.Key] == nil && record.Version <= s.head.Revision && s.profile(record.Spec.Profile) != nil &&
 		record.State <= model.Evicting && (record.State == model.Evicting) == (record.Eviction != nil) &&
+		(record.Destination() == nil || s.cluster.Node(record.Destination().Node) != nil) &&
 		(nomination == nil || record.State == model.Pending && s.cluster.Node(nomination.Node) != nil)
 }

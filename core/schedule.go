@@ -164,6 +164,9 @@ func (s *Scheduler) searchFor(record *model.Pod, class *cluster.Class) search.Re
 	if duration := class.Spec.ExpectedDuration; duration > 0 {
 		r.Own = append(r.Own, rules.Outlasting(s.cluster, s.now.Add(duration)))
 	}
+	if held := record.Nomination; held != nil && held.Hold == model.HeldForMove {
+		r.Own = append(r.Own, rules.BoundFor{Node: s.cluster.Node(held.Node)})
+	}
 	if mayOverspend(class) {
 		r.Own = append(r.Own, rules.Affordable{Cluster: s.cluster, Class: class})
 	}

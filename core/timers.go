@@ -62,6 +62,8 @@ func (s *Scheduler) attend(p *pod) {
 			s.enqueue(p)
 		}
 		s.setTimer(p)
+	case isDue(s.overdueAt(record)) && record.Destination() != nil:
+		s.setDestination(p, nil)
 	case isDue(s.overdueAt(record)):
 		s.amend(p, func(record *model.Pod) { record.Overdue = true })
 	case isDue(record.SparedUntil):

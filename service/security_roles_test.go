@@ -88,6 +88,7 @@ var whoMay = map[string]map[string]string{
 		`{"reports":[{"pod":{"namespace":"team"},"rejection":{"cause":"REJECTION_CAUSE_NODE_FAULT"}}]}`: "RAON",
 	},
 	"ReleasePods":     {`{"releases":[{"pod":{"namespace":"team"}}]}`: "RAOSN", `{"releases":[{"pod":{},"only_on_node":"n2"}]}`: "RAO"},
+	"MovePods":        {`{"moves":[{"pod":{"namespace":"team"}}]}`: "RAO"},
 	"ReleaseOwners":   {`{"owners":[{"namespace":"team"}]}`: "RAOS", `{"owners":[{}]}`: "RAO"},
 	"GetPod":          {`{"pod":{"namespace":"team"}}`: "RAOVSN", `{"pod":{}}`: "RAOVN"},
 	"ListGroups":      {`{"namespace":"team"}`: "RAOVS", `{}`: "RAOV", `{"namespace":"other"}`: "RAOV"},
@@ -102,6 +103,7 @@ var whoMay = map[string]map[string]string{
 
 	"Simulate":         {`{}`: "RAOV", `{"add_pods":[{"namespace":"team"}]}`: "RAOV", `{"cluster":"elsewhere"}`: "RE"},
 	"GetDemand":        {`{}`: "RAOV", `{"cluster":"elsewhere"}`: "RE"},
+	"PlanRebalance":    {`{"restore_spread":{}}`: "RAOV"},
 	"EstimateCapacity": {`{"pods":[{"namespace":"team"}]}`: "RAOV", `{"cluster":"elsewhere"}`: "RE"},
 
 	"Check":                {`{}`: everybody},

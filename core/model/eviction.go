@@ -15,6 +15,7 @@ const (
 	Reclaimed
 	GroupBroke
 	DeviceUnhealthy
+	Moved
 )
 
 // Eviction asks the orchestrator to stop a pod.
@@ -23,6 +24,8 @@ type Eviction struct {
 	Reason   EvictionReason
 	Message  string
 	Deadline Time // when the pod's grace period ends
+	// Destination is the room that is held for a pod that is being moved, for as long as it is.
+	Destination *Nomination
 }
 
 // Nomination is room that is kept on a node for a pending pod.
@@ -36,6 +39,7 @@ type Nomination struct {
 	SetAside bool
 	// ReadyAt is when room that is set aside is first expected to be whole. Zero means that nobody knows.
 	ReadyAt Time
+	Hold    Hold
 }
 
 // MoveState is how a pod on a draining node stands.

@@ -62,7 +62,7 @@ func TestEnumsOfRepliesKeepTheirMeaning(t *testing.T) {
 	for want, reason := range map[string]model.EvictionReason{
 		"PREEMPTED": model.Preempted, "REPLACED": model.Replaced, "DRAINED": model.Drained, "TAINTED": model.Tainted,
 		"NODE_SILENT": model.NodeSilent, "NODE_PRESSURE": model.NodePressure, "STRAY": model.Stray,
-		"RECLAIMED": model.Reclaimed, "GROUP_BROKEN": model.GroupBroke, "DEVICE_UNHEALTHY": model.DeviceUnhealthy,
+		"RECLAIMED": model.Reclaimed, "GROUP_BROKEN": model.GroupBroke, "DEVICE_UNHEALTHY": model.DeviceUnhealthy, "MOVED": model.Moved,
 	} {
 		pod := &model.Pod{Spec: &model.PodSpec{}, Status: model.Status{Eviction: &model.Eviction{Reason: reason}}}
 		wantEqual(t, want, wire.PlacementToProto(pod).GetEviction().GetReason().String(), "EVICTION_REASON_"+want)

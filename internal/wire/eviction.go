@@ -10,7 +10,11 @@ func evictionToProto(e *model.Eviction) *pb.Eviction {
 	if e == nil {
 		return nil
 	}
-	return &pb.Eviction{Id: e.ID, Reason: pb.EvictionReason(e.Reason), Message: e.Message, Deadline: timeToProto(e.Deadline)}
+	eviction := &pb.Eviction{Id: e.ID, Reason: pb.EvictionReason(e.Reason), Message: e.Message, Deadline: timeToProto(e.Deadline)}
+	if e.Destination != nil {
+		eviction.Destination = e.Destination.Node
+	}
+	return eviction
 }
 
 func preemptionToProto(p *model.Preemption) *pb.Preemption {

@@ -151,9 +151,15 @@ func (r *reader) checkPod(pod *model.Pod, head *core.Head) {
 	case nomination != nil:
 		r.checkHoldings(nomination.Node, nomination.Grants, nomination.DynamicPorts)
 		r.checkInstants(nomination.Until, nomination.ReadyAt)
+		between(r, "nomination.hold", int32(nomination.Hold), 0, int32(model.HeldAsCleared))
+	}
+	if held := pod.Destination(); held != nil {
+		r.checkHoldings(held.Node, held.Grants, held.DynamicPorts)
+		r.checkInstants(held.Until, held.ReadyAt)
+		between(r, "eviction.destination.hold", int32(held.Hold), int32(model.HeldForMove), int32(model.HeldForMove))
 	}
 	if eviction := pod.Eviction; eviction != nil {
-		between(r, "eviction.reason", int32(eviction.Reason), int32(model.Preempted), int32(model.DeviceUnhealthy))
+		between(r, "eviction.reason", int32(eviction.Reason), int32(model.Preempted), int32(model.Moved))
 		r.checkInstants(eviction.Deadline)
 		r.text("message", eviction.Message, maxRemarkBytes)
 	}

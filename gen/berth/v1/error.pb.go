@@ -59,7 +59,7 @@ const (
 	// The cluster was deleted or is reloading, its store is out of reach, or the server is stopping.
 	// A write may or may not have happened; retry it.
 	ErrorReason_ERROR_REASON_UNAVAILABLE ErrorReason = 15
-	// The pod's node has no room for its new size.
+	// The pod's node has no room for its new size, or the destination of its move none for the pod.
 	ErrorReason_ERROR_REASON_NO_ROOM ErrorReason = 16
 	// It cannot be removed or changed while something uses it.
 	ErrorReason_ERROR_REASON_IN_USE ErrorReason = 17

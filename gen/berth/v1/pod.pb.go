@@ -171,6 +171,8 @@ const (
 	EvictionReason_EVICTION_REASON_GROUP_BROKEN EvictionReason = 9
 	// A device that it holds has turned unhealthy.
 	EvictionReason_EVICTION_REASON_DEVICE_UNHEALTHY EvictionReason = 10
+	// MovePods is moving it to another node. Report it stopped, and it is placed there.
+	EvictionReason_EVICTION_REASON_MOVED EvictionReason = 11
 )
 
 // Enum value maps for EvictionReason.
@@ -187,6 +189,7 @@ var (
 		8:  "EVICTION_REASON_RECLAIMED",
 		9:  "EVICTION_REASON_GROUP_BROKEN",
 		10: "EVICTION_REASON_DEVICE_UNHEALTHY",
+		11: "EVICTION_REASON_MOVED",
 	}
 	EvictionReason_value = map[string]int32{
 		"EVICTION_REASON_UNSPECIFIED":      0,
@@ -200,6 +203,7 @@ var (
 		"EVICTION_REASON_RECLAIMED":        8,
 		"EVICTION_REASON_GROUP_BROKEN":     9,
 		"EVICTION_REASON_DEVICE_UNHEALTHY": 10,
+		"EVICTION_REASON_MOVED":            11,
 	}
 )
 
@@ -951,7 +955,9 @@ type Eviction struct {
 	// Why, for people.
 	Message string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	// When the pod's grace period ends.
-	Deadline      *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	Deadline *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	// For a pod that is being moved: the node on which room is held for it, for as long as it is.
+	Destination   string `protobuf:"bytes,5,opt,name=destination,proto3" json:"destination,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1012,6 +1018,13 @@ func (x *Eviction) GetDeadline() *timestamppb.Timestamp {
 		return x.Deadline
 	}
 	return nil
+}
+
+func (x *Eviction) GetDestination() string {
+	if x != nil {
+		return x.Destination
+	}
+	return ""
 }
 
 // Resize asks the orchestrator to give a placed pod another size.
@@ -1520,12 +1533,13 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\x06PodRef\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
-	"\x03uid\x18\x03 \x01(\tR\x03uid\"\x9e\x01\n" +
+	"\x03uid\x18\x03 \x01(\tR\x03uid\"\xc0\x01\n" +
 	"\bEviction\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x120\n" +
 	"\x06reason\x18\x02 \x01(\x0e2\x18.berth.v1.EvictionReasonR\x06reason\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x126\n" +
-	"\bdeadline\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\"\x91\x01\n" +
+	"\bdeadline\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12 \n" +
+	"\vdestination\x18\x05 \x01(\tR\vdestination\"\x91\x01\n" +
 	"\x06Resize\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12:\n" +
 	"\brequests\x18\x02 \x03(\v2\x1e.berth.v1.Resize.RequestsEntryR\brequests\x1a;\n" +
@@ -1592,7 +1606,7 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\x12POD_STATE_ASSIGNED\x10\x02\x12\x15\n" +
 	"\x11POD_STATE_RUNNING\x10\x03\x12\x12\n" +
 	"\x0ePOD_STATE_LOST\x10\x04\x12\x16\n" +
-	"\x12POD_STATE_EVICTING\x10\x05*\xee\x02\n" +
+	"\x12POD_STATE_EVICTING\x10\x05*\x89\x03\n" +
 	"\x0eEvictionReason\x12\x1f\n" +
 	"\x1bEVICTION_REASON_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19EVICTION_REASON_PREEMPTED\x10\x01\x12\x1c\n" +
@@ -1605,7 +1619,8 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\x19EVICTION_REASON_RECLAIMED\x10\b\x12 \n" +
 	"\x1cEVICTION_REASON_GROUP_BROKEN\x10\t\x12$\n" +
 	" EVICTION_REASON_DEVICE_UNHEALTHY\x10\n" +
-	"*\x83\x02\n" +
+	"\x12\x19\n" +
+	"\x15EVICTION_REASON_MOVED\x10\v*\x83\x02\n" +
 	"\fPendingCause\x12\x1d\n" +
 	"\x19PENDING_CAUSE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12PENDING_CAUSE_TURN\x10\x01\x12\x1e\n" +

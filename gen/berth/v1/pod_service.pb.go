@@ -1437,6 +1437,61 @@ func (x *ReleaseOwnersResponse) GetResults() []*OwnerResult {
 	return nil
 }
 
+// The response of MovePods.
+type MovePodsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the results describe.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each item, in order.
+	Results       []*PodResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MovePodsResponse) Reset() {
+	*x = MovePodsResponse{}
+	mi := &file_berth_v1_pod_service_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MovePodsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MovePodsResponse) ProtoMessage() {}
+
+func (x *MovePodsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_pod_service_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MovePodsResponse.ProtoReflect.Descriptor instead.
+func (*MovePodsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *MovePodsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *MovePodsResponse) GetResults() []*PodResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
 // The request of GetPod.
 type GetPodRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1450,7 +1505,7 @@ type GetPodRequest struct {
 
 func (x *GetPodRequest) Reset() {
 	*x = GetPodRequest{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[20]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1462,7 +1517,7 @@ func (x *GetPodRequest) String() string {
 func (*GetPodRequest) ProtoMessage() {}
 
 func (x *GetPodRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[20]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1475,7 +1530,7 @@ func (x *GetPodRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodRequest.ProtoReflect.Descriptor instead.
 func (*GetPodRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetPodRequest) GetCluster() string {
@@ -1505,7 +1560,7 @@ type GetPodResponse struct {
 
 func (x *GetPodResponse) Reset() {
 	*x = GetPodResponse{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[21]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1517,7 +1572,7 @@ func (x *GetPodResponse) String() string {
 func (*GetPodResponse) ProtoMessage() {}
 
 func (x *GetPodResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[21]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1530,7 +1585,7 @@ func (x *GetPodResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodResponse.ProtoReflect.Descriptor instead.
 func (*GetPodResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetPodResponse) GetRevision() int64 {
@@ -1568,7 +1623,7 @@ type PodFilter struct {
 
 func (x *PodFilter) Reset() {
 	*x = PodFilter{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[22]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1580,7 +1635,7 @@ func (x *PodFilter) String() string {
 func (*PodFilter) ProtoMessage() {}
 
 func (x *PodFilter) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[22]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1593,7 +1648,7 @@ func (x *PodFilter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodFilter.ProtoReflect.Descriptor instead.
 func (*PodFilter) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *PodFilter) GetNamespace() string {
@@ -1657,7 +1712,7 @@ type ListPodsRequest struct {
 
 func (x *ListPodsRequest) Reset() {
 	*x = ListPodsRequest{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[23]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1669,7 +1724,7 @@ func (x *ListPodsRequest) String() string {
 func (*ListPodsRequest) ProtoMessage() {}
 
 func (x *ListPodsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[23]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1682,7 +1737,7 @@ func (x *ListPodsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPodsRequest.ProtoReflect.Descriptor instead.
 func (*ListPodsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{23}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListPodsRequest) GetCluster() string {
@@ -1735,7 +1790,7 @@ type ListPodsResponse struct {
 
 func (x *ListPodsResponse) Reset() {
 	*x = ListPodsResponse{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[24]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1747,7 +1802,7 @@ func (x *ListPodsResponse) String() string {
 func (*ListPodsResponse) ProtoMessage() {}
 
 func (x *ListPodsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[24]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1760,7 +1815,7 @@ func (x *ListPodsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPodsResponse.ProtoReflect.Descriptor instead.
 func (*ListPodsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{24}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListPodsResponse) GetRevision() int64 {
@@ -1801,7 +1856,7 @@ type ListGroupsRequest struct {
 
 func (x *ListGroupsRequest) Reset() {
 	*x = ListGroupsRequest{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[25]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1813,7 +1868,7 @@ func (x *ListGroupsRequest) String() string {
 func (*ListGroupsRequest) ProtoMessage() {}
 
 func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[25]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1826,7 +1881,7 @@ func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsRequest.ProtoReflect.Descriptor instead.
 func (*ListGroupsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListGroupsRequest) GetCluster() string {
@@ -1872,7 +1927,7 @@ type ListGroupsResponse struct {
 
 func (x *ListGroupsResponse) Reset() {
 	*x = ListGroupsResponse{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[26]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1884,7 +1939,7 @@ func (x *ListGroupsResponse) String() string {
 func (*ListGroupsResponse) ProtoMessage() {}
 
 func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[26]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1897,7 +1952,7 @@ func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsResponse.ProtoReflect.Descriptor instead.
 func (*ListGroupsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{26}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListGroupsResponse) GetRevision() int64 {
@@ -1925,7 +1980,7 @@ var File_berth_v1_pod_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1aberth/v1/pod_service.proto\x12\bberth.v1\x1a\x14berth/v1/error.proto\x1a\x14berth/v1/group.proto\x1a\x12berth/v1/pod.proto\x1a\x17berth/v1/selector.proto\x1a\x1egoogle/protobuf/duration.proto\"\x9d\x01\n" +
+	"\x1aberth/v1/pod_service.proto\x12\bberth.v1\x1a\x14berth/v1/error.proto\x1a\x14berth/v1/group.proto\x1a\x13berth/v1/move.proto\x1a\x12berth/v1/pod.proto\x1a\x17berth/v1/selector.proto\x1a\x1egoogle/protobuf/duration.proto\"\x9d\x01\n" +
 	"\tPodResult\x12)\n" +
 	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x121\n" +
 	"\tplacement\x18\x02 \x01(\v2\x13.berth.v1.PlacementR\tplacement\x12\x18\n" +
@@ -2023,7 +2078,10 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\x06owners\x18\x02 \x03(\v2\x12.berth.v1.OwnerRefR\x06owners\"d\n" +
 	"\x15ReleaseOwnersResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12/\n" +
-	"\aresults\x18\x02 \x03(\v2\x15.berth.v1.OwnerResultR\aresults\"M\n" +
+	"\aresults\x18\x02 \x03(\v2\x15.berth.v1.OwnerResultR\aresults\"]\n" +
+	"\x10MovePodsResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
+	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"M\n" +
 	"\rGetPodRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\"\n" +
 	"\x03pod\x18\x02 \x01(\v2\x10.berth.v1.PodRefR\x03pod\"M\n" +
@@ -2069,7 +2127,7 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\x1bREJECTION_CAUSE_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19REJECTION_CAUSE_NODE_BUSY\x10\x01\x12\x1e\n" +
 	"\x1aREJECTION_CAUSE_NODE_FAULT\x10\x02\x12\x1d\n" +
-	"\x19REJECTION_CAUSE_POD_FAULT\x10\x032\xa3\x05\n" +
+	"\x19REJECTION_CAUSE_POD_FAULT\x10\x032\xe6\x05\n" +
 	"\n" +
 	"PodService\x12G\n" +
 	"\n" +
@@ -2080,7 +2138,8 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\n" +
 	"ReportPods\x12\x1b.berth.v1.ReportPodsRequest\x1a\x1c.berth.v1.ReportPodsResponse\x12J\n" +
 	"\vReleasePods\x12\x1c.berth.v1.ReleasePodsRequest\x1a\x1d.berth.v1.ReleasePodsResponse\x12P\n" +
-	"\rReleaseOwners\x12\x1e.berth.v1.ReleaseOwnersRequest\x1a\x1f.berth.v1.ReleaseOwnersResponse\x12@\n" +
+	"\rReleaseOwners\x12\x1e.berth.v1.ReleaseOwnersRequest\x1a\x1f.berth.v1.ReleaseOwnersResponse\x12A\n" +
+	"\bMovePods\x12\x19.berth.v1.MovePodsRequest\x1a\x1a.berth.v1.MovePodsResponse\x12@\n" +
 	"\x06GetPod\x12\x17.berth.v1.GetPodRequest\x1a\x18.berth.v1.GetPodResponse\"\x03\x90\x02\x01\x12F\n" +
 	"\bListPods\x12\x19.berth.v1.ListPodsRequest\x1a\x1a.berth.v1.ListPodsResponse\"\x03\x90\x02\x01\x12L\n" +
 	"\n" +
@@ -2099,7 +2158,7 @@ func file_berth_v1_pod_service_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_pod_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_berth_v1_pod_service_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_berth_v1_pod_service_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_berth_v1_pod_service_proto_goTypes = []any{
 	(Outcome)(0),                  // 0: berth.v1.Outcome
 	(RejectionCause)(0),           // 1: berth.v1.RejectionCause
@@ -2123,82 +2182,87 @@ var file_berth_v1_pod_service_proto_goTypes = []any{
 	(*OwnerResult)(nil),           // 19: berth.v1.OwnerResult
 	(*ReleaseOwnersRequest)(nil),  // 20: berth.v1.ReleaseOwnersRequest
 	(*ReleaseOwnersResponse)(nil), // 21: berth.v1.ReleaseOwnersResponse
-	(*GetPodRequest)(nil),         // 22: berth.v1.GetPodRequest
-	(*GetPodResponse)(nil),        // 23: berth.v1.GetPodResponse
-	(*PodFilter)(nil),             // 24: berth.v1.PodFilter
-	(*ListPodsRequest)(nil),       // 25: berth.v1.ListPodsRequest
-	(*ListPodsResponse)(nil),      // 26: berth.v1.ListPodsResponse
-	(*ListGroupsRequest)(nil),     // 27: berth.v1.ListGroupsRequest
-	(*ListGroupsResponse)(nil),    // 28: berth.v1.ListGroupsResponse
-	nil,                           // 29: berth.v1.PodUpdate.SetLabelsEntry
-	nil,                           // 30: berth.v1.PodUpdate.SetRequestsEntry
-	(*ItemError)(nil),             // 31: berth.v1.ItemError
-	(*Placement)(nil),             // 32: berth.v1.Placement
-	(*PodSpec)(nil),               // 33: berth.v1.PodSpec
-	(*durationpb.Duration)(nil),   // 34: google.protobuf.Duration
-	(*PodRef)(nil),                // 35: berth.v1.PodRef
-	(*Pod)(nil),                   // 36: berth.v1.Pod
-	(*LabelSelector)(nil),         // 37: berth.v1.LabelSelector
-	(PodState)(0),                 // 38: berth.v1.PodState
-	(*Group)(nil),                 // 39: berth.v1.Group
+	(*MovePodsResponse)(nil),      // 22: berth.v1.MovePodsResponse
+	(*GetPodRequest)(nil),         // 23: berth.v1.GetPodRequest
+	(*GetPodResponse)(nil),        // 24: berth.v1.GetPodResponse
+	(*PodFilter)(nil),             // 25: berth.v1.PodFilter
+	(*ListPodsRequest)(nil),       // 26: berth.v1.ListPodsRequest
+	(*ListPodsResponse)(nil),      // 27: berth.v1.ListPodsResponse
+	(*ListGroupsRequest)(nil),     // 28: berth.v1.ListGroupsRequest
+	(*ListGroupsResponse)(nil),    // 29: berth.v1.ListGroupsResponse
+	nil,                           // 30: berth.v1.PodUpdate.SetLabelsEntry
+	nil,                           // 31: berth.v1.PodUpdate.SetRequestsEntry
+	(*ItemError)(nil),             // 32: berth.v1.ItemError
+	(*Placement)(nil),             // 33: berth.v1.Placement
+	(*PodSpec)(nil),               // 34: berth.v1.PodSpec
+	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
+	(*PodRef)(nil),                // 36: berth.v1.PodRef
+	(*Pod)(nil),                   // 37: berth.v1.Pod
+	(*LabelSelector)(nil),         // 38: berth.v1.LabelSelector
+	(PodState)(0),                 // 39: berth.v1.PodState
+	(*Group)(nil),                 // 40: berth.v1.Group
+	(*MovePodsRequest)(nil),       // 41: berth.v1.MovePodsRequest
 }
 var file_berth_v1_pod_service_proto_depIdxs = []int32{
-	31, // 0: berth.v1.PodResult.error:type_name -> berth.v1.ItemError
-	32, // 1: berth.v1.PodResult.placement:type_name -> berth.v1.Placement
-	33, // 2: berth.v1.SubmitPodsRequest.pods:type_name -> berth.v1.PodSpec
+	32, // 0: berth.v1.PodResult.error:type_name -> berth.v1.ItemError
+	33, // 1: berth.v1.PodResult.placement:type_name -> berth.v1.Placement
+	34, // 2: berth.v1.SubmitPodsRequest.pods:type_name -> berth.v1.PodSpec
 	2,  // 3: berth.v1.SubmitPodsResponse.results:type_name -> berth.v1.PodResult
-	33, // 4: berth.v1.PodToPlace.pod:type_name -> berth.v1.PodSpec
+	34, // 4: berth.v1.PodToPlace.pod:type_name -> berth.v1.PodSpec
 	12, // 5: berth.v1.PodToPlace.rejection:type_name -> berth.v1.Rejection
 	5,  // 6: berth.v1.PlacePodsRequest.items:type_name -> berth.v1.PodToPlace
-	34, // 7: berth.v1.PlacePodsRequest.wait:type_name -> google.protobuf.Duration
+	35, // 7: berth.v1.PlacePodsRequest.wait:type_name -> google.protobuf.Duration
 	2,  // 8: berth.v1.PlacePodsResponse.results:type_name -> berth.v1.PodResult
-	35, // 9: berth.v1.PodUpdate.pod:type_name -> berth.v1.PodRef
-	29, // 10: berth.v1.PodUpdate.set_labels:type_name -> berth.v1.PodUpdate.SetLabelsEntry
-	30, // 11: berth.v1.PodUpdate.set_requests:type_name -> berth.v1.PodUpdate.SetRequestsEntry
+	36, // 9: berth.v1.PodUpdate.pod:type_name -> berth.v1.PodRef
+	30, // 10: berth.v1.PodUpdate.set_labels:type_name -> berth.v1.PodUpdate.SetLabelsEntry
+	31, // 11: berth.v1.PodUpdate.set_requests:type_name -> berth.v1.PodUpdate.SetRequestsEntry
 	8,  // 12: berth.v1.UpdatePodsRequest.updates:type_name -> berth.v1.PodUpdate
 	2,  // 13: berth.v1.UpdatePodsResponse.results:type_name -> berth.v1.PodResult
-	35, // 14: berth.v1.PodReport.pod:type_name -> berth.v1.PodRef
+	36, // 14: berth.v1.PodReport.pod:type_name -> berth.v1.PodRef
 	0,  // 15: berth.v1.PodReport.outcome:type_name -> berth.v1.Outcome
 	12, // 16: berth.v1.PodReport.rejection:type_name -> berth.v1.Rejection
 	1,  // 17: berth.v1.Rejection.cause:type_name -> berth.v1.RejectionCause
 	11, // 18: berth.v1.ReportPodsRequest.reports:type_name -> berth.v1.PodReport
 	2,  // 19: berth.v1.ReportPodsResponse.results:type_name -> berth.v1.PodResult
-	35, // 20: berth.v1.PodRelease.pod:type_name -> berth.v1.PodRef
+	36, // 20: berth.v1.PodRelease.pod:type_name -> berth.v1.PodRef
 	15, // 21: berth.v1.ReleasePodsRequest.releases:type_name -> berth.v1.PodRelease
 	2,  // 22: berth.v1.ReleasePodsResponse.results:type_name -> berth.v1.PodResult
-	31, // 23: berth.v1.OwnerResult.error:type_name -> berth.v1.ItemError
+	32, // 23: berth.v1.OwnerResult.error:type_name -> berth.v1.ItemError
 	18, // 24: berth.v1.ReleaseOwnersRequest.owners:type_name -> berth.v1.OwnerRef
 	19, // 25: berth.v1.ReleaseOwnersResponse.results:type_name -> berth.v1.OwnerResult
-	35, // 26: berth.v1.GetPodRequest.pod:type_name -> berth.v1.PodRef
-	36, // 27: berth.v1.GetPodResponse.pod:type_name -> berth.v1.Pod
-	37, // 28: berth.v1.PodFilter.selector:type_name -> berth.v1.LabelSelector
-	24, // 29: berth.v1.ListPodsRequest.filter:type_name -> berth.v1.PodFilter
-	38, // 30: berth.v1.ListPodsRequest.states:type_name -> berth.v1.PodState
-	36, // 31: berth.v1.ListPodsResponse.pods:type_name -> berth.v1.Pod
-	39, // 32: berth.v1.ListGroupsResponse.groups:type_name -> berth.v1.Group
-	3,  // 33: berth.v1.PodService.SubmitPods:input_type -> berth.v1.SubmitPodsRequest
-	6,  // 34: berth.v1.PodService.PlacePods:input_type -> berth.v1.PlacePodsRequest
-	9,  // 35: berth.v1.PodService.UpdatePods:input_type -> berth.v1.UpdatePodsRequest
-	13, // 36: berth.v1.PodService.ReportPods:input_type -> berth.v1.ReportPodsRequest
-	16, // 37: berth.v1.PodService.ReleasePods:input_type -> berth.v1.ReleasePodsRequest
-	20, // 38: berth.v1.PodService.ReleaseOwners:input_type -> berth.v1.ReleaseOwnersRequest
-	22, // 39: berth.v1.PodService.GetPod:input_type -> berth.v1.GetPodRequest
-	25, // 40: berth.v1.PodService.ListPods:input_type -> berth.v1.ListPodsRequest
-	27, // 41: berth.v1.PodService.ListGroups:input_type -> berth.v1.ListGroupsRequest
-	4,  // 42: berth.v1.PodService.SubmitPods:output_type -> berth.v1.SubmitPodsResponse
-	7,  // 43: berth.v1.PodService.PlacePods:output_type -> berth.v1.PlacePodsResponse
-	10, // 44: berth.v1.PodService.UpdatePods:output_type -> berth.v1.UpdatePodsResponse
-	14, // 45: berth.v1.PodService.ReportPods:output_type -> berth.v1.ReportPodsResponse
-	17, // 46: berth.v1.PodService.ReleasePods:output_type -> berth.v1.ReleasePodsResponse
-	21, // 47: berth.v1.PodService.ReleaseOwners:output_type -> berth.v1.ReleaseOwnersResponse
-	23, // 48: berth.v1.PodService.GetPod:output_type -> berth.v1.GetPodResponse
-	26, // 49: berth.v1.PodService.ListPods:output_type -> berth.v1.ListPodsResponse
-	28, // 50: berth.v1.PodService.ListGroups:output_type -> berth.v1.ListGroupsResponse
-	42, // [42:51] is the sub-list for method output_type
-	33, // [33:42] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	2,  // 26: berth.v1.MovePodsResponse.results:type_name -> berth.v1.PodResult
+	36, // 27: berth.v1.GetPodRequest.pod:type_name -> berth.v1.PodRef
+	37, // 28: berth.v1.GetPodResponse.pod:type_name -> berth.v1.Pod
+	38, // 29: berth.v1.PodFilter.selector:type_name -> berth.v1.LabelSelector
+	25, // 30: berth.v1.ListPodsRequest.filter:type_name -> berth.v1.PodFilter
+	39, // 31: berth.v1.ListPodsRequest.states:type_name -> berth.v1.PodState
+	37, // 32: berth.v1.ListPodsResponse.pods:type_name -> berth.v1.Pod
+	40, // 33: berth.v1.ListGroupsResponse.groups:type_name -> berth.v1.Group
+	3,  // 34: berth.v1.PodService.SubmitPods:input_type -> berth.v1.SubmitPodsRequest
+	6,  // 35: berth.v1.PodService.PlacePods:input_type -> berth.v1.PlacePodsRequest
+	9,  // 36: berth.v1.PodService.UpdatePods:input_type -> berth.v1.UpdatePodsRequest
+	13, // 37: berth.v1.PodService.ReportPods:input_type -> berth.v1.ReportPodsRequest
+	16, // 38: berth.v1.PodService.ReleasePods:input_type -> berth.v1.ReleasePodsRequest
+	20, // 39: berth.v1.PodService.ReleaseOwners:input_type -> berth.v1.ReleaseOwnersRequest
+	41, // 40: berth.v1.PodService.MovePods:input_type -> berth.v1.MovePodsRequest
+	23, // 41: berth.v1.PodService.GetPod:input_type -> berth.v1.GetPodRequest
+	26, // 42: berth.v1.PodService.ListPods:input_type -> berth.v1.ListPodsRequest
+	28, // 43: berth.v1.PodService.ListGroups:input_type -> berth.v1.ListGroupsRequest
+	4,  // 44: berth.v1.PodService.SubmitPods:output_type -> berth.v1.SubmitPodsResponse
+	7,  // 45: berth.v1.PodService.PlacePods:output_type -> berth.v1.PlacePodsResponse
+	10, // 46: berth.v1.PodService.UpdatePods:output_type -> berth.v1.UpdatePodsResponse
+	14, // 47: berth.v1.PodService.ReportPods:output_type -> berth.v1.ReportPodsResponse
+	17, // 48: berth.v1.PodService.ReleasePods:output_type -> berth.v1.ReleasePodsResponse
+	21, // 49: berth.v1.PodService.ReleaseOwners:output_type -> berth.v1.ReleaseOwnersResponse
+	22, // 50: berth.v1.PodService.MovePods:output_type -> berth.v1.MovePodsResponse
+	24, // 51: berth.v1.PodService.GetPod:output_type -> berth.v1.GetPodResponse
+	27, // 52: berth.v1.PodService.ListPods:output_type -> berth.v1.ListPodsResponse
+	29, // 53: berth.v1.PodService.ListGroups:output_type -> berth.v1.ListGroupsResponse
+	44, // [44:54] is the sub-list for method output_type
+	34, // [34:44] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_pod_service_proto_init() }
@@ -2208,6 +2272,7 @@ func file_berth_v1_pod_service_proto_init() {
 	}
 	file_berth_v1_error_proto_init()
 	file_berth_v1_group_proto_init()
+	file_berth_v1_move_proto_init()
 	file_berth_v1_pod_proto_init()
 	file_berth_v1_selector_proto_init()
 	file_berth_v1_pod_service_proto_msgTypes[6].OneofWrappers = []any{}
@@ -2217,7 +2282,7 @@ func file_berth_v1_pod_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_pod_service_proto_rawDesc), len(file_berth_v1_pod_service_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -25,6 +25,7 @@ const (
 	PodService_ReportPods_FullMethodName    = "/berth.v1.PodService/ReportPods"
 	PodService_ReleasePods_FullMethodName   = "/berth.v1.PodService/ReleasePods"
 	PodService_ReleaseOwners_FullMethodName = "/berth.v1.PodService/ReleaseOwners"
+	PodService_MovePods_FullMethodName      = "/berth.v1.PodService/MovePods"
 	PodService_GetPod_FullMethodName        = "/berth.v1.PodService/GetPod"
 	PodService_ListPods_FullMethodName      = "/berth.v1.PodService/ListPods"
 	PodService_ListGroups_FullMethodName    = "/berth.v1.PodService/ListGroups"
@@ -51,6 +52,8 @@ type PodServiceClient interface {
 	ReleasePods(ctx context.Context, in *ReleasePodsRequest, opts ...grpc.CallOption) (*ReleasePodsResponse, error)
 	// Releases every pod beneath an owner.
 	ReleaseOwners(ctx context.Context, in *ReleaseOwnersRequest, opts ...grpc.CallOption) (*ReleaseOwnersResponse, error)
+	// Evicts pods, and holds room for each on the node that it is to go to.
+	MovePods(ctx context.Context, in *MovePodsRequest, opts ...grpc.CallOption) (*MovePodsResponse, error)
 	// Returns one pod.
 	GetPod(ctx context.Context, in *GetPodRequest, opts ...grpc.CallOption) (*GetPodResponse, error)
 	// Lists pods by namespace and name.
@@ -127,6 +130,16 @@ func (c *podServiceClient) ReleaseOwners(ctx context.Context, in *ReleaseOwnersR
 	return out, nil
 }
 
+func (c *podServiceClient) MovePods(ctx context.Context, in *MovePodsRequest, opts ...grpc.CallOption) (*MovePodsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MovePodsResponse)
+	err := c.cc.Invoke(ctx, PodService_MovePods_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *podServiceClient) GetPod(ctx context.Context, in *GetPodRequest, opts ...grpc.CallOption) (*GetPodResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetPodResponse)
@@ -178,6 +191,8 @@ type PodServiceServer interface {
 	ReleasePods(context.Context, *ReleasePodsRequest) (*ReleasePodsResponse, error)
 	// Releases every pod beneath an owner.
 	ReleaseOwners(context.Context, *ReleaseOwnersRequest) (*ReleaseOwnersResponse, error)
+	// Evicts pods, and holds room for each on the node that it is to go to.
+	MovePods(context.Context, *MovePodsRequest) (*MovePodsResponse, error)
 	// Returns one pod.
 	GetPod(context.Context, *GetPodRequest) (*GetPodResponse, error)
 	// Lists pods by namespace and name.
@@ -211,6 +226,9 @@ func (UnimplementedPodServiceServer) ReleasePods(context.Context, *ReleasePodsRe
 }
 func (UnimplementedPodServiceServer) ReleaseOwners(context.Context, *ReleaseOwnersRequest) (*ReleaseOwnersResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReleaseOwners not implemented")
+}
+func (UnimplementedPodServiceServer) MovePods(context.Context, *MovePodsRequest) (*MovePodsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method MovePods not implemented")
 }
 func (UnimplementedPodServiceServer) GetPod(context.Context, *GetPodRequest) (*GetPodResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetPod not implemented")
@@ -350,6 +368,24 @@ func _PodService_ReleaseOwners_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PodService_MovePods_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MovePodsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PodServiceServer).MovePods(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PodService_MovePods_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PodServiceServer).MovePods(ctx, req.(*MovePodsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _PodService_GetPod_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetPodRequest)
 	if err := dec(in); err != nil {
@@ -434,6 +470,10 @@ var PodService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ReleaseOwners",
 			Handler:    _PodService_ReleaseOwners_Handler,
+		},
+		{
+			MethodName: "MovePods",
+			Handler:    _PodService_MovePods_Handler,
 		},
 		{
 			MethodName: "GetPod",

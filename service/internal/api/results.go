@@ -120,7 +120,7 @@ func abridgePlacement(r *pb.PodResult, _ int) {
 	p.Namespace, p.Name, p.Uid, p.CopyOf, p.Devices, p.Ports = "", "", "", "", nil, nil
 	p.Group, p.Queue = "", ""
 	if p.Eviction != nil {
-		p.Eviction.Message = ""
+		p.Eviction.Message, p.Eviction.Destination = "", ""
 	}
 	if p.Resize != nil {
 		p.Resize.Requests = nil

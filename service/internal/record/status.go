@@ -16,14 +16,10 @@ func encodeStatus(into *pb.PodStatus, s *model.Status) {
 		SubmittedAt: int64(s.SubmittedAt), AssignedAt: int64(s.AssignedAt), StartedAt: int64(s.StartedAt),
 		Version: s.Version,
 	}
-	if n := s.Nomination; n != nil {
-		into.Nomination = &pb.Nomination{
-			Node: n.Node, Grants: each(n.Grants, encodeGrant), DynamicPorts: each(n.DynamicPorts, renumber[uint16, uint32]),
-			Until: int64(n.Until), SetAside: n.SetAside, ReadyAt: int64(n.ReadyAt),
-		}
-	}
+	into.Nomination = encodeNomination(s.Nomination)
 	if e := s.Eviction; e != nil {
 		into.Eviction = &pb.Eviction{Id: e.ID, Reason: uint32(e.Reason), Message: e.Message, Deadline: int64(e.Deadline)}
+		into.Eviction.Destination = encodeNomination(e.Destination)
 	}
 	if r := s.Resize; r != nil {
 		into.Resize = &pb.Resize{Id: r.ID, Requests: each(r.Requests, encodeResource)}
@@ -42,19 +38,35 @@ func decodeStatus(into *model.Status, s *pb.PodStatus) error {
 		SubmittedAt: model.Time(s.SubmittedAt), AssignedAt: model.Time(s.AssignedAt), StartedAt: model.Time(s.StartedAt),
 		Version: s.Version,
 	}
-	if n := s.Nomination; n != nil {
-		into.Nomination = &model.Nomination{
-			Node: n.Node, Grants: each(n.Grants, decodeGrant), DynamicPorts: each(n.DynamicPorts, renumber[uint32, uint16]),
-			Until: model.Time(n.Until), SetAside: n.SetAside, ReadyAt: model.Time(n.ReadyAt),
-		}
-	}
+	into.Nomination = decodeNomination(s.Nomination)
 	if e := s.Eviction; e != nil {
 		into.Eviction = &model.Eviction{ID: e.Id, Reason: model.EvictionReason(e.Reason), Message: e.Message, Deadline: model.Time(e.Deadline)}
+		into.Eviction.Destination = decodeNomination(e.Destination)
 	}
 	if r := s.Resize; r != nil {
 		into.Resize = &model.Resize{ID: r.Id, Requests: each(r.Requests, decodeResource)}
 	}
 	return err
+}
+
+func encodeNomination(n *model.Nomination) *pb.Nomination {
+	if n == nil {
+		return nil
+	}
+	return &pb.Nomination{
+		Node: n.Node, Grants: each(n.Grants, encodeGrant), DynamicPorts: each(n.DynamicPorts, renumber[uint16, uint32]),
+		Until: int64(n.Until), SetAside: n.SetAside, ReadyAt: int64(n.ReadyAt), Hold: uint32(n.Hold),
+	}
+}
+
+func decodeNomination(n *pb.Nomination) *model.Nomination {
+	if n == nil {
+		return nil
+	}
+	return &model.Nomination{
+		Node: n.Node, Grants: each(n.Grants, decodeGrant), DynamicPorts: each(n.DynamicPorts, renumber[uint32, uint16]),
+		Until: model.Time(n.Until), SetAside: n.SetAside, ReadyAt: model.Time(n.ReadyAt), Hold: model.Hold(n.Hold),
+	}
 }
 
 func encodeGrant(g model.Grant) *pb.Grant { return &pb.Grant{Id: g.ID, Share: g.Share} }

@@ -14,7 +14,7 @@ import (
 var evictionReasons = map[model.EvictionReason]string{
 	model.Preempted: "preempted", model.Replaced: "replaced", model.Drained: "drained", model.Tainted: "tainted",
 	model.NodeSilent: "node_silent", model.NodePressure: "node_pressure", model.Stray: "stray",
-	model.Reclaimed: "reclaimed", model.GroupBroke: "group_broken", model.DeviceUnhealthy: "device_unhealthy",
+	model.Reclaimed: "reclaimed", model.GroupBroke: "group_broken", model.DeviceUnhealthy: "device_unhealthy", model.Moved: "moved",
 }
 
 // A history is what has happened in a cluster since this process began to lead it.

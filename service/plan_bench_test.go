@@ -48,7 +48,7 @@ func largeCluster(b *testing.B) *berth.Client {
 	}
 	must(client.Clusters.UpdateCluster(b.Context(), &pb.UpdateClusterRequest{Settings: &pb.ClusterSettings{AutoConfirm: new(true)}}))
 	must(client.RegisterNodes(b.Context(), nodes...))
-	must(client.PlaceAll(b.Context(), 0, pods...))
+	must(client.PlaceAll(b.Context(), time.Minute, pods...))
 	return client
 }
 

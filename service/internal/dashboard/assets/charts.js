@@ -60,10 +60,10 @@ function draw() {
   chart("latency", "Time to place", figures, duration(10 ** high), duration(10 ** low), lines);
 }
 
-/** @param {number} n @returns the next of 1, 2, 5, 10, 20... */
+/** @param {number} n @returns a round number that is at least n */
 function roundUp(n) {
   const power = 10 ** Math.floor(Math.log10(n));
-  return power * ([1, 2, 5].find((step) => step * power >= n) ?? 10);
+  return power * ([1, 2, 3, 4, 6, 8].find((step) => step * power >= n) ?? 10);
 }
 
 /** @param {string} id @param {string} title @param {Child} figures @param {string} top @param {string} bottom @param {Element[]} paths */

@@ -32,13 +32,16 @@ export function showFleet(overview, selected) {
 const figure = (label, value, remark) =>
   h("div", {}, h("h2", {}, label), h("p.figure", {}, number(value)), h("p.muted", {}, remark));
 
+/** A name like "a" needs a word to say what it is. */
+const zoneName = (name = "") => (name.length > 2 ? name : name ? `Zone ${name}` : "No zone");
+
 /** @param {Overview} overview @returns {District[]} */
 function districtsOf({ zones = [], resource }) {
   // A node that takes any number of pods is measured against the one that has most.
   const most = resource === "pods" ? Math.max(1, ...zones.map(({ used }) => used.reduce((a, b) => Math.max(a, b)))) : 0;
   const manyRegions = zones.some(({ region }) => region !== zones[0]?.region);
   return zones.map((zone) => ({
-    name: [manyRegions && zone.region, zone.zone ?? "No zone"].filter(Boolean).join(" / "),
+    name: [manyRegions && zone.region, zoneName(zone.zone)].filter(Boolean).join(" / "),
     resource,
     tiles: zone.nodes.map((name, i) => {
       const [used, capacity] = [zone.used[i] ?? 0, zone.capacity[i] ?? 0];

@@ -94,8 +94,10 @@ export function paint(canvas, { tiles, resource }, grid, matches) {
       pen.strokeStyle = outline;
       pen.stroke();
     } else {
-      pen.roundRect(box.x, box.y, box.width, box.height, Math.min(box.height / 6, 6));
       pen.fillStyle = fills[level] ?? "";
+      // Small tiles come in thousands, and are much quicker to paint square.
+      if (box.height < 12) pen.fillRect(box.x, box.y, box.width, box.height);
+      else pen.roundRect(box.x, box.y, box.width, box.height, Math.min(box.height / 6, 6));
       pen.fill();
     }
     if (!labelled) continue;

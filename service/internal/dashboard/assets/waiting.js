@@ -55,6 +55,10 @@ const isOpen = (pod) => pod.name === opened?.pod.name && pod.namespace === opene
 
 /** @param {WaitingPods} crowd */
 function crowdItem({ reason, pods, examples, sinceTime }) {
+  // A reason is one sentence, which reads better as a list: "0 of 9 nodes fit: 8 have..., 1 is...; it takes...".
+  const [lead = "", ...clauses] = reason.split(
+    /(?<=nodes? fits?): |, (?=\d[\d,]* (?:ha[sv]|is |are |do|would|lack))|; /,
+  );
   const buttons = examples.map((pod) => {
     const ref = { "data-namespace": pod.namespace, "data-name": pod.name };
     return h("button.chip", { type: "button", "aria-expanded": String(isOpen(pod)), ...ref }, podName(pod));
@@ -62,7 +66,12 @@ function crowdItem({ reason, pods, examples, sinceTime }) {
   return h(
     "li.crowd",
     {},
-    h("p", {}, sentence(reason)),
+    h("p", {}, sentence(lead)),
+    h(
+      "ul.clauses",
+      {},
+      clauses.map((clause) => h("li", {}, clause)),
+    ),
     h("p.muted", {}, `${count(pods, "pod")} · ${pods > 1 ? "up to " : ""}${since(sinceTime)}`),
     h("div.chips", {}, buttons, pods > examples.length && h("span.muted", {}, `+${number(pods - examples.length)}`)),
     h("div.explanation", { "aria-live": "polite" }, examples.some(isOpen) && opened?.explanation()),

@@ -27,6 +27,7 @@ type simulateOptions struct {
 	paths           []string
 	profile, format string
 	all             bool
+	replay          replayOptions
 }
 
 func (a *app) simulateCommand() *cobra.Command {
@@ -38,7 +39,10 @@ func (a *app) simulateCommand() *cobra.Command {
 
 Nodes and running pods are loaded first. Then all pending pods are submitted, in
 file order, and placed. A pod that is evicted stops at once, and waits for a node
-again. Pods that fit nowhere do not change the exit status.`,
+again. Pods that fit nowhere do not change the exit status.
+
+With --replay, pods come at their creation_time and go when they have run, on a
+virtual clock. The result is how long they waited, and how well the nodes were used.`,
 		Example: `  # Will it fit?
   berth simulate -f nodes.yaml -f pods.yaml
 
@@ -46,12 +50,17 @@ again. Pods that fit nowhere do not change the exit status.`,
   helm template ./chart | berth simulate -f nodes.json -f - --profile pack
 
   # Every decision, for a script
-  berth simulate -f nodes.csv -f pods.csv -o json`,
+  berth simulate -f nodes.csv -f pods.csv -o json
+
+  # Which profile keeps a trace's pods waiting least?
+  berth simulate --replay -f nodes.csv -f trace.csv --profile spread,pack --report replay.html`,
 		Args: filesOnly,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.simulate(cmd.Context(), options) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.simulateOrReplay(cmd, options) },
 	}
 	fileFlag(cmd, &options.paths)
 	profileFlag(cmd, &options.profile, "the `PROFILE` of pods that name none", completeBuiltInProfiles)
+	cmd.Flags().Lookup("profile").Value = profileList{&options.profile}
+	replayFlags(cmd, &options.replay)
 	outputFlag(cmd, &options.format)
 	cmd.Flags().BoolVar(&options.all, "all", false, "list every placement, eviction and pending pod in the table")
 	return cmd

@@ -16,7 +16,11 @@ import (
 var frozenClock = model.Time(time.Date(2100, time.January, 1, 0, 0, 0, 0, time.UTC).UnixNano())
 
 // clockFor returns frozenClock, unless the files say when a node goes away: that means something only now.
+// A dump has a time of its own.
 func clockFor(bundle *files.Bundle) model.Time {
+	if bundle.State != nil {
+		return model.Time(bundle.State.Time)
+	}
 	for _, node := range bundle.Nodes {
 		if node.Model.AvailableUntil != 0 {
 			return model.Time(time.Now().UnixNano())
@@ -51,7 +55,10 @@ func load(bundle *files.Bundle, profile string, now model.Time) (*core.Scheduler
 			return nil, refusal(item.Place, "node", item.Model.Name, err)
 		}
 	}
-	return scheduler, adopt(scheduler, bundle, now)
+	if err := adopt(scheduler, bundle, now); err != nil || bundle.State == nil {
+		return scheduler, err
+	}
+	return resume(scheduler, bundle, now)
 }
 
 // adopt submits the running pods. The clock stands still, so those that do not say when they started

@@ -38,6 +38,8 @@ type Bundle struct {
 	Budgets    []Item[pb.BudgetSpec, model.Budget]
 	Nodes      []Item[pb.NodeSpec, model.NodeSpec]
 	Pods       []Item[pb.PodSpec, model.Pod] // in file order; running ones have Proto.Running
+	Times      map[model.Key]*Times          // of the pods that have any
+	State      *State                        // nil unless the files hold a dump
 	Warnings   []string                      // whole lines for stderr, bounded in number
 }
 
@@ -71,7 +73,7 @@ type postponed struct {
 func NewCollector() *Collector {
 	return &Collector{
 		Progress:     func(float64) {},
-		bundle:       Bundle{QuotaOnly: map[string]bool{}},
+		bundle:       Bundle{QuotaOnly: map[string]bool{}, Times: map[model.Key]*Times{}},
 		namespaces:   map[string]int{},
 		profiles:     map[string]int{},
 		queues:       map[string]int{},
@@ -169,6 +171,9 @@ func (c *Collector) keepPod(o Origin, spec *pb.PodSpec, pod *model.Pod) bool {
 		return false
 	}
 	c.podPlaces[pod.Key] = o.Place
+	if o.Times != nil {
+		c.bundle.Times[pod.Key] = o.Times
+	}
 	c.bundle.Pods = append(c.bundle.Pods, Item[pb.PodSpec, model.Pod]{o.Place, spec, pod})
 	return true
 }

@@ -25,6 +25,8 @@ type Origin struct {
 	Name  string
 	// Locate, if set, returns the place of one of the item's fields, or "".
 	Locate func(field string) string
+	// Times is set for a pod of a trace. Its replicas share them.
+	Times *Times
 }
 
 // String writes the origin as `pods.yaml:14: pod "web"`.

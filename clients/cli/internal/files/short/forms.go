@@ -22,6 +22,7 @@ type Forms struct {
 	// These are of a pod only.
 	Node, Owner            string
 	MaxPerNode, MaxPerZone string
+	Times                  intake.Times
 }
 
 func (f *Forms) ofNode() []form {
@@ -32,7 +33,8 @@ func (f *Forms) ofNode() []form {
 }
 
 func (f *Forms) ofPod() []form {
-	return append(f.ofNode(), form{"node", &f.Node}, form{"owner", &f.Owner}, form{"max_per_node", &f.MaxPerNode}, form{"max_per_zone", &f.MaxPerZone})
+	return append(f.ofNode(), form{"node", &f.Node}, form{"owner", &f.Owner}, form{"max_per_node", &f.MaxPerNode}, form{"max_per_zone", &f.MaxPerZone},
+		form{"creation_time", &f.Times.Creation}, form{"scheduled_time", &f.Times.Scheduled}, form{"deletion_time", &f.Times.Deletion}, form{"run_time", &f.Times.Run})
 }
 
 // Choices is one value or a list of them.
@@ -77,6 +79,9 @@ func (f *Forms) AddPod(out *intake.Collector, origin intake.Origin, pod *pb.PodS
 	}
 	if err != nil {
 		return err
+	}
+	if f.Times != (intake.Times{}) {
+		origin.Times = new(f.Times)
 	}
 	if joinGroup(out, origin, pod); f.Replicas == "" {
 		out.AddPod(origin, pod)

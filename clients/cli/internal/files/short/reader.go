@@ -42,6 +42,8 @@ func Read(out *intake.Collector, v document.Value) {
 			readItems(out, section, "node", readNode)
 		case "pods":
 			readItems(out, section, "pod", readPod)
+		case "state":
+			out.ReadState(section)
 		default:
 			if meant := document.Closest(key, sections); meant != "" {
 				out.Failf(origin, "%.60q is not a section; did you mean %q?", key, meant)

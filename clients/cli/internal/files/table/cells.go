@@ -27,6 +27,19 @@ func quantity(field func(*row) *string, unit string) func(*row, string) error {
 	}
 }
 
+// moment writes seconds plainly. Anything else stays as it is, for a replay to read or refuse.
+func moment(field func(*row) *string) func(*row, string) error {
+	return func(r *row, cell string) error {
+		if digits, err := r.number(cell, false); err == nil && strings.Trim(digits, ".0123456789") == "" {
+			cell = digits
+		} else if err != nil && r.pod != nil {
+			return err
+		}
+		*field(r) = cell
+		return nil
+	}
+}
+
 func whole(field func(*row) *string) func(*row, string) error {
 	return func(r *row, cell string) (err error) {
 		if *field(r), err = r.number(cell, true); err == nil {

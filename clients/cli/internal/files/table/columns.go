@@ -75,6 +75,7 @@ func init() {
 	defineNodeColumns()
 	definePodColumns()
 	defineGroupColumns()
+	defineTimeColumns()
 }
 
 func defineNodeColumns() {
@@ -132,6 +133,14 @@ func defineGroupColumns() {
 	define("group_on_loss", "group_on_loss", pods, func(r *row, cell string) error { return short.ParseLossPolicy(cell, &r.group().OnLoss) })
 }
 
+// defineTimeColumns lets nodes have them too, and ignore them: lists of machines often say when each was created.
+func defineTimeColumns() {
+	define("creation_time", "creation_time", either, moment(func(r *row) *string { return &r.forms.Times.Creation }))
+	define("scheduled_time", "scheduled_time", either, moment(func(r *row) *string { return &r.forms.Times.Scheduled }))
+	define("deletion_time", "deletion_time", either, moment(func(r *row) *string { return &r.forms.Times.Deletion }))
+	define("run_time", "run_time", either, moment(func(r *row) *string { return &r.forms.Times.Run }))
+}
+
 func columnTitled(title string) column {
 	prefix, rest, _ := strings.Cut(title, ":")
 	domain, _, qualified := strings.Cut(title, "/")
@@ -154,7 +163,7 @@ func columnTitled(title string) column {
 
 // isTraceDetail is true for the columns of Alibaba's GPU traces that have no bearing on placement.
 func isTraceDetail(title string) bool {
-	return slices.Contains([]string{"qos", "podphase", "creationtime", "deletiontime", "scheduledtime"}, document.Fold(title))
+	return slices.Contains([]string{"qos", "podphase"}, document.Fold(title))
 }
 
 func label(key string) column {

@@ -87,7 +87,7 @@ which pods should run; berth decides, stores the decision and streams it back.`,
 	addGroup(root, "Try it out:", a.demoCommand(), a.simulateCommand(), a.benchCommand())
 	addGroup(root, "Run a server:", a.serveCommand(), a.createCommand(), a.backupCommand(), a.restoreCommand(), a.tokenCommand())
 	addGroup(root, "Look at a cluster:", a.getCommand(), a.describeCommand(), a.explainCommand(), a.watchCommand(), a.diffCommand())
-	addGroup(root, "Plan ahead:", a.whatIfCommand(), a.capacityCommand(), a.demandCommand())
+	addGroup(root, "Plan ahead:", a.dumpCommand(), a.whatIfCommand(), a.capacityCommand(), a.demandCommand(), a.rebalanceCommand())
 	addGroup(root, "Change a cluster:", a.applyCommand(), a.reportCommand(), a.releaseCommand(), a.cordonCommand(), a.uncordonCommand(),
 		a.drainCommand(), a.taintCommand(), a.labelCommand(), a.removeCommand(), a.setCommand())
 	root.AddCommand(a.versionCommand())

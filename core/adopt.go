@@ -38,6 +38,7 @@ func runsAsReported(have, fact *model.Pod) bool {
 func (s *Scheduler) adopt(record *model.Pod, fact model.Status) {
 	unplace(record)
 	record.Node, record.Assignment, record.AssignedAt, record.Gates = fact.Node, s.nextID(), s.now, nil
+	record.Decision = model.Decision(model.Adopted)
 	s.markRunning(record, fact)
 	if n := s.cluster.Node(fact.Node); n != nil && fact.Grants == nil {
 		record.Grants = s.guessDevices(record, n)

@@ -42,6 +42,7 @@ type Snapshot struct {
 // not at all. Each list is to be applied in order.
 type Changes struct {
 	Head       Head
+	At         model.Time
 	Settings   *model.Settings // nil if unchanged
 	Namespaces []Change[model.Namespace]
 	Budgets    []Change[model.Budget]

@@ -70,7 +70,7 @@ func (s *Scheduler) consider(p *pod) (seat, *opening) {
 	request := s.request(p.Record, p.Class)
 	defer s.without(p)() // a nominee's own room is no obstacle to it
 	if n := s.best(&request); n != nil {
-		return s.seatOn(p, n, s.head.LastAssignment+1), nil
+		return s.decidedSeat(p, &request, n), nil
 	}
 	opening := s.findOpening(p, &request)
 	if opening == nil {
@@ -95,7 +95,7 @@ func (s *Scheduler) assign(to seat) {
 	s.head.LastZone = n.Zone
 	s.move(to.pod, func(record *model.Pod) {
 		record.State, record.Node, record.Assignment, record.Nomination = model.Assigned, n.Name, id, nil
-		record.Grants, record.DynamicPorts = to.grants, to.ports
+		record.Grants, record.DynamicPorts, record.Decision = to.grants, to.ports, to.decision
 		record.AssignedAt, record.GiveUpAt, record.StalledOn = s.now, 0, nil
 		if s.settings.AutoConfirm {
 			// It is not Confirmed and its rejections stay, as nothing yet shows that it can run.

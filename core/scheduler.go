@@ -110,7 +110,7 @@ func (s *Scheduler) Commit() *Changes {
 	s.dateVacancies()
 	s.head.Revision++
 	changes := s.open
-	changes.Head = s.head
+	changes.Head, changes.At = s.head, s.now
 	s.open, s.committed = Changes{}, s.edits
 	return &changes
 }

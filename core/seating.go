@@ -103,10 +103,12 @@ type seat struct {
 	node   *cluster.Node
 	grants []model.Grant
 	ports  []uint16
+	// decision is set if the seat may be assigned.
+	decision model.Decision
 }
 
 func (s *Scheduler) seatOn(p *pod, n *cluster.Node, id int64) seat {
-	return seat{p, n, s.grantDevices(p.Class, n), rules.GrantPorts(p.Record.Spec.Ports, n, id)}
+	return seat{pod: p, node: n, grants: s.grantDevices(p.Class, n), ports: rules.GrantPorts(p.Record.Spec.Ports, n, id)}
 }
 
 func (s *Scheduler) beginSeating(party *party, as viewer) *seating {
@@ -171,6 +173,7 @@ func (t *seating) nodeFor(request *search.Request) *cluster.Node {
 func (t *seating) seat(i int, n *cluster.Node) {
 	g, lastZone := &t.guests[i], t.lastZone
 	seat := t.seatOn(g.pod, n, t.head.LastAssignment+int64(len(t.seats))+1)
+	seat.decision = t.decisionFor(g.pod, n)
 	double := &cluster.Pod{Record: g.Record, Class: g.Class, Grants: seat.grants, Ports: model.NumberPorts(g.Record.Spec.Ports, seat.ports)}
 	account := &g.Class.Account
 	charge := account.ChargeFor(seat.grants)

@@ -104,6 +104,7 @@ func TestEtcdReplicasForwardCallsErrorsAndStreams(t *testing.T) {
 	b.place(pod("web", "1"))
 	w.want("web ASSIGNED n")
 	equal(t, "the pod at both replicas", b.pod("web"), a.pod("web"))
+	b.wantStory("web", "SUBMITTED", "ASSIGNED n")
 	equal(t, "leaders", b.leaders(), map[string]string{"default": "a"})
 	equal(t, "the capacity", call(b, b.plans().EstimateCapacity, &pb.EstimateCapacityRequest{LikePod: named("web")}).GetCount(), 3)
 

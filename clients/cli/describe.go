@@ -24,7 +24,7 @@ func (a *app) describeCommand() *cobra.Command {
 	pod := &cobra.Command{
 		Use:               "pod [NAMESPACE/]POD...",
 		Aliases:           podKind.aliases("pod"),
-		Short:             "Show a pod's state, what it holds, and what it asked for",
+		Short:             "Show a pod's state, what it asked for, what happened to it and why it got its node",
 		Example:           "  berth describe pod shop/web-1\n  berth describe pods -n shop web-1 web-2",
 		Args:              atLeastOne("pod"),
 		ValidArgsFunction: a.complete(a.podNames),
@@ -57,14 +57,24 @@ func (a *app) describePods(ctx context.Context, args []string, namespace string)
 	if err := a.connect(ctx); err != nil {
 		return err
 	}
-	pods, missing := fetchEach(refs, func(ref *pb.PodRef) (*pb.Pod, error) { return a.getPod(ctx, ref) })
-	for i, pod := range pods {
+	type answer struct {
+		*pb.GetPodResponse
+		ref *pb.PodRef
+	}
+	answers, missing := fetchEach(refs, func(ref *pb.PodRef) (answer, error) {
+		response, err := a.askForPod(ctx, &pb.GetPodRequest{Pod: ref, History: true})
+		return answer{response, ref}, err
+	})
+	for i, found := range answers {
 		if i > 0 {
 			a.out.Blank()
 		}
-		if err := view.DescribePod(a.out, pod, a.isUnknownNode(ctx, pod.GetPlacement().GetNode())); err != nil {
+		if pod := found.GetPod(); pod == nil {
+			view.DescribeGonePod(a.out, view.Key(found.ref), found.GetHistory())
+		} else if err := view.DescribePod(a.out, pod, a.isUnknownNode(ctx, pod.GetPlacement().GetNode())); err != nil {
 			return errors.Join(missing, err)
 		}
+		view.DescribeHistory(a.out, found.GetHistory())
 	}
 	return missing
 }

@@ -29,11 +29,16 @@ func collect[T any](list iter.Seq2[T, error]) ([]T, error) {
 }
 
 func (a *app) getPod(ctx context.Context, ref *pb.PodRef) (*pb.Pod, error) {
-	response, err := a.client.Pods.GetPod(ctx, &pb.GetPodRequest{Pod: ref})
-	if status.Code(err) == codes.NotFound {
-		return nil, a.noSuchPod(ctx, view.Key(ref))
-	}
+	response, err := a.askForPod(ctx, &pb.GetPodRequest{Pod: ref})
 	return response.GetPod(), err
+}
+
+func (a *app) askForPod(ctx context.Context, request *pb.GetPodRequest) (*pb.GetPodResponse, error) {
+	response, err := a.client.Pods.GetPod(ctx, request)
+	if status.Code(err) == codes.NotFound {
+		return nil, a.noSuchPod(ctx, view.Key(request.GetPod()))
+	}
+	return response, err
 }
 
 // noSuchPod looks for the name in other namespaces, since leaving one out is the usual mistake.

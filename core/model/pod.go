@@ -138,6 +138,7 @@ type Status struct {
 	// Confirmed is set once the orchestrator itself has said that the pod runs on Node.
 	Confirmed bool
 	NotReady  bool
+	Decision  Decision // why it got Node
 	Node      string
 	// NodeUID is, for a lost pod, the holder of Node that it was on, and NodeCIDRs that one's pod CIDRs.
 	NodeUID      string

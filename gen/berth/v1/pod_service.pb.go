@@ -1498,7 +1498,9 @@ type GetPodRequest struct {
 	// Empty means `default`.
 	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// The pod.
-	Pod           *PodRef `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	Pod *PodRef `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	// Also tell what happened to it. A pod that has recently gone is then found too.
+	History       bool `protobuf:"varint,3,opt,name=history,proto3" json:"history,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1547,13 +1549,22 @@ func (x *GetPodRequest) GetPod() *PodRef {
 	return nil
 }
 
+func (x *GetPodRequest) GetHistory() bool {
+	if x != nil {
+		return x.History
+	}
+	return false
+}
+
 // The response of GetPod.
 type GetPodResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The revision that was read.
 	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// The pod.
-	Pod           *Pod `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	// The pod. It is unset if the pod has gone, and only its history is left.
+	Pod *Pod `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	// What happened to it, if that was asked for.
+	History       *PodHistory `protobuf:"bytes,3,opt,name=history,proto3" json:"history,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1598,6 +1609,13 @@ func (x *GetPodResponse) GetRevision() int64 {
 func (x *GetPodResponse) GetPod() *Pod {
 	if x != nil {
 		return x.Pod
+	}
+	return nil
+}
+
+func (x *GetPodResponse) GetHistory() *PodHistory {
+	if x != nil {
+		return x.History
 	}
 	return nil
 }
@@ -1980,7 +1998,7 @@ var File_berth_v1_pod_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1aberth/v1/pod_service.proto\x12\bberth.v1\x1a\x14berth/v1/error.proto\x1a\x14berth/v1/group.proto\x1a\x13berth/v1/move.proto\x1a\x12berth/v1/pod.proto\x1a\x17berth/v1/selector.proto\x1a\x1egoogle/protobuf/duration.proto\"\x9d\x01\n" +
+	"\x1aberth/v1/pod_service.proto\x12\bberth.v1\x1a\x14berth/v1/error.proto\x1a\x14berth/v1/group.proto\x1a\x13berth/v1/move.proto\x1a\x12berth/v1/pod.proto\x1a\x1aberth/v1/pod_history.proto\x1a\x17berth/v1/selector.proto\x1a\x1egoogle/protobuf/duration.proto\"\x9d\x01\n" +
 	"\tPodResult\x12)\n" +
 	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x121\n" +
 	"\tplacement\x18\x02 \x01(\v2\x13.berth.v1.PlacementR\tplacement\x12\x18\n" +
@@ -2081,13 +2099,15 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\aresults\x18\x02 \x03(\v2\x15.berth.v1.OwnerResultR\aresults\"]\n" +
 	"\x10MovePodsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
-	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"M\n" +
+	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"g\n" +
 	"\rGetPodRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\"\n" +
-	"\x03pod\x18\x02 \x01(\v2\x10.berth.v1.PodRefR\x03pod\"M\n" +
+	"\x03pod\x18\x02 \x01(\v2\x10.berth.v1.PodRefR\x03pod\x12\x18\n" +
+	"\ahistory\x18\x03 \x01(\bR\ahistory\"}\n" +
 	"\x0eGetPodResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x1f\n" +
-	"\x03pod\x18\x02 \x01(\v2\r.berth.v1.PodR\x03pod\"\xb4\x01\n" +
+	"\x03pod\x18\x02 \x01(\v2\r.berth.v1.PodR\x03pod\x12.\n" +
+	"\ahistory\x18\x03 \x01(\v2\x14.berth.v1.PodHistoryR\ahistory\"\xb4\x01\n" +
 	"\tPodFilter\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x123\n" +
 	"\bselector\x18\x02 \x01(\v2\x17.berth.v1.LabelSelectorR\bselector\x12\x12\n" +
@@ -2198,10 +2218,11 @@ var file_berth_v1_pod_service_proto_goTypes = []any{
 	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
 	(*PodRef)(nil),                // 36: berth.v1.PodRef
 	(*Pod)(nil),                   // 37: berth.v1.Pod
-	(*LabelSelector)(nil),         // 38: berth.v1.LabelSelector
-	(PodState)(0),                 // 39: berth.v1.PodState
-	(*Group)(nil),                 // 40: berth.v1.Group
-	(*MovePodsRequest)(nil),       // 41: berth.v1.MovePodsRequest
+	(*PodHistory)(nil),            // 38: berth.v1.PodHistory
+	(*LabelSelector)(nil),         // 39: berth.v1.LabelSelector
+	(PodState)(0),                 // 40: berth.v1.PodState
+	(*Group)(nil),                 // 41: berth.v1.Group
+	(*MovePodsRequest)(nil),       // 42: berth.v1.MovePodsRequest
 }
 var file_berth_v1_pod_service_proto_depIdxs = []int32{
 	32, // 0: berth.v1.PodResult.error:type_name -> berth.v1.ItemError
@@ -2233,36 +2254,37 @@ var file_berth_v1_pod_service_proto_depIdxs = []int32{
 	2,  // 26: berth.v1.MovePodsResponse.results:type_name -> berth.v1.PodResult
 	36, // 27: berth.v1.GetPodRequest.pod:type_name -> berth.v1.PodRef
 	37, // 28: berth.v1.GetPodResponse.pod:type_name -> berth.v1.Pod
-	38, // 29: berth.v1.PodFilter.selector:type_name -> berth.v1.LabelSelector
-	25, // 30: berth.v1.ListPodsRequest.filter:type_name -> berth.v1.PodFilter
-	39, // 31: berth.v1.ListPodsRequest.states:type_name -> berth.v1.PodState
-	37, // 32: berth.v1.ListPodsResponse.pods:type_name -> berth.v1.Pod
-	40, // 33: berth.v1.ListGroupsResponse.groups:type_name -> berth.v1.Group
-	3,  // 34: berth.v1.PodService.SubmitPods:input_type -> berth.v1.SubmitPodsRequest
-	6,  // 35: berth.v1.PodService.PlacePods:input_type -> berth.v1.PlacePodsRequest
-	9,  // 36: berth.v1.PodService.UpdatePods:input_type -> berth.v1.UpdatePodsRequest
-	13, // 37: berth.v1.PodService.ReportPods:input_type -> berth.v1.ReportPodsRequest
-	16, // 38: berth.v1.PodService.ReleasePods:input_type -> berth.v1.ReleasePodsRequest
-	20, // 39: berth.v1.PodService.ReleaseOwners:input_type -> berth.v1.ReleaseOwnersRequest
-	41, // 40: berth.v1.PodService.MovePods:input_type -> berth.v1.MovePodsRequest
-	23, // 41: berth.v1.PodService.GetPod:input_type -> berth.v1.GetPodRequest
-	26, // 42: berth.v1.PodService.ListPods:input_type -> berth.v1.ListPodsRequest
-	28, // 43: berth.v1.PodService.ListGroups:input_type -> berth.v1.ListGroupsRequest
-	4,  // 44: berth.v1.PodService.SubmitPods:output_type -> berth.v1.SubmitPodsResponse
-	7,  // 45: berth.v1.PodService.PlacePods:output_type -> berth.v1.PlacePodsResponse
-	10, // 46: berth.v1.PodService.UpdatePods:output_type -> berth.v1.UpdatePodsResponse
-	14, // 47: berth.v1.PodService.ReportPods:output_type -> berth.v1.ReportPodsResponse
-	17, // 48: berth.v1.PodService.ReleasePods:output_type -> berth.v1.ReleasePodsResponse
-	21, // 49: berth.v1.PodService.ReleaseOwners:output_type -> berth.v1.ReleaseOwnersResponse
-	22, // 50: berth.v1.PodService.MovePods:output_type -> berth.v1.MovePodsResponse
-	24, // 51: berth.v1.PodService.GetPod:output_type -> berth.v1.GetPodResponse
-	27, // 52: berth.v1.PodService.ListPods:output_type -> berth.v1.ListPodsResponse
-	29, // 53: berth.v1.PodService.ListGroups:output_type -> berth.v1.ListGroupsResponse
-	44, // [44:54] is the sub-list for method output_type
-	34, // [34:44] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	38, // 29: berth.v1.GetPodResponse.history:type_name -> berth.v1.PodHistory
+	39, // 30: berth.v1.PodFilter.selector:type_name -> berth.v1.LabelSelector
+	25, // 31: berth.v1.ListPodsRequest.filter:type_name -> berth.v1.PodFilter
+	40, // 32: berth.v1.ListPodsRequest.states:type_name -> berth.v1.PodState
+	37, // 33: berth.v1.ListPodsResponse.pods:type_name -> berth.v1.Pod
+	41, // 34: berth.v1.ListGroupsResponse.groups:type_name -> berth.v1.Group
+	3,  // 35: berth.v1.PodService.SubmitPods:input_type -> berth.v1.SubmitPodsRequest
+	6,  // 36: berth.v1.PodService.PlacePods:input_type -> berth.v1.PlacePodsRequest
+	9,  // 37: berth.v1.PodService.UpdatePods:input_type -> berth.v1.UpdatePodsRequest
+	13, // 38: berth.v1.PodService.ReportPods:input_type -> berth.v1.ReportPodsRequest
+	16, // 39: berth.v1.PodService.ReleasePods:input_type -> berth.v1.ReleasePodsRequest
+	20, // 40: berth.v1.PodService.ReleaseOwners:input_type -> berth.v1.ReleaseOwnersRequest
+	42, // 41: berth.v1.PodService.MovePods:input_type -> berth.v1.MovePodsRequest
+	23, // 42: berth.v1.PodService.GetPod:input_type -> berth.v1.GetPodRequest
+	26, // 43: berth.v1.PodService.ListPods:input_type -> berth.v1.ListPodsRequest
+	28, // 44: berth.v1.PodService.ListGroups:input_type -> berth.v1.ListGroupsRequest
+	4,  // 45: berth.v1.PodService.SubmitPods:output_type -> berth.v1.SubmitPodsResponse
+	7,  // 46: berth.v1.PodService.PlacePods:output_type -> berth.v1.PlacePodsResponse
+	10, // 47: berth.v1.PodService.UpdatePods:output_type -> berth.v1.UpdatePodsResponse
+	14, // 48: berth.v1.PodService.ReportPods:output_type -> berth.v1.ReportPodsResponse
+	17, // 49: berth.v1.PodService.ReleasePods:output_type -> berth.v1.ReleasePodsResponse
+	21, // 50: berth.v1.PodService.ReleaseOwners:output_type -> berth.v1.ReleaseOwnersResponse
+	22, // 51: berth.v1.PodService.MovePods:output_type -> berth.v1.MovePodsResponse
+	24, // 52: berth.v1.PodService.GetPod:output_type -> berth.v1.GetPodResponse
+	27, // 53: berth.v1.PodService.ListPods:output_type -> berth.v1.ListPodsResponse
+	29, // 54: berth.v1.PodService.ListGroups:output_type -> berth.v1.ListGroupsResponse
+	45, // [45:55] is the sub-list for method output_type
+	35, // [35:45] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_pod_service_proto_init() }
@@ -2274,6 +2296,7 @@ func file_berth_v1_pod_service_proto_init() {
 	file_berth_v1_group_proto_init()
 	file_berth_v1_move_proto_init()
 	file_berth_v1_pod_proto_init()
+	file_berth_v1_pod_history_proto_init()
 	file_berth_v1_selector_proto_init()
 	file_berth_v1_pod_service_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}

@@ -54,7 +54,7 @@ type PodServiceClient interface {
 	ReleaseOwners(ctx context.Context, in *ReleaseOwnersRequest, opts ...grpc.CallOption) (*ReleaseOwnersResponse, error)
 	// Evicts pods, and holds room for each on the node that it is to go to.
 	MovePods(ctx context.Context, in *MovePodsRequest, opts ...grpc.CallOption) (*MovePodsResponse, error)
-	// Returns one pod.
+	// Returns one pod and, on request, what happened to it.
 	GetPod(ctx context.Context, in *GetPodRequest, opts ...grpc.CallOption) (*GetPodResponse, error)
 	// Lists pods by namespace and name.
 	ListPods(ctx context.Context, in *ListPodsRequest, opts ...grpc.CallOption) (*ListPodsResponse, error)
@@ -193,7 +193,7 @@ type PodServiceServer interface {
 	ReleaseOwners(context.Context, *ReleaseOwnersRequest) (*ReleaseOwnersResponse, error)
 	// Evicts pods, and holds room for each on the node that it is to go to.
 	MovePods(context.Context, *MovePodsRequest) (*MovePodsResponse, error)
-	// Returns one pod.
+	// Returns one pod and, on request, what happened to it.
 	GetPod(context.Context, *GetPodRequest) (*GetPodResponse, error)
 	// Lists pods by namespace and name.
 	ListPods(context.Context, *ListPodsRequest) (*ListPodsResponse, error)

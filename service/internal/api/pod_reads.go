@@ -30,9 +30,15 @@ func (h *podService) GetPod(ctx context.Context, r *pb.GetPodRequest) (*pb.GetPo
 	var pod *model.Pod
 	var wait model.Wait
 	revision, err := e.Do(ctx, engine.Work{Cost: detailCost, Read: func(s *core.Scheduler) { pod, wait = s.Pod(ref.Key), s.WhyPending(ref.Key) }})
+	var history *pb.PodHistory
+	if err == nil && r.GetHistory() {
+		history, err = historyOf(ctx, e, ref, pod, revision)
+	}
 	switch {
 	case err != nil:
 		return nil, unanswered(err)
+	case history != nil && (pod == nil || history.GetUid() != pod.UID):
+		return &pb.GetPodResponse{Revision: revision, History: history}, nil
 	case pod == nil:
 		return nil, refused("", &core.Error{Reason: core.PodNotFound, Message: fmt.Sprintf(
 			"there is no pod %s; check the namespace and the name, or submit it", ref.Key)})
@@ -40,7 +46,7 @@ func (h *podService) GetPod(ctx context.Context, r *pb.GetPodRequest) (*pb.GetPo
 		return nil, refused("", &core.Error{Reason: core.UIDMismatch, Message: fmt.Sprintf(
 			"pod %s now has uid %q, not %q; leave the uid empty to get the present holder", ref.Key, pod.UID, ref.UID)})
 	}
-	return &pb.GetPodResponse{Revision: revision, Pod: wire.PodToProto(pod, wait)}, nil
+	return &pb.GetPodResponse{Revision: revision, Pod: wire.PodToProto(pod, wait), History: history}, nil
 }
 
 func (h *podService) ListPods(ctx context.Context, r *pb.ListPodsRequest) (*pb.ListPodsResponse, error) {

@@ -66,6 +66,7 @@ func hidePodElsewhere(s *scope, reply any, err error) error {
 	if err == nil {
 		if placement := reply.(*pb.GetPodResponse).GetPod().GetPlacement(); placement.GetNode() == s.node {
 			s.censorPlacement(placement)
+			s.censorHistory(reply.(*pb.GetPodResponse).GetHistory())
 			return nil
 		}
 	} else if !hasReason(err, pb.ErrorReason_ERROR_REASON_POD_NOT_FOUND, pb.ErrorReason_ERROR_REASON_UID_MISMATCH) {

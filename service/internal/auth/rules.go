@@ -98,7 +98,7 @@ var rules = map[string]rule{
 		and(node, provided((*scope).pinReports).hiding(hideOtherNodes)),
 	pb.PodService_ReleasePods_FullMethodName: writers.and(submitter, provided((*scope).releasesOwnPods)).
 		and(node, provided((*scope).pinReleases).hiding(hideOtherNodes)),
-	pb.PodService_GetPod_FullMethodName: readers.and(submitter, provided((*scope).getsOwnPod)).
+	pb.PodService_GetPod_FullMethodName: readers.and(submitter, provided((*scope).getsOwnPod).hiding(hideScores)).
 		and(node, permit{censor: hidePodElsewhere}),
 
 	pb.PodService_ListGroups_FullMethodName:            readers.and(submitter, provided((*scope).listsOwnNamespace)),

@@ -78,7 +78,8 @@ func (t *term) publish(revisions []*core.Changes, records [][]byte) {
 		t.state.apply(changes)
 		t.planner.grow(len(records[i]), t.state)
 		entries[i] = watch.Entry{
-			Revision: changes.Head.Revision, Epoch: t.state.Epoch(), Pods: changes.Pods, Nodes: changes.Nodes, Bytes: len(records[i]),
+			Revision: changes.Head.Revision, Epoch: t.state.Epoch(), At: changes.At,
+			Pods: changes.Pods, Nodes: changes.Nodes, Bytes: len(records[i]),
 		}
 	}
 	t.frozen = nil

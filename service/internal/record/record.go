@@ -28,6 +28,7 @@ func Encode(changes *core.Changes) ([]byte, error) {
 		Groups:            each(changes.Groups, encodeGroupChange),
 		Nodes:             each(changes.Nodes, encodeNodeChange),
 		Tombstones:        each(changes.Tombstones, encodeTombstone),
+		At:                int64(changes.At),
 		ExpiredTombstones: int64(changes.ExpiredTombstones),
 	}
 	if err := encodePods(r, changes.Pods); err != nil {
@@ -65,6 +66,7 @@ func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
 			Review: core.Review{At: model.Time(r.ReviewAt), Current: r.ReviewCurrent, Due: model.Time(r.ReviewDue), Resume: r.ReviewResume},
 		},
 		Tombstones:        each(r.Tombstones, decodeTombstone),
+		At:                model.Time(r.At),
 		ExpiredTombstones: int(r.ExpiredTombstones),
 	}
 	var err error

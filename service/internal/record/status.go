@@ -14,7 +14,7 @@ func encodeStatus(into *pb.PodStatus, s *model.Status) {
 		Rejections:  each(s.Rejections, encodeRejection),
 		SparedUntil: int64(s.SparedUntil), GiveUpAt: int64(s.GiveUpAt), WaitingSince: int64(s.WaitingSince),
 		SubmittedAt: int64(s.SubmittedAt), AssignedAt: int64(s.AssignedAt), StartedAt: int64(s.StartedAt),
-		Version: s.Version,
+		Version: s.Version, Decision: uint32(s.Decision),
 	}
 	into.Nomination = encodeNomination(s.Nomination)
 	if e := s.Eviction; e != nil {
@@ -36,7 +36,7 @@ func decodeStatus(into *model.Status, s *pb.PodStatus) error {
 		Rejections:  each(s.Rejections, decodeRejection),
 		SparedUntil: model.Time(s.SparedUntil), GiveUpAt: model.Time(s.GiveUpAt), WaitingSince: model.Time(s.WaitingSince),
 		SubmittedAt: model.Time(s.SubmittedAt), AssignedAt: model.Time(s.AssignedAt), StartedAt: model.Time(s.StartedAt),
-		Version: s.Version,
+		Version: s.Version, Decision: model.Decision(s.Decision),
 	}
 	into.Nomination = decodeNomination(s.Nomination)
 	if e := s.Eviction; e != nil {

@@ -26,6 +26,7 @@ const readChanges = 2000
 type Entry struct {
 	Revision int64
 	Epoch    int64
+	At       model.Time
 	Pods     []core.PodChange
 	Nodes    []core.Change[model.Node]
 	Bytes    int
@@ -82,6 +83,16 @@ func (l *Log) Floor() int64 {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	return l.floor
+}
+
+// At returns one revision, if the log has it.
+func (l *Log) At(revision int64) (Entry, bool) {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	if at := revision - l.floor; at > 0 && at <= int64(len(l.entries)) {
+		return l.entries[at-1], true
+	}
+	return Entry{}, false
 }
 
 // Diverges reports whether a revision, as made in some epoch, is known to be no part of this log's

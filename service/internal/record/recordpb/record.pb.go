@@ -49,6 +49,7 @@ type Record struct {
 	ReviewCurrent     bool            `protobuf:"varint,18,opt,name=review_current,json=reviewCurrent" json:"review_current,omitempty"`
 	ReviewDue         int64           `protobuf:"fixed64,19,opt,name=review_due,json=reviewDue" json:"review_due,omitempty"`
 	ReviewResume      int32           `protobuf:"varint,20,opt,name=review_resume,json=reviewResume" json:"review_resume,omitempty"`
+	At                int64           `protobuf:"fixed64,21,opt,name=at" json:"at,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -219,6 +220,13 @@ func (x *Record) GetReviewDue() int64 {
 func (x *Record) GetReviewResume() int32 {
 	if x != nil {
 		return x.ReviewResume
+	}
+	return 0
+}
+
+func (x *Record) GetAt() int64 {
+	if x != nil {
+		return x.At
 	}
 	return 0
 }
@@ -1854,6 +1862,7 @@ type PodStatus struct {
 	CopyOf        string                 `protobuf:"bytes,23,opt,name=copy_of,json=copyOf" json:"copy_of,omitempty"`
 	WaitingSince  int64                  `protobuf:"fixed64,24,opt,name=waiting_since,json=waitingSince" json:"waiting_since,omitempty"`
 	StalledOn     []string               `protobuf:"bytes,25,rep,name=stalled_on,json=stalledOn" json:"stalled_on,omitempty"`
+	Decision      uint32                 `protobuf:"fixed32,26,opt,name=decision" json:"decision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2061,6 +2070,13 @@ func (x *PodStatus) GetStalledOn() []string {
 		return x.StalledOn
 	}
 	return nil
+}
+
+func (x *PodStatus) GetDecision() uint32 {
+	if x != nil {
+		return x.Decision
+	}
+	return 0
 }
 
 type Nomination struct {
@@ -3978,7 +3994,7 @@ var File_record_proto protoreflect.FileDescriptor
 
 const file_record_proto_rawDesc = "" +
 	"\n" +
-	"\frecord.proto\x12\fberth.record\"\xd1\x06\n" +
+	"\frecord.proto\x12\fberth.record\"\xe1\x06\n" +
 	"\x06Record\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12'\n" +
 	"\x0flast_assignment\x18\x02 \x01(\x03R\x0elastAssignment\x12#\n" +
@@ -4006,7 +4022,8 @@ const file_record_proto_rawDesc = "" +
 	"\x0ereview_current\x18\x12 \x01(\bR\rreviewCurrent\x12\x1d\n" +
 	"\n" +
 	"review_due\x18\x13 \x01(\x10R\treviewDue\x12#\n" +
-	"\rreview_resume\x18\x14 \x01(\x05R\freviewResume\"\x82\a\n" +
+	"\rreview_resume\x18\x14 \x01(\x05R\freviewResume\x12\x0e\n" +
+	"\x02at\x18\x15 \x01(\x10R\x02at\"\x82\a\n" +
 	"\bSettings\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12!\n" +
 	"\fauto_confirm\x18\x02 \x01(\bR\vautoConfirm\x12'\n" +
@@ -4168,7 +4185,7 @@ const file_record_proto_rawDesc = "" +
 	"\fgrace_period\x18\v \x01(\x03R\vgracePeriod\x12#\n" +
 	"\rwait_deadline\x18\f \x01(\x03R\fwaitDeadline\x12 \n" +
 	"\fdo_not_evict\x18\r \x01(\bR\n" +
-	"doNotEvict\"\xde\x06\n" +
+	"doNotEvict\"\xfa\x06\n" +
 	"\tPodStatus\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\rR\x05state\x12\x18\n" +
 	"\aoverdue\x18\x02 \x01(\bR\aoverdue\x12\x1a\n" +
@@ -4206,7 +4223,8 @@ const file_record_proto_rawDesc = "" +
 	"\acopy_of\x18\x17 \x01(\tR\x06copyOf\x12#\n" +
 	"\rwaiting_since\x18\x18 \x01(\x10R\fwaitingSince\x12\x1d\n" +
 	"\n" +
-	"stalled_on\x18\x19 \x03(\tR\tstalledOn\"\xd4\x01\n" +
+	"stalled_on\x18\x19 \x03(\tR\tstalledOn\x12\x1a\n" +
+	"\bdecision\x18\x1a \x01(\aR\bdecision\"\xd4\x01\n" +
 	"\n" +
 	"Nomination\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12+\n" +

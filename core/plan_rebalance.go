@@ -110,7 +110,8 @@ func (b *rebalancer) searchAmong(p *pod, offered rules.Offered) *search.Request 
 
 // relocate moves a pod to the best of some nodes, which must not include its own, if it fits any.
 func (b *rebalancer) relocate(p *pod, offered rules.Offered) bool {
-	from, putBack := p.Node, b.without(p)
+	from := p.Node
+	putBack := b.without(p)
 	to := b.searcher.Best(b.searchAmong(p, offered))
 	if to == nil {
 		putBack()

@@ -159,6 +159,11 @@ func (m *mover) plan(goal string) *model.Rebalance {
 	case !reflect.DeepEqual(plan, ask(m.s)) || !reflect.DeepEqual(plan, ask(m.fork().s)) || m.s.Commit() != nil:
 		m.Fatalf("%s: the plan is not the same again, or after a restart", goal)
 	}
+	for i, move := range plan.Moves {
+		if slices.ContainsFunc(plan.Moves[:i], func(o model.PlannedMove) bool { return o.Wave == move.Wave && o.Pod.Node == move.To }) {
+			m.Fatalf("%s: %s may need room that its own wave has yet to free: %+v", goal, move.Pod.Key, plan.Moves)
+		}
+	}
 	return plan
 }
 
@@ -190,7 +195,8 @@ func (m *mover) carryOut(plan *model.Rebalance, batchOf func(move int) int, cont
 		m.Fatalf("room was made on %s, but %s", plan.RoomOn, m.s.WhyPending(m.heir.Key).Reason)
 	}
 	for _, name := range plan.Emptied {
-		if !contested && slices.ContainsFunc(m.store.holders(m.store.nodes[name]), func(p *model.Pod) bool { return !p.Spec.BelongsToNode() && p.State != model.Evicting }) {
+		stays := func(p *model.Pod) bool { return !p.Spec.BelongsToNode() && p.State != model.Evicting }
+		if !contested && slices.ContainsFunc(m.store.holders(m.store.nodes[name]), stays) {
 			m.Fatalf("%s was not emptied", name)
 		}
 	}

@@ -19,7 +19,7 @@ const (
 )
 
 // PlanRebalance finds a few moves that empty nodes, restore spread or make room for a pod.
-func PlanRebalance(ctx context.Context, s *core.Scheduler, r *pb.PlanRebalanceRequest) (*pb.PlanRebalanceResponse, error) { //nolint:revive // it is the call's name
+func PlanRebalance(ctx context.Context, s *core.Scheduler, r *pb.PlanRebalanceRequest) (*pb.PlanRebalanceResponse, error) {
 	most := int(cmp.Or(r.GetMaxMoves(), defaultMoves))
 	if most < 0 || most > maxMoves {
 		return nil, badField("max_moves", "is %d; give from 1 to %d, or zero for the default", most, maxMoves)

@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"slices"
-
 	"github.com/berth-scheduler/berth/core/internal/cluster"
 	"github.com/berth-scheduler/berth/core/internal/nodeset"
 	"github.com/berth-scheduler/berth/core/model"
@@ -34,7 +32,7 @@ func EvennessesOf(c *cluster.Cluster, class *cluster.Class) (found []Evenness) {
 			found = append(found, Evenness{constraint, &spreadFilter{SpreadConstraint: constraint, peers: peers}})
 		}
 	}
-	return slices.Clip(found)
+	return found
 }
 
 // EvennessKey is equal for constraints that count the same pods and ask the same of them.

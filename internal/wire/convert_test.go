@@ -158,7 +158,7 @@ func TestEveryFieldOfAReplyIsWritten(t *testing.T) {
 		pod.Assignment, pod.Version, pod.SubmittedAt, pod.AssignedAt, pod.Overdue = 1, 2, 3, 4, true
 		pod.Rejections = []model.Rejection{{Message: "no room"}}
 		pod.Source, pod.CopyOf, pod.Nomination = "source", "original", &model.Nomination{Node: "n1"}
-		pod.Eviction = &model.Eviction{ID: 5, Reason: model.Drained, Message: "make way", Deadline: 6}
+		pod.Eviction = &model.Eviction{ID: 5, Reason: model.Moved, Message: "make way", Deadline: 6, Destination: pod.Nomination}
 		pod.Resize = &model.Resize{ID: 7, Requests: pod.Spec.Requests}
 		written.add(wire.PodToProto(pod, model.Wait{Cause: model.WaitNoNodeFits, Reason: "no nodes"}))
 

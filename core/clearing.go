@@ -159,7 +159,8 @@ func (c *clearing) promisingNodes() (begun, others []int) {
 	}
 	c.review.effort += count + len(c.evicting)
 	others = slices.DeleteFunc(slices.Collect(rest.All()), gathering.Has)
-	start := (int(c.head.LastAssignment) + len(c.leavers)) * stride % max(len(others), 1)
+	// A server's ids start from its clock, so this wraps around.
+	start := (uint64(c.head.LastAssignment) + uint64(len(c.leavers))) * stride % uint64(max(len(others), 1))
 	return slices.Collect(gathering.All()), slices.Concat(others[start:], others[:start])
 }
 

@@ -8,8 +8,8 @@ import (
 
 const (
 	// Topping up has this many rounds whatever they cost, and more while it has spent less than the effort.
-	leastTopUps, mostTopUps = 3, 16
-	topUpEffort             = 400_000
+	leastTopUps, mostTopUps = 2, 16
+	topUpEffort             = 300_000
 	// It gives up on a basket that has both so many times the cost of the first, and so many more nodes.
 	maxOverspend, maxExtraNodes = 2, 8
 	// bargainEffort is for making a basket cheaper. A trial's worth of it buys this many glances.
@@ -81,8 +81,8 @@ type haggle struct {
 var swaps = []struct{ out, in int }{{1, 1}, {2, 1}, {1, 2}, {2, 2}, {3, 1}, {3, 2}, {1, 3}, {2, 3}, {4, 2}, {3, 3}}
 
 func (h *haggle) run() {
-	// A node that nobody needs is worth a trial, however large.
-	for range leastTopUps {
+	// Nodes that nobody needs are worth a trial, however large. That may leave others unused in their turn.
+	for first := true; first || !h.isOver(); first = false {
 		used := h.best.clone()
 		for i, o := range h.offers {
 			used.add(o, -h.best.unused[i])
@@ -96,8 +96,9 @@ func (h *haggle) run() {
 	}
 }
 
+// isOver allows for one more trial, and for then going back to the best.
 func (h *haggle) isOver() bool {
-	return h.effort+h.glances/glancesPerEffort+len(h.best.placed) > h.until || h.cancelled()
+	return h.effort+h.glances/glancesPerEffort+3*len(h.best.placed) > h.until || h.cancelled()
 }
 
 // shed takes nodes out: many at a time, and then fewer.

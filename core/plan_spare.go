@@ -56,7 +56,7 @@ func (s *Scheduler) emptiableNodes(removable *model.Selector, added []*cluster.N
 		case wanted[n] || !isRemovable(n, removable) || n.Record.Overrides.Drain != nil:
 		case s.whyInUse(n) == "":
 			closed = append(closed, n)
-		case len(s.reservations.byNode[n.Name]) == 0:
+		case len(s.reservations.byNode[n.Name])+len(s.reservations.arriving[n.Name]) == 0:
 			candidates = append(candidates, n)
 		}
 	}

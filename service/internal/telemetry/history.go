@@ -74,7 +74,8 @@ func (h *history) observe(revisions []*core.Changes, took time.Duration) {
 				if before == nil || before.Eviction == nil || before.Eviction.ID != after.Eviction.ID {
 					h.evictions[after.Eviction.Reason].Inc()
 				}
-			case after.State == model.Assigned && (before == nil || before.Assignment != after.Assignment):
+			// With auto_confirm a decision makes a pod run at once. An adopted one is told by being confirmed.
+			case after.State != model.Pending && !after.Confirmed && (before == nil || before.Assignment != after.Assignment):
 				h.waits.Observe(max(0, time.Duration(after.AssignedAt-after.WaitingSince).Seconds()))
 			}
 		}

@@ -42,7 +42,9 @@ func TestADumpDecidesAsItsServerDoes(t *testing.T) {
 
 			var want *core.Scheduler
 			if w.evicts {
-				want = must(core.Restore(w.snapshot()))
+				stored := w.snapshot()
+				stored.Head.Review = core.Review{} // or the next would be a second away, on a clock that stands still
+				want = must(core.Restore(stored))
 				want.Advance(now)
 				_ = want.UpdateSettings(core.SettingsUpdate{PausePlacements: new(false), AutoConfirm: new(true)})
 				if err := plan.NewRun(want).Settle(t.Context(), nil); err != nil {

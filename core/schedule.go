@@ -68,7 +68,7 @@ func (s *Scheduler) consider(p *pod) (seat, *opening) {
 	request := s.request(p.Record, p.Class)
 	defer s.without(p)() // a nominee's own room is no obstacle to it
 	if n := s.best(&request); n != nil {
-		return s.seatOn(p, n, s.head.LastAssignment+1), nil
+		return s.decidedSeat(p, &request, n), nil
 	}
 	opening := s.findOpening(p, &request)
 	if opening == nil {
@@ -93,7 +93,7 @@ func (s *Scheduler) assign(to seat) {
 	s.head.LastZone = n.Zone
 	s.move(to.pod, func(record *model.Pod) {
 		record.State, record.Node, record.Assignment, record.Nomination = model.Assigned, n.Name, id, nil
-		record.Grants, record.DynamicPorts = to.grants, to.ports
+		record.Grants, record.DynamicPorts, record.Decision = to.grants, to.ports, to.decision
 		record.AssignedAt, record.GiveUpAt, record.StalledOn = s.now, 0, nil
 		if s.settings.AutoConfirm {
 			// It is not Confirmed and its rejections stay, as nothing yet shows that it can run.
@@ -162,6 +162,9 @@ func (s *Scheduler) searchFor(record *model.Pod, class *cluster.Class) search.Re
 	}
 	if duration := class.Spec.ExpectedDuration; duration > 0 {
 		r.Own = append(r.Own, rules.Outlasting(s.cluster, s.now.Add(duration)))
+	}
+	if held := record.Nomination; held != nil && held.Hold == model.HeldForMove {
+		r.Own = append(r.Own, rules.BoundFor{Node: s.cluster.Node(held.Node)})
 	}
 	if mayOverspend(class) {
 		r.Own = append(r.Own, rules.Affordable{Cluster: s.cluster, Class: class})

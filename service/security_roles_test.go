@@ -39,6 +39,7 @@ var whoMay = map[string]map[string]string{
 	"BackupCluster":  {`{}`: "RA", `{"cluster":"elsewhere"}`: "RE"},
 	"ListClusters":   {`{}`: known},
 	"GetCluster":     {`{}`: "RAOVSN", `{"cluster":"elsewhere"}`: "RE", `{"cluster":"*"}`: "R"},
+	"GetOverview":    {`{}`: "RAOV", `{"cluster":"elsewhere"}`: "RE"},
 	"UpdateCluster": {
 		`{"settings":{"max_attempts":3}}`: "RA", `{"settings":{"max_nodes":0}}`: "R", `{"settings":{"max_pods":0}}`: "R",
 		`{"settings":{"max_items_per_second":0}}`: "R", `{"settings":{"max_streams":0}}`: "R",
@@ -87,6 +88,7 @@ var whoMay = map[string]map[string]string{
 		`{"reports":[{"pod":{"namespace":"team"},"rejection":{"cause":"REJECTION_CAUSE_NODE_FAULT"}}]}`: "RAON",
 	},
 	"ReleasePods":     {`{"releases":[{"pod":{"namespace":"team"}}]}`: "RAOSN", `{"releases":[{"pod":{},"only_on_node":"n2"}]}`: "RAO"},
+	"MovePods":        {`{"moves":[{"pod":{"namespace":"team"}}]}`: "RAO"},
 	"ReleaseOwners":   {`{"owners":[{"namespace":"team"}]}`: "RAOS", `{"owners":[{}]}`: "RAO"},
 	"GetPod":          {`{"pod":{"namespace":"team"}}`: "RAOVSN", `{"pod":{}}`: "RAOVN"},
 	"ListGroups":      {`{"namespace":"team"}`: "RAOVS", `{}`: "RAOV", `{"namespace":"other"}`: "RAOV"},
@@ -98,6 +100,11 @@ var whoMay = map[string]map[string]string{
 		`{"open":{"source":"s"}}`: "RAO", `{"open":{"source":"s","read_only":true}}`: "RAOV", `{"open":{"cluster":"elsewhere"}}`: "RE",
 	},
 	"ResyncNodes": {`{"nodes":["n1"]}`: "RAO", `{"options":{"dry_run":true}}`: "RAOV"},
+
+	"Simulate":         {`{}`: "RAOV", `{"add_pods":[{"namespace":"team"}]}`: "RAOV", `{"cluster":"elsewhere"}`: "RE"},
+	"GetDemand":        {`{}`: "RAOV", `{"cluster":"elsewhere"}`: "RE"},
+	"PlanRebalance":    {`{"restore_spread":{}}`: "RAOV"},
+	"EstimateCapacity": {`{"pods":[{"namespace":"team"}]}`: "RAOV", `{"cluster":"elsewhere"}`: "RE"},
 
 	"Check":                {`{}`: everybody},
 	"List":                 {`{}`: everybody},

@@ -14,7 +14,7 @@ import (
 var evictionReasons = map[model.EvictionReason]string{
 	model.Preempted: "preempted", model.Replaced: "replaced", model.Drained: "drained", model.Tainted: "tainted",
 	model.NodeSilent: "node_silent", model.NodePressure: "node_pressure", model.Stray: "stray",
-	model.Reclaimed: "reclaimed", model.GroupBroke: "group_broken", model.DeviceUnhealthy: "device_unhealthy",
+	model.Reclaimed: "reclaimed", model.GroupBroke: "group_broken", model.DeviceUnhealthy: "device_unhealthy", model.Moved: "moved",
 }
 
 // A history is what has happened in a cluster since this process began to lead it.
@@ -74,7 +74,8 @@ func (h *history) observe(revisions []*core.Changes, took time.Duration) {
 				if before == nil || before.Eviction == nil || before.Eviction.ID != after.Eviction.ID {
 					h.evictions[after.Eviction.Reason].Inc()
 				}
-			case after.State == model.Assigned && (before == nil || before.Assignment != after.Assignment):
+			// With auto_confirm a decision makes a pod run at once. An adopted one is told by being confirmed.
+			case after.State != model.Pending && !after.Confirmed && (before == nil || before.Assignment != after.Assignment):
 				h.waits.Observe(max(0, time.Duration(after.AssignedAt-after.WaitingSince).Seconds()))
 			}
 		}

@@ -62,11 +62,11 @@ func (c *Cluster) Generation() int { return c.cache.generation }
 // searches. It measures only now and then, since that walks every entry.
 func (c *Cluster) TrimCaches() {
 	k := &c.cache
-	if k.clock++; k.added < k.budget/8 && k.clock-k.audited < 1024+len(k.entries) {
+	if k.clock++; k.added < c.cacheBudget()/8 && k.clock-k.audited < 1024+len(k.entries) {
 		return
 	}
 	k.added, k.audited = 0, k.clock
-	for c.CacheBytes() > k.budget && len(k.entries)+len(c.topologies) > 0 {
+	for c.CacheBytes() > c.cacheBudget() && len(k.entries)+len(c.topologies) > 0 {
 		ages := []int{0}
 		for _, entry := range k.entries {
 			ages = append(ages, entry.entry().lastUsed)
@@ -75,6 +75,12 @@ func (c *Cluster) TrimCaches() {
 		median := ages[len(ages)/2]
 		c.evictIf(func(entry Cacheable) bool { return entry.entry().lastUsed <= median })
 	}
+}
+
+// cacheBudget grows with a large cluster, as every index does.
+func (c *Cluster) cacheBudget() int {
+	const nodesPerBudget = 200_000
+	return c.cache.budget * max(c.Size(), nodesPerBudget) / nodesPerBudget
 }
 
 // CacheBytes returns about how much memory the caches take.

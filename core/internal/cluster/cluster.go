@@ -174,7 +174,7 @@ func (c *Cluster) index(n *Node, sign int) {
 }
 
 func (c *Cluster) enterDomains(n *Node, member bool) {
-	c.zones.put(n, member)
+	c.putInZone(n, member)
 	for _, topology := range c.topologies {
 		topology.put(n, member)
 	}
@@ -195,6 +195,7 @@ func (c *Cluster) makeRoomFor(slot int) {
 	if words := slot>>6 + 1; words > len(c.live) {
 		// Growing by a quarter keeps the rebuilding of caches rare.
 		c.live = append(c.live, make(nodeset.Set, words+words/4-len(c.live))...)
+		c.zones.grow(len(c.live))
 		c.EmptyCaches()
 	}
 }

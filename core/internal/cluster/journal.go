@@ -36,26 +36,31 @@ type Reader struct {
 	started bool
 }
 
-// backlog returns how many slots CatchUp would visit.
-func (r *Reader) backlog(c *Cluster, on Dependence) int {
-	if !r.started {
-		return len(c.bySlot)
+// Unread returns the slots of the changes since the last call, some perhaps more than once. If there
+// are more than most, or this is the first call, it returns false instead: any slot may have changed.
+func (r *Reader) Unread(c *Cluster, on Dependence, most int) (slots []int32, listed bool) {
+	j := &c.journals[on]
+	first := r.read - j.dropped
+	if listed = r.started && first >= 0 && len(j.slots)-first <= most; listed {
+		slots = j.slots[first:]
 	}
-	return min(c.Changes(on)-r.read, len(c.bySlot))
+	r.read, r.started = j.dropped+len(j.slots), true
+	return slots, listed
 }
 
 // CatchUp visits every slot that has changed since the last call, and perhaps others. The node is nil
 // if the slot is free.
 func (r *Reader) CatchUp(c *Cluster, on Dependence, visit func(slot int, n *Node)) {
-	if backlog := r.backlog(c, on); backlog == len(c.bySlot) {
-		for slot, n := range c.bySlot {
-			visit(slot, n)
-		}
-	} else {
-		slots := c.journals[on].slots
-		for _, slot := range slots[len(slots)-backlog:] {
-			visit(int(slot), c.bySlot[slot])
-		}
+	slots, listed := r.Unread(c, on, len(c.bySlot))
+	for _, slot := range slots {
+		visit(int(slot), c.bySlot[slot])
 	}
-	r.read, r.started = c.Changes(on), true
+	for slot := 0; !listed && slot < len(c.bySlot); slot++ {
+		visit(slot, c.bySlot[slot])
+	}
+}
+
+// isCurrent reports whether there is nothing to read.
+func (r *Reader) isCurrent(c *Cluster, on Dependence) bool {
+	return r.started && r.read == c.Changes(on)
 }

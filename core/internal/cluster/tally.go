@@ -21,7 +21,7 @@ type Tally struct {
 
 	topology *Topology // nil until it is built
 	counts   map[*domain]int64
-	levels   nodeset.Levels
+	levels   *nodeset.Levels
 }
 
 // Matching returns the tally of the pods that all of the matchers pick, of which there must be one or
@@ -49,7 +49,7 @@ func (c *Cluster) Holding(term *Term) *Tally {
 // Counts returns, for each node, the count of its domain.
 func (t *Tally) Counts() *nodeset.Levels {
 	t.build()
-	return &t.levels
+	return t.levels
 }
 
 // At returns the count of a node's domain, or zero if it has none.
@@ -78,7 +78,10 @@ func (t *Tally) build() {
 	if c.Touch(&t.Entry); t.topology != nil {
 		return
 	}
-	t.topology, t.counts, t.levels = c.topology(t.grouping), map[*domain]int64{}, nodeset.NewLevels(c.Words())
+	t.topology, t.counts, t.levels = c.topology(t.grouping), map[*domain]int64{}, nodeset.NewZoneLevels()
+	if !t.topology.GoesByZone() {
+		t.levels = nodeset.NewLevels(c.Words(), false)
+	}
 	t.topology.tallies.add(t)
 	count := func(class *Class, times int) {
 		for _, p := range class.Pods {
@@ -101,7 +104,7 @@ func (t *Tally) build() {
 		})
 	}
 	for d, n := range t.counts {
-		t.levels.Move(d.nodes, 0, n)
+		t.levels.Move(d.nodes, d.zones, 0, n)
 	}
 }
 
@@ -129,7 +132,7 @@ func (t *Tally) add(p *Pod, sign int) {
 	if t.counts[d] = after; after == 0 {
 		delete(t.counts, d)
 	}
-	t.levels.Move(d.nodes, before, after)
+	t.levels.Move(d.nodes, d.zones, before, after)
 }
 
 // domainOf returns the domain that a pod counts in, or nil.
@@ -142,11 +145,14 @@ func (t *Tally) domainOf(p *Pod) *domain {
 
 // domainChanged gives a node that joined a domain its count, or takes it from one that left.
 func (t *Tally) domainChanged(d *domain, slot int, joined bool) {
+	if t.topology.GoesByZone() {
+		return
+	}
 	from, to := int64(0), t.counts[d]
 	if !joined {
 		from, to = to, from
 	}
-	t.levels.Move(nodeset.Sparse{nodeset.WordOf(slot)}, from, to)
+	t.levels.Move(nodeset.Sparse{nodeset.WordOf(slot)}, 0, from, to)
 }
 
 func (t *Tally) readsNamespaceLabels() bool {
@@ -167,5 +173,5 @@ func (t *Tally) Discard() {
 	} else {
 		t.cluster.tallies.Remove(t)
 	}
-	t.topology, t.counts, t.levels = nil, nil, nodeset.Levels{}
+	t.topology, t.counts, t.levels = nil, nil, nil
 }

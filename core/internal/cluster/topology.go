@@ -47,11 +47,16 @@ type Topology struct {
 	domains  bag[*domain]
 	bySlot   []*domain
 	tallies  bag[*Tally]
+	// zones is each domain's mask by its name, or nil if the domains are not made of numbered zones.
+	zones map[string]uint64
 }
 
 type domain struct {
 	name  string
 	nodes nodeset.Sparse
+	zones uint64
+	// position is its place in the ring, if it is one of the zones that ties go round.
+	position int
 }
 
 func newTopology(grouping Grouping) *Topology {
@@ -62,6 +67,7 @@ func (c *Cluster) topology(grouping Grouping) *Topology {
 	t := c.topologies[grouping]
 	if t == nil {
 		t = newTopology(grouping)
+		t.zones = c.zones.masks(grouping.key)
 		for n := range c.Nodes() {
 			t.put(n, true)
 		}
@@ -71,13 +77,25 @@ func (c *Cluster) topology(grouping Grouping) *Topology {
 	return t
 }
 
-// CountDomains returns how many domains have any of the nodes, but at most limit.
-func (t *Topology) CountDomains(nodes nodeset.Set, limit int) (n int) {
+// CountDomains returns how many domains have any of the nodes, but at most limit. It may overwrite scratch.
+func (t *Topology) CountDomains(nodes *nodeset.Meet, limit int, scratch *nodeset.Set) (n int) {
+	if t.zones == nil {
+		nodes.Into(scratch)
+	}
 	if t.grouping.kind == single {
-		return min(nodes.Count(), limit)
+		return min(scratch.Count(), limit)
 	}
 	for _, d := range t.domains.items {
-		if _, ok := d.nodes.FirstIn(nodes); ok {
+		var found bool
+		if t.zones == nil {
+			_, found = d.nodes.FirstIn(*scratch)
+		} else {
+			mark := nodes.Mark()
+			nodes.KeepZones(d.zones)
+			found = !nodes.Empty()
+			nodes.Rewind(mark)
+		}
+		if found {
 			if n++; n >= limit {
 				break
 			}
@@ -85,6 +103,9 @@ func (t *Topology) CountDomains(nodes nodeset.Set, limit int) (n int) {
 	}
 	return n
 }
+
+// GoesByZone reports whether its domains are made of numbered zones, and so are quick to count.
+func (t *Topology) GoesByZone() bool { return t.zones != nil }
 
 // put adds a node to its domain, or takes it out. None of its pods may be tallied.
 func (t *Topology) put(n *Node, member bool) {
@@ -97,7 +118,7 @@ func (t *Topology) put(n *Node, member bool) {
 	}
 	d := t.byName[name]
 	if d == nil {
-		d = &domain{name: name}
+		d = &domain{name: name, zones: t.zones[name]}
 		t.byName[name] = d
 		t.domains.add(d)
 	}

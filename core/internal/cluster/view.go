@@ -15,6 +15,7 @@ type SetView struct {
 	// Admits is the test itself.
 	Admits func(*Node) bool
 	nodes  nodeset.Set
+	size   int
 }
 
 // Where returns the view of the nodes that pass a test. The key must hold all that the test reads
@@ -29,15 +30,33 @@ func (v *SetView) Nodes() nodeset.Set {
 	if c.Touch(&v.Entry); v.nodes == nil {
 		v.nodes = make(nodeset.Set, c.Words())
 	}
-	v.reader.CatchUp(c, v.on, func(slot int, n *Node) { v.nodes.Put(slot, n != nil && v.Admits(n)) })
+	if !v.reader.isCurrent(c, v.on) {
+		v.reader.CatchUp(c, v.on, func(slot int, n *Node) {
+			if member := n != nil && v.Admits(n); member && !v.nodes.Has(slot) {
+				v.nodes.Put(slot, true)
+				v.size++
+			} else if !member && v.nodes.Has(slot) {
+				v.nodes.Put(slot, false)
+				v.size--
+			}
+		})
+	}
 	return v.nodes[:len(c.Live())]
+}
+
+// Narrow removes from a Meet the nodes that fail the test. It is steady, as every change to a node's
+// facts is one to its usage too.
+func (v *SetView) Narrow(nodes *nodeset.Meet) {
+	if set := v.Nodes(); v.size < v.cluster.Size() {
+		nodes.KeepSteady(set)
+	}
 }
 
 // Bytes implements Cacheable.
 func (v *SetView) Bytes() int { return 8 * len(v.nodes) }
 
 // Discard implements Cacheable.
-func (v *SetView) Discard() { v.nodes, v.reader = nil, Reader{} }
+func (v *SetView) Discard() { v.nodes, v.size, v.reader = nil, 0, Reader{} }
 
 // LevelView is a number for each node, of which few are distinct.
 type LevelView struct {
@@ -57,25 +76,23 @@ func (c *Cluster) Measure(key *Key, on Dependence, of func(*Node) int64) *LevelV
 func (v *LevelView) Values() *nodeset.Levels {
 	c := v.cluster
 	if c.Touch(&v.Entry); v.levels == nil {
-		v.levels = new(nodeset.NewLevels(c.Words()))
+		v.levels = nodeset.NewLevels(c.Words(), v.on != OnNumbers)
+	}
+	if v.reader.isCurrent(c, v.on) {
+		return v.levels
 	}
 	v.reader.CatchUp(c, v.on, func(slot int, n *Node) {
 		var value int64
 		if n != nil {
 			value = v.Of(n)
 		}
-		v.levels.Move(nodeset.Sparse{nodeset.WordOf(slot)}, v.levels.Get(slot), value)
+		v.levels.Move(nodeset.Sparse{nodeset.WordOf(slot)}, 0, v.levels.Get(slot), value)
 	})
 	return v.levels
 }
 
 // Bytes implements Cacheable.
-func (v *LevelView) Bytes() int {
-	if v.levels == nil {
-		return 0
-	}
-	return v.levels.Bytes()
-}
+func (v *LevelView) Bytes() int { return v.levels.Bytes() }
 
 // Discard implements Cacheable.
 func (v *LevelView) Discard() { v.levels, v.reader = nil, Reader{} }

@@ -6,109 +6,177 @@ import (
 	"slices"
 )
 
-// Levels is an integer for each slot, kept as the set of slots that have each value. It suits values
-// of which few are distinct. Zero has no set: it is the value of every slot that is in none.
+// Levels is an integer for each slot, kept as the slots that have each value. It suits values of which
+// few are distinct. Values that go by zone are kept as masks of zones, so that changing one costs the
+// same however large the zone is.
 type Levels struct {
-	words  int
-	levels []Level
-	spare  Set // an emptied set, since counts that climb would otherwise allocate at every step
+	words   int      // zero if its values go by zone
+	levels  []*level // in ascending order, without zero
+	nonZero level
+	spare   []*level // emptied ones, since counts that climb would otherwise allocate at every step
+	steady  bool
 }
 
-// Level is the slots that have one value.
-type Level struct {
-	Value int64
-	Nodes Set
-	size  int
+// A level is the slots that have one value.
+type level struct {
+	value int64
+	zones uint64
+	// words has a bit for each word of nodes that is not zero.
+	nodes, words Set
+	size         int
+	steady       bool
 }
 
-// NewLevels returns zeros for sets of the given length.
-func NewLevels(words int) Levels { return Levels{words: words} }
+// A part is a level's slots, or all the others.
+type part struct {
+	*level
+	not bool
+}
 
-// NonZero returns the levels that have any slot, in ascending order of value.
-func (l *Levels) NonZero() []Level { return l.levels }
+// NewLevels returns zeros for sets of the given length. Steady is as in a Meet.
+func NewLevels(words int, steady bool) *Levels { return &Levels{words: max(words, 1), steady: steady} }
 
-// Get returns the slot's value.
+// NewZoneLevels returns zeros for values that go by zone.
+func NewZoneLevels() *Levels { return &Levels{} }
+
+// AllZero reports whether no slot has another value.
+func (l *Levels) AllZero() bool { return len(l.levels) == 0 }
+
+// Get returns the value of a slot. It must not go by zone.
 func (l *Levels) Get(slot int) int64 {
-	for i := range l.levels {
-		if l.levels[i].Nodes.Has(slot) {
-			return l.levels[i].Value
-		}
+	if l.AllZero() || !l.nonZero.nodes.Has(slot) {
+		return 0
 	}
-	return 0
+	return l.levels[slices.IndexFunc(l.levels, func(v *level) bool { return v.nodes.Has(slot) })].value
 }
 
-// Move gives the value `to` to slots that all have the value `from`.
-func (l *Levels) Move(slots Sparse, from, to int64) {
+// Move gives the value `to` to slots that all have the value `from`. They are given both as such and, if
+// the values go by zone, as a mask of those.
+func (l *Levels) Move(slots Sparse, zones uint64, from, to int64) {
 	if from == to {
 		return
 	}
-	if from != 0 {
-		at, _ := l.find(from)
-		level := &l.levels[at]
-		for _, word := range slots {
-			level.Nodes[word.Index] &^= word.Bits
-			level.size -= bits.OnesCount64(word.Bits)
-		}
-		if level.size == 0 {
-			l.spare = level.Nodes
-			l.levels = slices.Delete(l.levels, at, at+1)
-		}
+	if from == 0 {
+		l.allocate(&l.nonZero)
+		l.nonZero.flip(slots, zones)
+	} else if at, _ := l.find(from); l.levels[at].flip(slots, zones) {
+		l.spare, l.levels = append(l.spare, l.levels[at]), slices.Delete(l.levels, at, at+1)
 	}
-	if to != 0 {
-		at, found := l.find(to)
-		if !found {
-			if l.spare == nil {
-				l.spare = make(Set, l.words)
-			}
-			l.levels, l.spare = slices.Insert(l.levels, at, Level{Value: to, Nodes: l.spare}), nil
-		}
-		level := &l.levels[at]
-		for _, word := range slots {
-			level.Nodes[word.Index] |= word.Bits
-			level.size += bits.OnesCount64(word.Bits)
-		}
+	if to == 0 {
+		l.nonZero.flip(slots, zones)
+	} else {
+		l.levelOf(to).flip(slots, zones)
+	}
+}
+
+// flip takes out slots that it has, or adds slots that it lacks. It reports whether it is then empty.
+func (v *level) flip(slots Sparse, zones uint64) (empty bool) {
+	if v.nodes == nil {
+		v.zones ^= zones
+		return v.zones == 0
+	}
+	for _, word := range slots {
+		before := v.nodes[word.Index]
+		after := before ^ word.Bits
+		v.nodes[word.Index], v.size = after, v.size+bits.OnesCount64(after)-bits.OnesCount64(before)
+		v.words.Put(word.Index, after != 0)
+	}
+	return v.size == 0
+}
+
+func (l *Levels) levelOf(value int64) *level {
+	at, found := l.find(value)
+	if found {
+		return l.levels[at]
+	}
+	v := &level{}
+	if last := len(l.spare) - 1; last >= 0 {
+		v, l.spare = l.spare[last], l.spare[:last]
+	}
+	l.allocate(v)
+	v.value, l.levels = value, slices.Insert(l.levels, at, v)
+	return v
+}
+
+func (l *Levels) allocate(v *level) {
+	if v.nodes == nil && l.words > 0 {
+		// Only the commonest values are worth an index each.
+		const mostSteady = 4
+		v.nodes, v.words, v.steady = make(Set, l.words), make(Set, (l.words+63)/64), l.steady && len(l.levels) < mostSteady
 	}
 }
 
 func (l *Levels) find(value int64) (int, bool) {
-	return slices.BinarySearchFunc(l.levels, value, func(level Level, v int64) int { return cmp.Compare(level.Value, v) })
+	return slices.BinarySearchFunc(l.levels, value, func(v *level, want int64) int { return cmp.Compare(v.value, want) })
+}
+
+// Assign gives some slots the values that are listed by slot, and all others zero.
+func (l *Levels) Assign(slots Set, values []uint8) {
+	for _, v := range append(l.levels, &l.nonZero) {
+		for i := range v.words.All() {
+			v.nodes[i] = 0
+		}
+		clear(v.words)
+		v.size = 0
+	}
+	l.spare, l.levels = append(l.spare, l.levels...), l.levels[:0]
+	l.allocate(&l.nonZero)
+	var byValue [256]*level
+	for slot := range slots.All() {
+		if value := values[slot]; value != 0 {
+			if byValue[value] == nil {
+				byValue[value] = l.levelOf(int64(value))
+			}
+			byValue[value].nodes.Put(slot, true)
+			l.nonZero.nodes.Put(slot, true)
+			byValue[value].words.Put(slot>>6, true)
+			l.nonZero.words.Put(slot>>6, true)
+			byValue[value].size++
+			l.nonZero.size++
+		}
+	}
 }
 
 // DropAbove removes from nodes the slots whose value is above limit, which must not be negative.
-func (l *Levels) DropAbove(nodes Set, limit int64) {
-	for i := len(l.levels) - 1; i >= 0 && l.levels[i].Value > limit; i-- {
-		nodes.Drop(l.levels[i].Nodes)
+func (l *Levels) DropAbove(nodes *Meet, limit int64) {
+	if len(l.levels) > 1 && l.levels[0].value > limit {
+		nodes.keepPart(part{&l.nonZero, true})
+		return
+	}
+	for i := len(l.levels) - 1; i >= 0 && l.levels[i].value > limit; i-- {
+		nodes.keepPart(part{l.levels[i], true})
 	}
 }
 
 // DropZero removes from nodes the slots whose value is zero.
-func (l *Levels) DropZero(nodes Set) {
-	for i := range nodes {
-		nodes[i] &= l.nonZeroWord(i)
-	}
+func (l *Levels) DropZero(nodes *Meet) {
+	l.allocate(&l.nonZero)
+	nodes.keepPart(part{&l.nonZero, false})
 }
 
-// Min returns the least value among the given slots, or zero if there are none. No value may be negative.
-func (l *Levels) Min(nodes Set) int64 {
-	for i, word := range nodes {
-		if word&^l.nonZeroWord(i) != 0 {
-			return 0
-		}
+// Min returns the least value among some slots, or zero if there are none. No value may be negative.
+func (l *Levels) Min(nodes *Meet) int64 {
+	if l.AllZero() || nodes.meets(part{&l.nonZero, true}) {
+		return 0
 	}
-	for _, level := range l.levels {
-		if nodes.Meets(level.Nodes) {
-			return level.Value
+	for _, v := range l.levels {
+		if nodes.meets(part{level: v}) {
+			return v.value
 		}
 	}
 	return 0
 }
 
-func (l *Levels) nonZeroWord(index int) (word uint64) {
-	for i := range l.levels {
-		word |= l.levels[i].Nodes[index]
-	}
-	return word
+func (m *Meet) meets(p part) bool {
+	defer m.Rewind(m.Mark())
+	m.keepPart(p)
+	return !m.Empty()
 }
 
 // Bytes returns about how much memory it takes.
-func (l *Levels) Bytes() int { return (len(l.levels) + 1) * l.words * 8 }
+func (l *Levels) Bytes() int {
+	if l == nil {
+		return 0
+	}
+	return (len(l.levels) + len(l.spare) + 1) * (8*l.words + 96)
+}

@@ -66,18 +66,18 @@ func checkSet(t *testing.T, what string, set nodeset.Set, want []int) {
 
 // someLevels moves groups of slots about, so that levels come and go.
 func someLevels(random *rand.Rand) (*nodeset.Levels, []int64) {
-	levels, values := nodeset.NewLevels(words), make([]int64, slots)
+	levels, values := nodeset.NewLevels(words, random.IntN(2) == 0), make([]int64, slots)
 	for range random.IntN(30) {
 		from, to := values[random.IntN(slots)], random.Int64N(5)
 		moved := where(someSlots(random), func(slot int) bool { return values[slot] == from })
 		if len(moved) > 0 {
-			levels.Move(sparseOf(moved), from, to)
+			levels.Move(sparseOf(moved), 0, from, to)
 		}
 		for _, slot := range moved {
 			values[slot] = to
 		}
 	}
-	return &levels, values
+	return levels, values
 }
 
 func TestSet(t *testing.T) {
@@ -125,22 +125,14 @@ func TestLevels(t *testing.T) {
 				t.Fatalf("slot %d has %d, want %d", slot, got, want)
 			}
 		}
-		var distinct []int64
-		for _, level := range levels.NonZero() {
-			distinct = append(distinct, level.Value)
-		}
-		if want := slices.Compact(slices.Sorted(slices.Values(append([]int64{0}, values...))))[1:]; !slices.Equal(distinct, want) {
-			t.Errorf("the levels are %v, want %v", distinct, want)
-		}
-
 		some, limit := someSlots(random), random.Int64N(5)
-		set := setOf(some)
-		levels.DropAbove(set, limit)
-		checkSet(t, "DropAbove", set, where(some, func(slot int) bool { return values[slot] <= limit }))
-		set = setOf(some)
-		levels.DropZero(set)
+		meet := meetOf(some)
+		levels.DropAbove(meet, limit)
+		checkMeet(t, "DropAbove", meet, where(some, func(slot int) bool { return values[slot] <= limit }))
+		meet = meetOf(some)
+		levels.DropZero(meet)
 		nonZero := where(some, func(slot int) bool { return values[slot] != 0 })
-		checkSet(t, "DropZero", set, nonZero)
+		checkMeet(t, "DropZero", meet, nonZero)
 
 		for _, among := range [][]int{some, nonZero} {
 			var least int64
@@ -149,7 +141,7 @@ func TestLevels(t *testing.T) {
 					least = values[slot]
 				}
 			}
-			if got := levels.Min(setOf(among)); got != least {
+			if got := levels.Min(meetOf(among)); got != least {
 				t.Errorf("Min is %d, want %d", got, least)
 			}
 		}
@@ -179,14 +171,55 @@ func TestPlanes(t *testing.T) {
 	})
 }
 
+const zones = 3
+
+// meetOf deals the slots round the zones.
+func meetOf(some []int) *nodeset.Meet {
+	sets, all := []nodeset.Set{setOf(nil), setOf(nil), setOf(nil)}, setOf(nil)
+	for slot := range slots {
+		sets[slot%zones].Put(slot, true)
+		all.Put(slot, true)
+	}
+	meet := &nodeset.Meet{}
+	meet.Reset(all, sets)
+	meet.Keep(setOf(some))
+	return meet
+}
+
+func checkMeet(t *testing.T, what string, meet *nodeset.Meet, want []int) {
+	t.Helper()
+	if got := slotsOf(meet.Sparse(nil)); !slices.Equal(got, want) || meet.Empty() != (len(want) == 0) {
+		t.Fatalf("%s: got %v (empty %t), want %v", what, got, meet.Empty(), want)
+	}
+	var set nodeset.Set
+	meet.Into(&set)
+	checkSet(t, what, set, want)
+}
+
+// someZoneLevels is someLevels for values that go by zone.
+func someZoneLevels(random *rand.Rand) (*nodeset.Levels, []int64) {
+	levels, values := nodeset.NewZoneLevels(), make([]int64, slots)
+	for range random.IntN(10) {
+		zone, to := random.IntN(zones), random.Int64N(3)
+		levels.Move(nil, 1<<zone, values[zone], to)
+		for slot := zone; slot < slots; slot += zones {
+			values[slot] = to
+		}
+	}
+	return levels, values
+}
+
 func TestCells(t *testing.T) {
 	var cells nodeset.Cells // reused, as searches reuse it
 	forEachSeed(t, func(t *testing.T, random *rand.Rand) {
-		whole := someSlots(random)
-		cells.Reset(setOf(whole))
-		raw, bonus := make([]int64, slots), make([]int64, slots)
+		whole := slices.Compact(append([]int{0}, someSlots(random)...))
+		cells.Reset(meetOf(whole))
+		raw := make([]int64, slots)
 		for range random.IntN(5) {
 			levels, values := someLevels(random)
+			if random.IntN(3) == 0 {
+				levels, values = someZoneLevels(random)
+			}
 			exempt, exemptions := someLevels(random)
 			worth := func(value int64) float64 { return float64(3*value + 1) }
 			if random.IntN(2) == 0 {
@@ -195,29 +228,23 @@ func TestCells(t *testing.T) {
 				cells.Split(levels, worth)
 				clear(exemptions)
 			}
-			weight := random.Int64N(3) // zero leaves Raw to gather
-			if weight > 0 {
-				cells.Bank(weight)
-			}
 			for slot, value := range values {
 				if exemptions[slot] == 0 {
 					raw[slot] += int64(worth(value))
-				}
-				if weight > 0 {
-					bonus[slot], raw[slot] = bonus[slot]+weight*raw[slot], 0
 				}
 			}
 		}
 
 		var seen []int
-		for i := range cells.Raw {
-			cell := slotsOf(cells.Cell(i))
-			if len(cell) == 0 {
+		for i, all := 0, cells.Whole.Mark(); i < len(cells.Raw); i++ {
+			cells.Enter(i)
+			cell := slotsOf(cells.Whole.Sparse(nil))
+			if cells.Whole.Rewind(all); len(cell) == 0 {
 				t.Fatalf("cell %d is empty", i)
 			}
 			for _, slot := range cell {
-				if int64(cells.Raw[i]) != raw[slot] || cells.Bonus[i] != bonus[slot] {
-					t.Fatalf("slot %d has %v and %d, want %d and %d", slot, cells.Raw[i], cells.Bonus[i], raw[slot], bonus[slot])
+				if int64(cells.Raw[i]) != raw[slot] {
+					t.Fatalf("slot %d has %v, want %d", slot, cells.Raw[i], raw[slot])
 				}
 			}
 			seen = append(seen, cell...)
@@ -226,4 +253,46 @@ func TestCells(t *testing.T) {
 			t.Errorf("the cells hold %v, want each of %v once", seen, whole)
 		}
 	})
+}
+
+func TestRanking(t *testing.T) {
+	for _, words := range []int{1, 16, 17, 300} { // either side of where the tree gains a tier
+		forEachSeed(t, func(t *testing.T, random *rand.Rand) {
+			randomSet := func(thinning int) nodeset.Set {
+				set := make(nodeset.Set, words)
+				for i := range set {
+					set[i] = ^uint64(0)
+					for range thinning {
+						set[i] &= random.Uint64()
+					}
+				}
+				return set
+			}
+			live, zone, steady := randomSet(0), randomSet(1), randomSet(2)
+			ranking, planes, values := nodeset.NewRanking(words), nodeset.NewPlanes(words, 200), make([]int64, 64*words)
+			for range 10 {
+				for range random.IntN(20 * words) {
+					slot := random.IntN(len(values))
+					values[slot] = random.Int64N(201)
+					planes.Set(slot, values[slot])
+					steady.Put(slot, random.IntN(2) == 0)
+					ranking.Spoil(slot)
+				}
+				var meet nodeset.Meet
+				meet.Reset(live, []nodeset.Set{zone})
+				meet.KeepSteady(steady)
+				meet.Keep(randomSet(random.IntN(8)))
+
+				floor, want := random.Int64N(201), -1
+				for slot := range zone.All() {
+					if meet.Has(slot) && values[slot] >= floor && (want < 0 || values[slot] > values[want]) {
+						want = slot
+					}
+				}
+				if value, slot, ok := ranking.Best(&meet, 0, &planes, floor); ok != (want >= 0) || ok && (slot != want || value != values[want]) {
+					t.Fatalf("of %d words from %d up, the best is %d at %d (%t), want slot %d", words, floor, value, slot, ok, want)
+				}
+			}
+		})
+	}
 }

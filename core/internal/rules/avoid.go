@@ -27,10 +27,11 @@ func (a *Avoid) Admits(n *cluster.Node) bool {
 func (a *Avoid) Possible(n *cluster.Node) bool { return !slices.Contains(a.Named, n.Name) }
 
 // Narrow implements Filter.
-func (a *Avoid) Narrow(nodes nodeset.Set) {
+func (a *Avoid) Narrow(nodes *nodeset.Meet) {
+	dense := nodes.Dense()
 	for _, name := range slices.Concat(a.Named, a.Rejecting) {
 		if n := a.Cluster.Node(name); n != nil {
-			nodes.Put(n.Slot, false)
+			dense.Put(n.Slot, false)
 		}
 	}
 }

@@ -78,14 +78,16 @@ func (s *packingScorer) Split(cells *nodeset.Cells) {
 	if s.learn(); s.within == nil {
 		slots := 64 * c.Words()
 		s.within, s.costs, s.scores = make([]uint64, slots), make([]int64, slots), make([]uint8, slots)
+		s.levels = nodeset.NewLevels(c.Words(), false)
 		c.Grew(s.Bytes())
 	}
 	if s.known == nil {
 		s.known = lotCostsFor(c, s.spec)
 	}
+	feasible := cells.Whole.Dense()
 	lots, numbers := c.Likeness().Lots()
 	known, within, least := s.known.under(s.lesson, numbers), s.reachesBySlot(), int64(math.MaxInt64)
-	for slot := range cells.Whole.All() {
+	for slot := range feasible.All() {
 		lot := lots[slot]
 		k := &known[lot.Number]
 		if k.serial != lot.Serial || k.within != within[slot] {
@@ -93,10 +95,11 @@ func (s *packingScorer) Split(cells *nodeset.Cells) {
 		}
 		s.costs[slot], least = k.cost, min(least, k.cost)
 	}
-	for slot := range cells.Whole.All() {
+	for slot := range feasible.All() {
 		s.scores[slot] = packingScore(s.costs[slot] - least)
 	}
-	cells.SplitByScore(s.scores)
+	s.levels.Assign(feasible, s.scores)
+	cells.Split(s.levels, func(score int64) float64 { return float64(score) })
 }
 
 // packingScore is 100 for the cheapest nodes alone, and 50 for one that strands a whole device more. The scale

@@ -37,9 +37,10 @@ func MostCharge(class *cluster.Class, n *cluster.Node) share.Charge {
 func (Affordable) Possible(*cluster.Node) bool { return true }
 
 // Narrow implements Filter.
-func (f Affordable) Narrow(nodes nodeset.Set) {
-	for slot := range nodes.All() {
-		nodes.Put(slot, f.Admits(f.Cluster.At(slot)))
+func (f Affordable) Narrow(nodes *nodeset.Meet) {
+	dense := nodes.Dense()
+	for slot := range dense.All() {
+		dense.Put(slot, f.Admits(f.Cluster.At(slot)))
 	}
 }
 

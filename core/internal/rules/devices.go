@@ -153,7 +153,7 @@ type deviceFilter struct {
 
 func (*deviceFilter) Rule() string                  { return DynamicResources }
 func (f *deviceFilter) Admits(n *cluster.Node) bool { return f.free.Admits(n) }
-func (f *deviceFilter) Narrow(nodes nodeset.Set)    { nodes.Keep(f.free.Nodes()) }
+func (f *deviceFilter) Narrow(nodes *nodeset.Meet)  { f.free.Narrow(nodes) }
 
 func (f *deviceFilter) Possible(n *cluster.Node) bool {
 	return devicesSuffice(f.requests, n.Record.Devices, make([]int64, len(n.Record.Devices)))

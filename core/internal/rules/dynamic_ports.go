@@ -69,7 +69,7 @@ type dynamicPortFilter struct {
 
 func (*dynamicPortFilter) Rule() string                    { return NodePorts }
 func (f *dynamicPortFilter) Admits(n *cluster.Node) bool   { return f.free.Admits(n) }
-func (f *dynamicPortFilter) Narrow(nodes nodeset.Set)      { nodes.Keep(f.free.Nodes()) }
+func (f *dynamicPortFilter) Narrow(nodes *nodeset.Meet)    { f.free.Narrow(nodes) }
 func (f *dynamicPortFilter) Possible(n *cluster.Node) bool { return f.fits(n.Record.PortRange, nil) }
 func (f *dynamicPortFilter) Trials() []Trial               { return []Trial{&portTrial{portWish: f.portWish}} }
 

@@ -32,9 +32,9 @@ func (*exclusiveFilter) Rule() string                  { return ExclusiveNode }
 func (f *exclusiveFilter) Admits(n *cluster.Node) bool { return f.open.Admits(n) }
 func (*exclusiveFilter) Possible(*cluster.Node) bool   { return true }
 
-func (f *exclusiveFilter) Narrow(nodes nodeset.Set) {
+func (f *exclusiveFilter) Narrow(nodes *nodeset.Meet) {
 	if f.exclusive || f.cluster.AnyExclusive() {
-		nodes.Keep(f.open.Nodes())
+		f.open.Narrow(nodes)
 	}
 }
 

@@ -25,10 +25,14 @@ func (f lifetimeFilter) Admits(n *cluster.Node) bool {
 	return n.Record.AvailableUntil == 0 || n.Record.AvailableUntil >= f.end
 }
 
-func (f lifetimeFilter) Narrow(nodes nodeset.Set) {
+func (f lifetimeFilter) Narrow(nodes *nodeset.Meet) {
+	var dense nodeset.Set
 	for slot := range f.ending.Nodes().All() {
-		if nodes.Has(slot) && !f.Admits(f.cluster.At(slot)) {
-			nodes.Put(slot, false)
+		if !f.Admits(f.cluster.At(slot)) {
+			if dense == nil {
+				dense = nodes.Dense()
+			}
+			dense.Put(slot, false)
 		}
 	}
 }

@@ -20,13 +20,13 @@ func (f *nodeNameFilter) Rule() string                  { return NodeName }
 func (f *nodeNameFilter) Admits(n *cluster.Node) bool   { return n.Name == f.name }
 func (f *nodeNameFilter) Possible(n *cluster.Node) bool { return f.Admits(n) }
 
-func (f *nodeNameFilter) Narrow(nodes nodeset.Set) { keepOnly(nodes, f.cluster.Node(f.name)) }
+func (f *nodeNameFilter) Narrow(nodes *nodeset.Meet) { keepOnly(nodes, f.cluster.Node(f.name)) }
 
 // keepOnly removes from the set all but one node, which may be nil.
-func keepOnly(nodes nodeset.Set, n *cluster.Node) {
-	candidate := n != nil && nodes.Has(n.Slot)
-	if clear(nodes); candidate {
-		nodes.Put(n.Slot, true)
+func keepOnly(nodes *nodeset.Meet, n *cluster.Node) {
+	candidate, dense := n != nil && nodes.Has(n.Slot), nodes.Dense()
+	if clear(dense); candidate {
+		dense.Put(n.Slot, true)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/internal/nodeset"
 	"github.com/berth-scheduler/berth/core/internal/packing"
 	"github.com/berth-scheduler/berth/core/model"
 )
@@ -33,6 +34,7 @@ type packer struct {
 	space  packing.Space
 	costs  []int64
 	scores []uint8
+	levels *nodeset.Levels
 }
 
 // A lesson names a workload. Its reaches are cached views, so it does not outlast their generation.
@@ -155,7 +157,7 @@ func (k *packer) Bytes() int {
 	if k.workload == nil {
 		return 0
 	}
-	return k.workload.Bytes() + bytesPerSlot*len(k.within)
+	return k.workload.Bytes() + bytesPerSlot*len(k.within) + k.levels.Bytes()
 }
 
 // Discard implements cluster.Cacheable.

@@ -77,9 +77,9 @@ func (f *affinityFilter) Admits(n *cluster.Node) bool {
 	return f.labelled.Admits(n) && (f.anywhere || !slices.ContainsFunc(f.surveyed, func(c census) bool { return c.at(n) == 0 }))
 }
 
-func (f *affinityFilter) Narrow(nodes nodeset.Set) {
-	if f.ownPartner && !slices.ContainsFunc(f.partners, func(p peers) bool { return len(p.tally.Counts().NonZero()) > 0 }) {
-		nodes.Keep(f.labelled.Nodes())
+func (f *affinityFilter) Narrow(nodes *nodeset.Meet) {
+	if f.ownPartner && !slices.ContainsFunc(f.partners, func(p peers) bool { return !p.tally.Counts().AllZero() }) {
+		f.labelled.Narrow(nodes)
 		return
 	}
 	for i := range f.partners {

@@ -18,7 +18,7 @@ type antiAffinityFilter struct {
 func (*antiAffinityFilter) Rule() string                  { return InterPodAffinity }
 func (f *antiAffinityFilter) Survey()                     { f.surveyed = f.census() }
 func (f *antiAffinityFilter) Admits(n *cluster.Node) bool { return f.surveyed.at(n) == 0 }
-func (f *antiAffinityFilter) Narrow(nodes nodeset.Set)    { f.tally.Counts().DropAbove(nodes, 0) }
+func (f *antiAffinityFilter) Narrow(nodes *nodeset.Meet)  { f.tally.Counts().DropAbove(nodes, 0) }
 func (*antiAffinityFilter) Possible(*cluster.Node) bool   { return true }
 
 func (f *antiAffinityFilter) Trials() []Trial { return []Trial{f.atMost(0, nil)} }
@@ -47,7 +47,7 @@ func (f *shunnedFilter) Admits(n *cluster.Node) bool {
 	return !slices.ContainsFunc(f.surveyed, func(c census) bool { return c.at(n) > 0 })
 }
 
-func (f *shunnedFilter) Narrow(nodes nodeset.Set) {
+func (f *shunnedFilter) Narrow(nodes *nodeset.Meet) {
 	for _, held := range f.held() {
 		if held.Kind == cluster.MustAvoid {
 			held.holders.Counts().DropAbove(nodes, 0)

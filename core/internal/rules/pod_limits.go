@@ -40,8 +40,8 @@ func (f *limitFilter) Admits(n *cluster.Node) bool {
 	return f.labelled.Admits(n) && f.surveyed.at(n) <= f.others
 }
 
-func (f *limitFilter) Narrow(nodes nodeset.Set) {
-	nodes.Keep(f.labelled.Nodes())
+func (f *limitFilter) Narrow(nodes *nodeset.Meet) {
+	f.labelled.Narrow(nodes)
 	f.tally.Counts().DropAbove(nodes, f.others)
 }
 

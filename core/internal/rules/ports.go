@@ -34,7 +34,7 @@ type portFilter struct {
 
 func (*portFilter) Rule() string                  { return NodePorts }
 func (f *portFilter) Admits(n *cluster.Node) bool { return f.free.Admits(n) }
-func (f *portFilter) Narrow(nodes nodeset.Set)    { nodes.Keep(f.free.Nodes()) }
+func (f *portFilter) Narrow(nodes *nodeset.Meet)  { f.free.Narrow(nodes) }
 func (*portFilter) Possible(*cluster.Node) bool   { return true }
 
 func (f *portFilter) Trials() []Trial {

@@ -114,7 +114,7 @@ type resourceFilter struct{ room *Room }
 
 func (resourceFilter) Rule() string                  { return NodeResourcesFit }
 func (f resourceFilter) Admits(n *cluster.Node) bool { return f.misfit(n) == fitting }
-func (f resourceFilter) Narrow(nodes nodeset.Set)    { f.room.narrow(nodes) }
+func (f resourceFilter) Narrow(nodes *nodeset.Meet)  { f.room.narrow(nodes) }
 
 func (f resourceFilter) misfit(n *cluster.Node) int {
 	return f.room.misfit(&f.room.cluster.Rooms()[n.Slot], n)

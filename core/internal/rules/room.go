@@ -21,6 +21,8 @@ type Room struct {
 	reader        cluster.Reader
 	fits          nodeset.Set // nil while no answers are kept
 	scores        nodeset.Planes
+	// lenses are the most recently used first.
+	lenses []*lens
 }
 
 const (
@@ -48,21 +50,30 @@ func (r *Room) Scores(n *cluster.Node) [2]model.RuleScore {
 // Ceiling returns a score that no node exceeds.
 func (r *Room) Ceiling() int64 { return (r.fitWeight + r.balanceWeight) * maxScore }
 
-// Best returns the best score among nodes that the filter has just passed, and those that have it, or
-// at least all of them that a tie could go to. It overwrites nodes. If that score is below floor
-// it returns none.
-func (r *Room) Best(nodes nodeset.Sparse, floor int64) (int64, nodeset.Sparse) {
-	if r.fits == nil {
-		return gaugesOf(r.cluster).best(&r.size, nodes, floor)
+// Best returns the best score among nodes that the filter has just passed, and the node that it goes to.
+// If that score is below floor it returns nil.
+func (r *Room) Best(nodes *nodeset.Meet, floor int64, turn cluster.Turn) (int64, *cluster.Node) {
+	c := r.cluster
+	if r.fits != nil && c.NumberedZones() > 0 && !nodes.IsFew() {
+		return r.lensFor(nodes).best(r, nodes, floor, turn)
 	}
-	return r.scores.Best(nodes, floor)
+	scratch := scratchOf(c)
+	scratch.sparse = nodes.Sparse(scratch.sparse[:0])
+	var score int64
+	var tied nodeset.Sparse
+	if r.fits == nil {
+		score, tied = gaugesOf(c).best(&r.size, scratch.sparse, floor)
+	} else {
+		score, tied = r.scores.Best(scratch.sparse, floor)
+	}
+	return score, turn.First(tied)
 }
 
-func (r *Room) narrow(nodes nodeset.Set) {
+func (r *Room) narrow(nodes *nodeset.Meet) {
 	c := r.cluster
 	if c.Touch(&r.Entry); !r.worthKeeping() {
 		r.Discard()
-		gaugesOf(c).narrow(&r.size, nodes)
+		gaugesOf(c).narrow(&r.size, nodes.Dense())
 		return
 	}
 	if r.fits == nil {
@@ -76,7 +87,7 @@ func (r *Room) narrow(nodes nodeset.Set) {
 			r.scores.Set(slot, r.score(&rooms[slot], n))
 		}
 	})
-	nodes.Keep(r.fits)
+	nodes.KeepSteady(r.fits)
 }
 
 func (r *Room) worthKeeping() bool {
@@ -92,7 +103,29 @@ func (r *Room) worthKeeping() bool {
 }
 
 // Bytes implements cluster.Cacheable.
-func (r *Room) Bytes() int { return 8*len(r.fits) + r.scores.Bytes() }
+func (r *Room) Bytes() int {
+	total := 8*len(r.fits) + r.scores.Bytes()
+	for _, l := range r.lenses {
+		total += l.bytes()
+	}
+	return total
+}
 
 // Discard implements cluster.Cacheable.
-func (r *Room) Discard() { r.fits, r.scores, r.reader = nil, nodeset.Planes{}, cluster.Reader{} }
+func (r *Room) Discard() {
+	r.fits, r.scores, r.lenses, r.reader = nil, nodeset.Planes{}, nil, cluster.Reader{}
+}
+
+// scratch is space that all sizes share.
+type scratch struct {
+	cluster.Entry
+	dense  nodeset.Set
+	sparse nodeset.Sparse
+}
+
+func scratchOf(c *cluster.Cluster) *scratch {
+	return cluster.Cached(c, c.Key("scratch"), func() *scratch { return &scratch{} })
+}
+
+func (s *scratch) Bytes() int { return 8*cap(s.dense) + 16*cap(s.sparse) }
+func (s *scratch) Discard()   { s.dense, s.sparse = nil, nil }

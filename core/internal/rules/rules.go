@@ -105,7 +105,7 @@ type nodeTest interface {
 	// Admits is the definition.
 	Admits(n *cluster.Node) bool
 	// Narrow removes from the set the nodes that Admits refuses.
-	Narrow(nodes nodeset.Set)
+	Narrow(nodes *nodeset.Meet)
 	// Possible reports whether the node could pass if pods came or went.
 	Possible(n *cluster.Node) bool
 }
@@ -152,7 +152,7 @@ type factFilter struct{ view *cluster.SetView }
 
 func (f factFilter) Admits(n *cluster.Node) bool   { return f.view.Admits(n) }
 func (f factFilter) Possible(n *cluster.Node) bool { return f.view.Admits(n) }
-func (f factFilter) Narrow(nodes nodeset.Set)      { nodes.Keep(f.view.Nodes()) }
+func (f factFilter) Narrow(nodes *nodeset.Meet)    { f.view.Narrow(nodes) }
 
 // factScorer is the common part of the scorers whose raw number depends only on a node's facts.
 type factScorer struct{ view *cluster.LevelView }

@@ -79,6 +79,9 @@ type spreadFilter struct {
 
 	surveyed census
 	fewest   int64
+	// Scratch space.
+	inScope nodeset.Meet
+	dense   nodeset.Set
 }
 
 func (*spreadFilter) Rule() string { return PodTopologySpread }
@@ -97,14 +100,16 @@ func (f *spreadFilter) Admits(n *cluster.Node) bool {
 	return f.labelled.Admits(n) && f.surveyed.at(n) <= f.limit(f.fewest)
 }
 
-func (f *spreadFilter) Narrow(nodes nodeset.Set) {
-	nodes.Keep(f.labelled.Nodes())
+func (f *spreadFilter) Narrow(nodes *nodeset.Meet) {
+	f.labelled.Narrow(nodes)
 	f.tally.Counts().DropAbove(nodes, f.limit(f.talliedFewest()))
 }
 
 func (f *spreadFilter) talliedFewest() int64 {
-	scope := f.scope.Nodes()
-	if wanted := int(f.MinDomains); wanted > 1 && f.tally.Topology().CountDomains(scope, wanted) < wanted {
+	scope := &f.inScope
+	f.cluster.All(scope)
+	f.scope.Narrow(scope)
+	if wanted := int(f.MinDomains); wanted > 1 && f.tally.Topology().CountDomains(scope, wanted, &f.dense) < wanted {
 		return 0
 	}
 	return f.tally.Counts().Min(scope)

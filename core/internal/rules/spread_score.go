@@ -22,7 +22,7 @@ type spreadScorer struct {
 	required    *cluster.SetView
 	unscored    *cluster.LevelView // 1 outside required
 	constraints []softConstraint
-	scored      nodeset.Set
+	room        *Room
 }
 
 type softConstraint struct {
@@ -33,7 +33,7 @@ type softConstraint struct {
 }
 
 func (p *Plan) spreadScorer(constraints []*model.SpreadConstraint, requiredKeys []string) *spreadScorer {
-	s := &spreadScorer{required: labelledWith(p.cluster, requiredKeys), unscored: lacking(p.cluster, requiredKeys)}
+	s := &spreadScorer{required: labelledWith(p.cluster, requiredKeys), unscored: lacking(p.cluster, requiredKeys), room: p.Room}
 	for _, c := range constraints {
 		grouping := cluster.ByLabelOrBlank(c.TopologyKey)
 		if c.TopologyKey == model.LabelHostname {
@@ -84,8 +84,6 @@ func (s *spreadScorer) Raw(feasible []*cluster.Node) []float64 {
 }
 
 func (s *spreadScorer) Split(cells *nodeset.Cells) {
-	s.scored.Assign(cells.Whole)
-	s.scored.Keep(s.required.Nodes())
 	cells.Split(s.unscored.Values(), func(unscored int64) float64 {
 		if unscored != 0 {
 			return math.NaN()
@@ -94,7 +92,10 @@ func (s *spreadScorer) Split(cells *nodeset.Cells) {
 	})
 	for i := range s.constraints {
 		c := &s.constraints[i]
-		perPod := weightPerPod(c.tally.Topology().CountDomains(s.scored, math.MaxInt))
+		whole := cells.Whole.Mark()
+		s.required.Narrow(cells.Whole)
+		perPod := weightPerPod(s.room.countDomains(c.tally.Topology(), cells.Whole))
+		cells.Whole.Rewind(whole)
 		cells.SplitExcept(c.unlabelled.Values(), c.tally.Counts(), func(count int64) float64 { return c.crowding(count, perPod) })
 	}
 }

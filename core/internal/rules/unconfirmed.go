@@ -27,9 +27,9 @@ func (f Busy) Admits(n *cluster.Node) bool { return f.idle.Admits(n) }
 func (Busy) Possible(*cluster.Node) bool { return true }
 
 // Narrow implements Filter.
-func (f Busy) Narrow(nodes nodeset.Set) {
+func (f Busy) Narrow(nodes *nodeset.Meet) {
 	if f.policy.MaxUnconfirmed > 0 {
-		nodes.Keep(f.idle.Nodes())
+		f.idle.Narrow(nodes)
 	}
 }
 

@@ -55,14 +55,14 @@ func (f *attachFilter) Trials() []Trial             { return []Trial{&attachTria
 
 func (f *attachFilter) Possible(n *cluster.Node) bool { return f.fits(n, nil) }
 
-func (f *attachFilter) Narrow(nodes nodeset.Set) {
-	roomy := f.roomy.Nodes()
+func (f *attachFilter) Narrow(nodes *nodeset.Meet) {
 	if !slices.ContainsFunc(f.volumes, f.cluster.IsHeld) {
-		nodes.Keep(roomy)
+		f.roomy.Narrow(nodes)
 		return
 	}
-	for slot := range nodes.All() {
-		nodes.Put(slot, roomy.Has(slot) || f.Admits(f.cluster.At(slot)))
+	roomy, dense := f.roomy.Nodes(), nodes.Dense()
+	for slot := range dense.All() {
+		dense.Put(slot, roomy.Has(slot) || f.Admits(f.cluster.At(slot)))
 	}
 }
 

@@ -36,7 +36,7 @@ func (f *holderFilter) excluders(n *cluster.Node) (count int64) {
 }
 
 // Narrow needs only the first rival, since no node but that one's can be left.
-func (f *holderFilter) Narrow(nodes nodeset.Set) {
+func (f *holderFilter) Narrow(nodes *nodeset.Meet) {
 	for hold := range f.cluster.Rivals(f.volume) {
 		n := hold.Pod.Node
 		if n != nil && !f.Admits(n) {

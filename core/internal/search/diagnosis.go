@@ -40,11 +40,11 @@ func (s *Searcher) Diagnose(r *Request) *Diagnosis {
 
 // eachRefusal narrows s.feasible by each filter in turn, and reports those that refuse any node.
 func (s *Searcher) eachRefusal(filters []rules.Filter, report func(filter rules.Filter, refused nodeset.Set)) {
-	s.feasible.Assign(s.cluster.Live())
+	s.cluster.All(&s.feasible)
 	for _, filter := range filters {
-		s.before.Assign(s.feasible)
-		filter.Narrow(s.feasible)
-		if s.before.Drop(s.feasible); !s.before.Empty() {
+		s.before.Assign(s.feasible.Dense())
+		filter.Narrow(&s.feasible)
+		if s.before.Drop(s.feasible.Dense()); !s.before.Empty() {
 			report(filter, s.before)
 		}
 	}

@@ -16,27 +16,27 @@ func (s *Searcher) Preemption(r *Request) preempt.Plan {
 		return preempt.Plan{}
 	}
 	trials, sizeOnly := s.trials(r)
-	return s.preempter.Find(s.cluster, r.Class, s.feasible, trials, sizeOnly)
+	return s.preempter.Find(s.cluster, r.Class, s.list(), trials, sizeOnly)
 }
 
 // Trials returns the nodes that a pod might fit if other pods left, and the trial that tells. Both are
 // good until the next search or change.
 func (s *Searcher) Trials(r *Request) (nodeset.Set, *preempt.Trial) {
 	trials, _ := s.trials(r)
-	return s.feasible, preempt.NewTrial(trials)
+	return s.list(), preempt.NewTrial(trials)
 }
 
 // trials leaves in s.feasible the nodes that pass the filters which have none.
 func (s *Searcher) trials(r *Request) (trials []rules.Trial, sizeOnly bool) {
 	filters := r.Patiently().filters(s.plan(r))
-	s.feasible.Assign(s.cluster.Live())
+	s.cluster.All(&s.feasible)
 	sizeOnly = len(r.Class.Need.Others) == 0
 	for _, filter := range filters {
 		if yielder, ok := filter.(rules.Yielder); ok {
 			own := yielder.Trials()
 			trials, sizeOnly = append(trials, own...), sizeOnly && (len(own) == 0 || filter.Rule() == rules.NodeResourcesFit)
 		} else {
-			filter.Narrow(s.feasible)
+			filter.Narrow(&s.feasible)
 		}
 	}
 	return trials, sizeOnly
@@ -46,13 +46,13 @@ func (s *Searcher) trials(r *Request) (trials []rules.Trial, sizeOnly bool) {
 // they can only become fewer as pods are placed. The set is good until the next search.
 func (s *Searcher) Roomy(r *Request) nodeset.Set {
 	filters := r.filters(s.plan(r))
-	s.feasible.Assign(s.cluster.Live())
+	s.cluster.All(&s.feasible)
 	for _, filter := range filters {
 		if _, ok := filter.(rules.PeerFilter); !ok {
-			filter.Narrow(s.feasible)
+			filter.Narrow(&s.feasible)
 		}
 	}
-	return s.feasible
+	return s.list()
 }
 
 // Prospect is how a node stands for a pod that does not fit it now.
@@ -87,10 +87,8 @@ func (s *Searcher) Prospect(r *Request, n *cluster.Node) Prospect {
 func (s *Searcher) Blockage(r *Request, thorough bool) (b rules.Blockage) {
 	filters := r.filters(s.plan(r))
 	heed := func(filter rules.Filter, _ nodeset.Set) {
-		if peer, ok := filter.(rules.PeerFilter); ok {
-			if interest := peer.Interest(); len(interest.Arrivals)+len(interest.Departures)+len(interest.Signals) > 0 {
-				b.Peers = append(b.Peers, interest)
-			}
+		if isInterested(filter) {
+			b.Peers = append(b.Peers, filter.(rules.PeerFilter).Interest())
 		}
 	}
 	for _, filter := range filters {
@@ -100,8 +98,18 @@ func (s *Searcher) Blockage(r *Request, thorough bool) (b rules.Blockage) {
 			heed(filter, nil)
 		}
 	}
-	if !thorough {
+	if !thorough && slices.ContainsFunc(filters, isInterested) {
 		s.eachRefusal(filters, heed)
 	}
 	return b
+}
+
+// isInterested reports whether any change to pods elsewhere could make a filter admit more nodes.
+func isInterested(filter rules.Filter) bool {
+	peer, ok := filter.(rules.PeerFilter)
+	if !ok {
+		return false
+	}
+	interest := peer.Interest()
+	return len(interest.Arrivals)+len(interest.Departures)+len(interest.Signals) > 0
 }

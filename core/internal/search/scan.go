@@ -94,9 +94,12 @@ func (s *Searcher) choose(r *Request, plan *rules.Plan, feasible []*cluster.Node
 	for _, n := range feasible {
 		set.Put(n.Slot, true)
 	}
-	if n := s.shortlist(r, set); n != nil {
+	s.cluster.All(&s.feasible)
+	s.feasible.Keep(set)
+	if n := s.shortlist(r, &s.feasible); n != nil {
 		return n.Name, "is the first of the pod's preferred nodes that does"
 	}
+	set = s.list()
 	why = "scores best"
 	if set.Count() < len(feasible) {
 		feasible = slices.DeleteFunc(slices.Clone(feasible), func(n *cluster.Node) bool { return !set.Has(n.Slot) })
@@ -106,11 +109,18 @@ func (s *Searcher) choose(r *Request, plan *rules.Plan, feasible []*cluster.Node
 		}
 	}
 	best := slices.MaxFunc(verdicts, func(a, b model.Verdict) int { return cmp.Compare(a.Score, b.Score) }).Score
+	var winner *cluster.Node
+	turn, ties := s.cluster.TurnAfter(r.LastZone), 0
 	for i, n := range feasible {
-		set.Put(n.Slot, verdicts[i].Score == best)
+		if verdicts[i].Score != best {
+			continue
+		}
+		if ties++; winner == nil || turn.Before(n, winner) {
+			winner = n
+		}
 	}
-	if ties := set.Count(); ties > 1 {
+	if ties > 1 {
 		why = fmt.Sprintf("is next in turn of the %d that score best", ties)
 	}
-	return s.cluster.NextInTurn(set, r.LastZone).Name, why
+	return winner.Name, why
 }

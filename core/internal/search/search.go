@@ -40,9 +40,10 @@ type Searcher struct {
 	generation int
 
 	// Scratch space, kept to spare each search its allocations.
-	feasible, before, tied nodeset.Set
-	cells                  nodeset.Cells
-	preempter              preempt.Finder
+	feasible       nodeset.Meet
+	listed, before nodeset.Set
+	contest        contest
+	preempter      preempt.Finder
 }
 
 type planKey struct {
@@ -98,34 +99,27 @@ func isBusy(f rules.Filter) bool {
 
 // Best returns the node that the pod should get, or nil if none is feasible.
 func (s *Searcher) Best(r *Request) *cluster.Node {
-	plan := s.plan(r)
-	s.feasible.Assign(s.cluster.Live())
+	plan, feasible := s.plan(r), &s.feasible
+	s.cluster.All(feasible)
 	for _, filter := range r.filters(plan) {
-		filter.Narrow(s.feasible)
+		filter.Narrow(feasible)
 	}
-	if s.feasible.Empty() {
+	if feasible.Empty() {
 		return nil
 	}
-	if n := s.shortlist(r, s.feasible); n != nil {
+	if n := s.shortlist(r, feasible); n != nil {
 		return n
 	}
-
-	s.cells.Reset(s.feasible)
-	for _, scorer := range plan.Scorers {
-		scorer.Split(&s.cells)
-		scorer.Normalize(s.cells.Raw)
-		s.cells.Bank(scorer.Weight)
-	}
-	return s.cluster.NextInTurn(s.topScorers(plan.Room), r.LastZone)
+	return s.contest.hold(plan, feasible, s.cluster.TurnAfter(r.LastZone))
 }
 
 // shortlist takes the last resorts and those that are not near out of the feasible nodes, unless that would
 // leave none. It returns the preferred node that then wins without any scoring, or nil.
-func (s *Searcher) shortlist(r *Request, feasible nodeset.Set) *cluster.Node {
+func (s *Searcher) shortlist(r *Request, feasible *nodeset.Meet) *cluster.Node {
 	if len(r.LastResorts) > 0 {
-		s.before.Assign(feasible)
+		feasible.Into(&s.before)
 		if (&rules.Avoid{Cluster: s.cluster, Named: r.LastResorts}).Narrow(feasible); feasible.Empty() {
-			copy(feasible, s.before)
+			copy(feasible.Dense(), s.before)
 		}
 	}
 	for _, name := range r.Preferred {
@@ -134,38 +128,17 @@ func (s *Searcher) shortlist(r *Request, feasible nodeset.Set) *cluster.Node {
 		}
 	}
 	for _, near := range r.Near {
-		s.before.Assign(feasible)
+		all := feasible.Mark()
 		if near.Narrow(feasible); !feasible.Empty() {
 			break
 		}
-		copy(feasible, s.before)
+		feasible.Rewind(all)
 	}
 	return nil
 }
 
-// topScorers returns the nodes of the cells with the highest sum of bonus and resource scores.
-func (s *Searcher) topScorers(room *rules.Room) nodeset.Set {
-	s.tied.Assign(s.feasible)
-	best := int64(-1)
-	visit := func(cell int) {
-		bonus := s.cells.Bonus[cell]
-		if bonus+room.Ceiling() < best {
-			return
-		}
-		score, winners := room.Best(s.cells.Cell(cell), max(best-bonus, 0))
-		if len(winners) > 0 && score+bonus > best {
-			best = score + bonus
-			clear(s.tied)
-		}
-		winners.AddTo(s.tied)
-	}
-	// The cell with the greatest bonus sets a bar that most of the others fail at once.
-	first := slices.Index(s.cells.Bonus, slices.Max(s.cells.Bonus))
-	visit(first)
-	for cell := range s.cells.Bonus {
-		if cell != first {
-			visit(cell)
-		}
-	}
-	return s.tied
+// list returns the feasible nodes as a set, which is good until the next search.
+func (s *Searcher) list() nodeset.Set {
+	s.feasible.Into(&s.listed)
+	return s.listed
 }

@@ -38,7 +38,7 @@ type Cluster struct {
 	yielding   priorities
 	exclusives int
 
-	journals   [OnNumbers + 1]journal // by Dependence
+	journals   [OnNumbers + 1]Journal // by Dependence
 	cache      cache
 	topologies map[Grouping]*Topology
 	tallies    SelectorIndex[*Tally]
@@ -112,7 +112,7 @@ func (c *Cluster) AnyExclusive() bool { return c.exclusives > 0 }
 func (c *Cluster) SetLiveNumbers(n *Node, numbers model.Numbers) {
 	if !slices.Equal(n.liveNumbers, numbers) {
 		n.liveNumbers = numbers
-		c.journals[OnNumbers].record(n.Slot, len(c.bySlot))
+		c.journals[OnNumbers].Record(n.Slot, len(c.bySlot))
 	}
 }
 
@@ -168,8 +168,8 @@ func (c *Cluster) index(n *Node, sign int) {
 			delete(c.imageHolders, image)
 		}
 	}
-	c.journals[OnFacts].record(n.Slot, len(c.bySlot))
-	c.journals[OnNumbers].record(n.Slot, len(c.bySlot))
+	c.journals[OnFacts].Record(n.Slot, len(c.bySlot))
+	c.journals[OnNumbers].Record(n.Slot, len(c.bySlot))
 	c.usageChanged(n)
 }
 
@@ -183,7 +183,7 @@ func (c *Cluster) enterDomains(n *Node, member bool) {
 func (c *Cluster) usageChanged(n *Node) {
 	c.rooms[n.Slot] = n.room()
 	c.spoilLadder(n.Slot)
-	c.journals[OnUsage].record(n.Slot, len(c.bySlot))
+	c.journals[OnUsage].Record(n.Slot, len(c.bySlot))
 }
 
 func (c *Cluster) makeRoomFor(slot int) {

@@ -17,13 +17,14 @@ type DomainCount struct {
 	count   int
 }
 
-// Of returns the count. The Meet's terms must be the same at every call.
-func (d *DomainCount) Of(c *Cluster, nodes *nodeset.Meet) int {
+// Of returns the count. The Meet's terms must be the same at every call, and change only with facts or
+// as the journal tells.
+func (d *DomainCount) Of(c *Cluster, nodes *nodeset.Meet, changes *Journal) int {
 	if facts := c.Changes(OnFacts); d.members == nil || facts != d.facts { // nodes may have changed domains
 		d.facts, d.count = facts, d.Topology.CountDomains(nodes, len(c.bySlot), &d.members)
-		d.reader.Unread(c, OnUsage, 0)
+		d.reader.Unread(changes, 0)
 	}
-	slots, listed := d.reader.Unread(c, OnUsage, len(d.members))
+	slots, listed := d.reader.Unread(changes, len(d.members))
 	for _, slot := range slots {
 		d.update(int(slot>>6), nodes)
 	}

@@ -21,6 +21,7 @@ type Tally struct {
 
 	topology *Topology // nil until it is built
 	counts   map[*domain]int64
+	total    int64
 	levels   *nodeset.Levels
 }
 
@@ -59,12 +60,24 @@ func (t *Tally) At(n *Node) int64 {
 }
 
 // Total returns the sum of all the domains' counts.
-func (t *Tally) Total() (total int64) {
+func (t *Tally) Total() int64 {
 	t.build()
-	for _, count := range t.counts {
-		total += count
+	return t.total
+}
+
+// Mirrors reports whether the tally of a term's holders is sure to equal that of the pods which the term
+// picks. That is the usual case: an app's pods all have the same wish about each other.
+func (t *Tally) Mirrors(picked *Tally) bool {
+	const worthChecking = 8
+	if len(t.term.holders) > worthChecking || t.Total() != picked.Total() {
+		return false
 	}
-	return total
+	for class, times := range t.term.holders {
+		if times != 1 || !t.cluster.Matches(&t.term.Matcher, class) {
+			return false
+		}
+	}
+	return true
 }
 
 // Topology returns the domains that it counts in.
@@ -103,7 +116,9 @@ func (t *Tally) build() {
 			}
 		})
 	}
+	t.total = 0
 	for d, n := range t.counts {
+		t.total += n
 		t.levels.Move(d.nodes, d.zones, 0, n)
 	}
 }
@@ -127,6 +142,7 @@ func (t *Tally) add(p *Pod, sign int) {
 	if d == nil {
 		return
 	}
+	t.total += int64(sign)
 	before := t.counts[d]
 	after := before + int64(sign)
 	if t.counts[d] = after; after == 0 {

@@ -44,11 +44,12 @@ func (v *SetView) Nodes() nodeset.Set {
 	return v.nodes[:len(c.Live())]
 }
 
-// Narrow removes from a Meet the nodes that fail the test. It is steady, as every change to a node's
-// facts is one to its usage too.
+// Narrow removes from a Meet the nodes that fail the test. Only facts change seldom enough to be steady.
 func (v *SetView) Narrow(nodes *nodeset.Meet) {
-	if set := v.Nodes(); v.size < v.cluster.Size() {
+	if set := v.Nodes(); v.size < v.cluster.Size() && v.on == OnFacts {
 		nodes.KeepSteady(set)
+	} else if v.size < v.cluster.Size() {
+		nodes.Keep(set)
 	}
 }
 
@@ -76,7 +77,7 @@ func (c *Cluster) Measure(key *Key, on Dependence, of func(*Node) int64) *LevelV
 func (v *LevelView) Values() *nodeset.Levels {
 	c := v.cluster
 	if c.Touch(&v.Entry); v.levels == nil {
-		v.levels = nodeset.NewLevels(c.Words(), v.on != OnNumbers)
+		v.levels = nodeset.NewLevels(c.Words(), v.on == OnFacts)
 	}
 	if v.reader.isCurrent(c, v.on) {
 		return v.levels

@@ -273,10 +273,16 @@ func TestRanking(t *testing.T) {
 			for range 10 {
 				for range random.IntN(20 * words) {
 					slot := random.IntN(len(values))
-					values[slot] = random.Int64N(201)
-					planes.Set(slot, values[slot])
-					steady.Put(slot, random.IntN(2) == 0)
-					ranking.Spoil(slot)
+					value, allowed := random.Int64N(201), random.IntN(2) == 0
+					rose := planes.Set(slot, value)
+					if rose != (value > values[slot]) {
+						t.Fatalf("going from %d to %d, Set says %t", values[slot], value, rose)
+					}
+					if rose || allowed && !steady.Has(slot) {
+						ranking.Spoil(slot)
+					}
+					values[slot] = value
+					steady.Put(slot, allowed)
 				}
 				var meet nodeset.Meet
 				meet.Reset(live, []nodeset.Set{zone})

@@ -17,13 +17,16 @@ func NewPlanes(words int, limit int64) Planes {
 
 func (p *Planes) of(word int) []uint64 { return p.bits[word*p.depth:][:p.depth] }
 
-// Set gives the slot a value.
-func (p *Planes) Set(slot int, value int64) {
+// Set gives the slot a value, and reports whether that is greater than it had.
+func (p *Planes) Set(slot int, value int64) (rose bool) {
 	planes, bit := p.of(slot>>6), uint64(1)<<(slot&63)
+	var gained uint64 // whether the highest bit that has changed so far was set
 	for i := range planes {
-		planes[i] ^= (planes[i] ^ uint64(-(value & 1))) & bit
-		value >>= 1
+		wanted := uint64(-(value & 1))
+		change := (planes[i] ^ wanted) & bit
+		planes[i], gained, value = planes[i]^change, gained&^change|wanted&change, value>>1
 	}
+	return gained != 0
 }
 
 // top returns the greatest value among some slots of a word, and those that have it.

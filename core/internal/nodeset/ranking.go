@@ -3,6 +3,7 @@ package nodeset
 import (
 	"math"
 	"math/bits"
+	"slices"
 )
 
 const (
@@ -15,9 +16,10 @@ const (
 
 // Ranking finds the slot with the greatest value within one zone of a Meet, in a few steps.
 //
-// It is a tree over the words. Each leaf is the greatest value that the Meet's steady terms allow in its word,
-// and each branch is the greatest below it. A change only marks its word as unknown, so many changes to one
-// word cost one look at it. The loose terms can only lower a value, so the tree bounds a search under any.
+// It is a tree over the words. Each leaf is no less than the greatest value that the Meet's steady terms
+// allow in its word, and each branch is the greatest below it. A value that rises, or a slot that comes to be
+// allowed, must be made known by Spoil. A fall is noticed when a search gets there, and costs nothing until then.
+// The loose terms can only lower a value, so the tree bounds a search under any of them.
 type Ranking struct {
 	// tiers are the leaves, then the branches over each fanout of those, and so on up to one root.
 	tiers [][]int32
@@ -68,14 +70,13 @@ func (r *Ranking) Best(nodes *Meet, zone int, values *Planes, floor int64) (valu
 	if r.tiers[root][0] == unknown {
 		r.learn(root, 0)
 	}
-	top := int64(r.tiers[root][0])
-	if top < floor {
-		return 0, 0, false
-	}
-	// The loose terms seldom rule out all of the best, and going straight to those spares the lesser ones.
-	r.bar = top
-	if r.search(root, 0); r.found == none && top > floor {
-		r.bar = floor
+	// Going straight for the best that there may be spares the lesser ones. If the search finds none and
+	// yet the tree stands, the loose terms have ruled them out.
+	for tried := int64(unknown); r.found == none && int64(r.tiers[root][0]) >= floor && tried > floor; {
+		if r.bar = int64(r.tiers[root][0]); r.bar == tried {
+			r.bar = floor
+		}
+		tried = r.bar
 		r.search(root, 0)
 	}
 	return r.bar - 1, r.found, r.found != none
@@ -101,27 +102,42 @@ func (r *Ranking) learn(tier, at int) int32 {
 	return best
 }
 
+// search looks below a branch for slots that reach the bar, and lowers the bounds that prove too high.
 func (r *Ranking) search(tier, at int) {
-	bound := int64(r.tiers[tier][at])
-	for i, below := range r.tiers[tier-1][at<<fanoutBits:][:fanout] {
-		if int64(below) < r.bar {
+	bound, children, lowered := r.tiers[tier][at], r.tiers[tier-1][at<<fanoutBits:][:fanout], false
+	for i, before := range children {
+		if int64(before) < r.bar {
 			continue
 		}
 		if child := at<<fanoutBits | i; tier > 1 {
 			r.search(tier-1, child)
-		} else if slots := within(r.nodes.loose, child, r.zone[child]); slots != 0 {
-			r.consider(Word{child, slots & r.nodes.SteadyWord(child)})
+		} else if allowed := within(r.nodes.loose, child, r.zone[child]); allowed != 0 {
+			children[i] = r.consider(child, allowed)
 		}
-		if r.bar > bound {
-			return
+		if lowered = lowered || children[i] != before; r.bar > int64(bound) {
+			break
 		}
+	}
+	if lowered {
+		r.tiers[tier][at] = slices.Max(children)
 	}
 }
 
-func (r *Ranking) consider(word Word) {
-	if value, top := r.values.top(word); top != 0 && value >= r.bar {
-		r.bar, r.found = value+1, word.Index<<6|bits.TrailingZeros64(top)
+// consider looks at a word of which the loose terms allow some slots, and returns what its leaf should be.
+func (r *Ranking) consider(word int, allowed uint64) int32 {
+	steady := r.nodes.SteadyWord(word) & r.zone[word]
+	if steady == 0 {
+		return none
 	}
+	leaf, top := r.values.top(Word{word, steady})
+	value := leaf
+	if top &= allowed; top == 0 && leaf > r.bar {
+		value, top = r.values.top(Word{word, steady & allowed})
+	}
+	if top != 0 && value >= r.bar {
+		r.bar, r.found = value+1, word<<6|bits.TrailingZeros64(top)
+	}
+	return int32(leaf)
 }
 
 // Bytes returns about how much memory it takes.

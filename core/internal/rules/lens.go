@@ -14,10 +14,10 @@ const maxLenses = 32
 // A lens is a size's indexes over the nodes that some steady filters pass. Those must be in the index: the
 // nodes that a pod may not use tend to be the emptiest, and would otherwise head every search.
 type lens struct {
-	terms    nodeset.Steadiness
-	reader   cluster.Reader
-	rankings []*nodeset.Ranking // by zone, and nil until one is searched
-	counts   []*cluster.DomainCount
+	terms            nodeset.Steadiness
+	surprises, facts cluster.Reader
+	rankings         []*nodeset.Ranking // by zone, and nil until one is searched
+	counts           []*cluster.DomainCount
 	// generation is that of the caches, which the topologies of its counts do not outlast.
 	generation int
 }
@@ -36,7 +36,8 @@ func (r *Room) lensFor(nodes *nodeset.Meet) *lens {
 
 func (l *lens) best(r *Room, nodes *nodeset.Meet, floor int64, turn cluster.Turn) (score int64, best *cluster.Node) {
 	c := r.cluster
-	l.catchUp(c)
+	l.catchUp(c, &l.surprises, &r.surprises)
+	l.catchUp(c, &l.facts, c.Journal(cluster.OnFacts))
 	zones := nodes.Zones()
 	for zone := range turn.Zones() {
 		if zones>>zone&1 == 0 {
@@ -53,8 +54,11 @@ func (l *lens) best(r *Room, nodes *nodeset.Meet, floor int64, turn cluster.Turn
 	return score, best
 }
 
-func (l *lens) catchUp(c *cluster.Cluster) {
-	slots, listed := l.reader.Unread(c, cluster.OnUsage, 4*len(l.rankings)*c.Words())
+// worthReplaying returns beyond how many changes a lens does better to start afresh.
+func worthReplaying(c *cluster.Cluster) int { return 8 * c.Words() }
+
+func (l *lens) catchUp(c *cluster.Cluster, reader *cluster.Reader, changes *cluster.Journal) {
+	slots, listed := reader.Unread(changes, worthReplaying(c))
 	numbers := c.ZoneNumbers()
 	for _, slot := range slots {
 		// If the node has changed zones its old one's bound is too high, which does no harm.
@@ -87,7 +91,7 @@ func (r *Room) countDomains(topology *cluster.Topology, nodes *nodeset.Meet) int
 		at, l.counts = len(l.counts), append(l.counts, &cluster.DomainCount{Topology: topology})
 		c.Grew(8 * c.Words())
 	}
-	return l.counts[at].Of(c, nodes)
+	return l.counts[at].Of(c, nodes, &r.surprises)
 }
 
 func (l *lens) bytes() (total int) {

@@ -21,7 +21,7 @@ func addPodAffinity(p *Plan) {
 		case cluster.MustAvoid:
 			avoided = append(avoided, &antiAffinityFilter{peers: termPeers(c, term), key: term.TopologyKey})
 		case cluster.Prefers:
-			scorer.wishes = append(scorer.wishes, wish{termPeers(c, term), term.Weight})
+			scorer.wishes = append(scorer.wishes, wish{termPeers(c, term), term})
 		}
 	}
 	if len(joined) > 0 {

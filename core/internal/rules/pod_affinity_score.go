@@ -10,13 +10,14 @@ import (
 // podAffinityScorer adds up, for each node, the wishes that the pod has about the pods in its domains,
 // and those that they have about it.
 type podAffinityScorer struct {
-	wishes []wish
-	others *othersTerms
+	wishes  []wish
+	others  *othersTerms
+	weights []int64 // scratch space, by wish
 }
 
 type wish struct {
 	peers
-	weight int64
+	*cluster.Term
 }
 
 // pull is how much another pod's term draws the pod that it picks.
@@ -37,7 +38,7 @@ func (s *podAffinityScorer) Raw(feasible []*cluster.Node) []float64 {
 		}
 	}
 	for _, w := range s.wishes {
-		add(w.census(), w.weight)
+		add(w.census(), w.Weight)
 	}
 	for _, pulls := range s.others.censuses(pull) {
 		add(pulls, 1)
@@ -49,13 +50,21 @@ func (s *podAffinityScorer) Split(cells *nodeset.Cells) {
 	add := func(tally *cluster.Tally, weight int64) {
 		cells.Split(tally.Counts(), func(count int64) float64 { return float64(weight * count) })
 	}
+	s.weights = s.weights[:0]
 	for i := range s.wishes {
-		add(s.wishes[i].tally, s.wishes[i].weight)
+		s.weights = append(s.weights, s.wishes[i].Weight)
 	}
 	for _, held := range s.others.held() {
-		if weight := pull(held.Term); weight != 0 {
+		// Splitting twice by the same counts would have to prove every other combination empty.
+		own := slices.IndexFunc(s.wishes, func(w wish) bool { return w.Term == held.Term })
+		if weight := pull(held.Term); own >= 0 && held.holders.Mirrors(s.wishes[own].tally) {
+			s.weights[own] += weight
+		} else if weight != 0 {
 			add(held.holders, weight)
 		}
+	}
+	for i, weight := range s.weights {
+		add(s.wishes[i].tally, weight)
 	}
 }
 

@@ -21,6 +21,8 @@ type Room struct {
 	reader        cluster.Reader
 	fits          nodeset.Set // nil while no answers are kept
 	scores        nodeset.Planes
+	// surprises is the nodes whose score has risen, or that have come or ceased to fit. Placing a pod makes few.
+	surprises cluster.Journal
 	// lenses are the most recently used first.
 	lenses []*lens
 }
@@ -34,7 +36,7 @@ const (
 
 func roomFor(c *cluster.Cluster, s size) *Room {
 	key := c.Key("room").Number(s.CPU, s.Memory, s.ScoredCPU, s.ScoredMemory, s.fitWeight, s.balanceWeight)
-	key.Resources(s.Others).Resources(s.devices).Flag(s.pack)
+	key.Resources(s.Others).Resources(s.devices).Devices(s.varying).Flag(s.pack)
 	return cluster.Cached(c, key, func() *Room { return &Room{cluster: c, size: s} })
 }
 
@@ -83,8 +85,9 @@ func (r *Room) narrow(nodes *nodeset.Meet) {
 	rooms := c.Rooms()
 	r.reader.CatchUp(c, cluster.OnUsage, func(slot int, n *cluster.Node) {
 		fits := n != nil && r.misfit(&rooms[slot], n) == fitting
-		if r.fits.Put(slot, fits); fits {
-			r.scores.Set(slot, r.score(&rooms[slot], n))
+		if rose := fits && r.scores.Set(slot, r.score(&rooms[slot], n)); rose || fits != r.fits.Has(slot) {
+			r.fits.Put(slot, fits)
+			r.surprises.Record(slot, worthReplaying(c))
 		}
 	})
 	nodes.KeepSteady(r.fits)
@@ -104,7 +107,7 @@ func (r *Room) worthKeeping() bool {
 
 // Bytes implements cluster.Cacheable.
 func (r *Room) Bytes() int {
-	total := 8*len(r.fits) + r.scores.Bytes()
+	total := 8*len(r.fits) + r.scores.Bytes() + r.surprises.Bytes()
 	for _, l := range r.lenses {
 		total += l.bytes()
 	}
@@ -113,7 +116,7 @@ func (r *Room) Bytes() int {
 
 // Discard implements cluster.Cacheable.
 func (r *Room) Discard() {
-	r.fits, r.scores, r.lenses, r.reader = nil, nodeset.Planes{}, nil, cluster.Reader{}
+	r.fits, r.scores, r.surprises, r.lenses, r.reader = nil, nodeset.Planes{}, cluster.Journal{}, nil, cluster.Reader{}
 }
 
 // scratch is space that all sizes share.

@@ -38,7 +38,7 @@ type Cluster struct {
 	yielding   priorities
 	exclusives int
 
-	journals   [OnNumbers + 1]journal // by Dependence
+	journals   [OnNumbers + 1]Journal // by Dependence
 	cache      cache
 	topologies map[Grouping]*Topology
 	tallies    SelectorIndex[*Tally]
@@ -112,7 +112,7 @@ func (c *Cluster) AnyExclusive() bool { return c.exclusives > 0 }
 func (c *Cluster) SetLiveNumbers(n *Node, numbers model.Numbers) {
 	if !slices.Equal(n.liveNumbers, numbers) {
 		n.liveNumbers = numbers
-		c.journals[OnNumbers].record(n.Slot, len(c.bySlot))
+		c.journals[OnNumbers].Record(n.Slot, len(c.bySlot))
 	}
 }
 
@@ -168,13 +168,13 @@ func (c *Cluster) index(n *Node, sign int) {
 			delete(c.imageHolders, image)
 		}
 	}
-	c.journals[OnFacts].record(n.Slot, len(c.bySlot))
-	c.journals[OnNumbers].record(n.Slot, len(c.bySlot))
+	c.journals[OnFacts].Record(n.Slot, len(c.bySlot))
+	c.journals[OnNumbers].Record(n.Slot, len(c.bySlot))
 	c.usageChanged(n)
 }
 
 func (c *Cluster) enterDomains(n *Node, member bool) {
-	c.zones.put(n, member)
+	c.putInZone(n, member)
 	for _, topology := range c.topologies {
 		topology.put(n, member)
 	}
@@ -183,7 +183,7 @@ func (c *Cluster) enterDomains(n *Node, member bool) {
 func (c *Cluster) usageChanged(n *Node) {
 	c.rooms[n.Slot] = n.room()
 	c.spoilLadder(n.Slot)
-	c.journals[OnUsage].record(n.Slot, len(c.bySlot))
+	c.journals[OnUsage].Record(n.Slot, len(c.bySlot))
 }
 
 func (c *Cluster) makeRoomFor(slot int) {
@@ -195,6 +195,7 @@ func (c *Cluster) makeRoomFor(slot int) {
 	if words := slot>>6 + 1; words > len(c.live) {
 		// Growing by a quarter keeps the rebuilding of caches rare.
 		c.live = append(c.live, make(nodeset.Set, words+words/4-len(c.live))...)
+		c.zones.grow(len(c.live))
 		c.EmptyCaches()
 	}
 }

@@ -10,20 +10,26 @@ const (
 	OnNumbers                   // its facts, and the numbers in its heartbeats
 )
 
-// journal lists the slots of the latest changes.
-type journal struct {
+// Journal lists the slots of the latest changes. The zero value is empty.
+type Journal struct {
 	slots   []int32
 	dropped int // changes before slots[0]
 }
 
-func (j *journal) record(slot, clusterSlots int) {
-	// Replaying more changes than there are slots would be slower than starting afresh.
-	if keep := clusterSlots + 64; len(j.slots) >= 2*keep {
+// Record adds a change. It keeps at least as many as are worth replaying, rather than starting afresh.
+func (j *Journal) Record(slot, worthReplaying int) {
+	if keep := worthReplaying + 64; len(j.slots) >= 2*keep {
 		j.dropped += len(j.slots) - keep
 		j.slots = append(j.slots[:0], j.slots[len(j.slots)-keep:]...)
 	}
 	j.slots = append(j.slots, int32(slot))
 }
+
+// Bytes returns how much memory it takes.
+func (j *Journal) Bytes() int { return 4 * cap(j.slots) }
+
+// Journal returns that of the changes to what is depended on.
+func (c *Cluster) Journal(on Dependence) *Journal { return &c.journals[on] }
 
 // Changes returns how many changes there have been to what is depended on.
 func (c *Cluster) Changes(on Dependence) int {
@@ -36,26 +42,30 @@ type Reader struct {
 	started bool
 }
 
-// backlog returns how many slots CatchUp would visit.
-func (r *Reader) backlog(c *Cluster, on Dependence) int {
-	if !r.started {
-		return len(c.bySlot)
+// Unread returns the slots of the changes since the last call, some perhaps more than once. If there
+// are more than most, or this is the first call, it returns false instead: any slot may have changed.
+func (r *Reader) Unread(j *Journal, most int) (slots []int32, listed bool) {
+	first := r.read - j.dropped
+	if listed = r.started && first >= 0 && len(j.slots)-first <= most; listed {
+		slots = j.slots[first:]
 	}
-	return min(c.Changes(on)-r.read, len(c.bySlot))
+	r.read, r.started = j.dropped+len(j.slots), true
+	return slots, listed
 }
 
 // CatchUp visits every slot that has changed since the last call, and perhaps others. The node is nil
 // if the slot is free.
 func (r *Reader) CatchUp(c *Cluster, on Dependence, visit func(slot int, n *Node)) {
-	if backlog := r.backlog(c, on); backlog == len(c.bySlot) {
-		for slot, n := range c.bySlot {
-			visit(slot, n)
-		}
-	} else {
-		slots := c.journals[on].slots
-		for _, slot := range slots[len(slots)-backlog:] {
-			visit(int(slot), c.bySlot[slot])
-		}
+	slots, listed := r.Unread(&c.journals[on], len(c.bySlot))
+	for _, slot := range slots {
+		visit(int(slot), c.bySlot[slot])
 	}
-	r.read, r.started = c.Changes(on), true
+	for slot := 0; !listed && slot < len(c.bySlot); slot++ {
+		visit(slot, c.bySlot[slot])
+	}
+}
+
+// isCurrent reports whether there is nothing to read.
+func (r *Reader) isCurrent(c *Cluster, on Dependence) bool {
+	return r.started && r.read == c.Changes(on)
 }

@@ -21,7 +21,8 @@ type Tally struct {
 
 	topology *Topology // nil until it is built
 	counts   map[*domain]int64
-	levels   nodeset.Levels
+	total    int64
+	levels   *nodeset.Levels
 }
 
 // Matching returns the tally of the pods that all of the matchers pick, of which there must be one or
@@ -49,7 +50,7 @@ func (c *Cluster) Holding(term *Term) *Tally {
 // Counts returns, for each node, the count of its domain.
 func (t *Tally) Counts() *nodeset.Levels {
 	t.build()
-	return &t.levels
+	return t.levels
 }
 
 // At returns the count of a node's domain, or zero if it has none.
@@ -59,12 +60,24 @@ func (t *Tally) At(n *Node) int64 {
 }
 
 // Total returns the sum of all the domains' counts.
-func (t *Tally) Total() (total int64) {
+func (t *Tally) Total() int64 {
 	t.build()
-	for _, count := range t.counts {
-		total += count
+	return t.total
+}
+
+// Mirrors reports whether the tally of a term's holders is sure to equal that of the pods which the term
+// picks. That is the usual case: an app's pods all have the same wish about each other.
+func (t *Tally) Mirrors(picked *Tally) bool {
+	const worthChecking = 8
+	if len(t.term.holders) > worthChecking || t.Total() != picked.Total() {
+		return false
 	}
-	return total
+	for class, times := range t.term.holders {
+		if times != 1 || !t.cluster.Matches(&t.term.Matcher, class) {
+			return false
+		}
+	}
+	return true
 }
 
 // Topology returns the domains that it counts in.
@@ -78,7 +91,10 @@ func (t *Tally) build() {
 	if c.Touch(&t.Entry); t.topology != nil {
 		return
 	}
-	t.topology, t.counts, t.levels = c.topology(t.grouping), map[*domain]int64{}, nodeset.NewLevels(c.Words())
+	t.topology, t.counts, t.levels = c.topology(t.grouping), map[*domain]int64{}, nodeset.NewZoneLevels()
+	if !t.topology.GoesByZone() {
+		t.levels = nodeset.NewLevels(c.Words(), false)
+	}
 	t.topology.tallies.add(t)
 	count := func(class *Class, times int) {
 		for _, p := range class.Pods {
@@ -100,8 +116,10 @@ func (t *Tally) build() {
 			}
 		})
 	}
+	t.total = 0
 	for d, n := range t.counts {
-		t.levels.Move(d.nodes, 0, n)
+		t.total += n
+		t.levels.Move(d.nodes, d.zones, 0, n)
 	}
 }
 
@@ -124,12 +142,13 @@ func (t *Tally) add(p *Pod, sign int) {
 	if d == nil {
 		return
 	}
+	t.total += int64(sign)
 	before := t.counts[d]
 	after := before + int64(sign)
 	if t.counts[d] = after; after == 0 {
 		delete(t.counts, d)
 	}
-	t.levels.Move(d.nodes, before, after)
+	t.levels.Move(d.nodes, d.zones, before, after)
 }
 
 // domainOf returns the domain that a pod counts in, or nil.
@@ -142,11 +161,14 @@ func (t *Tally) domainOf(p *Pod) *domain {
 
 // domainChanged gives a node that joined a domain its count, or takes it from one that left.
 func (t *Tally) domainChanged(d *domain, slot int, joined bool) {
+	if t.topology.GoesByZone() {
+		return
+	}
 	from, to := int64(0), t.counts[d]
 	if !joined {
 		from, to = to, from
 	}
-	t.levels.Move(nodeset.Sparse{nodeset.WordOf(slot)}, from, to)
+	t.levels.Move(nodeset.Sparse{nodeset.WordOf(slot)}, 0, from, to)
 }
 
 func (t *Tally) readsNamespaceLabels() bool {
@@ -167,5 +189,5 @@ func (t *Tally) Discard() {
 	} else {
 		t.cluster.tallies.Remove(t)
 	}
-	t.topology, t.counts, t.levels = nil, nil, nodeset.Levels{}
+	t.topology, t.counts, t.levels = nil, nil, nil
 }

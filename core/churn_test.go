@@ -66,7 +66,10 @@ type history struct {
 }
 
 func newEmptyHistory(t *testing.T, seed uint64) *history {
-	h := &history{T: t, dice: dice{Rand: rand.New(rand.NewPCG(seed, 0))}, ledger: newLedger(), main: core.New(), other: core.New()}
+	h := &history{T: t, dice: dice{Rand: rand.New(rand.NewPCG(seed, 0))}, ledger: newLedger()}
+	h.ledger.head.LastAssignment = 1 << 62 // a server's ids start from its clock, and are about so large
+	h.main, _ = core.Restore(h.ledger.snapshot())
+	h.other, _ = core.Restore(h.ledger.snapshot())
 	h.advance(time.Hour)
 	// When nodes were last heard from is not stored, so none may fall silent.
 	h.set(core.SettingsUpdate{HeartbeatTimeout: new(1000 * time.Hour)})

@@ -21,7 +21,7 @@ func (b BoundFor) Admits(n *cluster.Node) bool { return n == b.Node }
 func (b BoundFor) Possible(n *cluster.Node) bool { return b.Admits(n) }
 
 // Narrow implements Filter.
-func (b BoundFor) Narrow(nodes nodeset.Set) { keepOnly(nodes, b.Node) }
+func (b BoundFor) Narrow(nodes *nodeset.Meet) { keepOnly(nodes, b.Node) }
 
 // Explain implements Filter.
 func (b BoundFor) Explain(refused []*cluster.Node) []Complaint {

@@ -58,8 +58,11 @@ func (e Evenness) Fewest() int64 { return e.filter.talliedFewest() }
 
 // KeepUpTo leaves in a set only the covered nodes whose domains have at most so many pods.
 func (e Evenness) KeepUpTo(nodes nodeset.Set, most int64) {
-	nodes.Keep(e.filter.scope.Nodes())
-	e.filter.tally.Counts().DropAbove(nodes, most)
+	var low nodeset.Meet
+	e.filter.cluster.All(&low)
+	e.filter.scope.Narrow(&low)
+	e.filter.tally.Counts().DropAbove(&low, most)
+	nodes.Keep(low.Dense())
 }
 
 // Noun returns what people call one of its domains.

@@ -20,9 +20,7 @@ func (s *Searcher) admits(filter rules.Filter, n *cluster.Node) bool {
 	if _, ok := filter.(rules.PeerFilter); !ok {
 		return filter.Admits(n)
 	}
-	s.feasible.Assign(s.cluster.Live())
-	clear(s.feasible)
-	s.feasible.Put(n.Slot, true)
-	filter.Narrow(s.feasible)
+	s.cluster.All(&s.feasible)
+	filter.Narrow(&s.feasible)
 	return s.feasible.Has(n.Slot)
 }

@@ -111,11 +111,11 @@ type GetDemandRequest struct {
 	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// What can be bought: at most 1,024, counting each location. Without any, nothing is suggested.
 	NodeTypes []*NodeType `protobuf:"bytes,2,rep,name=node_types,json=nodeTypes,proto3" json:"node_types,omitempty"`
-	// Nodes that have been ordered. One whose name has since registered is not counted again, so the
-	// caller need not know which have.
+	// Nodes that have been ordered: at most 10,000. One whose name has since registered is not counted
+	// again, so the caller need not know which have.
 	Coming []*ComingNode `protobuf:"bytes,3,rep,name=coming,proto3" json:"coming,omitempty"`
 	// Pods that start on each new node before any other, as a DaemonSet's do, if they select it and
-	// tolerate its taints. At most 64. A coming node whose own pods have been submitted is spared them.
+	// tolerate its taints. At most 128. A coming node whose own pods have been submitted is spared them.
 	Daemons []*PodSpec `protobuf:"bytes,4,rep,name=daemons,proto3" json:"daemons,omitempty"`
 	// Only nodes whose labels match are listed as idle or as ones that could be emptied.
 	Removable     *LabelSelector `protobuf:"bytes,5,opt,name=removable,proto3" json:"removable,omitempty"`

@@ -124,6 +124,8 @@ func (s *scope) censorPlacement(p *pb.Placement) *pb.Placement {
 		p.Eviction.Message = "another pod needs its room"
 	case pb.EvictionReason_EVICTION_REASON_GROUP_BROKEN:
 		p.Eviction.Message = "its group has fallen below its minimum"
+	case pb.EvictionReason_EVICTION_REASON_MOVED:
+		p.Eviction.Message, p.Eviction.Destination = "it is being moved", ""
 	default:
 	}
 	return p

@@ -121,6 +121,10 @@ from berth.v1.group_pb2 import (
     GROUP_STATE_BROKEN as GROUP_STATE_BROKEN,
     GROUP_STATE_STOPPING as GROUP_STATE_STOPPING,
 )
+from berth.v1.move_pb2 import (
+    PodMove as PodMove,
+    MovePodsRequest as MovePodsRequest,
+)
 from berth.v1.node_pb2 import (
     NodeSpec as NodeSpec,
     PortRange as PortRange,
@@ -171,6 +175,21 @@ from berth.v1.node_service_pb2 import (
     MOVE_STATE_BLOCKED as MOVE_STATE_BLOCKED,
     MOVE_STATE_STAYS as MOVE_STATE_STAYS,
 )
+from berth.v1.overview_pb2 import (
+    GetOverviewRequest as GetOverviewRequest,
+    GetOverviewResponse as GetOverviewResponse,
+    ResourceTotal as ResourceTotal,
+    ZoneOverview as ZoneOverview,
+    CauseCount as CauseCount,
+    WaitingPods as WaitingPods,
+    ActivityPeriod as ActivityPeriod,
+    NodeCondition as NodeCondition,
+    NODE_CONDITION_UNSPECIFIED as NODE_CONDITION_UNSPECIFIED,
+    NODE_CONDITION_CORDONED as NODE_CONDITION_CORDONED,
+    NODE_CONDITION_DRAINING as NODE_CONDITION_DRAINING,
+    NODE_CONDITION_TROUBLED as NODE_CONDITION_TROUBLED,
+    NODE_CONDITION_SILENT as NODE_CONDITION_SILENT,
+)
 from berth.v1.placement_service_pb2 import (
     WatchPlacementsRequest as WatchPlacementsRequest,
     WatchPlacementsResponse as WatchPlacementsResponse,
@@ -197,6 +216,56 @@ from berth.v1.placement_service_pb2 import (
     REMOVAL_REASON_NOT_PLACED as REMOVAL_REASON_NOT_PLACED,
     REMOVAL_REASON_WAIT_DEADLINE as REMOVAL_REASON_WAIT_DEADLINE,
     REMOVAL_REASON_NOT_LISTED as REMOVAL_REASON_NOT_LISTED,
+)
+from berth.v1.plan_capacity_pb2 import (
+    EstimateCapacityRequest as EstimateCapacityRequest,
+    EstimateCapacityResponse as EstimateCapacityResponse,
+    CapacityLimit as CapacityLimit,
+    NodeCapacity as NodeCapacity,
+)
+from berth.v1.plan_demand_pb2 import (
+    GetDemandRequest as GetDemandRequest,
+    NodeType as NodeType,
+    NodeLocation as NodeLocation,
+    ComingNode as ComingNode,
+    GetDemandResponse as GetDemandResponse,
+    PodShape as PodShape,
+    WaitingShape as WaitingShape,
+    Purchase as Purchase,
+    UnmetShape as UnmetShape,
+    IdleNode as IdleNode,
+    EmptiableNode as EmptiableNode,
+    DemandOmissions as DemandOmissions,
+    UnmetCause as UnmetCause,
+    UNMET_CAUSE_UNSPECIFIED as UNMET_CAUSE_UNSPECIFIED,
+    UNMET_CAUSE_GATED as UNMET_CAUSE_GATED,
+    UNMET_CAUSE_HELD as UNMET_CAUSE_HELD,
+    UNMET_CAUSE_QUOTA as UNMET_CAUSE_QUOTA,
+    UNMET_CAUSE_GROUP as UNMET_CAUSE_GROUP,
+    UNMET_CAUSE_NOMINATED as UNMET_CAUSE_NOMINATED,
+    UNMET_CAUSE_NO_TYPE_FITS as UNMET_CAUSE_NO_TYPE_FITS,
+    UNMET_CAUSE_MAX_REACHED as UNMET_CAUSE_MAX_REACHED,
+    UNMET_CAUSE_CONSTRAINTS as UNMET_CAUSE_CONSTRAINTS,
+    UNMET_CAUSE_NEXT_ROUND as UNMET_CAUSE_NEXT_ROUND,
+)
+from berth.v1.plan_rebalance_pb2 import (
+    PlanRebalanceRequest as PlanRebalanceRequest,
+    EmptyNodesGoal as EmptyNodesGoal,
+    RestoreSpreadGoal as RestoreSpreadGoal,
+    MakeRoomGoal as MakeRoomGoal,
+    PlanRebalanceResponse as PlanRebalanceResponse,
+    PlannedMove as PlannedMove,
+    Shortfall as Shortfall,
+)
+from berth.v1.plan_service_pb2 import (
+)
+from berth.v1.plan_simulation_pb2 import (
+    SimulateRequest as SimulateRequest,
+    SimulateResponse as SimulateResponse,
+    SimulationCounts as SimulationCounts,
+    SimulatedPlacement as SimulatedPlacement,
+    SimulatedEviction as SimulatedEviction,
+    SimulatedWait as SimulatedWait,
 )
 from berth.v1.pod_pb2 import (
     PodSpec as PodSpec,
@@ -231,6 +300,7 @@ from berth.v1.pod_pb2 import (
     EVICTION_REASON_RECLAIMED as EVICTION_REASON_RECLAIMED,
     EVICTION_REASON_GROUP_BROKEN as EVICTION_REASON_GROUP_BROKEN,
     EVICTION_REASON_DEVICE_UNHEALTHY as EVICTION_REASON_DEVICE_UNHEALTHY,
+    EVICTION_REASON_MOVED as EVICTION_REASON_MOVED,
     PendingCause as PendingCause,
     PENDING_CAUSE_UNSPECIFIED as PENDING_CAUSE_UNSPECIFIED,
     PENDING_CAUSE_TURN as PENDING_CAUSE_TURN,
@@ -241,6 +311,42 @@ from berth.v1.pod_pb2 import (
     PENDING_CAUSE_UNSYNCED as PENDING_CAUSE_UNSYNCED,
     PENDING_CAUSE_QUOTA as PENDING_CAUSE_QUOTA,
     PENDING_CAUSE_GROUP as PENDING_CAUSE_GROUP,
+)
+from berth.v1.pod_history_pb2 import (
+    PodHistory as PodHistory,
+    PodEvent as PodEvent,
+    Decision as Decision,
+    ResourceScores as ResourceScores,
+    PodEventKind as PodEventKind,
+    POD_EVENT_KIND_UNSPECIFIED as POD_EVENT_KIND_UNSPECIFIED,
+    POD_EVENT_KIND_SUBMITTED as POD_EVENT_KIND_SUBMITTED,
+    POD_EVENT_KIND_UNGATED as POD_EVENT_KIND_UNGATED,
+    POD_EVENT_KIND_NOMINATED as POD_EVENT_KIND_NOMINATED,
+    POD_EVENT_KIND_ROOM_SET_ASIDE as POD_EVENT_KIND_ROOM_SET_ASIDE,
+    POD_EVENT_KIND_ROOM_WITHDRAWN as POD_EVENT_KIND_ROOM_WITHDRAWN,
+    POD_EVENT_KIND_ASSIGNED as POD_EVENT_KIND_ASSIGNED,
+    POD_EVENT_KIND_ADOPTED as POD_EVENT_KIND_ADOPTED,
+    POD_EVENT_KIND_CONFIRMED as POD_EVENT_KIND_CONFIRMED,
+    POD_EVENT_KIND_REJECTED as POD_EVENT_KIND_REJECTED,
+    POD_EVENT_KIND_EVICTING as POD_EVENT_KIND_EVICTING,
+    POD_EVENT_KIND_REFUSED as POD_EVENT_KIND_REFUSED,
+    POD_EVENT_KIND_STOPPED as POD_EVENT_KIND_STOPPED,
+    POD_EVENT_KIND_LOST as POD_EVENT_KIND_LOST,
+    POD_EVENT_KIND_RESIZING as POD_EVENT_KIND_RESIZING,
+    POD_EVENT_KIND_RESIZED as POD_EVENT_KIND_RESIZED,
+    POD_EVENT_KIND_OVERDUE as POD_EVENT_KIND_OVERDUE,
+    POD_EVENT_KIND_RELEASED as POD_EVENT_KIND_RELEASED,
+    POD_EVENT_KIND_DROPPED as POD_EVENT_KIND_DROPPED,
+    Choice as Choice,
+    CHOICE_UNSPECIFIED as CHOICE_UNSPECIFIED,
+    CHOICE_BEST_SCORE as CHOICE_BEST_SCORE,
+    CHOICE_NAMED as CHOICE_NAMED,
+    CHOICE_PREFERRED as CHOICE_PREFERRED,
+    CHOICE_ROOM_KEPT as CHOICE_ROOM_KEPT,
+    CHOICE_MOVED as CHOICE_MOVED,
+    CHOICE_LAST_RESORT as CHOICE_LAST_RESORT,
+    CHOICE_WITH_GROUP as CHOICE_WITH_GROUP,
+    CHOICE_NEAR_GROUP as CHOICE_NEAR_GROUP,
 )
 from berth.v1.pod_service_pb2 import (
     PodResult as PodResult,
@@ -263,6 +369,7 @@ from berth.v1.pod_service_pb2 import (
     OwnerResult as OwnerResult,
     ReleaseOwnersRequest as ReleaseOwnersRequest,
     ReleaseOwnersResponse as ReleaseOwnersResponse,
+    MovePodsResponse as MovePodsResponse,
     GetPodRequest as GetPodRequest,
     GetPodResponse as GetPodResponse,
     PodFilter as PodFilter,

@@ -36,6 +36,10 @@ class ClusterService:
         "Returns a cluster's settings and size."
         return await stubs.call(self._connection, methods.GET_CLUSTER, request, timeout)
 
+    async def get_overview(self, request: pb.GetOverviewRequest, /, *, timeout: Seconds | None = None) -> pb.GetOverviewResponse:
+        'Sums a cluster up for a display: how full each node is, why pods wait, and recent placements.'
+        return await stubs.call(self._connection, methods.GET_OVERVIEW, request, timeout)
+
     async def update_cluster(self, request: pb.UpdateClusterRequest, /, *, timeout: Seconds | None = None) -> pb.UpdateClusterResponse:
         'Changes the settings that are set in the request, and leaves the others.'
         return await stubs.call(self._connection, methods.UPDATE_CLUSTER, request, timeout)
@@ -143,6 +147,27 @@ class PlacementService:
         return await stubs.call(self._connection, methods.LIST_ENDPOINTS, request, timeout)
 
 
+class PlanService:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def simulate(self, request: pb.SimulateRequest, /, *, timeout: Seconds | None = None) -> pb.SimulateResponse:
+        'Makes some changes, and lets the scheduler answer them until nothing more moves.'
+        return await stubs.call(self._connection, methods.SIMULATE, request, timeout)
+
+    async def estimate_capacity(self, request: pb.EstimateCapacityRequest, /, *, timeout: Seconds | None = None) -> pb.EstimateCapacityResponse:
+        'Counts how many more of a pod or a group fit without evicting anything, and says what runs out.'
+        return await stubs.call(self._connection, methods.ESTIMATE_CAPACITY, request, timeout)
+
+    async def plan_rebalance(self, request: pb.PlanRebalanceRequest, /, *, timeout: Seconds | None = None) -> pb.PlanRebalanceResponse:
+        'Finds a few moves that empty nodes, restore spread or make room for a pod. MovePods carries them out.'
+        return await stubs.call(self._connection, methods.PLAN_REBALANCE, request, timeout)
+
+    async def get_demand(self, request: pb.GetDemandRequest, /, *, timeout: Seconds | None = None) -> pb.GetDemandResponse:
+        'Says what is waiting, which nodes to buy for it, and which nodes can be spared.'
+        return await stubs.call(self._connection, methods.GET_DEMAND, request, timeout)
+
+
 class PodService:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -171,8 +196,12 @@ class PodService:
         'Releases every pod beneath an owner.'
         return await stubs.call(self._connection, methods.RELEASE_OWNERS, request, timeout)
 
+    async def move_pods(self, request: pb.MovePodsRequest, /, *, timeout: Seconds | None = None) -> pb.MovePodsResponse:
+        'Evicts pods, and holds room for each on the node that it is to go to.'
+        return await stubs.call(self._connection, methods.MOVE_PODS, request, timeout)
+
     async def get_pod(self, request: pb.GetPodRequest, /, *, timeout: Seconds | None = None) -> pb.GetPodResponse:
-        'Returns one pod.'
+        'Returns one pod and, on request, what happened to it.'
         return await stubs.call(self._connection, methods.GET_POD, request, timeout)
 
     async def list_pods(self, request: pb.ListPodsRequest, /, *, timeout: Seconds | None = None) -> pb.ListPodsResponse:
@@ -202,5 +231,6 @@ class Stubs:
         self.clusters = ClusterService(connection)
         self.nodes = NodeService(connection)
         self.placements = PlacementService(connection)
+        self.plans = PlanService(connection)
         self.pods = PodService(connection)
         self.sync = SyncService(connection)

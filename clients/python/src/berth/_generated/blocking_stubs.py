@@ -37,6 +37,10 @@ class ClusterService:
         "Returns a cluster's settings and size."
         return finish(stubs.call(self._connection, methods.GET_CLUSTER, request, timeout))
 
+    def get_overview(self, request: pb.GetOverviewRequest, /, *, timeout: Seconds | None = None) -> pb.GetOverviewResponse:
+        'Sums a cluster up for a display: how full each node is, why pods wait, and recent placements.'
+        return finish(stubs.call(self._connection, methods.GET_OVERVIEW, request, timeout))
+
     def update_cluster(self, request: pb.UpdateClusterRequest, /, *, timeout: Seconds | None = None) -> pb.UpdateClusterResponse:
         'Changes the settings that are set in the request, and leaves the others.'
         return finish(stubs.call(self._connection, methods.UPDATE_CLUSTER, request, timeout))
@@ -144,6 +148,27 @@ class PlacementService:
         return finish(stubs.call(self._connection, methods.LIST_ENDPOINTS, request, timeout))
 
 
+class PlanService:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def simulate(self, request: pb.SimulateRequest, /, *, timeout: Seconds | None = None) -> pb.SimulateResponse:
+        'Makes some changes, and lets the scheduler answer them until nothing more moves.'
+        return finish(stubs.call(self._connection, methods.SIMULATE, request, timeout))
+
+    def estimate_capacity(self, request: pb.EstimateCapacityRequest, /, *, timeout: Seconds | None = None) -> pb.EstimateCapacityResponse:
+        'Counts how many more of a pod or a group fit without evicting anything, and says what runs out.'
+        return finish(stubs.call(self._connection, methods.ESTIMATE_CAPACITY, request, timeout))
+
+    def plan_rebalance(self, request: pb.PlanRebalanceRequest, /, *, timeout: Seconds | None = None) -> pb.PlanRebalanceResponse:
+        'Finds a few moves that empty nodes, restore spread or make room for a pod. MovePods carries them out.'
+        return finish(stubs.call(self._connection, methods.PLAN_REBALANCE, request, timeout))
+
+    def get_demand(self, request: pb.GetDemandRequest, /, *, timeout: Seconds | None = None) -> pb.GetDemandResponse:
+        'Says what is waiting, which nodes to buy for it, and which nodes can be spared.'
+        return finish(stubs.call(self._connection, methods.GET_DEMAND, request, timeout))
+
+
 class PodService:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -172,8 +197,12 @@ class PodService:
         'Releases every pod beneath an owner.'
         return finish(stubs.call(self._connection, methods.RELEASE_OWNERS, request, timeout))
 
+    def move_pods(self, request: pb.MovePodsRequest, /, *, timeout: Seconds | None = None) -> pb.MovePodsResponse:
+        'Evicts pods, and holds room for each on the node that it is to go to.'
+        return finish(stubs.call(self._connection, methods.MOVE_PODS, request, timeout))
+
     def get_pod(self, request: pb.GetPodRequest, /, *, timeout: Seconds | None = None) -> pb.GetPodResponse:
-        'Returns one pod.'
+        'Returns one pod and, on request, what happened to it.'
         return finish(stubs.call(self._connection, methods.GET_POD, request, timeout))
 
     def list_pods(self, request: pb.ListPodsRequest, /, *, timeout: Seconds | None = None) -> pb.ListPodsResponse:
@@ -203,5 +232,6 @@ class Stubs:
         self.clusters = ClusterService(connection)
         self.nodes = NodeService(connection)
         self.placements = PlacementService(connection)
+        self.plans = PlanService(connection)
         self.pods = PodService(connection)
         self.sync = SyncService(connection)

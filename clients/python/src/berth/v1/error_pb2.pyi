@@ -57,7 +57,7 @@ class _ErrorReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._En
     A write may or may not have happened; retry it.
     """
     ERROR_REASON_NO_ROOM: _ErrorReason.ValueType  # 16
-    """The pod's node has no room for its new size."""
+    """The pod's node has no room for its new size, or the destination of its move none for the pod."""
     ERROR_REASON_IN_USE: _ErrorReason.ValueType  # 17
     """It cannot be removed or changed while something uses it."""
     ERROR_REASON_REVISION_TOO_OLD: _ErrorReason.ValueType  # 18
@@ -119,7 +119,7 @@ ERROR_REASON_UNAVAILABLE: ErrorReason.ValueType  # 15
 A write may or may not have happened; retry it.
 """
 ERROR_REASON_NO_ROOM: ErrorReason.ValueType  # 16
-"""The pod's node has no room for its new size."""
+"""The pod's node has no room for its new size, or the destination of its move none for the pod."""
 ERROR_REASON_IN_USE: ErrorReason.ValueType  # 17
 """It cannot be removed or changed while something uses it."""
 ERROR_REASON_REVISION_TOO_OLD: ErrorReason.ValueType  # 18

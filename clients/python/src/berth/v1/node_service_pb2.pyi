@@ -262,19 +262,25 @@ class NodeRemoval(google.protobuf.message.Message):
 
     NODE_FIELD_NUMBER: builtins.int
     EXPECTED_VERSION_FIELD_NUMBER: builtins.int
+    IF_EMPTY_FIELD_NUMBER: builtins.int
     @property
     def node(self) -> berth.v1.node_pb2.NodeRef:
         """The node."""
     expected_version: builtins.int
     """If not zero, the removal fails unless the node has this version."""
+    if_empty: builtins.bool
+    """The removal fails with IN_USE if the node holds a pod, or room is kept on it for one. Pods that
+    belong to the node, as a DaemonSet's do, do not count.
+    """
     def __init__(
         self,
         *,
         node: berth.v1.node_pb2.NodeRef | None = ...,
         expected_version: builtins.int = ...,
+        if_empty: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["node", b"node"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["expected_version", b"expected_version", "node", b"node"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["expected_version", b"expected_version", "if_empty", b"if_empty", "node", b"node"]) -> None: ...
 
 global___NodeRemoval = NodeRemoval
 

@@ -118,6 +118,8 @@ class _EvictionReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper.
     """Its group has fallen below its minimum, and stops whole."""
     EVICTION_REASON_DEVICE_UNHEALTHY: _EvictionReason.ValueType  # 10
     """A device that it holds has turned unhealthy."""
+    EVICTION_REASON_MOVED: _EvictionReason.ValueType  # 11
+    """MovePods is moving it to another node. Report it stopped, and it is placed there."""
 
 class EvictionReason(_EvictionReason, metaclass=_EvictionReasonEnumTypeWrapper):
     """EvictionReason is why berth asks a pod to stop."""
@@ -144,6 +146,8 @@ EVICTION_REASON_GROUP_BROKEN: EvictionReason.ValueType  # 9
 """Its group has fallen below its minimum, and stops whole."""
 EVICTION_REASON_DEVICE_UNHEALTHY: EvictionReason.ValueType  # 10
 """A device that it holds has turned unhealthy."""
+EVICTION_REASON_MOVED: EvictionReason.ValueType  # 11
+"""MovePods is moving it to another node. Report it stopped, and it is placed there."""
 global___EvictionReason = EvictionReason
 
 class _PendingCause:
@@ -621,6 +625,7 @@ class Eviction(google.protobuf.message.Message):
     REASON_FIELD_NUMBER: builtins.int
     MESSAGE_FIELD_NUMBER: builtins.int
     DEADLINE_FIELD_NUMBER: builtins.int
+    DESTINATION_FIELD_NUMBER: builtins.int
     id: builtins.int
     """Names this request in a refusal."""
     reason: global___EvictionReason.ValueType
@@ -630,6 +635,8 @@ class Eviction(google.protobuf.message.Message):
     @property
     def deadline(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When the pod's grace period ends."""
+    destination: builtins.str
+    """For a pod that is being moved: the node on which room is held for it, for as long as it is."""
     def __init__(
         self,
         *,
@@ -637,9 +644,10 @@ class Eviction(google.protobuf.message.Message):
         reason: global___EvictionReason.ValueType = ...,
         message: builtins.str = ...,
         deadline: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        destination: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["deadline", b"deadline"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["deadline", b"deadline", "id", b"id", "message", b"message", "reason", b"reason"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["deadline", b"deadline", "destination", b"destination", "id", b"id", "message", b"message", "reason", b"reason"]) -> None: ...
 
 global___Eviction = Eviction
 

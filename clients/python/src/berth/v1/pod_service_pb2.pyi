@@ -4,6 +4,7 @@ isort:skip_file
 """
 import berth.v1.error_pb2
 import berth.v1.group_pb2
+import berth.v1.pod_history_pb2
 import berth.v1.pod_pb2
 import berth.v1.selector_pb2
 import builtins
@@ -694,6 +695,29 @@ class ReleaseOwnersResponse(google.protobuf.message.Message):
 global___ReleaseOwnersResponse = ReleaseOwnersResponse
 
 @typing_extensions.final
+class MovePodsResponse(google.protobuf.message.Message):
+    """The response of MovePods."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: builtins.int
+    RESULTS_FIELD_NUMBER: builtins.int
+    revision: builtins.int
+    """The revision that the results describe."""
+    @property
+    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PodResult]:
+        """One for each item, in order."""
+    def __init__(
+        self,
+        *,
+        revision: builtins.int = ...,
+        results: collections.abc.Iterable[global___PodResult] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["results", b"results", "revision", b"revision"]) -> None: ...
+
+global___MovePodsResponse = MovePodsResponse
+
+@typing_extensions.final
 class GetPodRequest(google.protobuf.message.Message):
     """The request of GetPod."""
 
@@ -701,19 +725,23 @@ class GetPodRequest(google.protobuf.message.Message):
 
     CLUSTER_FIELD_NUMBER: builtins.int
     POD_FIELD_NUMBER: builtins.int
+    HISTORY_FIELD_NUMBER: builtins.int
     cluster: builtins.str
     """Empty means `default`."""
     @property
     def pod(self) -> berth.v1.pod_pb2.PodRef:
         """The pod."""
+    history: builtins.bool
+    """Also tell what happened to it. A pod that has recently gone is then found too."""
     def __init__(
         self,
         *,
         cluster: builtins.str = ...,
         pod: berth.v1.pod_pb2.PodRef | None = ...,
+        history: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["pod", b"pod"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["cluster", b"cluster", "pod", b"pod"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["cluster", b"cluster", "history", b"history", "pod", b"pod"]) -> None: ...
 
 global___GetPodRequest = GetPodRequest
 
@@ -725,19 +753,24 @@ class GetPodResponse(google.protobuf.message.Message):
 
     REVISION_FIELD_NUMBER: builtins.int
     POD_FIELD_NUMBER: builtins.int
+    HISTORY_FIELD_NUMBER: builtins.int
     revision: builtins.int
     """The revision that was read."""
     @property
     def pod(self) -> berth.v1.pod_pb2.Pod:
-        """The pod."""
+        """The pod. It is unset if the pod has gone, and only its history is left."""
+    @property
+    def history(self) -> berth.v1.pod_history_pb2.PodHistory:
+        """What happened to it, if that was asked for."""
     def __init__(
         self,
         *,
         revision: builtins.int = ...,
         pod: berth.v1.pod_pb2.Pod | None = ...,
+        history: berth.v1.pod_history_pb2.PodHistory | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["pod", b"pod"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["pod", b"pod", "revision", b"revision"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["history", b"history", "pod", b"pod"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["history", b"history", "pod", b"pod", "revision", b"revision"]) -> None: ...
 
 global___GetPodResponse = GetPodResponse
 

@@ -175,7 +175,7 @@ export enum ErrorReason {
   UNAVAILABLE = 15,
 
   /**
-   * The pod's node has no room for its new size.
+   * The pod's node has no room for its new size, or the destination of its move none for the pod.
    *
    * @generated from enum value: ERROR_REASON_NO_ROOM = 16;
    */

@@ -8,8 +8,12 @@ import type { ItemError } from "./error_pb.js";
 import { file_berth_v1_error } from "./error_pb.js";
 import type { Group } from "./group_pb.js";
 import { file_berth_v1_group } from "./group_pb.js";
+import type { MovePodsRequestSchema } from "./move_pb.js";
+import { file_berth_v1_move } from "./move_pb.js";
 import type { Placement, Pod, PodRef, PodSpec, PodState } from "./pod_pb.js";
 import { file_berth_v1_pod } from "./pod_pb.js";
+import type { PodHistory } from "./pod_history_pb.js";
+import { file_berth_v1_pod_history } from "./pod_history_pb.js";
 import type { LabelSelector } from "./selector_pb.js";
 import { file_berth_v1_selector } from "./selector_pb.js";
 import type { Duration } from "@bufbuild/protobuf/wkt";
@@ -20,7 +24,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/pod_service.proto.
  */
 export const file_berth_v1_pod_service: GenFile = /*@__PURE__*/
-  fileDesc("ChpiZXJ0aC92MS9wb2Rfc2VydmljZS5wcm90bxIIYmVydGgudjEieQoJUG9kUmVzdWx0EiIKBWVycm9yGAEgASgLMhMuYmVydGgudjEuSXRlbUVycm9yEiYKCXBsYWNlbWVudBgCIAEoCzITLmJlcnRoLnYxLlBsYWNlbWVudBIPCgdjaGFuZ2VkGAMgASgIEg8KB2NyZWF0ZWQYBCABKAgiVQoRU3VibWl0UG9kc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIfCgRwb2RzGAIgAygLMhEuYmVydGgudjEuUG9kU3BlYxIOCgZzb3VyY2UYAyABKAkiTAoSU3VibWl0UG9kc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiQKB3Jlc3VsdHMYAiADKAsyEy5iZXJ0aC52MS5Qb2RSZXN1bHQidAoKUG9kVG9QbGFjZRIeCgNwb2QYASABKAsyES5iZXJ0aC52MS5Qb2RTcGVjEh4KFnJlamVjdGVkX2Fzc2lnbm1lbnRfaWQYAiABKAMSJgoJcmVqZWN0aW9uGAMgASgLMhMuYmVydGgudjEuUmVqZWN0aW9uIoEBChBQbGFjZVBvZHNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSIwoFaXRlbXMYAiADKAsyFC5iZXJ0aC52MS5Qb2RUb1BsYWNlEicKBHdhaXQYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDgoGc291cmNlGAQgASgJIksKEVBsYWNlUG9kc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiQKB3Jlc3VsdHMYAiADKAsyEy5iZXJ0aC52MS5Qb2RSZXN1bHQi2gMKCVBvZFVwZGF0ZRIdCgNwb2QYASABKAsyEC5iZXJ0aC52MS5Qb2RSZWYSGAoQZXhwZWN0ZWRfdmVyc2lvbhgCIAEoAxI2CgpzZXRfbGFiZWxzGAMgAygLMiIuYmVydGgudjEuUG9kVXBkYXRlLlNldExhYmVsc0VudHJ5EhUKDXJlbW92ZV9sYWJlbHMYBCADKAkSFQoIcHJpb3JpdHkYBSABKAVIAIgBARIRCglhZGRfZ2F0ZXMYBiADKAkSFAoMcmVtb3ZlX2dhdGVzGAcgAygJEjoKDHNldF9yZXF1ZXN0cxgIIAMoCzIkLmJlcnRoLnYxLlBvZFVwZGF0ZS5TZXRSZXF1ZXN0c0VudHJ5EhkKDGRvX25vdF9ldmljdBgJIAEoCEgBiAEBEhkKDG1heF9wcmlvcml0eRgKIAEoBUgCiAEBGjAKDlNldExhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaMgoQU2V0UmVxdWVzdHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgsKCV9wcmlvcml0eUIPCg1fZG9fbm90X2V2aWN0Qg8KDV9tYXhfcHJpb3JpdHkiSgoRVXBkYXRlUG9kc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIkCgd1cGRhdGVzGAIgAygLMhMuYmVydGgudjEuUG9kVXBkYXRlIkwKElVwZGF0ZVBvZHNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIkCgdyZXN1bHRzGAIgAygLMhMuYmVydGgudjEuUG9kUmVzdWx0It4BCglQb2RSZXBvcnQSHQoDcG9kGAEgASgLMhAuYmVydGgudjEuUG9kUmVmEhUKDWFzc2lnbm1lbnRfaWQYAiABKAMSIgoHb3V0Y29tZRgDIAEoDjIRLmJlcnRoLnYxLk91dGNvbWUSJgoJcmVqZWN0aW9uGAQgASgLMhMuYmVydGgudjEuUmVqZWN0aW9uEhMKC2V2aWN0aW9uX2lkGAUgASgDEhEKCXJlc2l6ZV9pZBgGIAEoAxIRCglub3RfcmVhZHkYByABKAgSFAoMb25seV9vbl9ub2RlGAggASgJIkUKCVJlamVjdGlvbhInCgVjYXVzZRgBIAEoDjIYLmJlcnRoLnYxLlJlamVjdGlvbkNhdXNlEg8KB21lc3NhZ2UYAiABKAkiSgoRUmVwb3J0UG9kc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIkCgdyZXBvcnRzGAIgAygLMhMuYmVydGgudjEuUG9kUmVwb3J0IkwKElJlcG9ydFBvZHNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIkCgdyZXN1bHRzGAIgAygLMhMuYmVydGgudjEuUG9kUmVzdWx0IlsKClBvZFJlbGVhc2USHQoDcG9kGAEgASgLMhAuYmVydGgudjEuUG9kUmVmEhgKEGV4cGVjdGVkX3ZlcnNpb24YAiABKAMSFAoMb25seV9vbl9ub2RlGAMgASgJIk0KElJlbGVhc2VQb2RzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEiYKCHJlbGVhc2VzGAIgAygLMhQuYmVydGgudjEuUG9kUmVsZWFzZSJNChNSZWxlYXNlUG9kc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiQKB3Jlc3VsdHMYAiADKAsyEy5iZXJ0aC52MS5Qb2RSZXN1bHQiKwoIT3duZXJSZWYSEQoJbmFtZXNwYWNlGAEgASgJEgwKBG5hbWUYAiABKAkiQwoLT3duZXJSZXN1bHQSIgoFZXJyb3IYASABKAsyEy5iZXJ0aC52MS5JdGVtRXJyb3ISEAoIcmVsZWFzZWQYAiABKAUiSwoUUmVsZWFzZU93bmVyc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIiCgZvd25lcnMYAiADKAsyEi5iZXJ0aC52MS5Pd25lclJlZiJRChVSZWxlYXNlT3duZXJzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSJgoHcmVzdWx0cxgCIAMoCzIVLmJlcnRoLnYxLk93bmVyUmVzdWx0Ij8KDUdldFBvZFJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIdCgNwb2QYAiABKAsyEC5iZXJ0aC52MS5Qb2RSZWYiPgoOR2V0UG9kUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSGgoDcG9kGAIgASgLMg0uYmVydGgudjEuUG9kIoQBCglQb2RGaWx0ZXISEQoJbmFtZXNwYWNlGAEgASgJEikKCHNlbGVjdG9yGAIgASgLMhcuYmVydGgudjEuTGFiZWxTZWxlY3RvchIMCgRub2RlGAMgASgJEg0KBW93bmVyGAQgASgJEg0KBWdyb3VwGAUgASgJEg0KBXF1ZXVlGAYgASgJIpIBCg9MaXN0UG9kc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIjCgZmaWx0ZXIYAiABKAsyEy5iZXJ0aC52MS5Qb2RGaWx0ZXISIgoGc3RhdGVzGAMgAygOMhIuYmVydGgudjEuUG9kU3RhdGUSEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkiWgoQTGlzdFBvZHNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIbCgRwb2RzGAIgAygLMg0uYmVydGgudjEuUG9kEhcKD25leHRfcGFnZV90b2tlbhgDIAEoCSJeChFMaXN0R3JvdXBzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIRCglwYWdlX3NpemUYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCSJgChJMaXN0R3JvdXBzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSHwoGZ3JvdXBzGAIgAygLMg8uYmVydGgudjEuR3JvdXASFwoPbmV4dF9wYWdlX3Rva2VuGAMgASgJKowBCgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABITCg9PVVRDT01FX1JVTk5JTkcQARIUChBPVVRDT01FX1JFSkVDVEVEEAISEwoPT1VUQ09NRV9TVE9QUEVEEAMSEwoPT1VUQ09NRV9SRUZVU0VEEAQSEwoPT1VUQ09NRV9SRVNJWkVEEAUqjwEKDlJlamVjdGlvbkNhdXNlEh8KG1JFSkVDVElPTl9DQVVTRV9VTlNQRUNJRklFRBAAEh0KGVJFSkVDVElPTl9DQVVTRV9OT0RFX0JVU1kQARIeChpSRUpFQ1RJT05fQ0FVU0VfTk9ERV9GQVVMVBACEh0KGVJFSkVDVElPTl9DQVVTRV9QT0RfRkFVTFQQAzKjBQoKUG9kU2VydmljZRJHCgpTdWJtaXRQb2RzEhsuYmVydGgudjEuU3VibWl0UG9kc1JlcXVlc3QaHC5iZXJ0aC52MS5TdWJtaXRQb2RzUmVzcG9uc2USRAoJUGxhY2VQb2RzEhouYmVydGgudjEuUGxhY2VQb2RzUmVxdWVzdBobLmJlcnRoLnYxLlBsYWNlUG9kc1Jlc3BvbnNlEkcKClVwZGF0ZVBvZHMSGy5iZXJ0aC52MS5VcGRhdGVQb2RzUmVxdWVzdBocLmJlcnRoLnYxLlVwZGF0ZVBvZHNSZXNwb25zZRJHCgpSZXBvcnRQb2RzEhsuYmVydGgudjEuUmVwb3J0UG9kc1JlcXVlc3QaHC5iZXJ0aC52MS5SZXBvcnRQb2RzUmVzcG9uc2USSgoLUmVsZWFzZVBvZHMSHC5iZXJ0aC52MS5SZWxlYXNlUG9kc1JlcXVlc3QaHS5iZXJ0aC52MS5SZWxlYXNlUG9kc1Jlc3BvbnNlElAKDVJlbGVhc2VPd25lcnMSHi5iZXJ0aC52MS5SZWxlYXNlT3duZXJzUmVxdWVzdBofLmJlcnRoLnYxLlJlbGVhc2VPd25lcnNSZXNwb25zZRJACgZHZXRQb2QSFy5iZXJ0aC52MS5HZXRQb2RSZXF1ZXN0GhguYmVydGgudjEuR2V0UG9kUmVzcG9uc2UiA5ACARJGCghMaXN0UG9kcxIZLmJlcnRoLnYxLkxpc3RQb2RzUmVxdWVzdBoaLmJlcnRoLnYxLkxpc3RQb2RzUmVzcG9uc2UiA5ACARJMCgpMaXN0R3JvdXBzEhsuYmVydGgudjEuTGlzdEdyb3Vwc1JlcXVlc3QaHC5iZXJ0aC52MS5MaXN0R3JvdXBzUmVzcG9uc2UiA5ACAUI3WjVnaXRodWIuY29tL2JlcnRoLXNjaGVkdWxlci9iZXJ0aC9nZW4vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_error, file_berth_v1_group, file_berth_v1_pod, file_berth_v1_selector, file_google_protobuf_duration]);
+  fileDesc("ChpiZXJ0aC92MS9wb2Rfc2VydmljZS5wcm90bxIIYmVydGgudjEieQoJUG9kUmVzdWx0EiIKBWVycm9yGAEgASgLMhMuYmVydGgudjEuSXRlbUVycm9yEiYKCXBsYWNlbWVudBgCIAEoCzITLmJlcnRoLnYxLlBsYWNlbWVudBIPCgdjaGFuZ2VkGAMgASgIEg8KB2NyZWF0ZWQYBCABKAgiVQoRU3VibWl0UG9kc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIfCgRwb2RzGAIgAygLMhEuYmVydGgudjEuUG9kU3BlYxIOCgZzb3VyY2UYAyABKAkiTAoSU3VibWl0UG9kc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiQKB3Jlc3VsdHMYAiADKAsyEy5iZXJ0aC52MS5Qb2RSZXN1bHQidAoKUG9kVG9QbGFjZRIeCgNwb2QYASABKAsyES5iZXJ0aC52MS5Qb2RTcGVjEh4KFnJlamVjdGVkX2Fzc2lnbm1lbnRfaWQYAiABKAMSJgoJcmVqZWN0aW9uGAMgASgLMhMuYmVydGgudjEuUmVqZWN0aW9uIoEBChBQbGFjZVBvZHNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSIwoFaXRlbXMYAiADKAsyFC5iZXJ0aC52MS5Qb2RUb1BsYWNlEicKBHdhaXQYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDgoGc291cmNlGAQgASgJIksKEVBsYWNlUG9kc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiQKB3Jlc3VsdHMYAiADKAsyEy5iZXJ0aC52MS5Qb2RSZXN1bHQi2gMKCVBvZFVwZGF0ZRIdCgNwb2QYASABKAsyEC5iZXJ0aC52MS5Qb2RSZWYSGAoQZXhwZWN0ZWRfdmVyc2lvbhgCIAEoAxI2CgpzZXRfbGFiZWxzGAMgAygLMiIuYmVydGgudjEuUG9kVXBkYXRlLlNldExhYmVsc0VudHJ5EhUKDXJlbW92ZV9sYWJlbHMYBCADKAkSFQoIcHJpb3JpdHkYBSABKAVIAIgBARIRCglhZGRfZ2F0ZXMYBiADKAkSFAoMcmVtb3ZlX2dhdGVzGAcgAygJEjoKDHNldF9yZXF1ZXN0cxgIIAMoCzIkLmJlcnRoLnYxLlBvZFVwZGF0ZS5TZXRSZXF1ZXN0c0VudHJ5EhkKDGRvX25vdF9ldmljdBgJIAEoCEgBiAEBEhkKDG1heF9wcmlvcml0eRgKIAEoBUgCiAEBGjAKDlNldExhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaMgoQU2V0UmVxdWVzdHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgsKCV9wcmlvcml0eUIPCg1fZG9fbm90X2V2aWN0Qg8KDV9tYXhfcHJpb3JpdHkiSgoRVXBkYXRlUG9kc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIkCgd1cGRhdGVzGAIgAygLMhMuYmVydGgudjEuUG9kVXBkYXRlIkwKElVwZGF0ZVBvZHNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIkCgdyZXN1bHRzGAIgAygLMhMuYmVydGgudjEuUG9kUmVzdWx0It4BCglQb2RSZXBvcnQSHQoDcG9kGAEgASgLMhAuYmVydGgudjEuUG9kUmVmEhUKDWFzc2lnbm1lbnRfaWQYAiABKAMSIgoHb3V0Y29tZRgDIAEoDjIRLmJlcnRoLnYxLk91dGNvbWUSJgoJcmVqZWN0aW9uGAQgASgLMhMuYmVydGgudjEuUmVqZWN0aW9uEhMKC2V2aWN0aW9uX2lkGAUgASgDEhEKCXJlc2l6ZV9pZBgGIAEoAxIRCglub3RfcmVhZHkYByABKAgSFAoMb25seV9vbl9ub2RlGAggASgJIkUKCVJlamVjdGlvbhInCgVjYXVzZRgBIAEoDjIYLmJlcnRoLnYxLlJlamVjdGlvbkNhdXNlEg8KB21lc3NhZ2UYAiABKAkiSgoRUmVwb3J0UG9kc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIkCgdyZXBvcnRzGAIgAygLMhMuYmVydGgudjEuUG9kUmVwb3J0IkwKElJlcG9ydFBvZHNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIkCgdyZXN1bHRzGAIgAygLMhMuYmVydGgudjEuUG9kUmVzdWx0IlsKClBvZFJlbGVhc2USHQoDcG9kGAEgASgLMhAuYmVydGgudjEuUG9kUmVmEhgKEGV4cGVjdGVkX3ZlcnNpb24YAiABKAMSFAoMb25seV9vbl9ub2RlGAMgASgJIk0KElJlbGVhc2VQb2RzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEiYKCHJlbGVhc2VzGAIgAygLMhQuYmVydGgudjEuUG9kUmVsZWFzZSJNChNSZWxlYXNlUG9kc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiQKB3Jlc3VsdHMYAiADKAsyEy5iZXJ0aC52MS5Qb2RSZXN1bHQiKwoIT3duZXJSZWYSEQoJbmFtZXNwYWNlGAEgASgJEgwKBG5hbWUYAiABKAkiQwoLT3duZXJSZXN1bHQSIgoFZXJyb3IYASABKAsyEy5iZXJ0aC52MS5JdGVtRXJyb3ISEAoIcmVsZWFzZWQYAiABKAUiSwoUUmVsZWFzZU93bmVyc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIiCgZvd25lcnMYAiADKAsyEi5iZXJ0aC52MS5Pd25lclJlZiJRChVSZWxlYXNlT3duZXJzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSJgoHcmVzdWx0cxgCIAMoCzIVLmJlcnRoLnYxLk93bmVyUmVzdWx0IkoKEE1vdmVQb2RzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSJAoHcmVzdWx0cxgCIAMoCzITLmJlcnRoLnYxLlBvZFJlc3VsdCJQCg1HZXRQb2RSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSHQoDcG9kGAIgASgLMhAuYmVydGgudjEuUG9kUmVmEg8KB2hpc3RvcnkYAyABKAgiZQoOR2V0UG9kUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSGgoDcG9kGAIgASgLMg0uYmVydGgudjEuUG9kEiUKB2hpc3RvcnkYAyABKAsyFC5iZXJ0aC52MS5Qb2RIaXN0b3J5IoQBCglQb2RGaWx0ZXISEQoJbmFtZXNwYWNlGAEgASgJEikKCHNlbGVjdG9yGAIgASgLMhcuYmVydGgudjEuTGFiZWxTZWxlY3RvchIMCgRub2RlGAMgASgJEg0KBW93bmVyGAQgASgJEg0KBWdyb3VwGAUgASgJEg0KBXF1ZXVlGAYgASgJIpIBCg9MaXN0UG9kc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIjCgZmaWx0ZXIYAiABKAsyEy5iZXJ0aC52MS5Qb2RGaWx0ZXISIgoGc3RhdGVzGAMgAygOMhIuYmVydGgudjEuUG9kU3RhdGUSEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkiWgoQTGlzdFBvZHNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIbCgRwb2RzGAIgAygLMg0uYmVydGgudjEuUG9kEhcKD25leHRfcGFnZV90b2tlbhgDIAEoCSJeChFMaXN0R3JvdXBzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIRCglwYWdlX3NpemUYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCSJgChJMaXN0R3JvdXBzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSHwoGZ3JvdXBzGAIgAygLMg8uYmVydGgudjEuR3JvdXASFwoPbmV4dF9wYWdlX3Rva2VuGAMgASgJKowBCgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABITCg9PVVRDT01FX1JVTk5JTkcQARIUChBPVVRDT01FX1JFSkVDVEVEEAISEwoPT1VUQ09NRV9TVE9QUEVEEAMSEwoPT1VUQ09NRV9SRUZVU0VEEAQSEwoPT1VUQ09NRV9SRVNJWkVEEAUqjwEKDlJlamVjdGlvbkNhdXNlEh8KG1JFSkVDVElPTl9DQVVTRV9VTlNQRUNJRklFRBAAEh0KGVJFSkVDVElPTl9DQVVTRV9OT0RFX0JVU1kQARIeChpSRUpFQ1RJT05fQ0FVU0VfTk9ERV9GQVVMVBACEh0KGVJFSkVDVElPTl9DQVVTRV9QT0RfRkFVTFQQAzLmBQoKUG9kU2VydmljZRJHCgpTdWJtaXRQb2RzEhsuYmVydGgudjEuU3VibWl0UG9kc1JlcXVlc3QaHC5iZXJ0aC52MS5TdWJtaXRQb2RzUmVzcG9uc2USRAoJUGxhY2VQb2RzEhouYmVydGgudjEuUGxhY2VQb2RzUmVxdWVzdBobLmJlcnRoLnYxLlBsYWNlUG9kc1Jlc3BvbnNlEkcKClVwZGF0ZVBvZHMSGy5iZXJ0aC52MS5VcGRhdGVQb2RzUmVxdWVzdBocLmJlcnRoLnYxLlVwZGF0ZVBvZHNSZXNwb25zZRJHCgpSZXBvcnRQb2RzEhsuYmVydGgudjEuUmVwb3J0UG9kc1JlcXVlc3QaHC5iZXJ0aC52MS5SZXBvcnRQb2RzUmVzcG9uc2USSgoLUmVsZWFzZVBvZHMSHC5iZXJ0aC52MS5SZWxlYXNlUG9kc1JlcXVlc3QaHS5iZXJ0aC52MS5SZWxlYXNlUG9kc1Jlc3BvbnNlElAKDVJlbGVhc2VPd25lcnMSHi5iZXJ0aC52MS5SZWxlYXNlT3duZXJzUmVxdWVzdBofLmJlcnRoLnYxLlJlbGVhc2VPd25lcnNSZXNwb25zZRJBCghNb3ZlUG9kcxIZLmJlcnRoLnYxLk1vdmVQb2RzUmVxdWVzdBoaLmJlcnRoLnYxLk1vdmVQb2RzUmVzcG9uc2USQAoGR2V0UG9kEhcuYmVydGgudjEuR2V0UG9kUmVxdWVzdBoYLmJlcnRoLnYxLkdldFBvZFJlc3BvbnNlIgOQAgESRgoITGlzdFBvZHMSGS5iZXJ0aC52MS5MaXN0UG9kc1JlcXVlc3QaGi5iZXJ0aC52MS5MaXN0UG9kc1Jlc3BvbnNlIgOQAgESTAoKTGlzdEdyb3VwcxIbLmJlcnRoLnYxLkxpc3RHcm91cHNSZXF1ZXN0GhwuYmVydGgudjEuTGlzdEdyb3Vwc1Jlc3BvbnNlIgOQAgFCN1o1Z2l0aHViLmNvbS9iZXJ0aC1zY2hlZHVsZXIvYmVydGgvZ2VuL2JlcnRoL3YxO2JlcnRodjFiBnByb3RvMw", [file_berth_v1_error, file_berth_v1_group, file_berth_v1_move, file_berth_v1_pod, file_berth_v1_pod_history, file_berth_v1_selector, file_google_protobuf_duration]);
 
 /**
  * PodResult is the outcome of one item of a write to pods.
@@ -733,6 +737,34 @@ export const ReleaseOwnersResponseSchema: GenMessage<ReleaseOwnersResponse> = /*
   messageDesc(file_berth_v1_pod_service, 19);
 
 /**
+ * The response of MovePods.
+ *
+ * @generated from message berth.v1.MovePodsResponse
+ */
+export type MovePodsResponse = Message<"berth.v1.MovePodsResponse"> & {
+  /**
+   * The revision that the results describe.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * One for each item, in order.
+   *
+   * @generated from field: repeated berth.v1.PodResult results = 2;
+   */
+  results: PodResult[];
+};
+
+/**
+ * Describes the message berth.v1.MovePodsResponse.
+ * Use `create(MovePodsResponseSchema)` to create a new message.
+ */
+export const MovePodsResponseSchema: GenMessage<MovePodsResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_pod_service, 20);
+
+/**
  * The request of GetPod.
  *
  * @generated from message berth.v1.GetPodRequest
@@ -751,6 +783,13 @@ export type GetPodRequest = Message<"berth.v1.GetPodRequest"> & {
    * @generated from field: berth.v1.PodRef pod = 2;
    */
   pod?: PodRef | undefined;
+
+  /**
+   * Also tell what happened to it. A pod that has recently gone is then found too.
+   *
+   * @generated from field: bool history = 3;
+   */
+  history: boolean;
 };
 
 /**
@@ -758,7 +797,7 @@ export type GetPodRequest = Message<"berth.v1.GetPodRequest"> & {
  * Use `create(GetPodRequestSchema)` to create a new message.
  */
 export const GetPodRequestSchema: GenMessage<GetPodRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_pod_service, 20);
+  messageDesc(file_berth_v1_pod_service, 21);
 
 /**
  * The response of GetPod.
@@ -774,11 +813,18 @@ export type GetPodResponse = Message<"berth.v1.GetPodResponse"> & {
   revision: bigint;
 
   /**
-   * The pod.
+   * The pod. It is unset if the pod has gone, and only its history is left.
    *
    * @generated from field: berth.v1.Pod pod = 2;
    */
   pod?: Pod | undefined;
+
+  /**
+   * What happened to it, if that was asked for.
+   *
+   * @generated from field: berth.v1.PodHistory history = 3;
+   */
+  history?: PodHistory | undefined;
 };
 
 /**
@@ -786,7 +832,7 @@ export type GetPodResponse = Message<"berth.v1.GetPodResponse"> & {
  * Use `create(GetPodResponseSchema)` to create a new message.
  */
 export const GetPodResponseSchema: GenMessage<GetPodResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_pod_service, 21);
+  messageDesc(file_berth_v1_pod_service, 22);
 
 /**
  * PodFilter picks pods. All the parts that are set must hold.
@@ -842,7 +888,7 @@ export type PodFilter = Message<"berth.v1.PodFilter"> & {
  * Use `create(PodFilterSchema)` to create a new message.
  */
 export const PodFilterSchema: GenMessage<PodFilter> = /*@__PURE__*/
-  messageDesc(file_berth_v1_pod_service, 22);
+  messageDesc(file_berth_v1_pod_service, 23);
 
 /**
  * The request of ListPods.
@@ -891,7 +937,7 @@ export type ListPodsRequest = Message<"berth.v1.ListPodsRequest"> & {
  * Use `create(ListPodsRequestSchema)` to create a new message.
  */
 export const ListPodsRequestSchema: GenMessage<ListPodsRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_pod_service, 23);
+  messageDesc(file_berth_v1_pod_service, 24);
 
 /**
  * The response of ListPods.
@@ -926,7 +972,7 @@ export type ListPodsResponse = Message<"berth.v1.ListPodsResponse"> & {
  * Use `create(ListPodsResponseSchema)` to create a new message.
  */
 export const ListPodsResponseSchema: GenMessage<ListPodsResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_pod_service, 24);
+  messageDesc(file_berth_v1_pod_service, 25);
 
 /**
  * The request of ListGroups.
@@ -968,7 +1014,7 @@ export type ListGroupsRequest = Message<"berth.v1.ListGroupsRequest"> & {
  * Use `create(ListGroupsRequestSchema)` to create a new message.
  */
 export const ListGroupsRequestSchema: GenMessage<ListGroupsRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_pod_service, 25);
+  messageDesc(file_berth_v1_pod_service, 26);
 
 /**
  * The response of ListGroups.
@@ -1003,7 +1049,7 @@ export type ListGroupsResponse = Message<"berth.v1.ListGroupsResponse"> & {
  * Use `create(ListGroupsResponseSchema)` to create a new message.
  */
 export const ListGroupsResponseSchema: GenMessage<ListGroupsResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_pod_service, 26);
+  messageDesc(file_berth_v1_pod_service, 27);
 
 /**
  * Outcome is what became of an assignment.
@@ -1172,7 +1218,17 @@ export const PodService: GenService<{
     output: typeof ReleaseOwnersResponseSchema;
   },
   /**
-   * Returns one pod.
+   * Evicts pods, and holds room for each on the node that it is to go to.
+   *
+   * @generated from rpc berth.v1.PodService.MovePods
+   */
+  movePods: {
+    methodKind: "unary";
+    input: typeof MovePodsRequestSchema;
+    output: typeof MovePodsResponseSchema;
+  },
+  /**
+   * Returns one pod and, on request, what happened to it.
    *
    * @generated from rpc berth.v1.PodService.GetPod
    */

@@ -49,8 +49,8 @@ type player struct {
 	arrived int
 	ended   int
 	endings endings
-	// busyUntil is when a pod last came or stopped waiting.
-	busyUntil time.Duration
+	// waitEnds has when each wait ended, in order.
+	waitEnds []time.Duration
 }
 
 func newPlayer(scheduler *core.Scheduler, gauge *gauge, t *trace, start model.Time) *player {
@@ -94,6 +94,11 @@ func (p *player) play(ctx context.Context, progress func(done int)) error {
 	return nil
 }
 
+// busyUntil returns when all pods had come, and all but a few stragglers had stopped waiting.
+func (p *player) busyUntil() time.Duration {
+	return max(p.lives[len(p.lives)-1].arrival, percentile(p.waitEnds, 99))
+}
+
 func (p *player) nextEvent() time.Duration {
 	next := forEver
 	if first, ok := p.firstEnding(); ok {
@@ -127,7 +132,7 @@ func (p *player) submitArrivals() error {
 	var pods []*model.Pod
 	for ; p.arrived < len(p.lives) && p.lives[p.arrived].arrival <= p.now; p.arrived++ {
 		if pod := p.lives[p.arrived].pod; pod.State == model.Pending {
-			pods, p.busyUntil = append(pods, new(*pod)), p.now
+			pods = append(pods, new(*pod))
 		}
 	}
 	badGroups := p.scheduler.CheckGroups(pods)
@@ -172,10 +177,10 @@ func (p *player) follow(changes *core.Changes) {
 		}
 		switch {
 		case change.Removal == core.RemovalWaitDeadline:
-			l.dropped, p.busyUntil = change.Message, p.now
+			l.dropped, p.waitEnds = change.Message, append(p.waitEnds, p.now)
 		case change.Removal == 0 && pod.Node != "" && !l.running:
 			l.waited += p.now - l.since
-			p.busyUntil = p.now
+			p.waitEnds = append(p.waitEnds, p.now)
 			p.run(l)
 		}
 	}

@@ -49,7 +49,7 @@ func Run(ctx context.Context, bundle *files.Bundle, options Options) (*Report, e
 		if err := p.play(ctx, func(done int) { options.Progress(int64(i*events+done), int64(len(players)*events)) }); err != nil {
 			return nil, err
 		}
-		busy, end = max(busy, p.busyUntil), max(end, p.now)
+		busy, end = max(busy, p.busyUntil()), max(end, p.now)
 	}
 	// The last pods may run on for months in an empty cluster, which would drown every mean.
 	window := cmp.Or(busy, end, time.Second)

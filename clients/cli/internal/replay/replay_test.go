@@ -89,6 +89,16 @@ pods:
 	}
 }
 
+func TestAStragglerDoesNotStretchTheCharts(t *testing.T) {
+	report := mustReplay(t, oneCore+`
+- {name: quick, replicas: 199, cpu: 1, run_time: 1}
+- {name: slow, cpu: 1, run_time: 1000h}
+- {name: straggler, cpu: 1, run_time: 1}`, Options{})
+	if report.Seconds != 198 {
+		t.Errorf("the charts cover %v seconds, want 198", report.Seconds)
+	}
+}
+
 func TestKeptNodesHaveEachSizeInProportion(t *testing.T) {
 	report := mustReplay(t, `
 nodes: [{name: small, replicas: 30, cpu: 1}, {name: large, replicas: 10, cpu: 100}]

@@ -19,7 +19,7 @@ type Report struct {
 	Endless int `json:"endless"`
 	// Resource is the one that sizes and fragmentation are measured in.
 	Resource string `json:"resource"`
-	// Seconds is the time that every Series covers: until, under all profiles, no pod comes or starts any more.
+	// Seconds is the time that every Series covers: until, under all profiles, all pods have come and 99% of waits have ended.
 	Seconds  float64   `json:"seconds"`
 	Profiles []Outcome `json:"profiles"`
 }
@@ -127,7 +127,7 @@ func (c *cohort) summary() Waits {
 }
 
 // percentile returns the least value that so many percent of the values do not exceed.
-func percentile(sorted []float64, percent int) float64 {
+func percentile[T float64 | time.Duration](sorted []T, percent int) T {
 	if len(sorted) == 0 {
 		return 0
 	}

@@ -27,7 +27,7 @@ GENERATED := gen service/internal/record/recordpb docs/reference.md
 LIBRARIES := clients/python clients/typescript
 DASHBOARD := service/internal/dashboard
 NODE_BIN  := "$(CURDIR)/clients/typescript/node_modules/.bin"
-CHECKS    := $(addprefix tools/checks/,conform packing preemption speed throughput)
+CHECKS    := $(addprefix tools/checks/,conform packing preemption queues speed throughput)
 SCRIPTS   := .ci/run tools/install/check tools/release tools/replicas
 
 # These share no memory between goroutines, or only run other programs, so the race detector would just slow them.
@@ -149,6 +149,7 @@ bench: build $(REFEREE) ## Measure speed beside kube-scheduler, and a server's t
 	tools/checks/speed $(BERTH) $(REFEREE) --seed $(SEED)
 	tools/checks/throughput $(BERTH) $(REFEREE) --seed $(SEED)
 	tools/checks/preemption $(BERTH) $(REFEREE) --seed $(SEED)
+	tools/checks/queues $(BERTH) $(REFEREE) --seed $(SEED)
 	go test ./clients/go -run '^$$' -bench Resync -benchtime 5x
 
 bench-clients: build ## Measure how fast Python and TypeScript submit and watch (needs tools)

@@ -6,6 +6,7 @@ import (
 	"github.com/berth-scheduler/berth/core/internal/cluster"
 	"github.com/berth-scheduler/berth/core/internal/nodeset"
 	"github.com/berth-scheduler/berth/core/internal/preempt"
+	"github.com/berth-scheduler/berth/core/internal/rules"
 )
 
 // A nodeCost is what clearing a node costs: the first three parts of the highest price, how many pods go, the
@@ -30,7 +31,7 @@ func (c *clearing) rankNodes(class *cluster.Class, possible nodeset.Set, trial *
 	var priced []pricedLoad
 	need := class.Load()
 	for slot := range c.promisingNodes().All() {
-		if !possible.Has(slot) {
+		if !possible.Has(slot) || rules.Copies(class, c.cluster.At(slot), true) == 0 {
 			continue
 		}
 		if bound, ok := c.bound(c.cluster.At(slot), need, &priced); ok {

@@ -28,9 +28,17 @@ type Class struct {
 	Terms []*Term
 	// Pods are those of the class that are counted on a node.
 	Pods []*Pod
+	// Kin is nil for a class that is in no queue or group, and states no duration.
+	Kin *Kin
 
 	key   string
 	users int
+}
+
+// Kin is the classes that the rules cannot tell apart, since they differ only in such things as their queues.
+type Kin struct {
+	key     string
+	classes int
 }
 
 // Need is a pod's requests, in the form that searches read.
@@ -42,6 +50,7 @@ type Need struct {
 
 type classes struct {
 	byKey   map[string]*Class
+	kins    map[string]*Kin
 	byLabel map[model.Label]*bag[*Class]
 }
 
@@ -57,12 +66,25 @@ func (c *Cluster) UseClass(namespace string, spec *model.PodSpec) *Class {
 			addTo(c.classes.byLabel, label, class)
 		}
 		c.useTerms(class)
+		c.joinKin(class)
 		for budget := range c.budgets.index.Candidates(spec.Labels) {
 			budget.cover(class)
 		}
 	}
 	class.users++
 	return class
+}
+
+func (c *Cluster) joinKin(class *Class) {
+	if spec := class.Spec; spec.Queue == "" && spec.Group == nil && spec.ExpectedDuration == 0 {
+		return
+	}
+	key := class.key[:len(c.Key("class").Text(class.Namespace).needs(class.Spec).bytes)]
+	if class.Kin = c.classes.kins[key]; class.Kin == nil {
+		class.Kin = &Kin{key: key}
+		c.classes.kins[key] = class.Kin
+	}
+	class.Kin.classes++
 }
 
 // UseAgain is UseClass for a caller that knows the class, and holds it already.
@@ -98,6 +120,11 @@ func (c *Cluster) ReleaseClass(class *Class) {
 		removeFrom(c.classes.byLabel, label, class)
 	}
 	c.releaseTerms(class)
+	if kin := class.Kin; kin != nil {
+		if kin.classes--; kin.classes == 0 {
+			delete(c.classes.kins, kin.key)
+		}
+	}
 }
 
 // mayMatch calls visit once for each class that the selector might pick, and for few others.

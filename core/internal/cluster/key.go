@@ -54,12 +54,19 @@ func (k *Key) count(n int) *Key {
 }
 
 // Spec adds every field of a spec.
-func (k *Key) Spec(s *model.PodSpec) *Key {
+func (k *Key) Spec(s *model.PodSpec) *Key { return k.needs(s).entitlement(s) }
+
+// entitlement adds the fields that no plan of the rules reads.
+func (k *Key) entitlement(s *model.PodSpec) *Key {
+	k.Text(s.Queue).Resources(s.ClusterRequests).Number(int64(s.ExpectedDuration)).group(s.Group)
+	return k
+}
+
+func (k *Key) needs(s *model.PodSpec) *Key {
 	k.labels(s.Labels).Resources(s.Requests).Resources(s.ScoringRequests).Devices(s.Devices).Ports(s.Ports)
 	k.Texts(s.Images).Number(int64(s.Priority)).Flag(s.NeverPreempts).Flag(s.Exclusive).Text(s.Profile).Text(s.NodeName)
 	k.NodeSelection(s).NodePreferences(s.NodeAffinity.Preferred).Tolerations(s.Tolerations)
 	k.podAffinity(&s.PodAffinity).podAffinity(&s.PodAntiAffinity).selector(s.DefaultSpread)
-	k.Text(s.Queue).Resources(s.ClusterRequests).Number(int64(s.ExpectedDuration)).group(s.Group)
 	k.count(len(s.Spread))
 	for i := range s.Spread {
 		c := &s.Spread[i]

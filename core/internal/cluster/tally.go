@@ -67,18 +67,7 @@ func (t *Tally) Total() int64 {
 
 // Mirrors reports whether the tally of a term's holders is sure to equal that of the pods which the term
 // picks. That is the usual case: an app's pods all have the same wish about each other.
-func (t *Tally) Mirrors(picked *Tally) bool {
-	const worthChecking = 8
-	if len(t.term.holders) > worthChecking || t.Total() != picked.Total() {
-		return false
-	}
-	for class, times := range t.term.holders {
-		if times != 1 || !t.cluster.Matches(&t.term.Matcher, class) {
-			return false
-		}
-	}
-	return true
-}
+func (t *Tally) Mirrors(picked *Tally) bool { return t.term.odd == 0 && t.Total() == picked.Total() }
 
 // Topology returns the domains that it counts in.
 func (t *Tally) Topology() *Topology {

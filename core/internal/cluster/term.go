@@ -65,6 +65,8 @@ type Term struct {
 	key string
 	// holders counts how often each class has the term.
 	holders map[*Class]int
+	// odd counts the times that it is held by a class which it may not pick, or held again.
+	odd int
 	// tally counts the holders' pods, if it is cached and built.
 	tally *Tally
 }
@@ -121,8 +123,17 @@ func (c *Cluster) useTerm(class *Class, t *model.PodTerm, kind TermKind, weight 
 		c.terms.index.Add(matcher.Selector, term)
 		c.terms.version++
 	}
+	term.odd += c.oddity(term, class)
 	term.holders[class]++
 	class.Terms = append(class.Terms, term)
+}
+
+// oddity returns 1 if one more hold of a term by a class is odd. Namespaces' labels may change, so it trusts none.
+func (c *Cluster) oddity(term *Term, class *Class) int {
+	if term.holders[class] > 0 || term.NamespaceSelector != nil || !c.Matches(&term.Matcher, class) {
+		return 1
+	}
+	return 0
 }
 
 func (c *Cluster) releaseTerms(class *Class) {
@@ -130,6 +141,7 @@ func (c *Cluster) releaseTerms(class *Class) {
 		if term.holders[class]--; term.holders[class] == 0 {
 			delete(term.holders, class)
 		}
+		term.odd -= c.oddity(term, class)
 		if len(term.holders) == 0 {
 			delete(c.terms.byKey, term.key)
 			c.terms.index.Remove(term)

@@ -46,8 +46,10 @@ type Searcher struct {
 	preempter      preempt.Finder
 }
 
+// A planKey has a class or, if that has any, its kin.
 type planKey struct {
 	class   *cluster.Class
+	kin     *cluster.Kin
 	profile *rules.Profile
 }
 
@@ -62,7 +64,10 @@ func (s *Searcher) plan(r *Request) *rules.Plan {
 		s.generation = generation
 		clear(s.plans)
 	}
-	key := planKey{r.Class, r.Profile}
+	key := planKey{r.Class, r.Class.Kin, r.Profile}
+	if key.kin != nil {
+		key.class = nil
+	}
 	plan := s.plans[key]
 	if plan == nil {
 		plan = rules.NewPlan(s.cluster, r.Class, r.Profile)

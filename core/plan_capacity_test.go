@@ -13,7 +13,8 @@ import (
 )
 
 // TestCapacityIsExact counts on a copy, and then submits to the cluster itself, where the pods may preempt:
-// that many are placed, where the count said and evicting nothing, and one more has to wait or evict.
+// that many are placed, where the count said and evicting nothing, and one more has to wait, evict,
+// or take what was kept for a lesser pod.
 func TestCapacityIsExact(t *testing.T) {
 	var mu sync.Mutex
 	limits := map[string]int{}
@@ -109,7 +110,17 @@ func checkCapacity(t *testing.T, s *core.Scheduler, state *ledger, originals []*
 		t.Fatalf("%d copies of %+v were to go to %v; they went to %v, %d wait, and %d were evicted",
 			capacity.Copies, originals[0].Spec, capacity.ByNode, byNode, unplaced, s.Counts().Evicting-evicting)
 	}
-	if _, unplaced := submit(most, most+1); unplaced == 0 && s.Counts().Evicting == evicting && capacity.Copies < most {
+	nominations := func() map[model.Key]*model.Nomination {
+		kept := map[model.Key]*model.Nomination{}
+		for _, pod := range s.PodsInState(model.Pending) {
+			kept[pod.Key] = pod.Nomination
+		}
+		maps.DeleteFunc(kept, func(_ model.Key, n *model.Nomination) bool { return n == nil })
+		return kept
+	}
+	before := nominations()
+	if _, unplaced := submit(most, most+1); unplaced == 0 && s.Counts().Evicting == evicting &&
+		maps.Equal(before, nominations()) && capacity.Copies < most {
 		t.Fatalf("more than %d copies of %+v fit, although %s", capacity.Copies, originals[0].Spec, capacity.Limit.Reason)
 	}
 	return capacity

@@ -71,9 +71,10 @@ def index(files: Files) -> Iterator[str]:
         names = [message.name for message in file.message_type]
         for enum in file.enum_type:
             names += [enum.name, *(value.name for value in enum.value)]
-        yield f"from {module_of(file.name)} import ("
-        yield from (f"    {name} as {name}," for name in names)
-        yield ")"
+        if names:  # a file may have only a service
+            yield f"from {module_of(file.name)} import ("
+            yield from (f"    {name} as {name}," for name in names)
+            yield ")"
 
 
 def methods(files: Files) -> Iterator[str]:

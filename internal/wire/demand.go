@@ -49,7 +49,7 @@ func readNodeType(r *reader, t *pb.NodeType) model.NodeType {
 	if r.err != nil {
 		return model.NodeType{}
 	}
-	if price := t.GetPrice(); price != 0 && !(price >= minPrice && price <= maxPrice) { //nolint:staticcheck // NaN must fail too
+	if price := t.GetPrice(); price != 0 && !(price >= minPrice && price <= maxPrice) { // NaN must fail too
 		r.fail("price", "is %v; give 0, or a number from %v to %v", price, minPrice, maxPrice)
 	}
 	kind := model.NodeType{Name: template.Name, Price: t.GetPrice(), Max: r.maxCount(t.MaxCount)}

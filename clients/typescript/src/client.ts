@@ -51,6 +51,7 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
   readonly pods: Stub<typeof pb.PodService>;
   readonly placements: Stub<typeof pb.PlacementService>;
   readonly clusters: Stub<typeof pb.ClusterService>;
+  readonly plans: Stub<typeof pb.PlanService>;
   readonly sync: Stub<typeof pb.SyncService>;
   readonly #channel: Channel;
   /** Calls that place, which need the connection to clean up after themselves. */
@@ -66,6 +67,7 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
     this.pods = this.stub(pb.PodService);
     this.placements = this.stub(pb.PlacementService);
     this.clusters = this.stub(pb.ClusterService);
+    this.plans = this.stub(pb.PlanService);
     this.sync = this.stub(pb.SyncService);
   }
 

@@ -70,14 +70,14 @@ func (l *Log) advance(now time.Time) {
 	if l.began.IsZero() {
 		l.began = now
 	}
-	passed := now.Sub(l.began) / PeriodLength
+	passed := int(now.Sub(l.began) / PeriodLength)
 	if passed <= 0 {
 		return
 	}
 	l.ended = append(l.ended, Period{l.placed, l.percentile(50), l.percentile(99)})
 	l.ended = append(l.ended, make([]Period, min(passed-1, keptPeriods))...)
 	l.ended = l.ended[max(0, len(l.ended)-keptPeriods):]
-	l.began, l.placed, l.latencies = l.began.Add(passed*PeriodLength), 0, [buckets]int{}
+	l.began, l.placed, l.latencies = l.began.Add(time.Duration(passed)*PeriodLength), 0, [buckets]int{}
 }
 
 func bucketOf(latency time.Duration) int {

@@ -26,8 +26,8 @@ func placedAfter(wait time.Duration) model.Status {
 func TestPercentilesAreWithinSevenPercent(t *testing.T) {
 	for unit := 10 * time.Microsecond; unit < 24*time.Hour; unit += unit / 3 {
 		var log Log
-		for i := range time.Duration(100) {
-			log.Record(start, revisionOf(placedAfter((i+1)*unit)))
+		for i := range 100 {
+			log.Record(start, revisionOf(placedAfter(time.Duration(i+1)*unit)))
 		}
 		got := log.Periods(start.Add(PeriodLength))[0]
 		if math.Abs(float64(got.P50)/float64(50*unit)-1) > 0.07 || math.Abs(float64(got.P99)/float64(99*unit)-1) > 0.07 {

@@ -257,8 +257,6 @@ from berth.v1.plan_rebalance_pb2 import (
     PlannedMove as PlannedMove,
     Shortfall as Shortfall,
 )
-from berth.v1.plan_service_pb2 import (
-)
 from berth.v1.plan_simulation_pb2 import (
     SimulateRequest as SimulateRequest,
     SimulateResponse as SimulateResponse,

@@ -107,8 +107,7 @@ func isLive(p *pod) bool    { return p.Record.State == model.Assigned || p.Recor
 func isWaiting(p *pod) bool { return p.Record.State == model.Pending && len(p.Record.Gates) == 0 }
 
 func (g *gang) agreesWith(spec *model.PodSpec) bool {
-	a, b := g.spec, spec.Group
-	return g.queue == spec.Queue && (a == b || reflect.DeepEqual(a, b))
+	return g.queue == spec.Queue && g.spec.Equal(spec.Group)
 }
 
 // where returns some of its members, oldest first.

@@ -92,11 +92,12 @@ func (s *Scheduler) checkMember(record *model.Pod) *Error {
 
 func checkAgreement(stated, spec *model.PodSpec, members int) *Error {
 	name := stated.Group.Name
-	switch fields := differingFields(stated.Group, spec.Group); {
+	switch {
 	case stated.Queue != spec.Queue:
 		return invalid("queue", "the other members of group %s are in another queue; give them all the same", name)
-	case fields != "":
-		return invalid("group", "the other members of group %s state another %s; give them all the same, or name another group", name, fields)
+	case !stated.Group.Equal(spec.Group):
+		return invalid("group", "the other members of group %s state another %s; give them all the same, or name another group",
+			name, differingFields(stated.Group, spec.Group))
 	case members >= model.MaxGroupSize:
 		return refuse(LimitReached, "group %s has %d members, which is the limit; release some", name, members)
 	}

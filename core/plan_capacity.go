@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/berth-scheduler/berth/core/internal/cluster"
+	"github.com/berth-scheduler/berth/core/internal/share"
 	"github.com/berth-scheduler/berth/core/model"
 )
 
@@ -40,11 +42,16 @@ func (s *Scheduler) CountCapacity(originals []*model.Pod, most int, cancelled fu
 		meek.Spec = new(*original.Spec)
 		meek.Spec.NeverPreempts, originals[i] = true, &meek
 	}
-	copies := make([]*pod, len(originals))
-	for capacity.Copies < most {
+	if len(originals) == 1 && originals[0].Spec.Group == nil && !s.queue.AwaitsArrivals() {
+		if err := s.countDoubles(copyForCounting(originals[0], 0), most, capacity, cancelled); err != nil {
+			return nil, err
+		}
+	}
+	copies, doubles := make([]*pod, len(originals)), capacity.Copies
+	for capacity.Copies < most && !cancelled() {
 		for i, original := range originals {
 			record := copyForCounting(original, capacity.Copies+1)
-			if err := s.admit(record, nil); err != nil && err.Reason == LimitReached {
+			if err := s.admit(record, nil); err != nil && err.Reason == LimitReached || len(s.pods)+doubles >= limit(s.settings.MaxPods, maxPods) {
 				capacity.Limit = model.Wait{Cause: model.WaitQuota, Reason: "the cluster would hold more pods than it may (max_pods)"}
 				return capacity, nil
 			} else if err != nil {
@@ -65,6 +72,38 @@ func (s *Scheduler) CountCapacity(originals []*model.Pod, most int, cancelled fu
 		capacity.Copies++
 	}
 	return capacity, nil
+}
+
+// countDoubles is the same for a lone pod whose copies can let no other in. They then need no records, and take
+// a third of the time. It leaves the one that has to wait to be submitted, for its reason.
+func (s *Scheduler) countDoubles(record *model.Pod, most int, capacity *model.Capacity, cancelled func() bool) *Error {
+	if err := s.admit(record, nil); err != nil && err.Reason != LimitReached {
+		return err
+	}
+	p := &pod{}
+	p.Record, p.Class = record, s.cluster.UseClass(record.Namespace, record.Spec)
+	bySlot, account := make([]int, 64*s.cluster.Words()), &p.Class.Account
+	for len(s.pods)+capacity.Copies < limit(s.settings.MaxPods, maxPods) && capacity.Copies < most && !cancelled() {
+		s.cluster.Observe(p.Class, uint64(s.head.LastSequence+1), +1)
+		request := s.request(record, p.Class)
+		n := s.best(&request)
+		if n == nil {
+			s.cluster.Observe(p.Class, uint64(s.head.LastSequence+1), -1)
+			break
+		}
+		seat := s.seatOn(p, n, s.nextID())
+		s.cluster.Count(&cluster.Pod{Record: record, Class: p.Class, Grants: seat.grants, Ports: model.NumberPorts(record.Spec.Ports, seat.ports)}, n)
+		s.books.Post(account, account.ChargeFor(seat.grants), share.Used|share.Settled, +1)
+		s.head.LastSequence, s.head.LastZone = s.head.LastSequence+1, n.Zone
+		bySlot[n.Slot]++
+		capacity.Copies++
+	}
+	for slot, copies := range bySlot {
+		if copies > 0 {
+			capacity.ByNode[s.cluster.At(slot).Name] = copies
+		}
+	}
+	return nil
 }
 
 // StopWaiting makes a copy of a cluster place pods at once, since it has no orchestrator to wait for.

@@ -183,10 +183,10 @@ func TestCountingCapacityStopsOnceCancelled(t *testing.T) {
 	s := core.New()
 	s.RegisterNode(&model.NodeSpec{Name: "n", Allocatable: model.Resources{{Name: model.Pods, Amount: 1000}}})
 	pods := []*model.Pod{{Key: model.Key{Namespace: "default", Name: "more"}, Spec: &model.PodSpec{}}}
-	if _, refusal := s.CountCapacity(pods, 1000, func() bool { return s.Counts().Running >= 10 }); refusal != nil {
+	if _, refusal := s.CountCapacity(pods, 1000, func() bool { return s.Usage("n").Pods >= 10 }); refusal != nil {
 		t.Fatal(refusal)
 	}
-	if placed := s.Counts().Running; placed != 10 {
+	if placed := s.Usage("n").Pods; placed != 10 {
 		t.Errorf("it placed %d pods, though it was cancelled after 10", placed)
 	}
 }

@@ -51,9 +51,9 @@ func restore(from Snapshot, cacheBytes int) (*Scheduler, error) {
 	}
 	// Twins nearly always share their spec, and then only the first need be looked up by its content.
 	classes := map[*model.PodSpec]*cluster.Class{}
-	for _, record := range from.Pods {
+	for i, record := range from.Pods {
 		if !s.canHold(record) {
-			return nil, fmt.Errorf("pod %q is listed twice, or has a state, version or profile that cannot be", record.Key)
+			return nil, fmt.Errorf("pod %q has a state, version or profile that cannot be", record.Key)
 		}
 		p := &pod{}
 		if p.Record, p.Class = record, classes[record.Spec]; p.Class != nil && p.Class.Namespace == record.Namespace {
@@ -62,7 +62,9 @@ func restore(from Snapshot, cacheBytes int) (*Scheduler, error) {
 			p.Class = s.cluster.UseClass(record.Namespace, record.Spec)
 			classes[record.Spec] = p.Class
 		}
-		s.add(p)
+		if s.add(p); len(s.pods) != i+1 {
+			return nil, fmt.Errorf("pod %q is listed twice", record.Key)
+		}
 	}
 	for _, t := range from.Tombstones {
 		s.tombstones.add(t)
@@ -87,7 +89,7 @@ func (s *Scheduler) restoreQueues(queues []*model.Queue) error {
 
 func (s *Scheduler) canHold(record *model.Pod) bool {
 	nomination := record.Nomination
-	return s.pods[record.Key] == nil && record.Version <= s.head.Revision && s.profile(record.Spec.Profile) != nil &&
+	return record.Version <= s.head.Revision && s.profile(record.Spec.Profile) != nil &&
 		record.State <= model.Evicting && (record.State == model.Evicting) == (record.Eviction != nil) &&
 		(record.Destination() == nil || s.cluster.Node(record.Destination().Node) != nil) &&
 		(nomination == nil || record.State == model.Pending && s.cluster.Node(nomination.Node) != nil)

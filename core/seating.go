@@ -119,6 +119,7 @@ func (s *Scheduler) beginSeating(party *party, as viewer) *seating {
 			t.steps = append(t.steps, s.without(g.pod))
 		}
 	}
+	t.seats, t.steps = make([]seat, 0, party.need), slices.Grow(t.steps, party.need)
 	return t
 }
 

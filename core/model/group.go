@@ -23,6 +23,13 @@ type GroupSpec struct {
 	ReplaceTimeout    time.Duration // zero for the default
 }
 
+// Equal reports whether two state the same.
+func (g *GroupSpec) Equal(other *GroupSpec) bool {
+	return g.Name == other.Name && g.MinSize == other.MinSize && g.MaxSize == other.MaxSize && g.StopOnLoss == other.StopOnLoss &&
+		g.ReplaceTimeout == other.ReplaceTimeout && g.RequiredTopology == other.RequiredTopology &&
+		slices.Equal(g.PreferredTopology, other.PreferredTopology)
+}
+
 // Topology returns all of its node labels, narrowest first.
 func (g *GroupSpec) Topology() []string {
 	if g.RequiredTopology == "" {

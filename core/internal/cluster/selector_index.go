@@ -15,6 +15,9 @@ type SelectorIndex[T comparable] struct {
 	anchors  map[T][]model.Label // nil for a loose item
 }
 
+// Empty reports whether it has no item.
+func (x *SelectorIndex[T]) Empty() bool { return len(x.anchors) == 0 }
+
 // Add files an item that is not in the index.
 func (x *SelectorIndex[T]) Add(selector *model.Selector, item T) {
 	if x.anchors == nil {

@@ -23,6 +23,8 @@ type Meet struct {
 	guide *level
 
 	buffer Set
+	// narrow describes the set that KeepNarrow was given.
+	narrow level
 	// hint is the word at which a slot was last found. A cluster that fills from one end has a long run without any.
 	hint int
 }
@@ -56,6 +58,23 @@ func (m *Meet) Rewind(to Mark) {
 
 // Keep removes what is not in a set.
 func (m *Meet) Keep(set Set) { m.loose = append(m.loose, term{set: set}) }
+
+// KeepNarrow is Keep for a set that may lie within a few words, as a rack does. It takes a pass over the set.
+func (m *Meet) KeepNarrow(set Set) {
+	if m.Keep(set); m.guide != nil {
+		return
+	}
+	l, summary := &m.narrow, (len(m.live)+63)/64
+	l.words, l.size = slices.Grow(l.words[:0], summary)[:summary], 0
+	clear(l.words)
+	for i, word := range set[:len(m.live)] {
+		if word != 0 {
+			l.words.Put(i, true)
+			l.size++ // a word is as quick to look at as a slot
+		}
+	}
+	m.guide = l
+}
 
 // KeepSteady is Keep for a set that is steady.
 func (m *Meet) KeepSteady(set Set) { m.steady = append(m.steady, term{set: set}) }

@@ -54,6 +54,9 @@ func (q *Queue[P]) NodeChanged(n *cluster.Node) {
 // FactsChanged tells the queue of a change to what pods mean to each other: a namespace or a budget.
 func (q *Queue[P]) FactsChanged() { q.factsChanged = len(q.parked) > 0 }
 
+// AwaitsArrivals reports whether placing a pod could be of help to any group.
+func (q *Queue[P]) AwaitsArrivals() bool { return !q.arrivals.Empty() }
+
 // Listening reports whether any group waits for a signal.
 func (q *Queue[P]) Listening() bool { return len(q.signals) > 0 }
 

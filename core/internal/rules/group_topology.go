@@ -59,7 +59,7 @@ func (a Among) Admits(n *cluster.Node) bool { return nodeset.Set(a).Has(n.Slot) 
 func (a Among) Possible(n *cluster.Node) bool { return a.Admits(n) }
 
 // Narrow implements Filter.
-func (a Among) Narrow(nodes *nodeset.Meet) { nodes.Keep(nodeset.Set(a)) }
+func (a Among) Narrow(nodes *nodeset.Meet) { nodes.KeepNarrow(nodeset.Set(a)) }
 
 // Explain implements Filter.
 func (Among) Explain(refused []*cluster.Node) []Complaint {

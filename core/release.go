@@ -21,6 +21,12 @@ func (s *Scheduler) Release(ref PodRef) Result[model.Pod] {
 
 // ReleaseOwner releases every pod that has this among its owners, and returns how many there were.
 func (s *Scheduler) ReleaseOwner(owner model.Key) int {
+	if s.byOwner == nil {
+		s.byOwner = podIndex[model.Key]{}
+		for _, p := range s.pods {
+			s.fileUnderOwners(p, +1)
+		}
+	}
 	pods := s.byOwner.sorted(owner)
 	for _, p := range pods {
 		s.remove(p, RemovalReleased, "with its owner "+owner.Name, true)
@@ -30,7 +36,7 @@ func (s *Scheduler) ReleaseOwner(owner model.Key) int {
 
 // fileUnderOwners leaves out strays, whose room only a report about themselves may free.
 func (s *Scheduler) fileUnderOwners(p *pod, sign int) {
-	if record := p.Record; record.CopyOf == "" {
+	if record := p.Record; s.byOwner != nil && record.CopyOf == "" {
 		for _, owner := range record.Owners {
 			s.byOwner.put(model.Key{Namespace: record.Namespace, Name: owner}, p, sign)
 		}

@@ -40,7 +40,8 @@ type Scheduler struct {
 	inState, overdue [model.Evicting + 1]int
 	// homeless is, by node name, the pods that have a node but do not count on it: it has not
 	// registered, or another uid holds its name.
-	homeless   podIndex[string]
+	homeless podIndex[string]
+	// byOwner is nil until it is first needed, as for most clusters and every plan it never is.
 	byOwner    podIndex[model.Key]
 	tombstones tombstones
 
@@ -87,7 +88,7 @@ func newScheduler(from Snapshot, cacheBytes int) *Scheduler {
 		head: from.Head, settings: from.Settings,
 		namespaces: map[string]*model.Namespace{},
 		pods:       make(map[model.Key]*pod, len(from.Pods)),
-		homeless:   podIndex[string]{}, byOwner: podIndex[model.Key]{},
+		homeless:   podIndex[string]{},
 		tombstones: tombstones{known: map[podID]struct{}{}},
 		evicting:   map[*pod]struct{}{}, setAside: map[*pod]struct{}{}, gangs: gangs{byKey: map[model.Key]*gang{}},
 		cluster: c, books: c.Books(), searcher: search.New(c), queue: queue.New(c, func(p *pod) model.Time { return p.Record.WaitingSince }),

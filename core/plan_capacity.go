@@ -111,6 +111,7 @@ func (s *Scheduler) StopWaiting() {
 	_ = s.UpdateSettings(SettingsUpdate{ // none of these can be refused
 		AutoConfirm: new(true), MaxUnconfirmed: new(int32(0)), PausePlacements: new(false), RequireSync: new([]string),
 	})
+	s.head.Review = Review{At: s.now} // its clock stands still, so the pause after the last would never end
 }
 
 // copyForCounting keeps all that bears on where a pod may go. No real name has a slash, so none can clash.

@@ -190,3 +190,29 @@ func TestCountingCapacityStopsOnceCancelled(t *testing.T) {
 		t.Errorf("it placed %d pods, though it was cancelled after 10", placed)
 	}
 }
+
+func TestACopyDoesNotWaitForItsNextReview(t *testing.T) {
+	s, one := core.New(), model.Resources{{Name: model.CPU, Amount: 1000}}
+	submit := func(name, queue string) {
+		s.Submit(&model.Pod{Key: model.Key{Namespace: "default", Name: name}, Spec: &model.PodSpec{Requests: one, Queue: queue}})
+		for s.Schedule(100) {
+		}
+	}
+	if _, refusal := s.SetQueues([]*model.Queue{{Name: "owner", Weight: 1, Guarantee: one}}); refusal != nil {
+		t.Fatal(refusal)
+	}
+	s.Advance(countingTime)
+	s.RegisterNode(&model.NodeSpec{Name: "n", Allocatable: one})
+	submit("borrower", "")
+	s.Advance(countingTime.Add(time.Hour))
+	submit("hopeful", "") // a review is held, and achieves nothing
+	s.Advance(countingTime.Add(time.Hour + time.Millisecond))
+	if submit("owed", "owner"); s.Counts().Evicting != 0 {
+		t.Fatal("there was no pause between the reviews")
+	}
+	for s.StopWaiting(); s.Schedule(100); {
+	}
+	if s.Counts().Evicting != 1 {
+		t.Error("the borrower was not evicted")
+	}
+}

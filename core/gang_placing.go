@@ -114,6 +114,13 @@ func (s *Scheduler) whyGangWaits(g *gang) gangNote {
 	return note
 }
 
+func membersNeeded(count int) string {
+	if count == 1 {
+		return "1 more member placed"
+	}
+	return fmt.Sprintf("%d members placed together", count)
+}
+
 // diagnose seats as many as it can in the domain with the most room, and says what stops the next.
 func (t *seating) diagnose() model.Wait {
 	g := t.gang
@@ -137,13 +144,9 @@ func (t *seating) diagnose() model.Wait {
 	if where == "" || t.topology() == nil || len(roomiest.spots) == 0 {
 		nodes = nil
 	}
-	needs := fmt.Sprintf("%d members placed together", t.need)
-	if t.need == 1 {
-		needs = "1 more member placed"
-	}
 	wait := model.Wait{
 		Cause:  model.WaitNoNodeFits,
-		Reason: fmt.Sprintf("group %s needs %s%s, and %d would fit", g.record.Name, needs, where, len(t.seats)),
+		Reason: fmt.Sprintf("group %s needs %s%s, and %d would fit", g.record.Name, membersNeeded(t.need), where, len(t.seats)),
 	}
 	if t.isDone() {
 		return wait

@@ -22,9 +22,6 @@ func (s *Scheduler) whyInUse(n *cluster.Node) string {
 	if len(s.reservations.arriving[n.Name]) > 0 {
 		return "a pod is being moved to it"
 	}
-	if len(s.reservations.arriving[n.Name]) > 0 {
-		return "room is kept on it for a pod that is being moved"
-	}
 	for p := range s.reservations.byNode[n.Name] {
 		if !p.Class.BelongsToNode {
 			return "room is kept on it for a pod that waits"

@@ -169,6 +169,6 @@ func (k *packing) verdictOnGang(order *gangOrder, at site, seated int) (plainest
 	if key := order.spec.RequiredTopology; key != "" {
 		where = " in one " + key
 	}
-	plainest.preface = fmt.Sprintf("its group needs %d members placed together%s, and nodes could be had for %d; then ", order.need, where, seated)
+	plainest.preface = fmt.Sprintf("its group needs %s%s, and nodes could be had for %d; then ", membersNeeded(order.need), where, seated)
 	return plainest
 }

@@ -3,6 +3,8 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -34,13 +36,15 @@ type PodShape struct {
 	Names     []string          `json:"names"`
 	Requests  map[string]string `json:"requests"`
 	// Devices counts, by kind, the devices or the share of one that each asks for.
-	Devices  map[string]float64 `json:"devices,omitempty"`
-	Queue    string             `json:"queue,omitempty"`
-	Priority int32              `json:"priority,omitempty"`
-	Groups   int32              `json:"groups,omitempty"`
-	Since    time.Time          `json:"since,omitzero"`
-	Cause    string             `json:"cause"`
-	Reason   string             `json:"reason"`
+	Devices map[string]float64 `json:"devices,omitempty"`
+	// DeviceMemory lists, by kind, the shares that each asks for as memory, whose size depends on the device.
+	DeviceMemory map[string][]string `json:"deviceMemory,omitempty"`
+	Queue        string              `json:"queue,omitempty"`
+	Priority     int32               `json:"priority,omitempty"`
+	Groups       int32               `json:"groups,omitempty"`
+	Since        time.Time           `json:"since,omitzero"`
+	Cause        string              `json:"cause"`
+	Reason       string              `json:"reason"`
 }
 
 // Purchase is some nodes of one type, in one location.
@@ -103,8 +107,13 @@ func newPodShape(pods *pb.PodShape, cause, reason string) PodShape {
 	s := PodShape{
 		Count: pods.GetCount(), Namespace: pods.GetNamespace(), Names: pods.GetNames(), Requests: pods.GetRequests(), Devices: map[string]float64{},
 		Queue: pods.GetQueue(), Priority: pods.GetPriority(), Groups: pods.GetGroups(), Since: instant(pods.GetWaitTime()), Cause: cause, Reason: reason,
+		DeviceMemory: map[string][]string{},
 	}
 	for _, device := range pods.GetDevices() {
+		if memory := device.GetMemory(); memory != "" {
+			s.DeviceMemory[device.GetKind()] = append(s.DeviceMemory[device.GetKind()], memory)
+			continue
+		}
 		s.Devices[device.GetKind()] += float64(max(device.GetCount(), 1)) * float64(cmp.Or(device.GetShareMilli(), model.WholeDevice)) / model.WholeDevice
 	}
 	return s
@@ -122,12 +131,10 @@ func (d Demand) Print(out display.Printer, withTypes bool, rows int) {
 		d.printPurchases(out)
 	}
 	if len(d.Unmet) > 0 {
-		out.Blank()
 		out.Heading("Left waiting: " + display.Count(d.WaitingPods-d.PlacedPods, "pod"))
 		printSome(out, d.Unmet, shapeColumns(), rows, d.Omitted.Unmet)
 	}
 	if len(d.Idle) > 0 {
-		out.Blank()
 		out.Heading("Idle: " + display.Count(len(d.Idle)+int(d.Omitted.Idle), "node"))
 		printSome(out, d.Idle, []column[IdleNode]{
 			{"NODE", always, func(n *IdleNode) string { return n.Node }},
@@ -135,7 +142,6 @@ func (d Demand) Print(out display.Printer, withTypes bool, rows int) {
 		}, rows, d.Omitted.Idle)
 	}
 	if len(d.Emptiable) > 0 {
-		out.Blank()
 		out.Heading("Could be emptied together: " + display.Count(len(d.Emptiable), "node"))
 		printSome(out, d.Emptiable, []column[EmptiableNode]{
 			{"NODE", always, func(n *EmptiableNode) string { return n.Node }},
@@ -149,7 +155,8 @@ func (d Demand) printPurchases(out display.Printer) {
 	for _, p := range d.Purchases {
 		nodes += p.Count
 	}
-	if out.Blank(); nodes == 0 {
+	if nodes == 0 {
+		out.Blank()
 		out.Linef("There is nothing to buy.")
 	} else {
 		out.Heading(fmt.Sprintf("Buy %s for %s, to place %s", display.Count(nodes, "node"), money(d.Cost), display.Count(d.PlacedPods-d.PlacedWithoutPurchase, "pod")))
@@ -169,13 +176,19 @@ func (d Demand) printPurchases(out display.Printer) {
 // money hides the rounding of a sum.
 func money(cost float64) string { return strconv.FormatFloat(cost, 'g', 10, 64) }
 
+func (s *PodShape) size() string {
+	parts := append(display.Pairs(s.Requests), display.Pairs(s.Devices)...)
+	for _, kind := range slices.Sorted(maps.Keys(s.DeviceMemory)) {
+		parts = append(parts, kind+"="+strings.Join(s.DeviceMemory[kind], "+"))
+	}
+	return strings.Join(parts, ",")
+}
+
 func shapeColumns() []column[PodShape] {
 	return []column[PodShape]{
 		{"PODS", always, func(s *PodShape) string { return display.Number(s.Count) }},
 		{"LIKE", always, func(s *PodShape) string { return s.Namespace + "/" + s.Names[0] }},
-		{"EACH", always, func(s *PodShape) string {
-			return strings.Join(append(display.Pairs(s.Requests), display.Pairs(s.Devices)...), ",")
-		}},
+		{"EACH", always, (*PodShape).size},
 		{"QUEUE", ifAny, func(s *PodShape) string { return s.Queue }},
 		{"CAUSE", always, func(s *PodShape) string { return s.Cause }},
 		{"REASON", always, func(s *PodShape) string { return s.Reason }},

@@ -34,15 +34,25 @@ func (s *Scheduler) considerGang(g *gang) []seat {
 	return nil
 }
 
+// beyondLimits says which guests a limit or a quota would hold back whatever room there was, or returns "".
+func (t *seating) beyondLimits() string {
+	for _, shape := range t.shapes {
+		if allowed := shape.sample.Class.Account.Copies(); allowed < min(shape.guests, t.need) {
+			return fmt.Sprintf("its limits and quota leave room for only %d like %s", allowed, shape.sample.Record.Name)
+		}
+	}
+	return ""
+}
+
 func (t *seating) blockage() rules.Blockage {
 	b := rules.Blockage{Cause: model.WaitNoNodeFits, Nodes: rules.AnyNode}
 	for _, shape := range t.shapes {
 		if signals := limitSignals(shape.sample.Class); signals != nil {
 			b.Peers = append(b.Peers, rules.Interest{Signals: signals})
 		}
-		if shape.sample.Class.Account.Copies() < min(shape.guests, t.need) {
-			b.Cause = model.WaitQuota
-		}
+	}
+	if t.beyondLimits() != "" {
+		b.Cause = model.WaitQuota
 	}
 	seen := map[*cluster.Class]bool{}
 	for _, g := range t.guests {
@@ -136,7 +146,7 @@ func (t *seating) diagnose() model.Wait {
 	if widest := tiers[len(tiers)-1]; len(widest) > 0 {
 		roomiest = slices.MaxFunc(widest, func(a, b domain) int { return cmp.Compare(a.holds, b.holds) })
 	}
-	nodes, where := t.setOf(roomiest), ""
+	nodes, where, limited := t.setOf(roomiest), "", t.beyondLimits()
 	t.seatAmong(nodes)
 	if key := g.spec.RequiredTopology; key != "" {
 		where = " in one " + key
@@ -168,6 +178,9 @@ func (t *seating) diagnose() model.Wait {
 		wait.Reason += fmt.Sprintf("; %s, %s", forNext, diagnosis)
 	} else if where != "" {
 		wait.Reason += "; the nodes with room lack that label"
+	}
+	if wait.Cause == model.WaitNoNodeFits && limited != "" { // more nodes would not help
+		wait.Cause, wait.Reason = model.WaitQuota, wait.Reason+"; besides, "+limited
 	}
 	return wait
 }

@@ -23,8 +23,11 @@ type GroupSpec struct {
 	ReplaceTimeout    time.Duration // zero for the default
 }
 
-// Equal reports whether two state the same.
+// Equal reports whether two state the same. Either may be nil.
 func (g *GroupSpec) Equal(other *GroupSpec) bool {
+	if g == nil || other == nil {
+		return g == other
+	}
 	return g.Name == other.Name && g.MinSize == other.MinSize && g.MaxSize == other.MaxSize && g.StopOnLoss == other.StopOnLoss &&
 		g.ReplaceTimeout == other.ReplaceTimeout && g.RequiredTopology == other.RequiredTopology &&
 		slices.Equal(g.PreferredTopology, other.PreferredTopology)

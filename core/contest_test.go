@@ -42,6 +42,14 @@ func TestContest(t *testing.T) {
 	})
 }
 
+// In this history, reclaims and a preemption within a queue can chase each other, with no minimum run time.
+func TestEvictionsDoNotGoRoundInOneInstant(t *testing.T) {
+	c := newContest(t, 1084)
+	for range 150 {
+		c.round()
+	}
+}
+
 const seats = "seats" // a cluster resource
 
 type contest struct {

@@ -118,7 +118,8 @@ func (e *evictor) mayAsk(p *cluster.Pod) bool {
 	if since == math.MaxInt64 {
 		since = p.Record.AssignedAt
 	}
-	ripe := since.Add(from.Record.MinRunTime)
+	// Even with no minimum it runs for an instant, or on a clock that stands still evictions could go round for ever.
+	ripe := since.Add(max(from.Record.MinRunTime, 1))
 	e.lookAgainAt(ripe)
 	return ripe <= e.now
 }

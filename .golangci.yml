@@ -25,9 +25,9 @@ linters:
         # The core is a pure state machine: no I/O, locks or randomness, and no types but its own.
         core:
           list-mode: strict
-          files: ["${base-path}/core/**", "!$test"]
+          files: ["${base-path}/internal/core/**", "!$test"]
           allow:
-            - github.com/berth-scheduler/berth/core
+            - github.com/berth-scheduler/berth/internal/core
             - cmp$
             - container/
             - encoding/binary$
@@ -73,7 +73,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^core/
+        path-except: ^internal/core/
       - linters: [forbidigo]
         path: _test\.go$
         text: does no I/O

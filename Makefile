@@ -31,7 +31,7 @@ CHECKS    := $(addprefix tools/checks/,conform packing preemption queues speed t
 SCRIPTS   := .ci/run tools/install/check tools/release tools/replicas
 
 # These share no memory between goroutines, or only run other programs, so the race detector would just slow them.
-UNRACED := ./core/... ./internal/wire ./clients/cli/internal/files ./clients/behaviours ./docs/...
+UNRACED := ./internal/core/... ./internal/wire ./clients/cli/internal/files ./clients/behaviours ./docs/...
 RACED    = $(filter-out $(shell go list $(UNRACED)),$(shell go list ./...))
 
 # $(call go-test,TAGS). The race detector needs cgo; its tag keeps Pebble to the pure Go that is released.

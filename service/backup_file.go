@@ -3,7 +3,7 @@ package service
 import (
 	"io"
 
-	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/service/internal/backup"
 	"github.com/berth-scheduler/berth/service/internal/engine"
 )

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // endpointsOf reads every page, and writes each endpoint as its pod and distance.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 func (r *rig) overviewWhere(resource string, holds func(*pb.GetOverviewResponse) bool) (reply *pb.GetOverviewResponse) {

@@ -13,7 +13,7 @@ import (
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"google.golang.org/grpc"
 
-	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/service/internal/engine"
 	"github.com/berth-scheduler/berth/service/internal/replica"
 	"github.com/berth-scheduler/berth/service/internal/rpc"

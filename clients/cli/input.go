@@ -12,8 +12,8 @@ import (
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files"
 	"github.com/berth-scheduler/berth/clients/cli/internal/simulation"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // readFiles reads and checks all the files, and prints their warnings. If the command has connected,

@@ -12,7 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/clients/cli/internal/files"
 	"github.com/berth-scheduler/berth/clients/cli/internal/simulation"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/wire"
 )
 

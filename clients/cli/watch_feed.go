@@ -9,8 +9,8 @@ import (
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
 	berth "github.com/berth-scheduler/berth/clients/go"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // feed is how the events of one kind of watch are shown.

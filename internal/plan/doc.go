@@ -8,7 +8,7 @@ package plan
 import (
 	"context"
 
-	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/internal/core"
 )
 
 // Func is the form of every call.

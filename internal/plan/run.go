@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // stepsPerLook is how many decisions are made between looks at the context.

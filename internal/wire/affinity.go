@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 func readNodeAffinity(r *reader, a *pb.NodeAffinity) model.NodeAffinity {

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 func (r *reader) devices(entries []*pb.Device) []model.Device {

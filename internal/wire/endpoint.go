@@ -3,9 +3,9 @@ package wire
 import (
 	"slices"
 
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // EndpointToProto returns where a pod on a node can be reached.

@@ -3,8 +3,8 @@ package wire
 import (
 	"google.golang.org/grpc/codes"
 
-	"github.com/berth-scheduler/berth/core"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core"
 )
 
 var refusals = map[core.Reason]struct {

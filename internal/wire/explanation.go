@@ -1,8 +1,8 @@
 package wire
 
 import (
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // ExplanationToProto returns an explanation with at most limit of its verdicts, from offset on. The

@@ -1,8 +1,8 @@
 package wire
 
 import (
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // A GroupCheck has the members of groups that come in one batch judged together, so that a group which

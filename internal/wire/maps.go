@@ -3,7 +3,7 @@ package wire
 import (
 	"slices"
 
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // Maps are sorted before they are checked, so that the same input always gets the same error.

@@ -1,8 +1,8 @@
 package wire
 
 import (
-	"github.com/berth-scheduler/berth/core"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core"
 )
 
 // PodMoveFromProto converts an item of MovePods.

@@ -1,8 +1,8 @@
 package wire
 
 import (
-	"github.com/berth-scheduler/berth/core"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core"
 )
 
 // Command is a write that is ready to apply, and whose only result is whether it was refused.

@@ -3,8 +3,8 @@ package wire
 import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 func (r *reader) taints(field string, entries []*pb.Taint) []model.Taint {

@@ -3,8 +3,8 @@ package wire
 import (
 	"cmp"
 
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 func (r *reader) volumes(entries []*pb.Volume) []model.Volume {

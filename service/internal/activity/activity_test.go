@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 var start = time.Unix(1_900_000_000, 0)

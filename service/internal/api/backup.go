@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/berth-scheduler/berth/core"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/service/internal/backup"
 	"github.com/berth-scheduler/berth/service/internal/engine"
 )

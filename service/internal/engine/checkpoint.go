@@ -5,8 +5,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // chunkObjects is how many objects go in one chunk of a checkpoint.

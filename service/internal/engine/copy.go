@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 
-	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/internal/core"
 )
 
 // Copy returns a scheduler of the caller's own that has the latest durable state, and whose clock is set.

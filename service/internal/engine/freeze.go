@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 
-	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/internal/core"
 )
 
 // Freeze stops the writer until ctx ends or the engine closes, and returns what the cluster holds

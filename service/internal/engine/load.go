@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/service/internal/record"
 	"github.com/berth-scheduler/berth/service/internal/store"
 	"github.com/berth-scheduler/berth/service/internal/watch"

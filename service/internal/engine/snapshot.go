@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/service/internal/record"
 	"github.com/berth-scheduler/berth/service/internal/store"
 )

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/internal/core"
 )
 
 // ErrReplaced means that a newer stream has been opened for the same source.

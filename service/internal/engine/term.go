@@ -6,7 +6,7 @@ import (
 	"runtime/debug"
 	"sync"
 
-	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/service/internal/activity"
 	"github.com/berth-scheduler/berth/service/internal/store"
 	"github.com/berth-scheduler/berth/service/internal/watch"

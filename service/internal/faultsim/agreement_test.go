@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // checkAgreement checks that, with the faults over and nobody stepping in, both sides have come to one view.

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // books is berth's durable state at one revision. It never changes. All pods are in one namespace.

@@ -3,8 +3,8 @@ package faultsim
 import (
 	"fmt"
 
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // noteChanges counts the kinds of thing that a revision did, and narrates it.

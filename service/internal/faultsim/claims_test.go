@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // A claim is what one pod holds, in berth's books or on a real machine. A pod here has at most one

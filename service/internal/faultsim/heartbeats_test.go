@@ -1,8 +1,8 @@
 package faultsim
 
 import (
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // sendHeartbeats speaks for all the machines that are there. The answers show which must register.

@@ -3,7 +3,7 @@ package faultsim
 import (
 	"time"
 
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // maxDelay is well within the time for which berth remembers released uids, as retries must be.

@@ -4,8 +4,8 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // maintenance is the key of the one taint.

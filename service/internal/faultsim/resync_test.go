@@ -3,8 +3,8 @@ package faultsim
 import (
 	"slices"
 
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // newListing dates a listing by the mirror, which has been acted on. A later revision, such as that of

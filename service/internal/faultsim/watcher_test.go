@@ -4,7 +4,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
 

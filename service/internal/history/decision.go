@@ -1,8 +1,8 @@
 package history
 
 import (
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 var choices = map[model.Choice]struct {

@@ -8,9 +8,9 @@ package history
 import (
 	"slices"
 
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	pb "github.com/berth-scheduler/berth/service/internal/record/recordpb"
 )
 

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	pb "github.com/berth-scheduler/berth/service/internal/record/recordpb"
 )
 

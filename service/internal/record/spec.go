@@ -3,7 +3,7 @@ package record
 import (
 	"time"
 
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	pb "github.com/berth-scheduler/berth/service/internal/record/recordpb"
 )
 

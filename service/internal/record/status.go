@@ -1,7 +1,7 @@
 package record
 
 import (
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	pb "github.com/berth-scheduler/berth/service/internal/record/recordpb"
 )
 

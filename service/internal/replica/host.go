@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/berth-scheduler/berth/core"
+	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/service/internal/api"
 	"github.com/berth-scheduler/berth/service/internal/engine"
 	"github.com/berth-scheduler/berth/service/internal/store"

@@ -4,8 +4,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // Window bounds a log. The latest revision is kept whatever its size.

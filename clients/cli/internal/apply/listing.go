@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 const daemonSetOwner = "DaemonSet/"

@@ -3,8 +3,8 @@ package demo
 import (
 	"fmt"
 
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 var zones = []string{"a", "b", "c"}

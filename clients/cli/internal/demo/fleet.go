@@ -7,8 +7,8 @@ import (
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
 	berth "github.com/berth-scheduler/berth/clients/go"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // fleet is the least that an orchestrator does: it watches its placements and reports on them.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	berth "github.com/berth-scheduler/berth/clients/go"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // meanJobGap is about how often some team finishes a job and submits another.

@@ -16,9 +16,9 @@ import (
 	"github.com/berth-scheduler/berth/clients/cli/internal/scratch"
 	"github.com/berth-scheduler/berth/clients/cli/internal/simulation"
 	berth "github.com/berth-scheduler/berth/clients/go"
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/plan"
 	"github.com/berth-scheduler/berth/service"
 )

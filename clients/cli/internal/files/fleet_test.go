@@ -3,7 +3,7 @@ package files_test
 import (
 	"testing"
 
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 func TestSettingsWithOrWithoutTheirWrappers(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/wire"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files"
 	"github.com/berth-scheduler/berth/clients/cli/internal/simulation"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 type nodeItem = files.Item[pb.NodeSpec, model.NodeSpec]

@@ -19,7 +19,7 @@ import (
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/intake"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/short"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
 	berth "github.com/berth-scheduler/berth/clients/go"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 const (

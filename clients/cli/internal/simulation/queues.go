@@ -5,9 +5,9 @@ import (
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files"
 	"github.com/berth-scheduler/berth/clients/cli/internal/view"
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/wire"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files"
-	"github.com/berth-scheduler/berth/core"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/plan"
 )
 

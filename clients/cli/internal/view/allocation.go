@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // Allocation is how much of one resource, or one kind of device, is held: in cores, bytes or pieces.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // Demand is what is waiting, what to buy for it, and what can be spared.

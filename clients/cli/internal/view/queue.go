@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // Queue is a queue and how it stands, with its children.

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // State is what a scheduler remembered when it was dumped, and no call of the API can say. A simulation

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // These are the parts of Kubernetes' objects that bear on scheduling. See document.Bind for the tags.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 func readQuota(e *entry) *document.Error {

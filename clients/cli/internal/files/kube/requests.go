@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // amounts is a resource list. A resource that is absent is not the same as one that is zero.

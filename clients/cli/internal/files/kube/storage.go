@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // storage holds the objects that say what a pod's claims come to.

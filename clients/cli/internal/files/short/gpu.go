@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/wire"
 )
 

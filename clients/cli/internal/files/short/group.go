@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/intake"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // topologyLabels has the short names of well-known node labels.

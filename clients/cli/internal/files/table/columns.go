@@ -11,8 +11,8 @@ import (
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/short"
-	"github.com/berth-scheduler/berth/core/model"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // A column is what a title means. The zero column is an unknown one.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/intake"
-	"github.com/berth-scheduler/berth/core/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // Read takes one file, which is called name.

@@ -1,0 +1,43 @@
+package rules
+
+import "github.com/berth-scheduler/berth/internal/core/model"
+
+// Signal stands for something that a waiting pod may be held up by, and that changes:
+//
+//	*cluster.Term     a pod that holds it has left
+//	model.VolumeKey   a pod that holds it has left
+//	*cluster.Node     it has changed, or may have more to give
+//	*cluster.Budget   a pod that it covers has become available
+//	model.Key         the pod of that name has changed
+//	*share.Ledger     it has more to spare
+type Signal any
+
+// Interest is a set of changes to pods.
+type Interest struct {
+	// Arrivals and Departures are of pods that these selectors pick.
+	Arrivals, Departures []*model.Selector
+	Signals              []Signal
+}
+
+// Blockage is what must change before anything can be done for a pod that fits nowhere: either a node
+// changes and then passes all of Local, or something happens that one of Peers is interested in.
+type Blockage struct {
+	Cause model.WaitCause
+	Nodes NodeInterest
+	// Local is the pod's filters that are not PeerFilters. Their Narrow may not be used.
+	Local []Filter
+	// MayPreempt is set if a node need pass only once its pods of lower priority are gone.
+	MayPreempt bool
+	// If there are any Peers, a change to any node's facts or any namespace's labels can help too.
+	Peers []Interest
+}
+
+// NodeInterest is which nodes can end a blockage by changing.
+type NodeInterest uint8
+
+// The interests.
+const (
+	PassingNodes NodeInterest = iota // those that then pass all of Local
+	AnyNode
+	NoNode
+)

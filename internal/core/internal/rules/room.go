@@ -1,0 +1,134 @@
+package rules
+
+import (
+	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
+	"github.com/berth-scheduler/berth/internal/core/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// Room answers, for pods of one size, which nodes have room and which of those score best.
+//
+// A size that is asked about often keeps every node's answer, and pays only for the nodes that have
+// changed since. That would be wasted on a rare size, which looks at the nodes afresh each time.
+type Room struct {
+	cluster.Entry
+	cluster *cluster.Cluster
+	size
+
+	// asked is the count of changes when it was last asked, and streak how many times in a row that was
+	// soon after the time before.
+	asked, streak int
+	reader        cluster.Reader
+	fits          nodeset.Set // nil while no answers are kept
+	scores        nodeset.Planes
+	// surprises is the nodes whose score has risen, or that have come or ceased to fit. Placing a pod makes few.
+	surprises cluster.Journal
+	// lenses are the most recently used first.
+	lenses []*lens
+}
+
+const (
+	// Working out a node's answer to keep costs about as much as glancing at this many.
+	keepingCost = 8
+	// A size starts to keep answers once it has been asked this often in quick succession.
+	streakToKeep = 3
+)
+
+func roomFor(c *cluster.Cluster, s size) *Room {
+	key := c.Key("room").Number(s.CPU, s.Memory, s.ScoredCPU, s.ScoredMemory, s.fitWeight, s.balanceWeight)
+	key.Resources(s.Others).Resources(s.devices).Devices(s.varying).Flag(s.pack)
+	return cluster.Cached(c, key, func() *Room { return &Room{cluster: c, size: s} })
+}
+
+// Scores is the definition: the weighted scores that a node with room gets.
+func (r *Room) Scores(n *cluster.Node) [2]model.RuleScore {
+	room := &r.cluster.Rooms()[n.Slot]
+	return [2]model.RuleScore{
+		{Rule: NodeResourcesFit, Score: r.fitWeight * r.fitScore(room, n)},
+		{Rule: BalancedAllocation, Score: r.balanceWeight * r.balanceScore(room)},
+	}
+}
+
+// Ceiling returns a score that no node exceeds.
+func (r *Room) Ceiling() int64 { return (r.fitWeight + r.balanceWeight) * maxScore }
+
+// Best returns the best score among nodes that the filter has just passed, and the node that it goes to.
+// If that score is below floor it returns nil.
+func (r *Room) Best(nodes *nodeset.Meet, floor int64, turn cluster.Turn) (int64, *cluster.Node) {
+	c := r.cluster
+	if r.fits != nil && c.NumberedZones() > 0 && !nodes.IsFew() {
+		return r.lensFor(nodes).best(r, nodes, floor, turn)
+	}
+	scratch := scratchOf(c)
+	scratch.sparse = nodes.Sparse(scratch.sparse[:0])
+	var score int64
+	var tied nodeset.Sparse
+	if r.fits == nil {
+		score, tied = gaugesOf(c).best(&r.size, scratch.sparse, floor)
+	} else {
+		score, tied = r.scores.Best(scratch.sparse, floor)
+	}
+	return score, turn.First(tied)
+}
+
+func (r *Room) narrow(nodes *nodeset.Meet) {
+	c := r.cluster
+	if c.Touch(&r.Entry); !r.worthKeeping() {
+		r.Discard()
+		gaugesOf(c).narrow(&r.size, nodes.Dense())
+		return
+	}
+	if r.fits == nil {
+		r.fits, r.scores = make(nodeset.Set, c.Words()), nodeset.NewPlanes(c.Words(), r.Ceiling())
+		c.Grew(r.Bytes())
+	}
+	rooms := c.Rooms()
+	r.reader.CatchUp(c, cluster.OnUsage, func(slot int, n *cluster.Node) {
+		fits := n != nil && r.misfit(&rooms[slot], n) == fitting
+		if rose := fits && r.scores.Set(slot, r.score(&rooms[slot], n)); rose || fits != r.fits.Has(slot) {
+			r.fits.Put(slot, fits)
+			r.surprises.Record(slot, worthReplaying(c))
+		}
+	})
+	nodes.KeepSteady(r.fits)
+}
+
+func (r *Room) worthKeeping() bool {
+	now, nodes := r.cluster.Changes(cluster.OnUsage), r.cluster.Size()
+	since := now - r.asked
+	if r.asked = now; since <= nodes/keepingCost+1 {
+		r.streak++
+	} else {
+		r.streak = 0
+	}
+	// Kept answers outlast a few slow spells, since building them again costs more.
+	return r.streak >= streakToKeep || r.fits != nil && since <= nodes/2
+}
+
+// Bytes implements cluster.Cacheable.
+func (r *Room) Bytes() int {
+	total := 8*len(r.fits) + r.scores.Bytes() + r.surprises.Bytes()
+	for _, l := range r.lenses {
+		total += l.bytes()
+	}
+	return total
+}
+
+// Discard implements cluster.Cacheable.
+func (r *Room) Discard() {
+	r.fits, r.scores, r.surprises, r.lenses, r.reader = nil, nodeset.Planes{}, cluster.Journal{}, nil, cluster.Reader{}
+}
+
+// scratch is space that all sizes share.
+type scratch struct {
+	cluster.Entry
+	dense  nodeset.Set
+	sparse nodeset.Sparse
+}
+
+func scratchOf(c *cluster.Cluster) *scratch {
+	return cluster.Cached(c, c.Key("scratch"), func() *scratch { return &scratch{} })
+}
+
+func (s *scratch) Bytes() int { return 8*cap(s.dense) + 16*cap(s.sparse) }
+func (s *scratch) Discard()   { s.dense, s.sparse = nil, nil }

@@ -1,0 +1,189 @@
+package core
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
+	"github.com/berth-scheduler/berth/internal/core/internal/queue"
+	"github.com/berth-scheduler/berth/internal/core/internal/share"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+const (
+	// reviewPause is the least time between reviews that achieve nothing, unless the clock stands still.
+	reviewPause = time.Second
+	// Effort is counted in looks at a pod. This much takes some tens of milliseconds.
+	maxEffort      = 400_000
+	effortOfSearch = 30
+)
+
+// A review goes through the parties that cannot be placed, in their turn, and does what is too dear to try
+// at every change: it reclaims room from other queues, preempts for and against gangs, sets room aside, and
+// gives stumped gangs another try.
+//
+// Nothing that it does needs a wake-up, since one is held within a second of any change. It begins only when
+// all are parked, runs to its end in one step, and stores when it was held; so a restore changes nothing.
+type review struct {
+	*Scheduler
+	order  *share.Order[*queue.Group[*pod]]
+	effort int
+	// due is the first time at which something that it refused would be judged otherwise.
+	due model.Time
+	// front is for how many more pods room may be set aside.
+	front         int
+	byQueue       []lane
+	evictionLists shortlists
+}
+
+// A lane is the classes of one queue.
+type lane struct {
+	queue   *share.Queue
+	classes []*cluster.Class
+}
+
+func (s *Scheduler) newReview() *review {
+	return &review{Scheduler: s, front: s.maxSetAside() - len(s.setAside), evictionLists: shortlists{}}
+}
+
+// nextReview returns when one is called for, or zero.
+func (s *Scheduler) nextReview() (at model.Time) {
+	last, now := &s.head.Review, max(s.now, 1)
+	since, anyParked := s.queue.LongestParked()
+	switch {
+	case !anyParked || s.hold().Cause != 0:
+		return 0
+	case last.Resume > 0:
+		at = now
+	case last.Current:
+		at = last.Due
+	case s.books.HasLimits() || len(s.gangs.byKey)+len(s.setAside) > 0:
+		at = now
+	case s.settings.StarvationTimeout > 0:
+		at = since.Add(s.settings.StarvationTimeout)
+	}
+	if at == 0 || at <= now && last.At == s.now {
+		return at
+	}
+	return max(at, last.At.Add(reviewPause))
+}
+
+// review holds one if it is due, and reports whether there may be more to do.
+func (s *Scheduler) review() (more bool) {
+	if at := s.nextReview(); at == 0 || at > max(s.now, 1) {
+		return false
+	}
+	r, last := s.newReview(), s.head.Review
+	r.order = share.NewOrder[*queue.Group[*pod]](s.books)
+	for twins := range s.queue.Groups() {
+		_, key := twins.First()
+		r.order.Set(&share.Item[*queue.Group[*pod]]{Value: twins}, twins.Class.Account.Queue, key)
+	}
+	var passed int32
+	turn := r.order.First()
+	for ; turn != nil && r.effort < maxEffort; turn = r.order.First() {
+		if twins := turn.Value; passed < last.Resume || twins.Len() == 0 || !r.serve(twins) {
+			r.order.Remove(turn)
+			passed++
+		} else if more = true; twins.Len() == 0 {
+			r.order.Remove(turn)
+		} else {
+			_, key := twins.First()
+			r.order.Set(turn, twins.Class.Account.Queue, key)
+		}
+	}
+	if more {
+		return true
+	}
+	s.edit()
+	s.head.Review = Review{At: s.now, Current: true, Due: r.due}
+	if last.Resume > 0 { // it speaks for those before too
+		s.head.Review.Current, s.head.Review.Due = last.Current, earliest(last.Due, r.due)
+	}
+	if turn != nil {
+		s.head.Review.Resume = passed
+	}
+	return turn != nil
+}
+
+// serve does what it can for the first of some twins, and reports whether that was anything.
+func (r *review) serve(twins *queue.Group[*pod]) bool {
+	first, _ := twins.First()
+	party := r.partyOf(first)
+	r.effort += len(party.guests)
+	nominees := party.nominees()
+	planned := len(nominees) > 0 && !nominees[0].Record.Nomination.SetAside
+	if !r.retry(party) && (planned || !r.evictFor(party) && !r.setAsideFor(party)) {
+		return false
+	}
+	r.order.Touch(first.Class.Account.Queue)
+	r.doWhatIsDue()
+	return true
+}
+
+// retry places a stumped gang if it can be now.
+func (r *review) retry(party *party) bool {
+	if party.gang == nil || !party.gang.record.Stumped {
+		return false
+	}
+	for _, g := range party.guests {
+		for i := range g.Record.Rejections {
+			r.lookAgainAt(backoffEnd(g.Record, i))
+		}
+	}
+	r.effort += r.cluster.Size() + effortOfSearch*len(party.guests)
+	t := r.beginSeating(party, r.viewerFor(party))
+	t.arrange()
+	seats := t.finish()
+	for _, seat := range seats {
+		r.assign(seat)
+	}
+	return seats != nil
+}
+
+func (r *review) lookAgainAt(t model.Time) {
+	if t > r.now {
+		r.due = earliest(r.due, t)
+	}
+}
+
+// lanes returns the queues that have pods, by name.
+func (r *review) lanes() []lane {
+	if r.byQueue != nil {
+		return r.byQueue
+	}
+	classes := map[*share.Queue][]*cluster.Class{}
+	for class := range r.cluster.Classes() {
+		classes[class.Account.Queue] = append(classes[class.Account.Queue], class)
+	}
+	for queue, own := range classes {
+		r.byQueue = append(r.byQueue, lane{queue, own})
+	}
+	slices.SortFunc(r.byQueue, func(a, b lane) int { return strings.Compare(a.queue.Record.Name, b.queue.Record.Name) })
+	return r.byQueue
+}
+
+func (p *party) nominees() (nominees []*pod) {
+	for _, g := range p.guests {
+		if g.Record.Nomination != nil {
+			nominees = append(nominees, g.pod)
+		}
+	}
+	return nominees
+}
+
+// nominate keeps some seats for a party, in place of any that it had.
+func (s *Scheduler) nominate(party *party, seats []seat, terms model.Nomination) {
+	for _, p := range party.nominees() {
+		s.cancelNomination(p)
+	}
+	for _, seat := range seats {
+		s.displaceNominees(seat.node, s.viewerFor(party))
+	}
+	for _, seat := range seats {
+		nomination := terms
+		nomination.Node, nomination.Grants, nomination.DynamicPorts = seat.node.Name, seat.grants, seat.ports
+		s.move(seat.pod, func(record *model.Pod) { record.Nomination = &nomination })
+	}
+}

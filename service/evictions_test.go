@@ -26,8 +26,8 @@ func drainOf(names ...string) *pb.DrainNodesRequest {
 
 // movesOf writes each move as its pod, state, destination and wave.
 func movesOf(result *pb.DrainResult) []string {
-	return slices.Sorted(slices.Values(each(result.GetMoves(), func(m *pb.Move) string {
-		return fmt.Sprintf("%s %s %q %d", m.GetPod().GetName(), strings.TrimPrefix(m.GetState().String(), "MOVE_STATE_"), m.GetDestination(), m.GetWave())
+	return slices.Sorted(slices.Values(each(result.GetMoves(), func(m *pb.DrainMove) string {
+		return fmt.Sprintf("%s %s %q %d", m.GetPod().GetName(), strings.TrimPrefix(m.GetState().String(), "DRAIN_MOVE_STATE_"), m.GetDestination(), m.GetWave())
 	})))
 }
 

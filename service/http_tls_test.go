@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/berth-scheduler/berth/internal/bridge"
 )
 
 // selfSigned writes a certificate that does for a CA, a server on loopback and the client "console". Its key
@@ -43,7 +45,7 @@ func TestHTTPHasTheSameTLSCallersAndRoles(t *testing.T) {
 			certificate, pair := selfSigned(t)
 			access, audit := filepath.Join(t.TempDir(), "access.yaml"), filepath.Join(t.TempDir(), "audit.jsonl")
 			check(t, os.WriteFile(access, []byte("callers:\n- {name: console, certificates: [console], roles: [{role: admin, clusters: ['*']}]}\n"), 0o600))
-			token, tokenID, err := CreateToken(access, "onlooker", &Role{Role: "viewer", Clusters: []string{"*"}}, time.Time{})
+			token, tokenID, err := bridge.CreateToken(access, "onlooker", &bridge.Role{Role: "viewer", Clusters: []string{"*"}}, time.Time{})
 			check(t, err)
 			r := newHTTPRig(t, tuning{}, func(config *Config) {
 				config.HTTP.Pprof = true
@@ -81,7 +83,7 @@ func TestHTTPHasTheSameTLSCallersAndRoles(t *testing.T) {
 			wantHTTP(t, r.curl("POST /v1/ListPods", ""), 400, "HTTPS")
 
 			lines := bufio.NewScanner(viewer("POST /v1/WatchPlacements").Body)
-			check(t, RevokeTokens(access, tokenID))
+			check(t, bridge.RevokeTokens(access, tokenID))
 			for lines.Scan() && !strings.Contains(lines.Text(), `"error"`) {
 			}
 			contains(t, lines.Text(), "UNAUTHENTICATED")

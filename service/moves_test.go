@@ -105,7 +105,7 @@ func TestRoomThatIsClearedForAPodGoesToIt(t *testing.T) {
 	r.register(node("a", "4"), node("b", "3"))
 	r.submit(adopted(pod("one", "1"), "a"), adopted(pod("two", "1"), "a"), pod("big", "4"))
 	plan := call(r, r.plans().PlanRebalance, &pb.PlanRebalanceRequest{
-		Goal: &pb.PlanRebalanceRequest_MakeRoom{MakeRoom: &pb.MakeRoomGoal{PendingPod: named("big")}},
+		Goal: &pb.PlanRebalanceRequest_MakeRoom{MakeRoom: &pb.MakeRoomGoal{Subject: &pb.MakeRoomGoal_Pod{Pod: named("big")}}},
 	})
 	equal(t, "the node", plan.GetRoomOn(), "a")
 	equal(t, "the moves", len(plan.GetMoves()), 2)
@@ -125,9 +125,9 @@ func TestABadRebalanceIsRefused(t *testing.T) {
 	for request, field := range map[*pb.PlanRebalanceRequest]string{
 		{}:               "goal",
 		{MaxMoves: 1001}: "max_moves",
-		{Goal: &pb.PlanRebalanceRequest_EmptyNodes{EmptyNodes: &pb.EmptyNodesGoal{}}}:                "empty_nodes.nodes",
-		{Goal: &pb.PlanRebalanceRequest_MakeRoom{MakeRoom: &pb.MakeRoomGoal{}}}:                      "make_room.pod",
-		{Goal: &pb.PlanRebalanceRequest_MakeRoom{MakeRoom: &pb.MakeRoomGoal{PendingPod: named("")}}}: "make_room.pending_pod.name",
+		{Goal: &pb.PlanRebalanceRequest_EmptyNodes{EmptyNodes: &pb.EmptyNodesGoal{}}}:                                        "empty_nodes.nodes",
+		{Goal: &pb.PlanRebalanceRequest_MakeRoom{MakeRoom: &pb.MakeRoomGoal{}}}:                                              "make_room.pod",
+		{Goal: &pb.PlanRebalanceRequest_MakeRoom{MakeRoom: &pb.MakeRoomGoal{Subject: &pb.MakeRoomGoal_Pod{Pod: named("")}}}}: "make_room.pod.name",
 	} {
 		wantStatus(t, failure(r, r.plans().PlanRebalance, request), codes.InvalidArgument, "INVALID_FIELD", field)
 	}

@@ -77,7 +77,7 @@ func TestVolumesLimitsAndExclusivePodsStillBindAfterARestart(t *testing.T) {
 			p.Volumes = []*pb.Volume{{Id: "v", Access: pb.VolumeAccess_VOLUME_ACCESS_SINGLE_POD}}
 		},
 		"attach limit": func(p *pb.PodSpec) { p.Volumes = []*pb.Volume{{Id: p.GetName(), Driver: "disk"}} },
-		"pod limit":    func(p *pb.PodSpec) { p.Limits = []*pb.PodLimit{{Selector: &pb.LabelSelector{}, MaxPods: 1}} },
+		"pod limit":    func(p *pb.PodSpec) { p.PodLimits = []*pb.PodLimit{{Selector: &pb.LabelSelector{}, MaxPods: 1}} },
 		"exclusive":    func(p *pb.PodSpec) { p.Exclusive = p.GetName() == "first" },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/bridge"
 )
 
 // The addresses are only judged. Nothing listens on them.
@@ -73,7 +74,7 @@ func TestTokensAreCreatedAndRevokedWhileServing(t *testing.T) {
 	var secret, id string
 	f.afterLog("reloaded the access file", func() {
 		var err error
-		secret, id, err = CreateToken(f.security.AccessFile, "new", &Role{Role: "viewer", Clusters: []string{"*"}}, time.Now().Add(time.Hour))
+		secret, id, err = bridge.CreateToken(f.security.AccessFile, "new", &bridge.Role{Role: "viewer", Clusters: []string{"*"}}, time.Now().Add(time.Hour))
 		check(t, err)
 	})
 	ending := openWatch(f.bearing(secret), nil)
@@ -84,7 +85,7 @@ func TestTokensAreCreatedAndRevokedWhileServing(t *testing.T) {
 	check(t, tryCluster(f.bearing(secret)))
 	f.write(f.security.AccessFile, string(good))
 
-	check(t, RevokeTokens(f.security.AccessFile, id))
+	check(t, bridge.RevokeTokens(f.security.AccessFile, id))
 	wantStatus(t, ending(), codes.Unauthenticated, "UNAUTHENTICATED")
 	contains(t, tryCluster(f.bearing(secret)), "revoked")
 	equal(t, "tokens in the server's log", f.log.count(secret), 0)

@@ -1,7 +1,5 @@
 package service
 
-import "github.com/berth-scheduler/berth/service/internal/telemetry"
-
 // TracesConfig says where OpenTelemetry traces go.
 type TracesConfig struct {
 	// Endpoint is the http or https URL of a collector that takes OTLP over gRPC. Empty means no traces.
@@ -9,6 +7,3 @@ type TracesConfig struct {
 	// Ratio is the share, from 0 to 1, that is traced of the calls whose callers have not decided.
 	Ratio float64
 }
-
-// CheckTraceEndpoint returns the error that Start would for a TracesConfig.Endpoint.
-func CheckTraceEndpoint(endpoint string) error { return telemetry.CheckEndpoint(endpoint) }

@@ -34,13 +34,13 @@ func (w nodeWatcher) want(events ...string) *pb.WatchNodesResponse {
 		whole = message.GetCursor() != ""
 	}
 	equal(w.t, "events", each(all.GetEvents(), func(e *pb.NodeEvent) string {
-		switch name := e.GetNode().GetSpec().GetName(); {
-		case !e.GetRemoved():
-			return name
-		case e.GetNoLongerMatches():
+		switch name := e.GetNode().GetSpec().GetName(); e.GetRemoval() {
+		case pb.RemovalReason_REMOVAL_REASON_NO_LONGER_MATCHES:
 			return name + " unmatched"
-		default:
+		case pb.RemovalReason_REMOVAL_REASON_REMOVED:
 			return name + " gone"
+		default:
+			return name
 		}
 	}), events)
 	return all

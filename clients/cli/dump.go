@@ -16,8 +16,8 @@ import (
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
 	"github.com/berth-scheduler/berth/clients/cli/internal/dump"
+	"github.com/berth-scheduler/berth/internal/bridge"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/service"
 )
 
 func (a *app) dumpCommand() *cobra.Command {
@@ -60,7 +60,7 @@ func (a *app) dump(ctx context.Context, path, format string) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := service.ReadBackup(&backup)
+	snapshot, err := bridge.ReadBackup(&backup)
 	if err != nil {
 		return fmt.Errorf("cannot read the cluster: %w; use a berth as new as the server", err)
 	}

@@ -78,11 +78,11 @@ func (a *app) rebalance(ctx context.Context, nodes []string, options rebalanceOp
 		if err != nil {
 			return err
 		}
-		specs, err := specsToCount(bundle.Pods, room.GetPendingPod())
+		specs, err := specsToCount(bundle.Pods, room.GetPod())
 		if err != nil {
 			return fmt.Errorf("%s: %w", options.specPath, err)
 		}
-		room.Pod, room.PendingPod = specs[0], nil
+		room.Subject = &pb.MakeRoomGoal_Spec{Spec: specs[0]}
 	}
 	answer, err := askPlanner(ctx, p, request, pb.PlanServiceClient.PlanRebalance, plan.PlanRebalance)
 	if err != nil {
@@ -121,7 +121,9 @@ func (o rebalanceOptions) request(nodes []string) (*pb.PlanRebalanceRequest, err
 	case clears && !empties && !o.spread:
 		room := &pb.MakeRoomGoal{}
 		if request.Goal = (&pb.PlanRebalanceRequest_MakeRoom{MakeRoom: room}); o.roomFor != "" {
-			room.PendingPod, err = parsePod(o.roomFor, o.namespace)
+			waiting := &pb.MakeRoomGoal_Pod{}
+			waiting.Pod, err = parsePod(o.roomFor, o.namespace)
+			room.Subject = waiting
 		}
 	default:
 		return nil, usagef("give one goal: nodes to empty (by name, -l or --consolidate), --spread, or a pod with --room-for or --spec")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-scheduler/berth/internal/bridge"
 	"github.com/berth-scheduler/berth/service"
 )
 
@@ -64,7 +65,7 @@ environment, and the environment before the file.`,
 		"the `HOST:PORT` to serve JSON, the dashboard, metrics and probes on, or off (default "+defaultHTTPAddress+" with the default --listen, or else off)", checkHTTPAddress)
 	flags.StringSliceVar(&options.HTTP.Hosts, "http-hosts", nil, "the `NAMES`, besides localhost, that HTTP answers to when there is no authentication")
 	flags.BoolVar(&options.HTTP.Pprof, "pprof", false, "serve Go's profiles to admins, under /debug/pprof/")
-	checkedFlag(cmd, &options.Traces.Endpoint, "otlp-endpoint", "", "send traces to the OTLP/gRPC collector at this `URL`", service.CheckTraceEndpoint)
+	checkedFlag(cmd, &options.Traces.Endpoint, "otlp-endpoint", "", "send traces to the OTLP/gRPC collector at this `URL`", bridge.CheckTraceEndpoint)
 	options.Traces.Ratio = 1
 	flags.Var((*share)(&options.Traces.Ratio), "trace-ratio", "the `SHARE` of calls that is traced, from 0 to 1, where the caller has not decided")
 	addSecurityFlags(cmd, &options.Security)

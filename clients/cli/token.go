@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
-	"github.com/berth-scheduler/berth/service"
+	"github.com/berth-scheduler/berth/internal/bridge"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
@@ -38,7 +38,7 @@ uses the file takes up a change within about a second.`,
 }
 
 type tokenOptions struct {
-	role     service.Role
+	role     bridge.Role
 	lifetime time.Duration
 }
 
@@ -93,7 +93,7 @@ func (o tokenOptions) check(given func(flag string) bool) error {
 }
 
 func (a *app) createToken(accessFile, caller string, options tokenOptions) error {
-	var role *service.Role
+	var role *bridge.Role
 	if options.role.Role != "" {
 		role = &options.role
 	}
@@ -101,7 +101,7 @@ func (a *app) createToken(accessFile, caller string, options tokenOptions) error
 	if options.lifetime > 0 {
 		expires = time.Now().Add(options.lifetime)
 	}
-	secret, id, err := service.CreateToken(accessFile, caller, role, expires)
+	secret, id, err := bridge.CreateToken(accessFile, caller, role, expires)
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (a *app) listTokensCommand(accessFile *string) *cobra.Command {
 		Example: "  berth token list --access-file access.yaml",
 		Args:    noArgs,
 		RunE: func(*cobra.Command, []string) error {
-			tokens, err := service.ListTokens(*accessFile)
+			tokens, err := bridge.ListTokens(*accessFile)
 			if err != nil {
 				return err
 			}
@@ -129,7 +129,7 @@ func (a *app) listTokensCommand(accessFile *string) *cobra.Command {
 	return cmd
 }
 
-func tokenTable(tokens []service.Token) display.Table {
+func tokenTable(tokens []bridge.Token) display.Table {
 	table := display.Table{{"ID", "CALLER", "EXPIRES", "ROLES"}}
 	for _, token := range tokens {
 		expires := token.Expires.UTC().Format(time.RFC3339)
@@ -158,7 +158,7 @@ func (a *app) revokeTokensCommand(accessFile *string) *cobra.Command {
 		Example: "  berth token revoke 3f9a1c07b2e4 --access-file access.yaml",
 		Args:    atLeastOne("token's id"),
 		RunE: func(_ *cobra.Command, ids []string) error {
-			if err := service.RevokeTokens(*accessFile, ids...); err != nil {
+			if err := bridge.RevokeTokens(*accessFile, ids...); err != nil {
 				return err
 			}
 			for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {

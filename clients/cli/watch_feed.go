@@ -63,10 +63,8 @@ var nodeFeed = feed[*pb.NodeEvent]{"node", []string{"NODE", "STATUS", "ZONE", "T
 func nodeEntry(event *pb.NodeEvent) ([]string, any, error) {
 	node, err := view.NewNode(event.GetNode())
 	var gone removal
-	if event.GetNoLongerMatches() {
-		gone.Removal = "no-longer-matches"
-	} else if event.GetRemoved() {
-		gone.Removal = "removed"
+	if reason := event.GetRemoval(); reason != pb.RemovalReason_REMOVAL_REASON_UNSPECIFIED {
+		gone.Removal = view.Word(reason, "REMOVAL_REASON_")
 	}
 	// A watch does not carry what a node's pods hold.
 	line := struct {

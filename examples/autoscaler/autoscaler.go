@@ -83,7 +83,7 @@ func (a *autoscaler) boot(ctx context.Context, now time.Time) error {
 // removeIdle switches a machine off only once berth has let it go, since a pod may have reached it meanwhile.
 func (a *autoscaler) removeIdle(ctx context.Context, idle []*pb.IdleNode, now time.Time) error {
 	for _, n := range idle {
-		if now.Sub(n.GetIdleTime().AsTime()) < a.patience {
+		if now.Sub(n.GetSinceTime().AsTime()) < a.patience {
 			break // the longest idle come first
 		}
 		reply, err := a.client.Nodes.RemoveNodes(ctx, &pb.RemoveNodesRequest{Removals: []*pb.NodeRemoval{{Node: n.GetNode(), IfEmpty: true}}})

@@ -30,7 +30,7 @@ func GetDemand(ctx context.Context, s *core.Scheduler, r *pb.GetDemandRequest) (
 	}
 	reply.PlacedPods, reply.PlacedWithoutPurchase, reply.ComingNodes = int32(demand.Placed), int32(demand.PlacedAnyway), int32(demand.Coming)
 	for _, shape := range demand.Waiting {
-		reply.WaitingPods += int32(len(shape.Pods))
+		reply.PendingPods += int32(len(shape.Pods))
 	}
 	for _, p := range demand.Purchases {
 		reply.Cost += p.Cost

@@ -221,7 +221,7 @@ func (m *market) buy(reply *pb.GetDemandResponse) {
 			placed++
 		}
 	}
-	if placed != int(reply.PlacedPods) || len(waiting) != int(reply.WaitingPods) {
+	if placed != int(reply.PlacedPods) || len(waiting) != int(reply.PendingPods) {
 		m.Fatalf("%d of %d were placed, after: %v", placed, len(waiting), reply)
 	}
 }

@@ -26,7 +26,7 @@ func (m *market) expect(want ...string) *pb.GetDemandResponse {
 		got = append(got, fmt.Sprintf("%d like %s %s: %s", s.Pods.Count, s.Pods.Names[0], strings.TrimPrefix(s.Cause.String(), "UNMET_CAUSE_"), s.Reason))
 	}
 	for _, n := range reply.Idle {
-		got = append(got, fmt.Sprintf("%s idle for %v", n.Node.Name, time.Duration(int64(m.now)-n.IdleTime.AsTime().UnixNano())))
+		got = append(got, fmt.Sprintf("%s idle for %v", n.Node.Name, time.Duration(int64(m.now)-n.SinceTime.AsTime().UnixNano())))
 	}
 	for _, n := range reply.Emptiable {
 		got = append(got, fmt.Sprintf("empty %s of %d", n.Node.Name, n.Pods))
@@ -56,7 +56,7 @@ func TestDemandCountsComingNodesOnceAndDaemonsOnEach(t *testing.T) {
 	}
 	m.deliver("first", "box", "")
 	reply := m.expect("buy 3 box")
-	if reply.ComingNodes != 0 || reply.WaitingPods != 9 {
+	if reply.ComingNodes != 0 || reply.PendingPods != 9 {
 		t.Error(reply)
 	}
 	m.buy(reply)

@@ -108,23 +108,23 @@ func planSpreading(s *core.Scheduler, goal *pb.RestoreSpreadGoal, most int, canc
 
 // planRoom also returns the pod that room can be held for, if it is in the cluster.
 func planRoom(s *core.Scheduler, goal *pb.MakeRoomGoal, most int, cancelled func() bool) (*model.Rebalance, *pb.PodRef, *core.Error) {
-	if (goal.GetPod() == nil) == (goal.GetPendingPod() == nil) {
-		return nil, nil, badField("pod", "set exactly one of pod and pending_pod")
+	if goal.GetSubject() == nil {
+		return nil, nil, badField("pod", "is not set; give pod, or spec for one that has not been submitted")
 	}
-	if goal.GetPod() != nil {
-		pod, refusal := wire.PodFromProto(goal.GetPod(), true)
+	if goal.GetSpec() != nil {
+		pod, refusal := wire.PodFromProto(goal.GetSpec(), true)
 		if refusal != nil {
-			return nil, nil, inField("pod", refusal)
+			return nil, nil, inField("spec", refusal)
 		}
 		found, refusal := s.PlanRoomForNew(pod, most, cancelled)
 		if refusal != nil {
-			return nil, nil, inField("pod", refusal)
+			return nil, nil, inField("spec", refusal)
 		}
 		return found, nil, nil
 	}
-	ref, refusal := wire.PodRefFromProto(goal.GetPendingPod())
+	ref, refusal := wire.PodRefFromProto(goal.GetPod())
 	if refusal != nil {
-		return nil, nil, inField("pending_pod", refusal)
+		return nil, nil, inField("pod", refusal)
 	}
 	found, refusal := s.PlanRoom(ref, most, cancelled)
 	if refusal != nil {

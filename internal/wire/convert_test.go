@@ -197,7 +197,7 @@ func TestEveryFieldOfAReplyIsWritten(t *testing.T) {
 			{Node: "n2", RejectedBy: "NodePorts", Reason: "taken"},
 		},
 	}, 0, 2))
-	for _, reply := range []proto.Message{&pb.Pod{}, &pb.Node{}, &pb.Budget{}, &pb.Queue{}, &pb.Group{}, &pb.Move{}, &pb.ItemError{}, &pb.ExplainPodResponse{}} {
+	for _, reply := range []proto.Message{&pb.Pod{}, &pb.Node{}, &pb.Budget{}, &pb.Queue{}, &pb.Group{}, &pb.DrainMove{}, &pb.ItemError{}, &pb.ExplainPodResponse{}} {
 		written.wantAll(t, descriptor(reply), "is never written")
 	}
 }

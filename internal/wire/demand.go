@@ -125,11 +125,11 @@ func PodShapeToProto(pods []*model.Pod, groups, named int) *pb.PodShape {
 		Count: int32(len(pods)), Groups: int32(groups), Namespace: oldest.Namespace,
 		Names:    each(pods[:min(named, len(pods))], func(p *model.Pod) string { return p.Name }),
 		Requests: resourcesToProto(oldest.Spec.Requests), Devices: each(oldest.Spec.Devices, deviceRequestToProto),
-		Queue: oldest.Spec.Queue, Priority: oldest.Spec.Priority, WaitTime: timeToProto(oldest.WaitingSince),
+		Queue: oldest.Spec.Queue, Priority: oldest.Spec.Priority, SinceTime: timeToProto(oldest.WaitingSince),
 	}
 }
 
 // IdleNodeToProto says since when a node has been idle.
 func IdleNodeToProto(idle model.IdleNode) *pb.IdleNode {
-	return &pb.IdleNode{Node: &pb.NodeRef{Name: idle.Name, Uid: idle.UID}, IdleTime: timeToProto(idle.Since)}
+	return &pb.IdleNode{Node: &pb.NodeRef{Name: idle.Name, Uid: idle.UID}, SinceTime: timeToProto(idle.Since)}
 }

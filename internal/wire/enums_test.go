@@ -77,7 +77,7 @@ func TestEnumsOfRepliesKeepTheirMeaning(t *testing.T) {
 	for want, state := range map[string]model.MoveState{
 		"PLANNED": model.MovePlanned, "EVICTING": model.MoveEvicting, "BLOCKED": model.MoveBlocked, "STAYS": model.MoveStays,
 	} {
-		wantEqual(t, want, wire.MoveToProto(model.Move{State: state}).GetState().String(), "MOVE_STATE_"+want)
+		wantEqual(t, want, wire.MoveToProto(model.Move{State: state}).GetState().String(), "DRAIN_MOVE_STATE_"+want)
 	}
 	for want, removal := range map[string]core.Removal{
 		"RELEASED": core.RemovalReleased, "REJECTED": core.RemovalRejected, "NOT_PLACED": core.RemovalNotPlaced,

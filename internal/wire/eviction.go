@@ -34,10 +34,10 @@ func drainToProto(d *model.Drain) *pb.Drain {
 }
 
 // MoveToProto returns what a drain does with one pod.
-func MoveToProto(m model.Move) *pb.Move {
-	return &pb.Move{
+func MoveToProto(m model.Move) *pb.DrainMove {
+	return &pb.DrainMove{
 		Pod:         PodRefToProto(core.PodRef{Key: m.Key, UID: m.UID}),
-		State:       pb.MoveState(m.State),
+		State:       pb.DrainMoveState(m.State),
 		Destination: m.Destination,
 		Wave:        int32(m.Wave),
 		Reason:      m.Reason,

@@ -69,7 +69,7 @@ func TestListsAreTakenUpToTheirLimitsAndNoFurther(t *testing.T) {
 		{"spread", "%s", `spread {topology_key: "k#"}`, wire.MaxSpread},
 		{"gates", "%s", `gates: "g#"`, wire.MaxGates},
 		{"owners", "%s", `owners: "o#"`, wire.MaxOwners},
-		{"limits", "%s", `limits {selector {} max_pods: #}`, wire.MaxPodLimits},
+		{"pod_limits", "%s", `pod_limits {selector {} max_pods: #}`, wire.MaxPodLimits},
 		{"volumes", "%s", `volumes {id: "v#"}`, wire.MaxVolumes},
 		{"running.devices", `running {node: "n" %s}`, `devices {id: "#"}`, wire.MaxDevices},
 		{"node_affinity.required", "node_affinity {%s}", `required {}`, wire.MaxTerms},

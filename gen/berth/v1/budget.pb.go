@@ -274,11 +274,423 @@ func (x *BudgetRef) GetName() string {
 	return ""
 }
 
+// BudgetResult is the outcome of one item of a write to budgets.
+type BudgetResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set if the item failed, and so changed nothing.
+	Error *ItemError `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	// The item changed something. A repeat does not.
+	Changed       bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BudgetResult) Reset() {
+	*x = BudgetResult{}
+	mi := &file_berth_v1_budget_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BudgetResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BudgetResult) ProtoMessage() {}
+
+func (x *BudgetResult) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_budget_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BudgetResult.ProtoReflect.Descriptor instead.
+func (*BudgetResult) Descriptor() ([]byte, []int) {
+	return file_berth_v1_budget_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *BudgetResult) GetError() *ItemError {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *BudgetResult) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
+// The request of SetBudgets.
+type SetBudgetsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The budgets, whole.
+	Budgets       []*BudgetSpec `protobuf:"bytes,2,rep,name=budgets,proto3" json:"budgets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetBudgetsRequest) Reset() {
+	*x = SetBudgetsRequest{}
+	mi := &file_berth_v1_budget_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetBudgetsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetBudgetsRequest) ProtoMessage() {}
+
+func (x *SetBudgetsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_budget_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetBudgetsRequest.ProtoReflect.Descriptor instead.
+func (*SetBudgetsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_budget_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *SetBudgetsRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *SetBudgetsRequest) GetBudgets() []*BudgetSpec {
+	if x != nil {
+		return x.Budgets
+	}
+	return nil
+}
+
+// The response of SetBudgets.
+type SetBudgetsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the results describe.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each item, in order.
+	Results       []*BudgetResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetBudgetsResponse) Reset() {
+	*x = SetBudgetsResponse{}
+	mi := &file_berth_v1_budget_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetBudgetsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetBudgetsResponse) ProtoMessage() {}
+
+func (x *SetBudgetsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_budget_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetBudgetsResponse.ProtoReflect.Descriptor instead.
+func (*SetBudgetsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_budget_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *SetBudgetsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *SetBudgetsResponse) GetResults() []*BudgetResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// The request of RemoveBudgets.
+type RemoveBudgetsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The budgets.
+	Budgets       []*BudgetRef `protobuf:"bytes,2,rep,name=budgets,proto3" json:"budgets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveBudgetsRequest) Reset() {
+	*x = RemoveBudgetsRequest{}
+	mi := &file_berth_v1_budget_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveBudgetsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveBudgetsRequest) ProtoMessage() {}
+
+func (x *RemoveBudgetsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_budget_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveBudgetsRequest.ProtoReflect.Descriptor instead.
+func (*RemoveBudgetsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_budget_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *RemoveBudgetsRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *RemoveBudgetsRequest) GetBudgets() []*BudgetRef {
+	if x != nil {
+		return x.Budgets
+	}
+	return nil
+}
+
+// The response of RemoveBudgets.
+type RemoveBudgetsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the results describe.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each item, in order.
+	Results       []*BudgetResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveBudgetsResponse) Reset() {
+	*x = RemoveBudgetsResponse{}
+	mi := &file_berth_v1_budget_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveBudgetsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveBudgetsResponse) ProtoMessage() {}
+
+func (x *RemoveBudgetsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_budget_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveBudgetsResponse.ProtoReflect.Descriptor instead.
+func (*RemoveBudgetsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_budget_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *RemoveBudgetsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *RemoveBudgetsResponse) GetResults() []*BudgetResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// The request of ListBudgets.
+type ListBudgetsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Only this namespace. Empty means all of them.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// The most budgets to return. Zero means 500.
+	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The `next_page_token` of the page before.
+	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListBudgetsRequest) Reset() {
+	*x = ListBudgetsRequest{}
+	mi := &file_berth_v1_budget_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListBudgetsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListBudgetsRequest) ProtoMessage() {}
+
+func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_budget_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListBudgetsRequest.ProtoReflect.Descriptor instead.
+func (*ListBudgetsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_budget_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ListBudgetsRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ListBudgetsRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ListBudgetsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListBudgetsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The response of ListBudgets.
+type ListBudgetsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that this page was read at.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The budgets.
+	Budgets []*Budget `protobuf:"bytes,2,rep,name=budgets,proto3" json:"budgets,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListBudgetsResponse) Reset() {
+	*x = ListBudgetsResponse{}
+	mi := &file_berth_v1_budget_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListBudgetsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListBudgetsResponse) ProtoMessage() {}
+
+func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_budget_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListBudgetsResponse.ProtoReflect.Descriptor instead.
+func (*ListBudgetsResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_budget_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ListBudgetsResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *ListBudgetsResponse) GetBudgets() []*Budget {
+	if x != nil {
+		return x.Budgets
+	}
+	return nil
+}
+
+func (x *ListBudgetsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 var File_berth_v1_budget_proto protoreflect.FileDescriptor
 
 const file_berth_v1_budget_proto_rawDesc = "" +
 	"\n" +
-	"\x15berth/v1/budget.proto\x12\bberth.v1\x1a\x17berth/v1/selector.proto\"\xf3\x01\n" +
+	"\x15berth/v1/budget.proto\x12\bberth.v1\x1a\x14berth/v1/error.proto\x1a\x17berth/v1/selector.proto\"\xf3\x01\n" +
 	"\n" +
 	"BudgetSpec\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
@@ -295,7 +707,32 @@ const file_berth_v1_budget_proto_rawDesc = "" +
 	"\aallowed\x18\x04 \x01(\x05R\aallowed\"=\n" +
 	"\tBudgetRef\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04nameB7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\x04name\x18\x02 \x01(\tR\x04name\"S\n" +
+	"\fBudgetResult\x12)\n" +
+	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x12\x18\n" +
+	"\achanged\x18\x02 \x01(\bR\achanged\"]\n" +
+	"\x11SetBudgetsRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12.\n" +
+	"\abudgets\x18\x02 \x03(\v2\x14.berth.v1.BudgetSpecR\abudgets\"b\n" +
+	"\x12SetBudgetsResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x120\n" +
+	"\aresults\x18\x02 \x03(\v2\x16.berth.v1.BudgetResultR\aresults\"_\n" +
+	"\x14RemoveBudgetsRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12-\n" +
+	"\abudgets\x18\x02 \x03(\v2\x13.berth.v1.BudgetRefR\abudgets\"e\n" +
+	"\x15RemoveBudgetsResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x120\n" +
+	"\aresults\x18\x02 \x03(\v2\x16.berth.v1.BudgetResultR\aresults\"\x88\x01\n" +
+	"\x12ListBudgetsRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\"\x85\x01\n" +
+	"\x13ListBudgetsResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12*\n" +
+	"\abudgets\x18\x02 \x03(\v2\x10.berth.v1.BudgetR\abudgets\x12&\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageTokenB7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_budget_proto_rawDescOnce sync.Once
@@ -309,21 +746,35 @@ func file_berth_v1_budget_proto_rawDescGZIP() []byte {
 	return file_berth_v1_budget_proto_rawDescData
 }
 
-var file_berth_v1_budget_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_berth_v1_budget_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_berth_v1_budget_proto_goTypes = []any{
-	(*BudgetSpec)(nil),    // 0: berth.v1.BudgetSpec
-	(*Budget)(nil),        // 1: berth.v1.Budget
-	(*BudgetRef)(nil),     // 2: berth.v1.BudgetRef
-	(*LabelSelector)(nil), // 3: berth.v1.LabelSelector
+	(*BudgetSpec)(nil),            // 0: berth.v1.BudgetSpec
+	(*Budget)(nil),                // 1: berth.v1.Budget
+	(*BudgetRef)(nil),             // 2: berth.v1.BudgetRef
+	(*BudgetResult)(nil),          // 3: berth.v1.BudgetResult
+	(*SetBudgetsRequest)(nil),     // 4: berth.v1.SetBudgetsRequest
+	(*SetBudgetsResponse)(nil),    // 5: berth.v1.SetBudgetsResponse
+	(*RemoveBudgetsRequest)(nil),  // 6: berth.v1.RemoveBudgetsRequest
+	(*RemoveBudgetsResponse)(nil), // 7: berth.v1.RemoveBudgetsResponse
+	(*ListBudgetsRequest)(nil),    // 8: berth.v1.ListBudgetsRequest
+	(*ListBudgetsResponse)(nil),   // 9: berth.v1.ListBudgetsResponse
+	(*LabelSelector)(nil),         // 10: berth.v1.LabelSelector
+	(*ItemError)(nil),             // 11: berth.v1.ItemError
 }
 var file_berth_v1_budget_proto_depIdxs = []int32{
-	3, // 0: berth.v1.BudgetSpec.selector:type_name -> berth.v1.LabelSelector
-	0, // 1: berth.v1.Budget.spec:type_name -> berth.v1.BudgetSpec
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	10, // 0: berth.v1.BudgetSpec.selector:type_name -> berth.v1.LabelSelector
+	0,  // 1: berth.v1.Budget.spec:type_name -> berth.v1.BudgetSpec
+	11, // 2: berth.v1.BudgetResult.error:type_name -> berth.v1.ItemError
+	0,  // 3: berth.v1.SetBudgetsRequest.budgets:type_name -> berth.v1.BudgetSpec
+	3,  // 4: berth.v1.SetBudgetsResponse.results:type_name -> berth.v1.BudgetResult
+	2,  // 5: berth.v1.RemoveBudgetsRequest.budgets:type_name -> berth.v1.BudgetRef
+	3,  // 6: berth.v1.RemoveBudgetsResponse.results:type_name -> berth.v1.BudgetResult
+	1,  // 7: berth.v1.ListBudgetsResponse.budgets:type_name -> berth.v1.Budget
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_budget_proto_init() }
@@ -331,6 +782,7 @@ func file_berth_v1_budget_proto_init() {
 	if File_berth_v1_budget_proto != nil {
 		return
 	}
+	file_berth_v1_error_proto_init()
 	file_berth_v1_selector_proto_init()
 	file_berth_v1_budget_proto_msgTypes[0].OneofWrappers = []any{
 		(*BudgetSpec_MinAvailable)(nil),
@@ -342,7 +794,7 @@ func file_berth_v1_budget_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_budget_proto_rawDesc), len(file_berth_v1_budget_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

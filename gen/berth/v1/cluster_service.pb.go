@@ -9,7 +9,6 @@ package berthv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -21,666 +20,6 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
-
-// ClusterSettings is how a cluster behaves. Replies have every field set.
-type ClusterSettings struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The profile of pods that name none: `spread` (the default), `pack`, `pack-gpu` or one of its own.
-	Profile *string `protobuf:"bytes,1,opt,name=profile,proto3,oneof" json:"profile,omitempty"`
-	// New assignments are RUNNING at once, for an orchestrator that never reports.
-	AutoConfirm *bool `protobuf:"varint,2,opt,name=auto_confirm,json=autoConfirm,proto3,oneof" json:"auto_confirm,omitempty"`
-	// How long an assignment may go unconfirmed before it is flagged overdue. The default is 5 minutes.
-	ConfirmTimeout *durationpb.Duration `protobuf:"bytes,3,opt,name=confirm_timeout,json=confirmTimeout,proto3" json:"confirm_timeout,omitempty"`
-	// How many rejected assignments in a row end a pod. The default is 5.
-	MaxAttempts *int32 `protobuf:"varint,4,opt,name=max_attempts,json=maxAttempts,proto3,oneof" json:"max_attempts,omitempty"`
-	// No pod is placed, and none preempts.
-	PausePlacements *bool `protobuf:"varint,5,opt,name=pause_placements,json=pausePlacements,proto3,oneof" json:"pause_placements,omitempty"`
-	// No pod is asked to stop, for any reason.
-	PauseEvictions *bool `protobuf:"varint,6,opt,name=pause_evictions,json=pauseEvictions,proto3,oneof" json:"pause_evictions,omitempty"`
-	// A node with this many ASSIGNED pods gets no more until one is reported. Zero means no limit.
-	MaxUnconfirmed *int32 `protobuf:"varint,7,opt,name=max_unconfirmed,json=maxUnconfirmed,proto3,oneof" json:"max_unconfirmed,omitempty"`
-	// How long after its last heartbeat a node is silent. The default is 50 seconds.
-	HeartbeatTimeout *durationpb.Duration `protobuf:"bytes,8,opt,name=heartbeat_timeout,json=heartbeatTimeout,proto3" json:"heartbeat_timeout,omitempty"`
-	// How long pods stay on an unreachable node, unless they have a toleration of their own for
-	// `node.kubernetes.io/unreachable`. The default is 300 seconds.
-	SilenceToleration *durationpb.Duration `protobuf:"bytes,9,opt,name=silence_toleration,json=silenceToleration,proto3" json:"silence_toleration,omitempty"`
-	// Nothing is placed until each of these sources has resynced.
-	RequireSync *SourceList `protobuf:"bytes,10,opt,name=require_sync,json=requireSync,proto3" json:"require_sync,omitempty"`
-	// The share of the nodes or pods that it covers which a resync may remove unforced. The default is 25.
-	MaxRemovalPercent *int32 `protobuf:"varint,11,opt,name=max_removal_percent,json=maxRemovalPercent,proto3,oneof" json:"max_removal_percent,omitempty"`
-	// How far resources may be overcommitted.
-	Overcommit *Overcommit `protobuf:"bytes,12,opt,name=overcommit,proto3" json:"overcommit,omitempty"`
-	// The addresses from which each node gets its pod CIDRs.
-	PodRanges *PodRanges `protobuf:"bytes,13,opt,name=pod_ranges,json=podRanges,proto3" json:"pod_ranges,omitempty"`
-	// The most nodes that it may hold. Zero means berth's own limit. Lowering it removes none.
-	MaxNodes *int32 `protobuf:"varint,14,opt,name=max_nodes,json=maxNodes,proto3,oneof" json:"max_nodes,omitempty"`
-	// The most pods that it may hold. Zero means berth's own limit. Lowering it removes none.
-	MaxPods *int32 `protobuf:"varint,15,opt,name=max_pods,json=maxPods,proto3,oneof" json:"max_pods,omitempty"`
-	// How many items its callers may send in a second, all together. A call without items counts as
-	// one. Zero means no limit.
-	MaxItemsPerSecond *int32 `protobuf:"varint,16,opt,name=max_items_per_second,json=maxItemsPerSecond,proto3,oneof" json:"max_items_per_second,omitempty"`
-	// How many watches and state streams it may have open. Zero means 20,000.
-	MaxStreams *int32 `protobuf:"varint,17,opt,name=max_streams,json=maxStreams,proto3,oneof" json:"max_streams,omitempty"`
-	// How long a large pod or a group waits before room is set aside for it. The default is 5 minutes,
-	// and zero means never.
-	StarvationTimeout *durationpb.Duration `protobuf:"bytes,18,opt,name=starvation_timeout,json=starvationTimeout,proto3" json:"starvation_timeout,omitempty"`
-	// What the cluster has that is on no node, such as licences.
-	Resources     *ClusterResources `protobuf:"bytes,19,opt,name=resources,proto3" json:"resources,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ClusterSettings) Reset() {
-	*x = ClusterSettings{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[0]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ClusterSettings) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ClusterSettings) ProtoMessage() {}
-
-func (x *ClusterSettings) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[0]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ClusterSettings.ProtoReflect.Descriptor instead.
-func (*ClusterSettings) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{0}
-}
-
-func (x *ClusterSettings) GetProfile() string {
-	if x != nil && x.Profile != nil {
-		return *x.Profile
-	}
-	return ""
-}
-
-func (x *ClusterSettings) GetAutoConfirm() bool {
-	if x != nil && x.AutoConfirm != nil {
-		return *x.AutoConfirm
-	}
-	return false
-}
-
-func (x *ClusterSettings) GetConfirmTimeout() *durationpb.Duration {
-	if x != nil {
-		return x.ConfirmTimeout
-	}
-	return nil
-}
-
-func (x *ClusterSettings) GetMaxAttempts() int32 {
-	if x != nil && x.MaxAttempts != nil {
-		return *x.MaxAttempts
-	}
-	return 0
-}
-
-func (x *ClusterSettings) GetPausePlacements() bool {
-	if x != nil && x.PausePlacements != nil {
-		return *x.PausePlacements
-	}
-	return false
-}
-
-func (x *ClusterSettings) GetPauseEvictions() bool {
-	if x != nil && x.PauseEvictions != nil {
-		return *x.PauseEvictions
-	}
-	return false
-}
-
-func (x *ClusterSettings) GetMaxUnconfirmed() int32 {
-	if x != nil && x.MaxUnconfirmed != nil {
-		return *x.MaxUnconfirmed
-	}
-	return 0
-}
-
-func (x *ClusterSettings) GetHeartbeatTimeout() *durationpb.Duration {
-	if x != nil {
-		return x.HeartbeatTimeout
-	}
-	return nil
-}
-
-func (x *ClusterSettings) GetSilenceToleration() *durationpb.Duration {
-	if x != nil {
-		return x.SilenceToleration
-	}
-	return nil
-}
-
-func (x *ClusterSettings) GetRequireSync() *SourceList {
-	if x != nil {
-		return x.RequireSync
-	}
-	return nil
-}
-
-func (x *ClusterSettings) GetMaxRemovalPercent() int32 {
-	if x != nil && x.MaxRemovalPercent != nil {
-		return *x.MaxRemovalPercent
-	}
-	return 0
-}
-
-func (x *ClusterSettings) GetOvercommit() *Overcommit {
-	if x != nil {
-		return x.Overcommit
-	}
-	return nil
-}
-
-func (x *ClusterSettings) GetPodRanges() *PodRanges {
-	if x != nil {
-		return x.PodRanges
-	}
-	return nil
-}
-
-func (x *ClusterSettings) GetMaxNodes() int32 {
-	if x != nil && x.MaxNodes != nil {
-		return *x.MaxNodes
-	}
-	return 0
-}
-
-func (x *ClusterSettings) GetMaxPods() int32 {
-	if x != nil && x.MaxPods != nil {
-		return *x.MaxPods
-	}
-	return 0
-}
-
-func (x *ClusterSettings) GetMaxItemsPerSecond() int32 {
-	if x != nil && x.MaxItemsPerSecond != nil {
-		return *x.MaxItemsPerSecond
-	}
-	return 0
-}
-
-func (x *ClusterSettings) GetMaxStreams() int32 {
-	if x != nil && x.MaxStreams != nil {
-		return *x.MaxStreams
-	}
-	return 0
-}
-
-func (x *ClusterSettings) GetStarvationTimeout() *durationpb.Duration {
-	if x != nil {
-		return x.StarvationTimeout
-	}
-	return nil
-}
-
-func (x *ClusterSettings) GetResources() *ClusterResources {
-	if x != nil {
-		return x.Resources
-	}
-	return nil
-}
-
-// SourceList is some sources. In an update it replaces the whole list.
-type SourceList struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Their names.
-	Sources       []string `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SourceList) Reset() {
-	*x = SourceList{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[1]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SourceList) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SourceList) ProtoMessage() {}
-
-func (x *SourceList) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[1]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SourceList.ProtoReflect.Descriptor instead.
-func (*SourceList) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{1}
-}
-
-func (x *SourceList) GetSources() []string {
-	if x != nil {
-		return x.Sources
-	}
-	return nil
-}
-
-// Overcommit scales what nodes have. In an update it replaces all the ratios.
-type Overcommit struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// By resource: what each node's allocatable is multiplied by, from 0.001 to 1000, to three places.
-	Ratios        map[string]float64 `protobuf:"bytes,1,rep,name=ratios,proto3" json:"ratios,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Overcommit) Reset() {
-	*x = Overcommit{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Overcommit) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Overcommit) ProtoMessage() {}
-
-func (x *Overcommit) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[2]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Overcommit.ProtoReflect.Descriptor instead.
-func (*Overcommit) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *Overcommit) GetRatios() map[string]float64 {
-	if x != nil {
-		return x.Ratios
-	}
-	return nil
-}
-
-// ClusterResources is what pods' `cluster_requests` draw on. In an update it replaces all the amounts.
-type ClusterResources struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// By name. One that is not listed is zero.
-	Amounts       map[string]string `protobuf:"bytes,1,rep,name=amounts,proto3" json:"amounts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ClusterResources) Reset() {
-	*x = ClusterResources{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ClusterResources) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ClusterResources) ProtoMessage() {}
-
-func (x *ClusterResources) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ClusterResources.ProtoReflect.Descriptor instead.
-func (*ClusterResources) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *ClusterResources) GetAmounts() map[string]string {
-	if x != nil {
-		return x.Amounts
-	}
-	return nil
-}
-
-// PodRanges is the addresses for pods. In an update it replaces both ranges. One that is in use can
-// be widened or removed, but not otherwise changed.
-type PodRanges struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// At most one of IPv4 and one of IPv6.
-	Ranges        []*PodRange `protobuf:"bytes,1,rep,name=ranges,proto3" json:"ranges,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *PodRanges) Reset() {
-	*x = PodRanges{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[4]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *PodRanges) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*PodRanges) ProtoMessage() {}
-
-func (x *PodRanges) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[4]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use PodRanges.ProtoReflect.Descriptor instead.
-func (*PodRanges) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{4}
-}
-
-func (x *PodRanges) GetRanges() []*PodRange {
-	if x != nil {
-		return x.Ranges
-	}
-	return nil
-}
-
-// PodRange is a block of addresses that is cut into one part for each node.
-type PodRange struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Such as `10.244.0.0/16`. Required.
-	Cidr string `protobuf:"bytes,1,opt,name=cidr,proto3" json:"cidr,omitempty"`
-	// The prefix length of a node's part. Zero means 24 for IPv4 and 64 for IPv6.
-	NodePrefixLength int32 `protobuf:"varint,2,opt,name=node_prefix_length,json=nodePrefixLength,proto3" json:"node_prefix_length,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
-}
-
-func (x *PodRange) Reset() {
-	*x = PodRange{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *PodRange) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*PodRange) ProtoMessage() {}
-
-func (x *PodRange) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use PodRange.ProtoReflect.Descriptor instead.
-func (*PodRange) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *PodRange) GetCidr() string {
-	if x != nil {
-		return x.Cidr
-	}
-	return ""
-}
-
-func (x *PodRange) GetNodePrefixLength() int32 {
-	if x != nil {
-		return x.NodePrefixLength
-	}
-	return 0
-}
-
-// Cluster is an isolated set of nodes and pods.
-type Cluster struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its name.
-	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// How it behaves.
-	Settings *ClusterSettings `protobuf:"bytes,2,opt,name=settings,proto3" json:"settings,omitempty"`
-	// The revision at which the settings last changed.
-	Version int64 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
-	// What it holds.
-	Counts *ClusterCounts `protobuf:"bytes,4,opt,name=counts,proto3" json:"counts,omitempty"`
-	// How long a released uid is remembered, and so how late a retry may safely come.
-	ReleaseMemoryAge *durationpb.Duration `protobuf:"bytes,5,opt,name=release_memory_age,json=releaseMemoryAge,proto3" json:"release_memory_age,omitempty"`
-	// How many released uids are remembered at most.
-	ReleaseMemoryCount int32 `protobuf:"varint,6,opt,name=release_memory_count,json=releaseMemoryCount,proto3" json:"release_memory_count,omitempty"`
-	// The sources of `require_sync` that have yet to resync.
-	AwaitedSources []string `protobuf:"bytes,7,rep,name=awaited_sources,json=awaitedSources,proto3" json:"awaited_sources,omitempty"`
-	// How much pods hold of its `resources`.
-	UsedResources map[string]string `protobuf:"bytes,8,rep,name=used_resources,json=usedResources,proto3" json:"used_resources,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Cluster) Reset() {
-	*x = Cluster{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Cluster) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Cluster) ProtoMessage() {}
-
-func (x *Cluster) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
-func (*Cluster) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *Cluster) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *Cluster) GetSettings() *ClusterSettings {
-	if x != nil {
-		return x.Settings
-	}
-	return nil
-}
-
-func (x *Cluster) GetVersion() int64 {
-	if x != nil {
-		return x.Version
-	}
-	return 0
-}
-
-func (x *Cluster) GetCounts() *ClusterCounts {
-	if x != nil {
-		return x.Counts
-	}
-	return nil
-}
-
-func (x *Cluster) GetReleaseMemoryAge() *durationpb.Duration {
-	if x != nil {
-		return x.ReleaseMemoryAge
-	}
-	return nil
-}
-
-func (x *Cluster) GetReleaseMemoryCount() int32 {
-	if x != nil {
-		return x.ReleaseMemoryCount
-	}
-	return 0
-}
-
-func (x *Cluster) GetAwaitedSources() []string {
-	if x != nil {
-		return x.AwaitedSources
-	}
-	return nil
-}
-
-func (x *Cluster) GetUsedResources() map[string]string {
-	if x != nil {
-		return x.UsedResources
-	}
-	return nil
-}
-
-// ClusterCounts is how much a cluster holds.
-type ClusterCounts struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Registered nodes.
-	Nodes int32 `protobuf:"varint,1,opt,name=nodes,proto3" json:"nodes,omitempty"`
-	// PENDING pods.
-	PendingPods int32 `protobuf:"varint,2,opt,name=pending_pods,json=pendingPods,proto3" json:"pending_pods,omitempty"`
-	// ASSIGNED pods.
-	AssignedPods int32 `protobuf:"varint,3,opt,name=assigned_pods,json=assignedPods,proto3" json:"assigned_pods,omitempty"`
-	// RUNNING pods.
-	RunningPods int32 `protobuf:"varint,4,opt,name=running_pods,json=runningPods,proto3" json:"running_pods,omitempty"`
-	// LOST pods.
-	LostPods int32 `protobuf:"varint,5,opt,name=lost_pods,json=lostPods,proto3" json:"lost_pods,omitempty"`
-	// EVICTING pods.
-	EvictingPods int32 `protobuf:"varint,6,opt,name=evicting_pods,json=evictingPods,proto3" json:"evicting_pods,omitempty"`
-	// Nodes whose heartbeats are missing.
-	SilentNodes   int32 `protobuf:"varint,7,opt,name=silent_nodes,json=silentNodes,proto3" json:"silent_nodes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ClusterCounts) Reset() {
-	*x = ClusterCounts{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ClusterCounts) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ClusterCounts) ProtoMessage() {}
-
-func (x *ClusterCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ClusterCounts.ProtoReflect.Descriptor instead.
-func (*ClusterCounts) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *ClusterCounts) GetNodes() int32 {
-	if x != nil {
-		return x.Nodes
-	}
-	return 0
-}
-
-func (x *ClusterCounts) GetPendingPods() int32 {
-	if x != nil {
-		return x.PendingPods
-	}
-	return 0
-}
-
-func (x *ClusterCounts) GetAssignedPods() int32 {
-	if x != nil {
-		return x.AssignedPods
-	}
-	return 0
-}
-
-func (x *ClusterCounts) GetRunningPods() int32 {
-	if x != nil {
-		return x.RunningPods
-	}
-	return 0
-}
-
-func (x *ClusterCounts) GetLostPods() int32 {
-	if x != nil {
-		return x.LostPods
-	}
-	return 0
-}
-
-func (x *ClusterCounts) GetEvictingPods() int32 {
-	if x != nil {
-		return x.EvictingPods
-	}
-	return 0
-}
-
-func (x *ClusterCounts) GetSilentNodes() int32 {
-	if x != nil {
-		return x.SilentNodes
-	}
-	return 0
-}
 
 // The request of CreateCluster.
 type CreateClusterRequest struct {
@@ -695,7 +34,7 @@ type CreateClusterRequest struct {
 
 func (x *CreateClusterRequest) Reset() {
 	*x = CreateClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -707,7 +46,7 @@ func (x *CreateClusterRequest) String() string {
 func (*CreateClusterRequest) ProtoMessage() {}
 
 func (x *CreateClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -720,7 +59,7 @@ func (x *CreateClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateClusterRequest.ProtoReflect.Descriptor instead.
 func (*CreateClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *CreateClusterRequest) GetCluster() string {
@@ -750,7 +89,7 @@ type CreateClusterResponse struct {
 
 func (x *CreateClusterResponse) Reset() {
 	*x = CreateClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +101,7 @@ func (x *CreateClusterResponse) String() string {
 func (*CreateClusterResponse) ProtoMessage() {}
 
 func (x *CreateClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +114,7 @@ func (x *CreateClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateClusterResponse.ProtoReflect.Descriptor instead.
 func (*CreateClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *CreateClusterResponse) GetRevision() int64 {
@@ -805,7 +144,7 @@ type DeleteClusterRequest struct {
 
 func (x *DeleteClusterRequest) Reset() {
 	*x = DeleteClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +156,7 @@ func (x *DeleteClusterRequest) String() string {
 func (*DeleteClusterRequest) ProtoMessage() {}
 
 func (x *DeleteClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +169,7 @@ func (x *DeleteClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteClusterRequest.ProtoReflect.Descriptor instead.
 func (*DeleteClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *DeleteClusterRequest) GetCluster() string {
@@ -858,7 +197,7 @@ type DeleteClusterResponse struct {
 
 func (x *DeleteClusterResponse) Reset() {
 	*x = DeleteClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +209,7 @@ func (x *DeleteClusterResponse) String() string {
 func (*DeleteClusterResponse) ProtoMessage() {}
 
 func (x *DeleteClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -883,7 +222,7 @@ func (x *DeleteClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteClusterResponse.ProtoReflect.Descriptor instead.
 func (*DeleteClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *DeleteClusterResponse) GetChanged() bool {
@@ -906,7 +245,7 @@ type ListClustersRequest struct {
 
 func (x *ListClustersRequest) Reset() {
 	*x = ListClustersRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -918,7 +257,7 @@ func (x *ListClustersRequest) String() string {
 func (*ListClustersRequest) ProtoMessage() {}
 
 func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -931,7 +270,7 @@ func (x *ListClustersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersRequest.ProtoReflect.Descriptor instead.
 func (*ListClustersRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ListClustersRequest) GetPageSize() int32 {
@@ -961,7 +300,7 @@ type ClusterEntry struct {
 
 func (x *ClusterEntry) Reset() {
 	*x = ClusterEntry{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -973,7 +312,7 @@ func (x *ClusterEntry) String() string {
 func (*ClusterEntry) ProtoMessage() {}
 
 func (x *ClusterEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -986,7 +325,7 @@ func (x *ClusterEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterEntry.ProtoReflect.Descriptor instead.
 func (*ClusterEntry) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ClusterEntry) GetName() string {
@@ -1016,7 +355,7 @@ type ListClustersResponse struct {
 
 func (x *ListClustersResponse) Reset() {
 	*x = ListClustersResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1028,7 +367,7 @@ func (x *ListClustersResponse) String() string {
 func (*ListClustersResponse) ProtoMessage() {}
 
 func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1041,7 +380,7 @@ func (x *ListClustersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClustersResponse.ProtoReflect.Descriptor instead.
 func (*ListClustersResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListClustersResponse) GetClusters() []*ClusterEntry {
@@ -1069,7 +408,7 @@ type BackupClusterRequest struct {
 
 func (x *BackupClusterRequest) Reset() {
 	*x = BackupClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[15]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +420,7 @@ func (x *BackupClusterRequest) String() string {
 func (*BackupClusterRequest) ProtoMessage() {}
 
 func (x *BackupClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[15]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +433,7 @@ func (x *BackupClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupClusterRequest.ProtoReflect.Descriptor instead.
 func (*BackupClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *BackupClusterRequest) GetCluster() string {
@@ -1117,7 +456,7 @@ type BackupClusterResponse struct {
 
 func (x *BackupClusterResponse) Reset() {
 	*x = BackupClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[16]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1129,7 +468,7 @@ func (x *BackupClusterResponse) String() string {
 func (*BackupClusterResponse) ProtoMessage() {}
 
 func (x *BackupClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[16]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1142,7 +481,7 @@ func (x *BackupClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupClusterResponse.ProtoReflect.Descriptor instead.
 func (*BackupClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *BackupClusterResponse) GetRevision() int64 {
@@ -1174,7 +513,7 @@ type RestoreClusterRequest struct {
 
 func (x *RestoreClusterRequest) Reset() {
 	*x = RestoreClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[17]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +525,7 @@ func (x *RestoreClusterRequest) String() string {
 func (*RestoreClusterRequest) ProtoMessage() {}
 
 func (x *RestoreClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[17]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +538,7 @@ func (x *RestoreClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreClusterRequest.ProtoReflect.Descriptor instead.
 func (*RestoreClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RestoreClusterRequest) GetCluster() string {
@@ -1236,7 +575,7 @@ type RestoreClusterResponse struct {
 
 func (x *RestoreClusterResponse) Reset() {
 	*x = RestoreClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[18]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1248,7 +587,7 @@ func (x *RestoreClusterResponse) String() string {
 func (*RestoreClusterResponse) ProtoMessage() {}
 
 func (x *RestoreClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[18]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1261,7 +600,7 @@ func (x *RestoreClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreClusterResponse.ProtoReflect.Descriptor instead.
 func (*RestoreClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RestoreClusterResponse) GetRevision() int64 {
@@ -1289,7 +628,7 @@ type GetClusterRequest struct {
 
 func (x *GetClusterRequest) Reset() {
 	*x = GetClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[19]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1301,7 +640,7 @@ func (x *GetClusterRequest) String() string {
 func (*GetClusterRequest) ProtoMessage() {}
 
 func (x *GetClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[19]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1314,7 +653,7 @@ func (x *GetClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterRequest.ProtoReflect.Descriptor instead.
 func (*GetClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetClusterRequest) GetCluster() string {
@@ -1337,7 +676,7 @@ type GetClusterResponse struct {
 
 func (x *GetClusterResponse) Reset() {
 	*x = GetClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[20]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1349,7 +688,7 @@ func (x *GetClusterResponse) String() string {
 func (*GetClusterResponse) ProtoMessage() {}
 
 func (x *GetClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[20]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1362,7 +701,7 @@ func (x *GetClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClusterResponse.ProtoReflect.Descriptor instead.
 func (*GetClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetClusterResponse) GetRevision() int64 {
@@ -1394,7 +733,7 @@ type UpdateClusterRequest struct {
 
 func (x *UpdateClusterRequest) Reset() {
 	*x = UpdateClusterRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[21]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1406,7 +745,7 @@ func (x *UpdateClusterRequest) String() string {
 func (*UpdateClusterRequest) ProtoMessage() {}
 
 func (x *UpdateClusterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[21]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1419,7 +758,7 @@ func (x *UpdateClusterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateClusterRequest.ProtoReflect.Descriptor instead.
 func (*UpdateClusterRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *UpdateClusterRequest) GetCluster() string {
@@ -1456,7 +795,7 @@ type UpdateClusterResponse struct {
 
 func (x *UpdateClusterResponse) Reset() {
 	*x = UpdateClusterResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[22]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1468,7 +807,7 @@ func (x *UpdateClusterResponse) String() string {
 func (*UpdateClusterResponse) ProtoMessage() {}
 
 func (x *UpdateClusterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[22]
+	mi := &file_berth_v1_cluster_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1481,7 +820,7 @@ func (x *UpdateClusterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateClusterResponse.ProtoReflect.Descriptor instead.
 func (*UpdateClusterResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *UpdateClusterResponse) GetRevision() int64 {
@@ -1498,1702 +837,11 @@ func (x *UpdateClusterResponse) GetCluster() *Cluster {
 	return nil
 }
 
-// Namespace is a group of pod names, with labels for affinity terms to select it by. Every
-// namespace also has the label `kubernetes.io/metadata.name`, with its name.
-type Namespace struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Required.
-	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its labels.
-	Labels map[string]string `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The most that its placed pods may hold, named as in a queue's `limit`. Others wait.
-	Quota map[string]string `protobuf:"bytes,3,rep,name=quota,proto3" json:"quota,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// In replies: what its placed pods hold.
-	Used          map[string]string `protobuf:"bytes,4,rep,name=used,proto3" json:"used,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Namespace) Reset() {
-	*x = Namespace{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[23]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Namespace) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Namespace) ProtoMessage() {}
-
-func (x *Namespace) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[23]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Namespace.ProtoReflect.Descriptor instead.
-func (*Namespace) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{23}
-}
-
-func (x *Namespace) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *Namespace) GetLabels() map[string]string {
-	if x != nil {
-		return x.Labels
-	}
-	return nil
-}
-
-func (x *Namespace) GetQuota() map[string]string {
-	if x != nil {
-		return x.Quota
-	}
-	return nil
-}
-
-func (x *Namespace) GetUsed() map[string]string {
-	if x != nil {
-		return x.Used
-	}
-	return nil
-}
-
-// NamespaceResult is the outcome of one item of a write to namespaces.
-type NamespaceResult struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Set if the item failed, and so changed nothing.
-	Error *ItemError `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
-	// The item changed something. A repeat does not.
-	Changed       bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *NamespaceResult) Reset() {
-	*x = NamespaceResult{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[24]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *NamespaceResult) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*NamespaceResult) ProtoMessage() {}
-
-func (x *NamespaceResult) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[24]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use NamespaceResult.ProtoReflect.Descriptor instead.
-func (*NamespaceResult) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{24}
-}
-
-func (x *NamespaceResult) GetError() *ItemError {
-	if x != nil {
-		return x.Error
-	}
-	return nil
-}
-
-func (x *NamespaceResult) GetChanged() bool {
-	if x != nil {
-		return x.Changed
-	}
-	return false
-}
-
-// The request of SetNamespaces.
-type SetNamespacesRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The namespaces, whole.
-	Namespaces    []*Namespace `protobuf:"bytes,2,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SetNamespacesRequest) Reset() {
-	*x = SetNamespacesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[25]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SetNamespacesRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SetNamespacesRequest) ProtoMessage() {}
-
-func (x *SetNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[25]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SetNamespacesRequest.ProtoReflect.Descriptor instead.
-func (*SetNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{25}
-}
-
-func (x *SetNamespacesRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *SetNamespacesRequest) GetNamespaces() []*Namespace {
-	if x != nil {
-		return x.Namespaces
-	}
-	return nil
-}
-
-// The response of SetNamespaces.
-type SetNamespacesResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision that the results describe.
-	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// One for each item, in order.
-	Results       []*NamespaceResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SetNamespacesResponse) Reset() {
-	*x = SetNamespacesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[26]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SetNamespacesResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SetNamespacesResponse) ProtoMessage() {}
-
-func (x *SetNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[26]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SetNamespacesResponse.ProtoReflect.Descriptor instead.
-func (*SetNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{26}
-}
-
-func (x *SetNamespacesResponse) GetRevision() int64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *SetNamespacesResponse) GetResults() []*NamespaceResult {
-	if x != nil {
-		return x.Results
-	}
-	return nil
-}
-
-// The request of RemoveNamespaces.
-type RemoveNamespacesRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The namespaces' names.
-	Names         []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RemoveNamespacesRequest) Reset() {
-	*x = RemoveNamespacesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[27]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RemoveNamespacesRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RemoveNamespacesRequest) ProtoMessage() {}
-
-func (x *RemoveNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[27]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RemoveNamespacesRequest.ProtoReflect.Descriptor instead.
-func (*RemoveNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{27}
-}
-
-func (x *RemoveNamespacesRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *RemoveNamespacesRequest) GetNames() []string {
-	if x != nil {
-		return x.Names
-	}
-	return nil
-}
-
-// The response of RemoveNamespaces.
-type RemoveNamespacesResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision that the results describe.
-	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// One for each item, in order.
-	Results       []*NamespaceResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RemoveNamespacesResponse) Reset() {
-	*x = RemoveNamespacesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[28]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RemoveNamespacesResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RemoveNamespacesResponse) ProtoMessage() {}
-
-func (x *RemoveNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[28]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RemoveNamespacesResponse.ProtoReflect.Descriptor instead.
-func (*RemoveNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{28}
-}
-
-func (x *RemoveNamespacesResponse) GetRevision() int64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *RemoveNamespacesResponse) GetResults() []*NamespaceResult {
-	if x != nil {
-		return x.Results
-	}
-	return nil
-}
-
-// The request of ListNamespaces.
-type ListNamespacesRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The most namespaces to return. Zero means 500.
-	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	// The `next_page_token` of the page before.
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ListNamespacesRequest) Reset() {
-	*x = ListNamespacesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[29]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ListNamespacesRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ListNamespacesRequest) ProtoMessage() {}
-
-func (x *ListNamespacesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[29]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ListNamespacesRequest.ProtoReflect.Descriptor instead.
-func (*ListNamespacesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{29}
-}
-
-func (x *ListNamespacesRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *ListNamespacesRequest) GetPageSize() int32 {
-	if x != nil {
-		return x.PageSize
-	}
-	return 0
-}
-
-func (x *ListNamespacesRequest) GetPageToken() string {
-	if x != nil {
-		return x.PageToken
-	}
-	return ""
-}
-
-// The response of ListNamespaces.
-type ListNamespacesResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision that this page was read at.
-	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// The namespaces.
-	Namespaces []*Namespace `protobuf:"bytes,2,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
-	// Empty on the last page.
-	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ListNamespacesResponse) Reset() {
-	*x = ListNamespacesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[30]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ListNamespacesResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ListNamespacesResponse) ProtoMessage() {}
-
-func (x *ListNamespacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[30]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ListNamespacesResponse.ProtoReflect.Descriptor instead.
-func (*ListNamespacesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{30}
-}
-
-func (x *ListNamespacesResponse) GetRevision() int64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *ListNamespacesResponse) GetNamespaces() []*Namespace {
-	if x != nil {
-		return x.Namespaces
-	}
-	return nil
-}
-
-func (x *ListNamespacesResponse) GetNextPageToken() string {
-	if x != nil {
-		return x.NextPageToken
-	}
-	return ""
-}
-
-// BudgetResult is the outcome of one item of a write to budgets.
-type BudgetResult struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Set if the item failed, and so changed nothing.
-	Error *ItemError `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
-	// The item changed something. A repeat does not.
-	Changed       bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *BudgetResult) Reset() {
-	*x = BudgetResult{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[31]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *BudgetResult) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*BudgetResult) ProtoMessage() {}
-
-func (x *BudgetResult) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[31]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use BudgetResult.ProtoReflect.Descriptor instead.
-func (*BudgetResult) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{31}
-}
-
-func (x *BudgetResult) GetError() *ItemError {
-	if x != nil {
-		return x.Error
-	}
-	return nil
-}
-
-func (x *BudgetResult) GetChanged() bool {
-	if x != nil {
-		return x.Changed
-	}
-	return false
-}
-
-// The request of SetBudgets.
-type SetBudgetsRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The budgets, whole.
-	Budgets       []*BudgetSpec `protobuf:"bytes,2,rep,name=budgets,proto3" json:"budgets,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SetBudgetsRequest) Reset() {
-	*x = SetBudgetsRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[32]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SetBudgetsRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SetBudgetsRequest) ProtoMessage() {}
-
-func (x *SetBudgetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[32]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SetBudgetsRequest.ProtoReflect.Descriptor instead.
-func (*SetBudgetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{32}
-}
-
-func (x *SetBudgetsRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *SetBudgetsRequest) GetBudgets() []*BudgetSpec {
-	if x != nil {
-		return x.Budgets
-	}
-	return nil
-}
-
-// The response of SetBudgets.
-type SetBudgetsResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision that the results describe.
-	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// One for each item, in order.
-	Results       []*BudgetResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SetBudgetsResponse) Reset() {
-	*x = SetBudgetsResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[33]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SetBudgetsResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SetBudgetsResponse) ProtoMessage() {}
-
-func (x *SetBudgetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[33]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SetBudgetsResponse.ProtoReflect.Descriptor instead.
-func (*SetBudgetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{33}
-}
-
-func (x *SetBudgetsResponse) GetRevision() int64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *SetBudgetsResponse) GetResults() []*BudgetResult {
-	if x != nil {
-		return x.Results
-	}
-	return nil
-}
-
-// The request of RemoveBudgets.
-type RemoveBudgetsRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The budgets.
-	Budgets       []*BudgetRef `protobuf:"bytes,2,rep,name=budgets,proto3" json:"budgets,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RemoveBudgetsRequest) Reset() {
-	*x = RemoveBudgetsRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[34]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RemoveBudgetsRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RemoveBudgetsRequest) ProtoMessage() {}
-
-func (x *RemoveBudgetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[34]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RemoveBudgetsRequest.ProtoReflect.Descriptor instead.
-func (*RemoveBudgetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{34}
-}
-
-func (x *RemoveBudgetsRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *RemoveBudgetsRequest) GetBudgets() []*BudgetRef {
-	if x != nil {
-		return x.Budgets
-	}
-	return nil
-}
-
-// The response of RemoveBudgets.
-type RemoveBudgetsResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision that the results describe.
-	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// One for each item, in order.
-	Results       []*BudgetResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RemoveBudgetsResponse) Reset() {
-	*x = RemoveBudgetsResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[35]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RemoveBudgetsResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RemoveBudgetsResponse) ProtoMessage() {}
-
-func (x *RemoveBudgetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[35]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RemoveBudgetsResponse.ProtoReflect.Descriptor instead.
-func (*RemoveBudgetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{35}
-}
-
-func (x *RemoveBudgetsResponse) GetRevision() int64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *RemoveBudgetsResponse) GetResults() []*BudgetResult {
-	if x != nil {
-		return x.Results
-	}
-	return nil
-}
-
-// The request of ListBudgets.
-type ListBudgetsRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// Only this namespace. Empty means all of them.
-	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// The most budgets to return. Zero means 500.
-	PageSize int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	// The `next_page_token` of the page before.
-	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ListBudgetsRequest) Reset() {
-	*x = ListBudgetsRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[36]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ListBudgetsRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ListBudgetsRequest) ProtoMessage() {}
-
-func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[36]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ListBudgetsRequest.ProtoReflect.Descriptor instead.
-func (*ListBudgetsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{36}
-}
-
-func (x *ListBudgetsRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *ListBudgetsRequest) GetNamespace() string {
-	if x != nil {
-		return x.Namespace
-	}
-	return ""
-}
-
-func (x *ListBudgetsRequest) GetPageSize() int32 {
-	if x != nil {
-		return x.PageSize
-	}
-	return 0
-}
-
-func (x *ListBudgetsRequest) GetPageToken() string {
-	if x != nil {
-		return x.PageToken
-	}
-	return ""
-}
-
-// The response of ListBudgets.
-type ListBudgetsResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision that this page was read at.
-	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// The budgets.
-	Budgets []*Budget `protobuf:"bytes,2,rep,name=budgets,proto3" json:"budgets,omitempty"`
-	// Empty on the last page.
-	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ListBudgetsResponse) Reset() {
-	*x = ListBudgetsResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[37]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ListBudgetsResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ListBudgetsResponse) ProtoMessage() {}
-
-func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[37]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ListBudgetsResponse.ProtoReflect.Descriptor instead.
-func (*ListBudgetsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{37}
-}
-
-func (x *ListBudgetsResponse) GetRevision() int64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *ListBudgetsResponse) GetBudgets() []*Budget {
-	if x != nil {
-		return x.Budgets
-	}
-	return nil
-}
-
-func (x *ListBudgetsResponse) GetNextPageToken() string {
-	if x != nil {
-		return x.NextPageToken
-	}
-	return ""
-}
-
-// ProfileResult is the outcome of one item of a write to profiles.
-type ProfileResult struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Set if the item failed, and so changed nothing.
-	Error *ItemError `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
-	// The item changed something. A repeat does not.
-	Changed       bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ProfileResult) Reset() {
-	*x = ProfileResult{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[38]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ProfileResult) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ProfileResult) ProtoMessage() {}
-
-func (x *ProfileResult) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[38]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ProfileResult.ProtoReflect.Descriptor instead.
-func (*ProfileResult) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{38}
-}
-
-func (x *ProfileResult) GetError() *ItemError {
-	if x != nil {
-		return x.Error
-	}
-	return nil
-}
-
-func (x *ProfileResult) GetChanged() bool {
-	if x != nil {
-		return x.Changed
-	}
-	return false
-}
-
-// The request of SetProfiles.
-type SetProfilesRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The profiles, whole.
-	Profiles      []*Profile `protobuf:"bytes,2,rep,name=profiles,proto3" json:"profiles,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SetProfilesRequest) Reset() {
-	*x = SetProfilesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[39]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SetProfilesRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SetProfilesRequest) ProtoMessage() {}
-
-func (x *SetProfilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[39]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SetProfilesRequest.ProtoReflect.Descriptor instead.
-func (*SetProfilesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{39}
-}
-
-func (x *SetProfilesRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *SetProfilesRequest) GetProfiles() []*Profile {
-	if x != nil {
-		return x.Profiles
-	}
-	return nil
-}
-
-// The response of SetProfiles.
-type SetProfilesResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision that the results describe.
-	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// One for each item, in order.
-	Results       []*ProfileResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SetProfilesResponse) Reset() {
-	*x = SetProfilesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[40]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SetProfilesResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SetProfilesResponse) ProtoMessage() {}
-
-func (x *SetProfilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[40]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SetProfilesResponse.ProtoReflect.Descriptor instead.
-func (*SetProfilesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{40}
-}
-
-func (x *SetProfilesResponse) GetRevision() int64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *SetProfilesResponse) GetResults() []*ProfileResult {
-	if x != nil {
-		return x.Results
-	}
-	return nil
-}
-
-// The request of RemoveProfiles.
-type RemoveProfilesRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The profiles.
-	Names         []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RemoveProfilesRequest) Reset() {
-	*x = RemoveProfilesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[41]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RemoveProfilesRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RemoveProfilesRequest) ProtoMessage() {}
-
-func (x *RemoveProfilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[41]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RemoveProfilesRequest.ProtoReflect.Descriptor instead.
-func (*RemoveProfilesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{41}
-}
-
-func (x *RemoveProfilesRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *RemoveProfilesRequest) GetNames() []string {
-	if x != nil {
-		return x.Names
-	}
-	return nil
-}
-
-// The response of RemoveProfiles.
-type RemoveProfilesResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision that the results describe.
-	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// One for each item, in order.
-	Results       []*ProfileResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RemoveProfilesResponse) Reset() {
-	*x = RemoveProfilesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[42]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RemoveProfilesResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RemoveProfilesResponse) ProtoMessage() {}
-
-func (x *RemoveProfilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[42]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RemoveProfilesResponse.ProtoReflect.Descriptor instead.
-func (*RemoveProfilesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{42}
-}
-
-func (x *RemoveProfilesResponse) GetRevision() int64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *RemoveProfilesResponse) GetResults() []*ProfileResult {
-	if x != nil {
-		return x.Results
-	}
-	return nil
-}
-
-// The request of ListProfiles.
-type ListProfilesRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster       string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ListProfilesRequest) Reset() {
-	*x = ListProfilesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[43]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ListProfilesRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ListProfilesRequest) ProtoMessage() {}
-
-func (x *ListProfilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[43]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ListProfilesRequest.ProtoReflect.Descriptor instead.
-func (*ListProfilesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{43}
-}
-
-func (x *ListProfilesRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-// The response of ListProfiles. A cluster has few enough for one reply.
-type ListProfilesResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision that was read.
-	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// The profiles, each with the weight of every rule.
-	Profiles      []*Profile `protobuf:"bytes,2,rep,name=profiles,proto3" json:"profiles,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ListProfilesResponse) Reset() {
-	*x = ListProfilesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[44]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ListProfilesResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ListProfilesResponse) ProtoMessage() {}
-
-func (x *ListProfilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[44]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ListProfilesResponse.ProtoReflect.Descriptor instead.
-func (*ListProfilesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{44}
-}
-
-func (x *ListProfilesResponse) GetRevision() int64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *ListProfilesResponse) GetProfiles() []*Profile {
-	if x != nil {
-		return x.Profiles
-	}
-	return nil
-}
-
-// The request of SetQueues.
-type SetQueuesRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The queues, whole and in any order. The tree is judged as it would be with all of them.
-	Queues        []*QueueSpec `protobuf:"bytes,2,rep,name=queues,proto3" json:"queues,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SetQueuesRequest) Reset() {
-	*x = SetQueuesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[45]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SetQueuesRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SetQueuesRequest) ProtoMessage() {}
-
-func (x *SetQueuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[45]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SetQueuesRequest.ProtoReflect.Descriptor instead.
-func (*SetQueuesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{45}
-}
-
-func (x *SetQueuesRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *SetQueuesRequest) GetQueues() []*QueueSpec {
-	if x != nil {
-		return x.Queues
-	}
-	return nil
-}
-
-// The response of SetQueues.
-type SetQueuesResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision that has the queues.
-	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// The names of those that were new or different.
-	Changed       []string `protobuf:"bytes,2,rep,name=changed,proto3" json:"changed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SetQueuesResponse) Reset() {
-	*x = SetQueuesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[46]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SetQueuesResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SetQueuesResponse) ProtoMessage() {}
-
-func (x *SetQueuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[46]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SetQueuesResponse.ProtoReflect.Descriptor instead.
-func (*SetQueuesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{46}
-}
-
-func (x *SetQueuesResponse) GetRevision() int64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *SetQueuesResponse) GetChanged() []string {
-	if x != nil {
-		return x.Changed
-	}
-	return nil
-}
-
-// The request of RemoveQueues.
-type RemoveQueuesRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The queues' names. Removing `default` only forgets what was set for it.
-	Names         []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RemoveQueuesRequest) Reset() {
-	*x = RemoveQueuesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[47]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RemoveQueuesRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RemoveQueuesRequest) ProtoMessage() {}
-
-func (x *RemoveQueuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[47]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RemoveQueuesRequest.ProtoReflect.Descriptor instead.
-func (*RemoveQueuesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{47}
-}
-
-func (x *RemoveQueuesRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *RemoveQueuesRequest) GetNames() []string {
-	if x != nil {
-		return x.Names
-	}
-	return nil
-}
-
-// The response of RemoveQueues.
-type RemoveQueuesResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision that lacks the queues.
-	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// The names of those that there were.
-	Changed       []string `protobuf:"bytes,2,rep,name=changed,proto3" json:"changed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RemoveQueuesResponse) Reset() {
-	*x = RemoveQueuesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[48]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RemoveQueuesResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RemoveQueuesResponse) ProtoMessage() {}
-
-func (x *RemoveQueuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[48]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RemoveQueuesResponse.ProtoReflect.Descriptor instead.
-func (*RemoveQueuesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{48}
-}
-
-func (x *RemoveQueuesResponse) GetRevision() int64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *RemoveQueuesResponse) GetChanged() []string {
-	if x != nil {
-		return x.Changed
-	}
-	return nil
-}
-
-// The request of ListQueues.
-type ListQueuesRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The most queues to return. Zero means 500.
-	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	// The `next_page_token` of the page before.
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ListQueuesRequest) Reset() {
-	*x = ListQueuesRequest{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[49]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ListQueuesRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ListQueuesRequest) ProtoMessage() {}
-
-func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[49]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ListQueuesRequest.ProtoReflect.Descriptor instead.
-func (*ListQueuesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{49}
-}
-
-func (x *ListQueuesRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *ListQueuesRequest) GetPageSize() int32 {
-	if x != nil {
-		return x.PageSize
-	}
-	return 0
-}
-
-func (x *ListQueuesRequest) GetPageToken() string {
-	if x != nil {
-		return x.PageToken
-	}
-	return ""
-}
-
-// The response of ListQueues.
-type ListQueuesResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision that this page was read at.
-	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// The queues.
-	Queues []*Queue `protobuf:"bytes,2,rep,name=queues,proto3" json:"queues,omitempty"`
-	// Empty on the last page.
-	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ListQueuesResponse) Reset() {
-	*x = ListQueuesResponse{}
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[50]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ListQueuesResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ListQueuesResponse) ProtoMessage() {}
-
-func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_cluster_service_proto_msgTypes[50]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ListQueuesResponse.ProtoReflect.Descriptor instead.
-func (*ListQueuesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_cluster_service_proto_rawDescGZIP(), []int{50}
-}
-
-func (x *ListQueuesResponse) GetRevision() int64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *ListQueuesResponse) GetQueues() []*Queue {
-	if x != nil {
-		return x.Queues
-	}
-	return nil
-}
-
-func (x *ListQueuesResponse) GetNextPageToken() string {
-	if x != nil {
-		return x.NextPageToken
-	}
-	return ""
-}
-
 var File_berth_v1_cluster_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1eberth/v1/cluster_service.proto\x12\bberth.v1\x1a\x15berth/v1/budget.proto\x1a\x14berth/v1/error.proto\x1a\x17berth/v1/overview.proto\x1a\x16berth/v1/profile.proto\x1a\x14berth/v1/queue.proto\x1a\x1egoogle/protobuf/duration.proto\"\xa3\t\n" +
-	"\x0fClusterSettings\x12\x1d\n" +
-	"\aprofile\x18\x01 \x01(\tH\x00R\aprofile\x88\x01\x01\x12&\n" +
-	"\fauto_confirm\x18\x02 \x01(\bH\x01R\vautoConfirm\x88\x01\x01\x12B\n" +
-	"\x0fconfirm_timeout\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x0econfirmTimeout\x12&\n" +
-	"\fmax_attempts\x18\x04 \x01(\x05H\x02R\vmaxAttempts\x88\x01\x01\x12.\n" +
-	"\x10pause_placements\x18\x05 \x01(\bH\x03R\x0fpausePlacements\x88\x01\x01\x12,\n" +
-	"\x0fpause_evictions\x18\x06 \x01(\bH\x04R\x0epauseEvictions\x88\x01\x01\x12,\n" +
-	"\x0fmax_unconfirmed\x18\a \x01(\x05H\x05R\x0emaxUnconfirmed\x88\x01\x01\x12F\n" +
-	"\x11heartbeat_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationR\x10heartbeatTimeout\x12H\n" +
-	"\x12silence_toleration\x18\t \x01(\v2\x19.google.protobuf.DurationR\x11silenceToleration\x127\n" +
-	"\frequire_sync\x18\n" +
-	" \x01(\v2\x14.berth.v1.SourceListR\vrequireSync\x123\n" +
-	"\x13max_removal_percent\x18\v \x01(\x05H\x06R\x11maxRemovalPercent\x88\x01\x01\x124\n" +
-	"\n" +
-	"overcommit\x18\f \x01(\v2\x14.berth.v1.OvercommitR\n" +
-	"overcommit\x122\n" +
-	"\n" +
-	"pod_ranges\x18\r \x01(\v2\x13.berth.v1.PodRangesR\tpodRanges\x12 \n" +
-	"\tmax_nodes\x18\x0e \x01(\x05H\aR\bmaxNodes\x88\x01\x01\x12\x1e\n" +
-	"\bmax_pods\x18\x0f \x01(\x05H\bR\amaxPods\x88\x01\x01\x124\n" +
-	"\x14max_items_per_second\x18\x10 \x01(\x05H\tR\x11maxItemsPerSecond\x88\x01\x01\x12$\n" +
-	"\vmax_streams\x18\x11 \x01(\x05H\n" +
-	"R\n" +
-	"maxStreams\x88\x01\x01\x12H\n" +
-	"\x12starvation_timeout\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\x11starvationTimeout\x128\n" +
-	"\tresources\x18\x13 \x01(\v2\x1a.berth.v1.ClusterResourcesR\tresourcesB\n" +
-	"\n" +
-	"\b_profileB\x0f\n" +
-	"\r_auto_confirmB\x0f\n" +
-	"\r_max_attemptsB\x13\n" +
-	"\x11_pause_placementsB\x12\n" +
-	"\x10_pause_evictionsB\x12\n" +
-	"\x10_max_unconfirmedB\x16\n" +
-	"\x14_max_removal_percentB\f\n" +
-	"\n" +
-	"_max_nodesB\v\n" +
-	"\t_max_podsB\x17\n" +
-	"\x15_max_items_per_secondB\x0e\n" +
-	"\f_max_streams\"&\n" +
-	"\n" +
-	"SourceList\x12\x18\n" +
-	"\asources\x18\x01 \x03(\tR\asources\"\x81\x01\n" +
-	"\n" +
-	"Overcommit\x128\n" +
-	"\x06ratios\x18\x01 \x03(\v2 .berth.v1.Overcommit.RatiosEntryR\x06ratios\x1a9\n" +
-	"\vRatiosEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\x91\x01\n" +
-	"\x10ClusterResources\x12A\n" +
-	"\aamounts\x18\x01 \x03(\v2'.berth.v1.ClusterResources.AmountsEntryR\aamounts\x1a:\n" +
-	"\fAmountsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"7\n" +
-	"\tPodRanges\x12*\n" +
-	"\x06ranges\x18\x01 \x03(\v2\x12.berth.v1.PodRangeR\x06ranges\"L\n" +
-	"\bPodRange\x12\x12\n" +
-	"\x04cidr\x18\x01 \x01(\tR\x04cidr\x12,\n" +
-	"\x12node_prefix_length\x18\x02 \x01(\x05R\x10nodePrefixLength\"\xd2\x03\n" +
-	"\aCluster\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x125\n" +
-	"\bsettings\x18\x02 \x01(\v2\x19.berth.v1.ClusterSettingsR\bsettings\x12\x18\n" +
-	"\aversion\x18\x03 \x01(\x03R\aversion\x12/\n" +
-	"\x06counts\x18\x04 \x01(\v2\x17.berth.v1.ClusterCountsR\x06counts\x12G\n" +
-	"\x12release_memory_age\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x10releaseMemoryAge\x120\n" +
-	"\x14release_memory_count\x18\x06 \x01(\x05R\x12releaseMemoryCount\x12'\n" +
-	"\x0fawaited_sources\x18\a \x03(\tR\x0eawaitedSources\x12K\n" +
-	"\x0eused_resources\x18\b \x03(\v2$.berth.v1.Cluster.UsedResourcesEntryR\rusedResources\x1a@\n" +
-	"\x12UsedResourcesEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf5\x01\n" +
-	"\rClusterCounts\x12\x14\n" +
-	"\x05nodes\x18\x01 \x01(\x05R\x05nodes\x12!\n" +
-	"\fpending_pods\x18\x02 \x01(\x05R\vpendingPods\x12#\n" +
-	"\rassigned_pods\x18\x03 \x01(\x05R\fassignedPods\x12!\n" +
-	"\frunning_pods\x18\x04 \x01(\x05R\vrunningPods\x12\x1b\n" +
-	"\tlost_pods\x18\x05 \x01(\x05R\blostPods\x12#\n" +
-	"\revicting_pods\x18\x06 \x01(\x05R\fevictingPods\x12!\n" +
-	"\fsilent_nodes\x18\a \x01(\x05R\vsilentNodes\"g\n" +
+	"\x1eberth/v1/cluster_service.proto\x12\bberth.v1\x1a\x15berth/v1/budget.proto\x1a\x16berth/v1/cluster.proto\x1a\x18berth/v1/namespace.proto\x1a\x17berth/v1/overview.proto\x1a\x16berth/v1/profile.proto\x1a\x14berth/v1/queue.proto\"g\n" +
 	"\x14CreateClusterRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x125\n" +
 	"\bsettings\x18\x02 \x01(\v2\x19.berth.v1.ClusterSettingsR\bsettings\"`\n" +
@@ -3238,116 +886,7 @@ const file_berth_v1_cluster_service_proto_rawDesc = "" +
 	"\x10expected_version\x18\x03 \x01(\x03R\x0fexpectedVersion\"`\n" +
 	"\x15UpdateClusterResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12+\n" +
-	"\acluster\x18\x02 \x01(\v2\x11.berth.v1.ClusterR\acluster\"\xef\x02\n" +
-	"\tNamespace\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x127\n" +
-	"\x06labels\x18\x02 \x03(\v2\x1f.berth.v1.Namespace.LabelsEntryR\x06labels\x124\n" +
-	"\x05quota\x18\x03 \x03(\v2\x1e.berth.v1.Namespace.QuotaEntryR\x05quota\x121\n" +
-	"\x04used\x18\x04 \x03(\v2\x1d.berth.v1.Namespace.UsedEntryR\x04used\x1a9\n" +
-	"\vLabelsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
-	"\n" +
-	"QuotaEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
-	"\tUsedEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"V\n" +
-	"\x0fNamespaceResult\x12)\n" +
-	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x12\x18\n" +
-	"\achanged\x18\x02 \x01(\bR\achanged\"e\n" +
-	"\x14SetNamespacesRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x123\n" +
-	"\n" +
-	"namespaces\x18\x02 \x03(\v2\x13.berth.v1.NamespaceR\n" +
-	"namespaces\"h\n" +
-	"\x15SetNamespacesResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x123\n" +
-	"\aresults\x18\x02 \x03(\v2\x19.berth.v1.NamespaceResultR\aresults\"I\n" +
-	"\x17RemoveNamespacesRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
-	"\x05names\x18\x02 \x03(\tR\x05names\"k\n" +
-	"\x18RemoveNamespacesResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x123\n" +
-	"\aresults\x18\x02 \x03(\v2\x19.berth.v1.NamespaceResultR\aresults\"m\n" +
-	"\x15ListNamespacesRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1b\n" +
-	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
-	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"\x91\x01\n" +
-	"\x16ListNamespacesResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x123\n" +
-	"\n" +
-	"namespaces\x18\x02 \x03(\v2\x13.berth.v1.NamespaceR\n" +
-	"namespaces\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"S\n" +
-	"\fBudgetResult\x12)\n" +
-	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x12\x18\n" +
-	"\achanged\x18\x02 \x01(\bR\achanged\"]\n" +
-	"\x11SetBudgetsRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x12.\n" +
-	"\abudgets\x18\x02 \x03(\v2\x14.berth.v1.BudgetSpecR\abudgets\"b\n" +
-	"\x12SetBudgetsResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x120\n" +
-	"\aresults\x18\x02 \x03(\v2\x16.berth.v1.BudgetResultR\aresults\"_\n" +
-	"\x14RemoveBudgetsRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x12-\n" +
-	"\abudgets\x18\x02 \x03(\v2\x13.berth.v1.BudgetRefR\abudgets\"e\n" +
-	"\x15RemoveBudgetsResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x120\n" +
-	"\aresults\x18\x02 \x03(\v2\x16.berth.v1.BudgetResultR\aresults\"\x88\x01\n" +
-	"\x12ListBudgetsRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
-	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1b\n" +
-	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
-	"\n" +
-	"page_token\x18\x04 \x01(\tR\tpageToken\"\x85\x01\n" +
-	"\x13ListBudgetsResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x12*\n" +
-	"\abudgets\x18\x02 \x03(\v2\x10.berth.v1.BudgetR\abudgets\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"T\n" +
-	"\rProfileResult\x12)\n" +
-	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x12\x18\n" +
-	"\achanged\x18\x02 \x01(\bR\achanged\"]\n" +
-	"\x12SetProfilesRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x12-\n" +
-	"\bprofiles\x18\x02 \x03(\v2\x11.berth.v1.ProfileR\bprofiles\"d\n" +
-	"\x13SetProfilesResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x121\n" +
-	"\aresults\x18\x02 \x03(\v2\x17.berth.v1.ProfileResultR\aresults\"G\n" +
-	"\x15RemoveProfilesRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
-	"\x05names\x18\x02 \x03(\tR\x05names\"g\n" +
-	"\x16RemoveProfilesResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x121\n" +
-	"\aresults\x18\x02 \x03(\v2\x17.berth.v1.ProfileResultR\aresults\"/\n" +
-	"\x13ListProfilesRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\"a\n" +
-	"\x14ListProfilesResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
-	"\bprofiles\x18\x02 \x03(\v2\x11.berth.v1.ProfileR\bprofiles\"Y\n" +
-	"\x10SetQueuesRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x12+\n" +
-	"\x06queues\x18\x02 \x03(\v2\x13.berth.v1.QueueSpecR\x06queues\"I\n" +
-	"\x11SetQueuesResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x18\n" +
-	"\achanged\x18\x02 \x03(\tR\achanged\"E\n" +
-	"\x13RemoveQueuesRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
-	"\x05names\x18\x02 \x03(\tR\x05names\"L\n" +
-	"\x14RemoveQueuesResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x18\n" +
-	"\achanged\x18\x02 \x03(\tR\achanged\"i\n" +
-	"\x11ListQueuesRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1b\n" +
-	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
-	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"\x81\x01\n" +
-	"\x12ListQueuesResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x12'\n" +
-	"\x06queues\x18\x02 \x03(\v2\x0f.berth.v1.QueueR\x06queues\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken2\xf4\f\n" +
+	"\acluster\x18\x02 \x01(\v2\x11.berth.v1.ClusterR\acluster2\xf4\f\n" +
 	"\x0eClusterService\x12P\n" +
 	"\rCreateCluster\x12\x1e.berth.v1.CreateClusterRequest\x1a\x1f.berth.v1.CreateClusterResponse\x12P\n" +
 	"\rDeleteCluster\x12\x1e.berth.v1.DeleteClusterRequest\x1a\x1f.berth.v1.DeleteClusterResponse\x12R\n" +
@@ -3385,165 +924,105 @@ func file_berth_v1_cluster_service_proto_rawDescGZIP() []byte {
 	return file_berth_v1_cluster_service_proto_rawDescData
 }
 
-var file_berth_v1_cluster_service_proto_msgTypes = make([]protoimpl.MessageInfo, 57)
+var file_berth_v1_cluster_service_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_berth_v1_cluster_service_proto_goTypes = []any{
-	(*ClusterSettings)(nil),          // 0: berth.v1.ClusterSettings
-	(*SourceList)(nil),               // 1: berth.v1.SourceList
-	(*Overcommit)(nil),               // 2: berth.v1.Overcommit
-	(*ClusterResources)(nil),         // 3: berth.v1.ClusterResources
-	(*PodRanges)(nil),                // 4: berth.v1.PodRanges
-	(*PodRange)(nil),                 // 5: berth.v1.PodRange
-	(*Cluster)(nil),                  // 6: berth.v1.Cluster
-	(*ClusterCounts)(nil),            // 7: berth.v1.ClusterCounts
-	(*CreateClusterRequest)(nil),     // 8: berth.v1.CreateClusterRequest
-	(*CreateClusterResponse)(nil),    // 9: berth.v1.CreateClusterResponse
-	(*DeleteClusterRequest)(nil),     // 10: berth.v1.DeleteClusterRequest
-	(*DeleteClusterResponse)(nil),    // 11: berth.v1.DeleteClusterResponse
-	(*ListClustersRequest)(nil),      // 12: berth.v1.ListClustersRequest
-	(*ClusterEntry)(nil),             // 13: berth.v1.ClusterEntry
-	(*ListClustersResponse)(nil),     // 14: berth.v1.ListClustersResponse
-	(*BackupClusterRequest)(nil),     // 15: berth.v1.BackupClusterRequest
-	(*BackupClusterResponse)(nil),    // 16: berth.v1.BackupClusterResponse
-	(*RestoreClusterRequest)(nil),    // 17: berth.v1.RestoreClusterRequest
-	(*RestoreClusterResponse)(nil),   // 18: berth.v1.RestoreClusterResponse
-	(*GetClusterRequest)(nil),        // 19: berth.v1.GetClusterRequest
-	(*GetClusterResponse)(nil),       // 20: berth.v1.GetClusterResponse
-	(*UpdateClusterRequest)(nil),     // 21: berth.v1.UpdateClusterRequest
-	(*UpdateClusterResponse)(nil),    // 22: berth.v1.UpdateClusterResponse
-	(*Namespace)(nil),                // 23: berth.v1.Namespace
-	(*NamespaceResult)(nil),          // 24: berth.v1.NamespaceResult
-	(*SetNamespacesRequest)(nil),     // 25: berth.v1.SetNamespacesRequest
-	(*SetNamespacesResponse)(nil),    // 26: berth.v1.SetNamespacesResponse
-	(*RemoveNamespacesRequest)(nil),  // 27: berth.v1.RemoveNamespacesRequest
-	(*RemoveNamespacesResponse)(nil), // 28: berth.v1.RemoveNamespacesResponse
-	(*ListNamespacesRequest)(nil),    // 29: berth.v1.ListNamespacesRequest
-	(*ListNamespacesResponse)(nil),   // 30: berth.v1.ListNamespacesResponse
-	(*BudgetResult)(nil),             // 31: berth.v1.BudgetResult
-	(*SetBudgetsRequest)(nil),        // 32: berth.v1.SetBudgetsRequest
-	(*SetBudgetsResponse)(nil),       // 33: berth.v1.SetBudgetsResponse
-	(*RemoveBudgetsRequest)(nil),     // 34: berth.v1.RemoveBudgetsRequest
+	(*CreateClusterRequest)(nil),     // 0: berth.v1.CreateClusterRequest
+	(*CreateClusterResponse)(nil),    // 1: berth.v1.CreateClusterResponse
+	(*DeleteClusterRequest)(nil),     // 2: berth.v1.DeleteClusterRequest
+	(*DeleteClusterResponse)(nil),    // 3: berth.v1.DeleteClusterResponse
+	(*ListClustersRequest)(nil),      // 4: berth.v1.ListClustersRequest
+	(*ClusterEntry)(nil),             // 5: berth.v1.ClusterEntry
+	(*ListClustersResponse)(nil),     // 6: berth.v1.ListClustersResponse
+	(*BackupClusterRequest)(nil),     // 7: berth.v1.BackupClusterRequest
+	(*BackupClusterResponse)(nil),    // 8: berth.v1.BackupClusterResponse
+	(*RestoreClusterRequest)(nil),    // 9: berth.v1.RestoreClusterRequest
+	(*RestoreClusterResponse)(nil),   // 10: berth.v1.RestoreClusterResponse
+	(*GetClusterRequest)(nil),        // 11: berth.v1.GetClusterRequest
+	(*GetClusterResponse)(nil),       // 12: berth.v1.GetClusterResponse
+	(*UpdateClusterRequest)(nil),     // 13: berth.v1.UpdateClusterRequest
+	(*UpdateClusterResponse)(nil),    // 14: berth.v1.UpdateClusterResponse
+	(*ClusterSettings)(nil),          // 15: berth.v1.ClusterSettings
+	(*Cluster)(nil),                  // 16: berth.v1.Cluster
+	(*GetOverviewRequest)(nil),       // 17: berth.v1.GetOverviewRequest
+	(*SetNamespacesRequest)(nil),     // 18: berth.v1.SetNamespacesRequest
+	(*RemoveNamespacesRequest)(nil),  // 19: berth.v1.RemoveNamespacesRequest
+	(*ListNamespacesRequest)(nil),    // 20: berth.v1.ListNamespacesRequest
+	(*SetBudgetsRequest)(nil),        // 21: berth.v1.SetBudgetsRequest
+	(*RemoveBudgetsRequest)(nil),     // 22: berth.v1.RemoveBudgetsRequest
+	(*ListBudgetsRequest)(nil),       // 23: berth.v1.ListBudgetsRequest
+	(*SetProfilesRequest)(nil),       // 24: berth.v1.SetProfilesRequest
+	(*RemoveProfilesRequest)(nil),    // 25: berth.v1.RemoveProfilesRequest
+	(*ListProfilesRequest)(nil),      // 26: berth.v1.ListProfilesRequest
+	(*SetQueuesRequest)(nil),         // 27: berth.v1.SetQueuesRequest
+	(*RemoveQueuesRequest)(nil),      // 28: berth.v1.RemoveQueuesRequest
+	(*ListQueuesRequest)(nil),        // 29: berth.v1.ListQueuesRequest
+	(*GetOverviewResponse)(nil),      // 30: berth.v1.GetOverviewResponse
+	(*SetNamespacesResponse)(nil),    // 31: berth.v1.SetNamespacesResponse
+	(*RemoveNamespacesResponse)(nil), // 32: berth.v1.RemoveNamespacesResponse
+	(*ListNamespacesResponse)(nil),   // 33: berth.v1.ListNamespacesResponse
+	(*SetBudgetsResponse)(nil),       // 34: berth.v1.SetBudgetsResponse
 	(*RemoveBudgetsResponse)(nil),    // 35: berth.v1.RemoveBudgetsResponse
-	(*ListBudgetsRequest)(nil),       // 36: berth.v1.ListBudgetsRequest
-	(*ListBudgetsResponse)(nil),      // 37: berth.v1.ListBudgetsResponse
-	(*ProfileResult)(nil),            // 38: berth.v1.ProfileResult
-	(*SetProfilesRequest)(nil),       // 39: berth.v1.SetProfilesRequest
-	(*SetProfilesResponse)(nil),      // 40: berth.v1.SetProfilesResponse
-	(*RemoveProfilesRequest)(nil),    // 41: berth.v1.RemoveProfilesRequest
-	(*RemoveProfilesResponse)(nil),   // 42: berth.v1.RemoveProfilesResponse
-	(*ListProfilesRequest)(nil),      // 43: berth.v1.ListProfilesRequest
-	(*ListProfilesResponse)(nil),     // 44: berth.v1.ListProfilesResponse
-	(*SetQueuesRequest)(nil),         // 45: berth.v1.SetQueuesRequest
-	(*SetQueuesResponse)(nil),        // 46: berth.v1.SetQueuesResponse
-	(*RemoveQueuesRequest)(nil),      // 47: berth.v1.RemoveQueuesRequest
-	(*RemoveQueuesResponse)(nil),     // 48: berth.v1.RemoveQueuesResponse
-	(*ListQueuesRequest)(nil),        // 49: berth.v1.ListQueuesRequest
-	(*ListQueuesResponse)(nil),       // 50: berth.v1.ListQueuesResponse
-	nil,                              // 51: berth.v1.Overcommit.RatiosEntry
-	nil,                              // 52: berth.v1.ClusterResources.AmountsEntry
-	nil,                              // 53: berth.v1.Cluster.UsedResourcesEntry
-	nil,                              // 54: berth.v1.Namespace.LabelsEntry
-	nil,                              // 55: berth.v1.Namespace.QuotaEntry
-	nil,                              // 56: berth.v1.Namespace.UsedEntry
-	(*durationpb.Duration)(nil),      // 57: google.protobuf.Duration
-	(*ItemError)(nil),                // 58: berth.v1.ItemError
-	(*BudgetSpec)(nil),               // 59: berth.v1.BudgetSpec
-	(*BudgetRef)(nil),                // 60: berth.v1.BudgetRef
-	(*Budget)(nil),                   // 61: berth.v1.Budget
-	(*Profile)(nil),                  // 62: berth.v1.Profile
-	(*QueueSpec)(nil),                // 63: berth.v1.QueueSpec
-	(*Queue)(nil),                    // 64: berth.v1.Queue
-	(*GetOverviewRequest)(nil),       // 65: berth.v1.GetOverviewRequest
-	(*GetOverviewResponse)(nil),      // 66: berth.v1.GetOverviewResponse
+	(*ListBudgetsResponse)(nil),      // 36: berth.v1.ListBudgetsResponse
+	(*SetProfilesResponse)(nil),      // 37: berth.v1.SetProfilesResponse
+	(*RemoveProfilesResponse)(nil),   // 38: berth.v1.RemoveProfilesResponse
+	(*ListProfilesResponse)(nil),     // 39: berth.v1.ListProfilesResponse
+	(*SetQueuesResponse)(nil),        // 40: berth.v1.SetQueuesResponse
+	(*RemoveQueuesResponse)(nil),     // 41: berth.v1.RemoveQueuesResponse
+	(*ListQueuesResponse)(nil),       // 42: berth.v1.ListQueuesResponse
 }
 var file_berth_v1_cluster_service_proto_depIdxs = []int32{
-	57, // 0: berth.v1.ClusterSettings.confirm_timeout:type_name -> google.protobuf.Duration
-	57, // 1: berth.v1.ClusterSettings.heartbeat_timeout:type_name -> google.protobuf.Duration
-	57, // 2: berth.v1.ClusterSettings.silence_toleration:type_name -> google.protobuf.Duration
-	1,  // 3: berth.v1.ClusterSettings.require_sync:type_name -> berth.v1.SourceList
-	2,  // 4: berth.v1.ClusterSettings.overcommit:type_name -> berth.v1.Overcommit
-	4,  // 5: berth.v1.ClusterSettings.pod_ranges:type_name -> berth.v1.PodRanges
-	57, // 6: berth.v1.ClusterSettings.starvation_timeout:type_name -> google.protobuf.Duration
-	3,  // 7: berth.v1.ClusterSettings.resources:type_name -> berth.v1.ClusterResources
-	51, // 8: berth.v1.Overcommit.ratios:type_name -> berth.v1.Overcommit.RatiosEntry
-	52, // 9: berth.v1.ClusterResources.amounts:type_name -> berth.v1.ClusterResources.AmountsEntry
-	5,  // 10: berth.v1.PodRanges.ranges:type_name -> berth.v1.PodRange
-	0,  // 11: berth.v1.Cluster.settings:type_name -> berth.v1.ClusterSettings
-	7,  // 12: berth.v1.Cluster.counts:type_name -> berth.v1.ClusterCounts
-	57, // 13: berth.v1.Cluster.release_memory_age:type_name -> google.protobuf.Duration
-	53, // 14: berth.v1.Cluster.used_resources:type_name -> berth.v1.Cluster.UsedResourcesEntry
-	0,  // 15: berth.v1.CreateClusterRequest.settings:type_name -> berth.v1.ClusterSettings
-	6,  // 16: berth.v1.CreateClusterResponse.cluster:type_name -> berth.v1.Cluster
-	13, // 17: berth.v1.ListClustersResponse.clusters:type_name -> berth.v1.ClusterEntry
-	6,  // 18: berth.v1.RestoreClusterResponse.cluster:type_name -> berth.v1.Cluster
-	6,  // 19: berth.v1.GetClusterResponse.cluster:type_name -> berth.v1.Cluster
-	0,  // 20: berth.v1.UpdateClusterRequest.settings:type_name -> berth.v1.ClusterSettings
-	6,  // 21: berth.v1.UpdateClusterResponse.cluster:type_name -> berth.v1.Cluster
-	54, // 22: berth.v1.Namespace.labels:type_name -> berth.v1.Namespace.LabelsEntry
-	55, // 23: berth.v1.Namespace.quota:type_name -> berth.v1.Namespace.QuotaEntry
-	56, // 24: berth.v1.Namespace.used:type_name -> berth.v1.Namespace.UsedEntry
-	58, // 25: berth.v1.NamespaceResult.error:type_name -> berth.v1.ItemError
-	23, // 26: berth.v1.SetNamespacesRequest.namespaces:type_name -> berth.v1.Namespace
-	24, // 27: berth.v1.SetNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
-	24, // 28: berth.v1.RemoveNamespacesResponse.results:type_name -> berth.v1.NamespaceResult
-	23, // 29: berth.v1.ListNamespacesResponse.namespaces:type_name -> berth.v1.Namespace
-	58, // 30: berth.v1.BudgetResult.error:type_name -> berth.v1.ItemError
-	59, // 31: berth.v1.SetBudgetsRequest.budgets:type_name -> berth.v1.BudgetSpec
-	31, // 32: berth.v1.SetBudgetsResponse.results:type_name -> berth.v1.BudgetResult
-	60, // 33: berth.v1.RemoveBudgetsRequest.budgets:type_name -> berth.v1.BudgetRef
-	31, // 34: berth.v1.RemoveBudgetsResponse.results:type_name -> berth.v1.BudgetResult
-	61, // 35: berth.v1.ListBudgetsResponse.budgets:type_name -> berth.v1.Budget
-	58, // 36: berth.v1.ProfileResult.error:type_name -> berth.v1.ItemError
-	62, // 37: berth.v1.SetProfilesRequest.profiles:type_name -> berth.v1.Profile
-	38, // 38: berth.v1.SetProfilesResponse.results:type_name -> berth.v1.ProfileResult
-	38, // 39: berth.v1.RemoveProfilesResponse.results:type_name -> berth.v1.ProfileResult
-	62, // 40: berth.v1.ListProfilesResponse.profiles:type_name -> berth.v1.Profile
-	63, // 41: berth.v1.SetQueuesRequest.queues:type_name -> berth.v1.QueueSpec
-	64, // 42: berth.v1.ListQueuesResponse.queues:type_name -> berth.v1.Queue
-	8,  // 43: berth.v1.ClusterService.CreateCluster:input_type -> berth.v1.CreateClusterRequest
-	10, // 44: berth.v1.ClusterService.DeleteCluster:input_type -> berth.v1.DeleteClusterRequest
-	12, // 45: berth.v1.ClusterService.ListClusters:input_type -> berth.v1.ListClustersRequest
-	15, // 46: berth.v1.ClusterService.BackupCluster:input_type -> berth.v1.BackupClusterRequest
-	17, // 47: berth.v1.ClusterService.RestoreCluster:input_type -> berth.v1.RestoreClusterRequest
-	19, // 48: berth.v1.ClusterService.GetCluster:input_type -> berth.v1.GetClusterRequest
-	65, // 49: berth.v1.ClusterService.GetOverview:input_type -> berth.v1.GetOverviewRequest
-	21, // 50: berth.v1.ClusterService.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
-	25, // 51: berth.v1.ClusterService.SetNamespaces:input_type -> berth.v1.SetNamespacesRequest
-	27, // 52: berth.v1.ClusterService.RemoveNamespaces:input_type -> berth.v1.RemoveNamespacesRequest
-	29, // 53: berth.v1.ClusterService.ListNamespaces:input_type -> berth.v1.ListNamespacesRequest
-	32, // 54: berth.v1.ClusterService.SetBudgets:input_type -> berth.v1.SetBudgetsRequest
-	34, // 55: berth.v1.ClusterService.RemoveBudgets:input_type -> berth.v1.RemoveBudgetsRequest
-	36, // 56: berth.v1.ClusterService.ListBudgets:input_type -> berth.v1.ListBudgetsRequest
-	39, // 57: berth.v1.ClusterService.SetProfiles:input_type -> berth.v1.SetProfilesRequest
-	41, // 58: berth.v1.ClusterService.RemoveProfiles:input_type -> berth.v1.RemoveProfilesRequest
-	43, // 59: berth.v1.ClusterService.ListProfiles:input_type -> berth.v1.ListProfilesRequest
-	45, // 60: berth.v1.ClusterService.SetQueues:input_type -> berth.v1.SetQueuesRequest
-	47, // 61: berth.v1.ClusterService.RemoveQueues:input_type -> berth.v1.RemoveQueuesRequest
-	49, // 62: berth.v1.ClusterService.ListQueues:input_type -> berth.v1.ListQueuesRequest
-	9,  // 63: berth.v1.ClusterService.CreateCluster:output_type -> berth.v1.CreateClusterResponse
-	11, // 64: berth.v1.ClusterService.DeleteCluster:output_type -> berth.v1.DeleteClusterResponse
-	14, // 65: berth.v1.ClusterService.ListClusters:output_type -> berth.v1.ListClustersResponse
-	16, // 66: berth.v1.ClusterService.BackupCluster:output_type -> berth.v1.BackupClusterResponse
-	18, // 67: berth.v1.ClusterService.RestoreCluster:output_type -> berth.v1.RestoreClusterResponse
-	20, // 68: berth.v1.ClusterService.GetCluster:output_type -> berth.v1.GetClusterResponse
-	66, // 69: berth.v1.ClusterService.GetOverview:output_type -> berth.v1.GetOverviewResponse
-	22, // 70: berth.v1.ClusterService.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
-	26, // 71: berth.v1.ClusterService.SetNamespaces:output_type -> berth.v1.SetNamespacesResponse
-	28, // 72: berth.v1.ClusterService.RemoveNamespaces:output_type -> berth.v1.RemoveNamespacesResponse
-	30, // 73: berth.v1.ClusterService.ListNamespaces:output_type -> berth.v1.ListNamespacesResponse
-	33, // 74: berth.v1.ClusterService.SetBudgets:output_type -> berth.v1.SetBudgetsResponse
-	35, // 75: berth.v1.ClusterService.RemoveBudgets:output_type -> berth.v1.RemoveBudgetsResponse
-	37, // 76: berth.v1.ClusterService.ListBudgets:output_type -> berth.v1.ListBudgetsResponse
-	40, // 77: berth.v1.ClusterService.SetProfiles:output_type -> berth.v1.SetProfilesResponse
-	42, // 78: berth.v1.ClusterService.RemoveProfiles:output_type -> berth.v1.RemoveProfilesResponse
-	44, // 79: berth.v1.ClusterService.ListProfiles:output_type -> berth.v1.ListProfilesResponse
-	46, // 80: berth.v1.ClusterService.SetQueues:output_type -> berth.v1.SetQueuesResponse
-	48, // 81: berth.v1.ClusterService.RemoveQueues:output_type -> berth.v1.RemoveQueuesResponse
-	50, // 82: berth.v1.ClusterService.ListQueues:output_type -> berth.v1.ListQueuesResponse
-	63, // [63:83] is the sub-list for method output_type
-	43, // [43:63] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	15, // 0: berth.v1.CreateClusterRequest.settings:type_name -> berth.v1.ClusterSettings
+	16, // 1: berth.v1.CreateClusterResponse.cluster:type_name -> berth.v1.Cluster
+	5,  // 2: berth.v1.ListClustersResponse.clusters:type_name -> berth.v1.ClusterEntry
+	16, // 3: berth.v1.RestoreClusterResponse.cluster:type_name -> berth.v1.Cluster
+	16, // 4: berth.v1.GetClusterResponse.cluster:type_name -> berth.v1.Cluster
+	15, // 5: berth.v1.UpdateClusterRequest.settings:type_name -> berth.v1.ClusterSettings
+	16, // 6: berth.v1.UpdateClusterResponse.cluster:type_name -> berth.v1.Cluster
+	0,  // 7: berth.v1.ClusterService.CreateCluster:input_type -> berth.v1.CreateClusterRequest
+	2,  // 8: berth.v1.ClusterService.DeleteCluster:input_type -> berth.v1.DeleteClusterRequest
+	4,  // 9: berth.v1.ClusterService.ListClusters:input_type -> berth.v1.ListClustersRequest
+	7,  // 10: berth.v1.ClusterService.BackupCluster:input_type -> berth.v1.BackupClusterRequest
+	9,  // 11: berth.v1.ClusterService.RestoreCluster:input_type -> berth.v1.RestoreClusterRequest
+	11, // 12: berth.v1.ClusterService.GetCluster:input_type -> berth.v1.GetClusterRequest
+	17, // 13: berth.v1.ClusterService.GetOverview:input_type -> berth.v1.GetOverviewRequest
+	13, // 14: berth.v1.ClusterService.UpdateCluster:input_type -> berth.v1.UpdateClusterRequest
+	18, // 15: berth.v1.ClusterService.SetNamespaces:input_type -> berth.v1.SetNamespacesRequest
+	19, // 16: berth.v1.ClusterService.RemoveNamespaces:input_type -> berth.v1.RemoveNamespacesRequest
+	20, // 17: berth.v1.ClusterService.ListNamespaces:input_type -> berth.v1.ListNamespacesRequest
+	21, // 18: berth.v1.ClusterService.SetBudgets:input_type -> berth.v1.SetBudgetsRequest
+	22, // 19: berth.v1.ClusterService.RemoveBudgets:input_type -> berth.v1.RemoveBudgetsRequest
+	23, // 20: berth.v1.ClusterService.ListBudgets:input_type -> berth.v1.ListBudgetsRequest
+	24, // 21: berth.v1.ClusterService.SetProfiles:input_type -> berth.v1.SetProfilesRequest
+	25, // 22: berth.v1.ClusterService.RemoveProfiles:input_type -> berth.v1.RemoveProfilesRequest
+	26, // 23: berth.v1.ClusterService.ListProfiles:input_type -> berth.v1.ListProfilesRequest
+	27, // 24: berth.v1.ClusterService.SetQueues:input_type -> berth.v1.SetQueuesRequest
+	28, // 25: berth.v1.ClusterService.RemoveQueues:input_type -> berth.v1.RemoveQueuesRequest
+	29, // 26: berth.v1.ClusterService.ListQueues:input_type -> berth.v1.ListQueuesRequest
+	1,  // 27: berth.v1.ClusterService.CreateCluster:output_type -> berth.v1.CreateClusterResponse
+	3,  // 28: berth.v1.ClusterService.DeleteCluster:output_type -> berth.v1.DeleteClusterResponse
+	6,  // 29: berth.v1.ClusterService.ListClusters:output_type -> berth.v1.ListClustersResponse
+	8,  // 30: berth.v1.ClusterService.BackupCluster:output_type -> berth.v1.BackupClusterResponse
+	10, // 31: berth.v1.ClusterService.RestoreCluster:output_type -> berth.v1.RestoreClusterResponse
+	12, // 32: berth.v1.ClusterService.GetCluster:output_type -> berth.v1.GetClusterResponse
+	30, // 33: berth.v1.ClusterService.GetOverview:output_type -> berth.v1.GetOverviewResponse
+	14, // 34: berth.v1.ClusterService.UpdateCluster:output_type -> berth.v1.UpdateClusterResponse
+	31, // 35: berth.v1.ClusterService.SetNamespaces:output_type -> berth.v1.SetNamespacesResponse
+	32, // 36: berth.v1.ClusterService.RemoveNamespaces:output_type -> berth.v1.RemoveNamespacesResponse
+	33, // 37: berth.v1.ClusterService.ListNamespaces:output_type -> berth.v1.ListNamespacesResponse
+	34, // 38: berth.v1.ClusterService.SetBudgets:output_type -> berth.v1.SetBudgetsResponse
+	35, // 39: berth.v1.ClusterService.RemoveBudgets:output_type -> berth.v1.RemoveBudgetsResponse
+	36, // 40: berth.v1.ClusterService.ListBudgets:output_type -> berth.v1.ListBudgetsResponse
+	37, // 41: berth.v1.ClusterService.SetProfiles:output_type -> berth.v1.SetProfilesResponse
+	38, // 42: berth.v1.ClusterService.RemoveProfiles:output_type -> berth.v1.RemoveProfilesResponse
+	39, // 43: berth.v1.ClusterService.ListProfiles:output_type -> berth.v1.ListProfilesResponse
+	40, // 44: berth.v1.ClusterService.SetQueues:output_type -> berth.v1.SetQueuesResponse
+	41, // 45: berth.v1.ClusterService.RemoveQueues:output_type -> berth.v1.RemoveQueuesResponse
+	42, // 46: berth.v1.ClusterService.ListQueues:output_type -> berth.v1.ListQueuesResponse
+	27, // [27:47] is the sub-list for method output_type
+	7,  // [7:27] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_cluster_service_proto_init() }
@@ -3552,18 +1031,18 @@ func file_berth_v1_cluster_service_proto_init() {
 		return
 	}
 	file_berth_v1_budget_proto_init()
-	file_berth_v1_error_proto_init()
+	file_berth_v1_cluster_proto_init()
+	file_berth_v1_namespace_proto_init()
 	file_berth_v1_overview_proto_init()
 	file_berth_v1_profile_proto_init()
 	file_berth_v1_queue_proto_init()
-	file_berth_v1_cluster_service_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_cluster_service_proto_rawDesc), len(file_berth_v1_cluster_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   57,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -94,72 +94,6 @@ func (x *PodMove) GetDestination() string {
 	return ""
 }
 
-// The request of MovePods.
-type MovePodsRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The moves. Each is judged with those before it under way.
-	Moves []*PodMove `protobuf:"bytes,2,rep,name=moves,proto3" json:"moves,omitempty"`
-	// If set, a pending pod that the moves make room for. The node that they leave becomes its
-	// `nominated_node`, and its room there is held against every other pod, until two minutes after the grace
-	// period of the last to be moved. If it no longer waits, the moves fail with WRONG_STATE.
-	ForPod        *PodRef `protobuf:"bytes,3,opt,name=for_pod,json=forPod,proto3" json:"for_pod,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *MovePodsRequest) Reset() {
-	*x = MovePodsRequest{}
-	mi := &file_berth_v1_move_proto_msgTypes[1]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *MovePodsRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*MovePodsRequest) ProtoMessage() {}
-
-func (x *MovePodsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_move_proto_msgTypes[1]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use MovePodsRequest.ProtoReflect.Descriptor instead.
-func (*MovePodsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_move_proto_rawDescGZIP(), []int{1}
-}
-
-func (x *MovePodsRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *MovePodsRequest) GetMoves() []*PodMove {
-	if x != nil {
-		return x.Moves
-	}
-	return nil
-}
-
-func (x *MovePodsRequest) GetForPod() *PodRef {
-	if x != nil {
-		return x.ForPod
-	}
-	return nil
-}
-
 var File_berth_v1_move_proto protoreflect.FileDescriptor
 
 const file_berth_v1_move_proto_rawDesc = "" +
@@ -168,11 +102,7 @@ const file_berth_v1_move_proto_rawDesc = "" +
 	"\aPodMove\x12\"\n" +
 	"\x03pod\x18\x01 \x01(\v2\x10.berth.v1.PodRefR\x03pod\x12#\n" +
 	"\rassignment_id\x18\x02 \x01(\x03R\fassignmentId\x12 \n" +
-	"\vdestination\x18\x03 \x01(\tR\vdestination\"\x7f\n" +
-	"\x0fMovePodsRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x12'\n" +
-	"\x05moves\x18\x02 \x03(\v2\x11.berth.v1.PodMoveR\x05moves\x12)\n" +
-	"\afor_pod\x18\x03 \x01(\v2\x10.berth.v1.PodRefR\x06forPodB7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\vdestination\x18\x03 \x01(\tR\vdestinationB7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_move_proto_rawDescOnce sync.Once
@@ -186,21 +116,18 @@ func file_berth_v1_move_proto_rawDescGZIP() []byte {
 	return file_berth_v1_move_proto_rawDescData
 }
 
-var file_berth_v1_move_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_berth_v1_move_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
 var file_berth_v1_move_proto_goTypes = []any{
-	(*PodMove)(nil),         // 0: berth.v1.PodMove
-	(*MovePodsRequest)(nil), // 1: berth.v1.MovePodsRequest
-	(*PodRef)(nil),          // 2: berth.v1.PodRef
+	(*PodMove)(nil), // 0: berth.v1.PodMove
+	(*PodRef)(nil),  // 1: berth.v1.PodRef
 }
 var file_berth_v1_move_proto_depIdxs = []int32{
-	2, // 0: berth.v1.PodMove.pod:type_name -> berth.v1.PodRef
-	0, // 1: berth.v1.MovePodsRequest.moves:type_name -> berth.v1.PodMove
-	2, // 2: berth.v1.MovePodsRequest.for_pod:type_name -> berth.v1.PodRef
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	1, // 0: berth.v1.PodMove.pod:type_name -> berth.v1.PodRef
+	1, // [1:1] is the sub-list for method output_type
+	1, // [1:1] is the sub-list for method input_type
+	1, // [1:1] is the sub-list for extension type_name
+	1, // [1:1] is the sub-list for extension extendee
+	0, // [0:1] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_move_proto_init() }
@@ -215,7 +142,7 @@ func file_berth_v1_move_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_move_proto_rawDesc), len(file_berth_v1_move_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   1,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

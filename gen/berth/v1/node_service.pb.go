@@ -21,67 +21,6 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// MoveState is how a pod on a draining node stands.
-type MoveState int32
-
-const (
-	// Never sent.
-	MoveState_MOVE_STATE_UNSPECIFIED MoveState = 0
-	// It will be evicted when its wave comes.
-	MoveState_MOVE_STATE_PLANNED MoveState = 1
-	// It has been asked to stop.
-	MoveState_MOVE_STATE_EVICTING MoveState = 2
-	// It cannot move as things stand.
-	MoveState_MOVE_STATE_BLOCKED MoveState = 3
-	// It belongs to the node, as a DaemonSet's pod does, and does not hold up the drain.
-	MoveState_MOVE_STATE_STAYS MoveState = 4
-)
-
-// Enum value maps for MoveState.
-var (
-	MoveState_name = map[int32]string{
-		0: "MOVE_STATE_UNSPECIFIED",
-		1: "MOVE_STATE_PLANNED",
-		2: "MOVE_STATE_EVICTING",
-		3: "MOVE_STATE_BLOCKED",
-		4: "MOVE_STATE_STAYS",
-	}
-	MoveState_value = map[string]int32{
-		"MOVE_STATE_UNSPECIFIED": 0,
-		"MOVE_STATE_PLANNED":     1,
-		"MOVE_STATE_EVICTING":    2,
-		"MOVE_STATE_BLOCKED":     3,
-		"MOVE_STATE_STAYS":       4,
-	}
-)
-
-func (x MoveState) Enum() *MoveState {
-	p := new(MoveState)
-	*p = x
-	return p
-}
-
-func (x MoveState) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (MoveState) Descriptor() protoreflect.EnumDescriptor {
-	return file_berth_v1_node_service_proto_enumTypes[0].Descriptor()
-}
-
-func (MoveState) Type() protoreflect.EnumType {
-	return &file_berth_v1_node_service_proto_enumTypes[0]
-}
-
-func (x MoveState) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use MoveState.Descriptor instead.
-func (MoveState) EnumDescriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{0}
-}
-
 // NodeResult is the outcome of one item of a write to nodes.
 type NodeResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1017,307 +956,6 @@ func (x *HeartbeatResponse) GetResults() []*HeartbeatResult {
 	return nil
 }
 
-// The request of DrainNodes.
-type DrainNodesRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty means `default`.
-	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The nodes.
-	Nodes []*NodeRef `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	// Changes nothing, and says what would happen.
-	DryRun bool `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	// Also evicts pods that no other node has room for. Budgets and `do_not_evict` still bind.
-	Force         bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *DrainNodesRequest) Reset() {
-	*x = DrainNodesRequest{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[15]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *DrainNodesRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*DrainNodesRequest) ProtoMessage() {}
-
-func (x *DrainNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[15]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use DrainNodesRequest.ProtoReflect.Descriptor instead.
-func (*DrainNodesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{15}
-}
-
-func (x *DrainNodesRequest) GetCluster() string {
-	if x != nil {
-		return x.Cluster
-	}
-	return ""
-}
-
-func (x *DrainNodesRequest) GetNodes() []*NodeRef {
-	if x != nil {
-		return x.Nodes
-	}
-	return nil
-}
-
-func (x *DrainNodesRequest) GetDryRun() bool {
-	if x != nil {
-		return x.DryRun
-	}
-	return false
-}
-
-func (x *DrainNodesRequest) GetForce() bool {
-	if x != nil {
-		return x.Force
-	}
-	return false
-}
-
-// The response of DrainNodes.
-type DrainNodesResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision that the results describe.
-	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// One for each item, in order.
-	Results       []*DrainResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *DrainNodesResponse) Reset() {
-	*x = DrainNodesResponse{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[16]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *DrainNodesResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*DrainNodesResponse) ProtoMessage() {}
-
-func (x *DrainNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[16]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use DrainNodesResponse.ProtoReflect.Descriptor instead.
-func (*DrainNodesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{16}
-}
-
-func (x *DrainNodesResponse) GetRevision() int64 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
-func (x *DrainNodesResponse) GetResults() []*DrainResult {
-	if x != nil {
-		return x.Results
-	}
-	return nil
-}
-
-// DrainResult is how the drain of one node stands.
-type DrainResult struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Set if the item failed, and so changed nothing.
-	Error *ItemError `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
-	// The item changed something. A repeat does not.
-	Changed bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
-	// How many pods have yet to leave. The drain is done at zero.
-	Remaining int32 `protobuf:"varint,3,opt,name=remaining,proto3" json:"remaining,omitempty"`
-	// How many of those are EVICTING.
-	Evicting int32 `protobuf:"varint,4,opt,name=evicting,proto3" json:"evicting,omitempty"`
-	// How many of those cannot move as things stand.
-	Blocked int32 `protobuf:"varint,5,opt,name=blocked,proto3" json:"blocked,omitempty"`
-	// The pods on the node. A very large reply lists only some, the blocked ones first.
-	Moves         []*Move `protobuf:"bytes,6,rep,name=moves,proto3" json:"moves,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *DrainResult) Reset() {
-	*x = DrainResult{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[17]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *DrainResult) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*DrainResult) ProtoMessage() {}
-
-func (x *DrainResult) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[17]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use DrainResult.ProtoReflect.Descriptor instead.
-func (*DrainResult) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{17}
-}
-
-func (x *DrainResult) GetError() *ItemError {
-	if x != nil {
-		return x.Error
-	}
-	return nil
-}
-
-func (x *DrainResult) GetChanged() bool {
-	if x != nil {
-		return x.Changed
-	}
-	return false
-}
-
-func (x *DrainResult) GetRemaining() int32 {
-	if x != nil {
-		return x.Remaining
-	}
-	return 0
-}
-
-func (x *DrainResult) GetEvicting() int32 {
-	if x != nil {
-		return x.Evicting
-	}
-	return 0
-}
-
-func (x *DrainResult) GetBlocked() int32 {
-	if x != nil {
-		return x.Blocked
-	}
-	return 0
-}
-
-func (x *DrainResult) GetMoves() []*Move {
-	if x != nil {
-		return x.Moves
-	}
-	return nil
-}
-
-// Move is what a drain does with one pod.
-type Move struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The pod.
-	Pod *PodRef `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
-	// How it stands.
-	State MoveState `protobuf:"varint,2,opt,name=state,proto3,enum=berth.v1.MoveState" json:"state,omitempty"`
-	// Where it would go as things are now. Empty if nowhere.
-	Destination string `protobuf:"bytes,3,opt,name=destination,proto3" json:"destination,omitempty"`
-	// For a planned move: 1 if its budgets allow it at once, 2 if only when those pods are back, and so on.
-	Wave int32 `protobuf:"varint,4,opt,name=wave,proto3" json:"wave,omitempty"`
-	// Why it is blocked or stays, for people.
-	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Move) Reset() {
-	*x = Move{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[18]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Move) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Move) ProtoMessage() {}
-
-func (x *Move) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[18]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Move.ProtoReflect.Descriptor instead.
-func (*Move) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{18}
-}
-
-func (x *Move) GetPod() *PodRef {
-	if x != nil {
-		return x.Pod
-	}
-	return nil
-}
-
-func (x *Move) GetState() MoveState {
-	if x != nil {
-		return x.State
-	}
-	return MoveState_MOVE_STATE_UNSPECIFIED
-}
-
-func (x *Move) GetDestination() string {
-	if x != nil {
-		return x.Destination
-	}
-	return ""
-}
-
-func (x *Move) GetWave() int32 {
-	if x != nil {
-		return x.Wave
-	}
-	return 0
-}
-
-func (x *Move) GetReason() string {
-	if x != nil {
-		return x.Reason
-	}
-	return ""
-}
-
 // The request of GetNode.
 type GetNodeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1331,7 +969,7 @@ type GetNodeRequest struct {
 
 func (x *GetNodeRequest) Reset() {
 	*x = GetNodeRequest{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[19]
+	mi := &file_berth_v1_node_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1343,7 +981,7 @@ func (x *GetNodeRequest) String() string {
 func (*GetNodeRequest) ProtoMessage() {}
 
 func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[19]
+	mi := &file_berth_v1_node_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1356,7 +994,7 @@ func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeRequest.ProtoReflect.Descriptor instead.
 func (*GetNodeRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetNodeRequest) GetCluster() string {
@@ -1386,7 +1024,7 @@ type GetNodeResponse struct {
 
 func (x *GetNodeResponse) Reset() {
 	*x = GetNodeResponse{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[20]
+	mi := &file_berth_v1_node_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1398,7 +1036,7 @@ func (x *GetNodeResponse) String() string {
 func (*GetNodeResponse) ProtoMessage() {}
 
 func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[20]
+	mi := &file_berth_v1_node_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1411,7 +1049,7 @@ func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeResponse.ProtoReflect.Descriptor instead.
 func (*GetNodeResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetNodeResponse) GetRevision() int64 {
@@ -1445,7 +1083,7 @@ type ListNodesRequest struct {
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[21]
+	mi := &file_berth_v1_node_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1457,7 +1095,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[21]
+	mi := &file_berth_v1_node_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1470,7 +1108,7 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListNodesRequest) GetCluster() string {
@@ -1516,7 +1154,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[22]
+	mi := &file_berth_v1_node_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1528,7 +1166,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[22]
+	mi := &file_berth_v1_node_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1541,7 +1179,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListNodesResponse) GetRevision() int64 {
@@ -1580,7 +1218,7 @@ type WatchNodesRequest struct {
 
 func (x *WatchNodesRequest) Reset() {
 	*x = WatchNodesRequest{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[23]
+	mi := &file_berth_v1_node_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1592,7 +1230,7 @@ func (x *WatchNodesRequest) String() string {
 func (*WatchNodesRequest) ProtoMessage() {}
 
 func (x *WatchNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[23]
+	mi := &file_berth_v1_node_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1605,7 +1243,7 @@ func (x *WatchNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchNodesRequest.ProtoReflect.Descriptor instead.
 func (*WatchNodesRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{23}
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *WatchNodesRequest) GetCluster() string {
@@ -1648,7 +1286,7 @@ type WatchNodesResponse struct {
 
 func (x *WatchNodesResponse) Reset() {
 	*x = WatchNodesResponse{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[24]
+	mi := &file_berth_v1_node_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1660,7 +1298,7 @@ func (x *WatchNodesResponse) String() string {
 func (*WatchNodesResponse) ProtoMessage() {}
 
 func (x *WatchNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[24]
+	mi := &file_berth_v1_node_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1673,7 +1311,7 @@ func (x *WatchNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchNodesResponse.ProtoReflect.Descriptor instead.
 func (*WatchNodesResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{24}
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *WatchNodesResponse) GetEvents() []*NodeEvent {
@@ -1716,17 +1354,15 @@ type NodeEvent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The whole node, without its usage. For one that is gone, the last that it was.
 	Node *Node `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
-	// The node has left this watch: it is gone, or no longer matches the selector.
-	Removed bool `protobuf:"varint,2,opt,name=removed,proto3" json:"removed,omitempty"`
-	// With `removed`: it is still in the cluster.
-	NoLongerMatches bool `protobuf:"varint,3,opt,name=no_longer_matches,json=noLongerMatches,proto3" json:"no_longer_matches,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Set if the node has left this watch: REMOVED, or NO_LONGER_MATCHES if it is still in the cluster.
+	Removal       RemovalReason `protobuf:"varint,2,opt,name=removal,proto3,enum=berth.v1.RemovalReason" json:"removal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeEvent) Reset() {
 	*x = NodeEvent{}
-	mi := &file_berth_v1_node_service_proto_msgTypes[25]
+	mi := &file_berth_v1_node_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1738,7 +1374,7 @@ func (x *NodeEvent) String() string {
 func (*NodeEvent) ProtoMessage() {}
 
 func (x *NodeEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_node_service_proto_msgTypes[25]
+	mi := &file_berth_v1_node_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1751,7 +1387,7 @@ func (x *NodeEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeEvent.ProtoReflect.Descriptor instead.
 func (*NodeEvent) Descriptor() ([]byte, []int) {
-	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_node_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *NodeEvent) GetNode() *Node {
@@ -1761,25 +1397,18 @@ func (x *NodeEvent) GetNode() *Node {
 	return nil
 }
 
-func (x *NodeEvent) GetRemoved() bool {
+func (x *NodeEvent) GetRemoval() RemovalReason {
 	if x != nil {
-		return x.Removed
+		return x.Removal
 	}
-	return false
-}
-
-func (x *NodeEvent) GetNoLongerMatches() bool {
-	if x != nil {
-		return x.NoLongerMatches
-	}
-	return false
+	return RemovalReason_REMOVAL_REASON_UNSPECIFIED
 }
 
 var File_berth_v1_node_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_node_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1bberth/v1/node_service.proto\x12\bberth.v1\x1a\x14berth/v1/error.proto\x1a\x13berth/v1/node.proto\x1a berth/v1/placement_service.proto\x1a\x12berth/v1/pod.proto\x1a\x17berth/v1/selector.proto\x1a\x14berth/v1/taint.proto\"\xa2\x01\n" +
+	"\x1bberth/v1/node_service.proto\x12\bberth.v1\x1a\x14berth/v1/drain.proto\x1a\x14berth/v1/error.proto\x1a\x13berth/v1/node.proto\x1a\x12berth/v1/pod.proto\x1a\x17berth/v1/selector.proto\x1a\x14berth/v1/taint.proto\x1a\x14berth/v1/watch.proto\"\xa2\x01\n" +
 	"\n" +
 	"NodeResult\x12)\n" +
 	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x12\x18\n" +
@@ -1849,28 +1478,7 @@ const file_berth_v1_node_service_proto_rawDesc = "" +
 	"heartbeats\"d\n" +
 	"\x11HeartbeatResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x123\n" +
-	"\aresults\x18\x02 \x03(\v2\x19.berth.v1.HeartbeatResultR\aresults\"\x85\x01\n" +
-	"\x11DrainNodesRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\x12'\n" +
-	"\x05nodes\x18\x02 \x03(\v2\x11.berth.v1.NodeRefR\x05nodes\x12\x17\n" +
-	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12\x14\n" +
-	"\x05force\x18\x04 \x01(\bR\x05force\"a\n" +
-	"\x12DrainNodesResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision\x12/\n" +
-	"\aresults\x18\x02 \x03(\v2\x15.berth.v1.DrainResultR\aresults\"\xcc\x01\n" +
-	"\vDrainResult\x12)\n" +
-	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x12\x18\n" +
-	"\achanged\x18\x02 \x01(\bR\achanged\x12\x1c\n" +
-	"\tremaining\x18\x03 \x01(\x05R\tremaining\x12\x1a\n" +
-	"\bevicting\x18\x04 \x01(\x05R\bevicting\x12\x18\n" +
-	"\ablocked\x18\x05 \x01(\x05R\ablocked\x12$\n" +
-	"\x05moves\x18\x06 \x03(\v2\x0e.berth.v1.MoveR\x05moves\"\xa3\x01\n" +
-	"\x04Move\x12\"\n" +
-	"\x03pod\x18\x01 \x01(\v2\x10.berth.v1.PodRefR\x03pod\x12)\n" +
-	"\x05state\x18\x02 \x01(\x0e2\x13.berth.v1.MoveStateR\x05state\x12 \n" +
-	"\vdestination\x18\x03 \x01(\tR\vdestination\x12\x12\n" +
-	"\x04wave\x18\x04 \x01(\x05R\x04wave\x12\x16\n" +
-	"\x06reason\x18\x05 \x01(\tR\x06reason\">\n" +
+	"\aresults\x18\x02 \x03(\v2\x19.berth.v1.HeartbeatResultR\aresults\">\n" +
 	"\x0eGetNodeRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"Q\n" +
@@ -1896,17 +1504,10 @@ const file_berth_v1_node_service_proto_rawDesc = "" +
 	"\x06cursor\x18\x02 \x01(\tR\x06cursor\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\x03R\brevision\x12\x1a\n" +
 	"\bsnapshot\x18\x04 \x01(\bR\bsnapshot\x128\n" +
-	"\freset_reason\x18\x05 \x01(\x0e2\x15.berth.v1.ResetReasonR\vresetReason\"u\n" +
+	"\freset_reason\x18\x05 \x01(\x0e2\x15.berth.v1.ResetReasonR\vresetReason\"b\n" +
 	"\tNodeEvent\x12\"\n" +
-	"\x04node\x18\x01 \x01(\v2\x0e.berth.v1.NodeR\x04node\x12\x18\n" +
-	"\aremoved\x18\x02 \x01(\bR\aremoved\x12*\n" +
-	"\x11no_longer_matches\x18\x03 \x01(\bR\x0fnoLongerMatches*\x86\x01\n" +
-	"\tMoveState\x12\x1a\n" +
-	"\x16MOVE_STATE_UNSPECIFIED\x10\x00\x12\x16\n" +
-	"\x12MOVE_STATE_PLANNED\x10\x01\x12\x17\n" +
-	"\x13MOVE_STATE_EVICTING\x10\x02\x12\x16\n" +
-	"\x12MOVE_STATE_BLOCKED\x10\x03\x12\x14\n" +
-	"\x10MOVE_STATE_STAYS\x10\x042\xe6\x04\n" +
+	"\x04node\x18\x01 \x01(\v2\x0e.berth.v1.NodeR\x04node\x121\n" +
+	"\aremoval\x18\x02 \x01(\x0e2\x17.berth.v1.RemovalReasonR\aremoval2\xe6\x04\n" +
 	"\vNodeService\x12P\n" +
 	"\rRegisterNodes\x12\x1e.berth.v1.RegisterNodesRequest\x1a\x1f.berth.v1.RegisterNodesResponse\x12J\n" +
 	"\vUpdateNodes\x12\x1c.berth.v1.UpdateNodesRequest\x1a\x1d.berth.v1.UpdateNodesResponse\x12J\n" +
@@ -1931,105 +1532,97 @@ func file_berth_v1_node_service_proto_rawDescGZIP() []byte {
 	return file_berth_v1_node_service_proto_rawDescData
 }
 
-var file_berth_v1_node_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_berth_v1_node_service_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_berth_v1_node_service_proto_goTypes = []any{
-	(MoveState)(0),                // 0: berth.v1.MoveState
-	(*NodeResult)(nil),            // 1: berth.v1.NodeResult
-	(*RegisterNodesRequest)(nil),  // 2: berth.v1.RegisterNodesRequest
-	(*RegisterNodesResponse)(nil), // 3: berth.v1.RegisterNodesResponse
-	(*NodeUpdate)(nil),            // 4: berth.v1.NodeUpdate
-	(*UpdateNodesRequest)(nil),    // 5: berth.v1.UpdateNodesRequest
-	(*UpdateNodesResponse)(nil),   // 6: berth.v1.UpdateNodesResponse
-	(*NodeRemoval)(nil),           // 7: berth.v1.NodeRemoval
-	(*RemoveNodesRequest)(nil),    // 8: berth.v1.RemoveNodesRequest
-	(*RemoveNodesResponse)(nil),   // 9: berth.v1.RemoveNodesResponse
-	(*NodeHeartbeat)(nil),         // 10: berth.v1.NodeHeartbeat
-	(*Pressure)(nil),              // 11: berth.v1.Pressure
-	(*PodUsage)(nil),              // 12: berth.v1.PodUsage
-	(*HeartbeatResult)(nil),       // 13: berth.v1.HeartbeatResult
-	(*HeartbeatRequest)(nil),      // 14: berth.v1.HeartbeatRequest
-	(*HeartbeatResponse)(nil),     // 15: berth.v1.HeartbeatResponse
-	(*DrainNodesRequest)(nil),     // 16: berth.v1.DrainNodesRequest
-	(*DrainNodesResponse)(nil),    // 17: berth.v1.DrainNodesResponse
-	(*DrainResult)(nil),           // 18: berth.v1.DrainResult
-	(*Move)(nil),                  // 19: berth.v1.Move
-	(*GetNodeRequest)(nil),        // 20: berth.v1.GetNodeRequest
-	(*GetNodeResponse)(nil),       // 21: berth.v1.GetNodeResponse
-	(*ListNodesRequest)(nil),      // 22: berth.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),     // 23: berth.v1.ListNodesResponse
-	(*WatchNodesRequest)(nil),     // 24: berth.v1.WatchNodesRequest
-	(*WatchNodesResponse)(nil),    // 25: berth.v1.WatchNodesResponse
-	(*NodeEvent)(nil),             // 26: berth.v1.NodeEvent
-	nil,                           // 27: berth.v1.NodeUpdate.SetLabelsEntry
-	nil,                           // 28: berth.v1.NodeHeartbeat.NumbersEntry
-	(*ItemError)(nil),             // 29: berth.v1.ItemError
-	(*NodeSpec)(nil),              // 30: berth.v1.NodeSpec
-	(*NodeRef)(nil),               // 31: berth.v1.NodeRef
-	(*Taint)(nil),                 // 32: berth.v1.Taint
-	(PressureKind)(0),             // 33: berth.v1.PressureKind
-	(*PodRef)(nil),                // 34: berth.v1.PodRef
-	(*Node)(nil),                  // 35: berth.v1.Node
-	(*LabelSelector)(nil),         // 36: berth.v1.LabelSelector
-	(ResetReason)(0),              // 37: berth.v1.ResetReason
+	(*NodeResult)(nil),            // 0: berth.v1.NodeResult
+	(*RegisterNodesRequest)(nil),  // 1: berth.v1.RegisterNodesRequest
+	(*RegisterNodesResponse)(nil), // 2: berth.v1.RegisterNodesResponse
+	(*NodeUpdate)(nil),            // 3: berth.v1.NodeUpdate
+	(*UpdateNodesRequest)(nil),    // 4: berth.v1.UpdateNodesRequest
+	(*UpdateNodesResponse)(nil),   // 5: berth.v1.UpdateNodesResponse
+	(*NodeRemoval)(nil),           // 6: berth.v1.NodeRemoval
+	(*RemoveNodesRequest)(nil),    // 7: berth.v1.RemoveNodesRequest
+	(*RemoveNodesResponse)(nil),   // 8: berth.v1.RemoveNodesResponse
+	(*NodeHeartbeat)(nil),         // 9: berth.v1.NodeHeartbeat
+	(*Pressure)(nil),              // 10: berth.v1.Pressure
+	(*PodUsage)(nil),              // 11: berth.v1.PodUsage
+	(*HeartbeatResult)(nil),       // 12: berth.v1.HeartbeatResult
+	(*HeartbeatRequest)(nil),      // 13: berth.v1.HeartbeatRequest
+	(*HeartbeatResponse)(nil),     // 14: berth.v1.HeartbeatResponse
+	(*GetNodeRequest)(nil),        // 15: berth.v1.GetNodeRequest
+	(*GetNodeResponse)(nil),       // 16: berth.v1.GetNodeResponse
+	(*ListNodesRequest)(nil),      // 17: berth.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),     // 18: berth.v1.ListNodesResponse
+	(*WatchNodesRequest)(nil),     // 19: berth.v1.WatchNodesRequest
+	(*WatchNodesResponse)(nil),    // 20: berth.v1.WatchNodesResponse
+	(*NodeEvent)(nil),             // 21: berth.v1.NodeEvent
+	nil,                           // 22: berth.v1.NodeUpdate.SetLabelsEntry
+	nil,                           // 23: berth.v1.NodeHeartbeat.NumbersEntry
+	(*ItemError)(nil),             // 24: berth.v1.ItemError
+	(*NodeSpec)(nil),              // 25: berth.v1.NodeSpec
+	(*NodeRef)(nil),               // 26: berth.v1.NodeRef
+	(*Taint)(nil),                 // 27: berth.v1.Taint
+	(PressureKind)(0),             // 28: berth.v1.PressureKind
+	(*PodRef)(nil),                // 29: berth.v1.PodRef
+	(*Node)(nil),                  // 30: berth.v1.Node
+	(*LabelSelector)(nil),         // 31: berth.v1.LabelSelector
+	(ResetReason)(0),              // 32: berth.v1.ResetReason
+	(RemovalReason)(0),            // 33: berth.v1.RemovalReason
+	(*DrainNodesRequest)(nil),     // 34: berth.v1.DrainNodesRequest
+	(*DrainNodesResponse)(nil),    // 35: berth.v1.DrainNodesResponse
 }
 var file_berth_v1_node_service_proto_depIdxs = []int32{
-	29, // 0: berth.v1.NodeResult.error:type_name -> berth.v1.ItemError
-	30, // 1: berth.v1.RegisterNodesRequest.nodes:type_name -> berth.v1.NodeSpec
-	1,  // 2: berth.v1.RegisterNodesResponse.results:type_name -> berth.v1.NodeResult
-	31, // 3: berth.v1.NodeUpdate.node:type_name -> berth.v1.NodeRef
-	27, // 4: berth.v1.NodeUpdate.set_labels:type_name -> berth.v1.NodeUpdate.SetLabelsEntry
-	32, // 5: berth.v1.NodeUpdate.set_taints:type_name -> berth.v1.Taint
-	32, // 6: berth.v1.NodeUpdate.remove_taints:type_name -> berth.v1.Taint
-	4,  // 7: berth.v1.UpdateNodesRequest.updates:type_name -> berth.v1.NodeUpdate
-	1,  // 8: berth.v1.UpdateNodesResponse.results:type_name -> berth.v1.NodeResult
-	31, // 9: berth.v1.NodeRemoval.node:type_name -> berth.v1.NodeRef
-	7,  // 10: berth.v1.RemoveNodesRequest.removals:type_name -> berth.v1.NodeRemoval
-	1,  // 11: berth.v1.RemoveNodesResponse.results:type_name -> berth.v1.NodeResult
-	31, // 12: berth.v1.NodeHeartbeat.node:type_name -> berth.v1.NodeRef
-	28, // 13: berth.v1.NodeHeartbeat.numbers:type_name -> berth.v1.NodeHeartbeat.NumbersEntry
-	11, // 14: berth.v1.NodeHeartbeat.pressures:type_name -> berth.v1.Pressure
-	33, // 15: berth.v1.Pressure.kind:type_name -> berth.v1.PressureKind
-	12, // 16: berth.v1.Pressure.usage:type_name -> berth.v1.PodUsage
-	34, // 17: berth.v1.PodUsage.pod:type_name -> berth.v1.PodRef
-	29, // 18: berth.v1.HeartbeatResult.error:type_name -> berth.v1.ItemError
-	34, // 19: berth.v1.HeartbeatResult.evicting:type_name -> berth.v1.PodRef
-	10, // 20: berth.v1.HeartbeatRequest.heartbeats:type_name -> berth.v1.NodeHeartbeat
-	13, // 21: berth.v1.HeartbeatResponse.results:type_name -> berth.v1.HeartbeatResult
-	31, // 22: berth.v1.DrainNodesRequest.nodes:type_name -> berth.v1.NodeRef
-	18, // 23: berth.v1.DrainNodesResponse.results:type_name -> berth.v1.DrainResult
-	29, // 24: berth.v1.DrainResult.error:type_name -> berth.v1.ItemError
-	19, // 25: berth.v1.DrainResult.moves:type_name -> berth.v1.Move
-	34, // 26: berth.v1.Move.pod:type_name -> berth.v1.PodRef
-	0,  // 27: berth.v1.Move.state:type_name -> berth.v1.MoveState
-	35, // 28: berth.v1.GetNodeResponse.node:type_name -> berth.v1.Node
-	36, // 29: berth.v1.ListNodesRequest.selector:type_name -> berth.v1.LabelSelector
-	35, // 30: berth.v1.ListNodesResponse.nodes:type_name -> berth.v1.Node
-	36, // 31: berth.v1.WatchNodesRequest.selector:type_name -> berth.v1.LabelSelector
-	26, // 32: berth.v1.WatchNodesResponse.events:type_name -> berth.v1.NodeEvent
-	37, // 33: berth.v1.WatchNodesResponse.reset_reason:type_name -> berth.v1.ResetReason
-	35, // 34: berth.v1.NodeEvent.node:type_name -> berth.v1.Node
-	2,  // 35: berth.v1.NodeService.RegisterNodes:input_type -> berth.v1.RegisterNodesRequest
-	5,  // 36: berth.v1.NodeService.UpdateNodes:input_type -> berth.v1.UpdateNodesRequest
-	8,  // 37: berth.v1.NodeService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
-	14, // 38: berth.v1.NodeService.Heartbeat:input_type -> berth.v1.HeartbeatRequest
-	16, // 39: berth.v1.NodeService.DrainNodes:input_type -> berth.v1.DrainNodesRequest
-	20, // 40: berth.v1.NodeService.GetNode:input_type -> berth.v1.GetNodeRequest
-	22, // 41: berth.v1.NodeService.ListNodes:input_type -> berth.v1.ListNodesRequest
-	24, // 42: berth.v1.NodeService.WatchNodes:input_type -> berth.v1.WatchNodesRequest
-	3,  // 43: berth.v1.NodeService.RegisterNodes:output_type -> berth.v1.RegisterNodesResponse
-	6,  // 44: berth.v1.NodeService.UpdateNodes:output_type -> berth.v1.UpdateNodesResponse
-	9,  // 45: berth.v1.NodeService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
-	15, // 46: berth.v1.NodeService.Heartbeat:output_type -> berth.v1.HeartbeatResponse
-	17, // 47: berth.v1.NodeService.DrainNodes:output_type -> berth.v1.DrainNodesResponse
-	21, // 48: berth.v1.NodeService.GetNode:output_type -> berth.v1.GetNodeResponse
-	23, // 49: berth.v1.NodeService.ListNodes:output_type -> berth.v1.ListNodesResponse
-	25, // 50: berth.v1.NodeService.WatchNodes:output_type -> berth.v1.WatchNodesResponse
-	43, // [43:51] is the sub-list for method output_type
-	35, // [35:43] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	24, // 0: berth.v1.NodeResult.error:type_name -> berth.v1.ItemError
+	25, // 1: berth.v1.RegisterNodesRequest.nodes:type_name -> berth.v1.NodeSpec
+	0,  // 2: berth.v1.RegisterNodesResponse.results:type_name -> berth.v1.NodeResult
+	26, // 3: berth.v1.NodeUpdate.node:type_name -> berth.v1.NodeRef
+	22, // 4: berth.v1.NodeUpdate.set_labels:type_name -> berth.v1.NodeUpdate.SetLabelsEntry
+	27, // 5: berth.v1.NodeUpdate.set_taints:type_name -> berth.v1.Taint
+	27, // 6: berth.v1.NodeUpdate.remove_taints:type_name -> berth.v1.Taint
+	3,  // 7: berth.v1.UpdateNodesRequest.updates:type_name -> berth.v1.NodeUpdate
+	0,  // 8: berth.v1.UpdateNodesResponse.results:type_name -> berth.v1.NodeResult
+	26, // 9: berth.v1.NodeRemoval.node:type_name -> berth.v1.NodeRef
+	6,  // 10: berth.v1.RemoveNodesRequest.removals:type_name -> berth.v1.NodeRemoval
+	0,  // 11: berth.v1.RemoveNodesResponse.results:type_name -> berth.v1.NodeResult
+	26, // 12: berth.v1.NodeHeartbeat.node:type_name -> berth.v1.NodeRef
+	23, // 13: berth.v1.NodeHeartbeat.numbers:type_name -> berth.v1.NodeHeartbeat.NumbersEntry
+	10, // 14: berth.v1.NodeHeartbeat.pressures:type_name -> berth.v1.Pressure
+	28, // 15: berth.v1.Pressure.kind:type_name -> berth.v1.PressureKind
+	11, // 16: berth.v1.Pressure.usage:type_name -> berth.v1.PodUsage
+	29, // 17: berth.v1.PodUsage.pod:type_name -> berth.v1.PodRef
+	24, // 18: berth.v1.HeartbeatResult.error:type_name -> berth.v1.ItemError
+	29, // 19: berth.v1.HeartbeatResult.evicting:type_name -> berth.v1.PodRef
+	9,  // 20: berth.v1.HeartbeatRequest.heartbeats:type_name -> berth.v1.NodeHeartbeat
+	12, // 21: berth.v1.HeartbeatResponse.results:type_name -> berth.v1.HeartbeatResult
+	30, // 22: berth.v1.GetNodeResponse.node:type_name -> berth.v1.Node
+	31, // 23: berth.v1.ListNodesRequest.selector:type_name -> berth.v1.LabelSelector
+	30, // 24: berth.v1.ListNodesResponse.nodes:type_name -> berth.v1.Node
+	31, // 25: berth.v1.WatchNodesRequest.selector:type_name -> berth.v1.LabelSelector
+	21, // 26: berth.v1.WatchNodesResponse.events:type_name -> berth.v1.NodeEvent
+	32, // 27: berth.v1.WatchNodesResponse.reset_reason:type_name -> berth.v1.ResetReason
+	30, // 28: berth.v1.NodeEvent.node:type_name -> berth.v1.Node
+	33, // 29: berth.v1.NodeEvent.removal:type_name -> berth.v1.RemovalReason
+	1,  // 30: berth.v1.NodeService.RegisterNodes:input_type -> berth.v1.RegisterNodesRequest
+	4,  // 31: berth.v1.NodeService.UpdateNodes:input_type -> berth.v1.UpdateNodesRequest
+	7,  // 32: berth.v1.NodeService.RemoveNodes:input_type -> berth.v1.RemoveNodesRequest
+	13, // 33: berth.v1.NodeService.Heartbeat:input_type -> berth.v1.HeartbeatRequest
+	34, // 34: berth.v1.NodeService.DrainNodes:input_type -> berth.v1.DrainNodesRequest
+	15, // 35: berth.v1.NodeService.GetNode:input_type -> berth.v1.GetNodeRequest
+	17, // 36: berth.v1.NodeService.ListNodes:input_type -> berth.v1.ListNodesRequest
+	19, // 37: berth.v1.NodeService.WatchNodes:input_type -> berth.v1.WatchNodesRequest
+	2,  // 38: berth.v1.NodeService.RegisterNodes:output_type -> berth.v1.RegisterNodesResponse
+	5,  // 39: berth.v1.NodeService.UpdateNodes:output_type -> berth.v1.UpdateNodesResponse
+	8,  // 40: berth.v1.NodeService.RemoveNodes:output_type -> berth.v1.RemoveNodesResponse
+	14, // 41: berth.v1.NodeService.Heartbeat:output_type -> berth.v1.HeartbeatResponse
+	35, // 42: berth.v1.NodeService.DrainNodes:output_type -> berth.v1.DrainNodesResponse
+	16, // 43: berth.v1.NodeService.GetNode:output_type -> berth.v1.GetNodeResponse
+	18, // 44: berth.v1.NodeService.ListNodes:output_type -> berth.v1.ListNodesResponse
+	20, // 45: berth.v1.NodeService.WatchNodes:output_type -> berth.v1.WatchNodesResponse
+	38, // [38:46] is the sub-list for method output_type
+	30, // [30:38] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_node_service_proto_init() }
@@ -2037,26 +1630,26 @@ func file_berth_v1_node_service_proto_init() {
 	if File_berth_v1_node_service_proto != nil {
 		return
 	}
+	file_berth_v1_drain_proto_init()
 	file_berth_v1_error_proto_init()
 	file_berth_v1_node_proto_init()
-	file_berth_v1_placement_service_proto_init()
 	file_berth_v1_pod_proto_init()
 	file_berth_v1_selector_proto_init()
 	file_berth_v1_taint_proto_init()
+	file_berth_v1_watch_proto_init()
 	file_berth_v1_node_service_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_node_service_proto_rawDesc), len(file_berth_v1_node_service_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   28,
+			NumEnums:      0,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_berth_v1_node_service_proto_goTypes,
 		DependencyIndexes: file_berth_v1_node_service_proto_depIdxs,
-		EnumInfos:         file_berth_v1_node_service_proto_enumTypes,
 		MessageInfos:      file_berth_v1_node_service_proto_msgTypes,
 	}.Build()
 	File_berth_v1_node_service_proto = out.File

@@ -21,132 +21,6 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// ResetReason is why a watch could not go on from its cursor.
-type ResetReason int32
-
-const (
-	// There was no reset.
-	ResetReason_RESET_REASON_UNSPECIFIED ResetReason = 0
-	// The changes after the cursor are no longer kept.
-	ResetReason_RESET_REASON_CURSOR_TOO_OLD ResetReason = 1
-	// The cursor is from another log: another cluster, or an earlier life of this one.
-	ResetReason_RESET_REASON_OTHER_LOG ResetReason = 2
-)
-
-// Enum value maps for ResetReason.
-var (
-	ResetReason_name = map[int32]string{
-		0: "RESET_REASON_UNSPECIFIED",
-		1: "RESET_REASON_CURSOR_TOO_OLD",
-		2: "RESET_REASON_OTHER_LOG",
-	}
-	ResetReason_value = map[string]int32{
-		"RESET_REASON_UNSPECIFIED":    0,
-		"RESET_REASON_CURSOR_TOO_OLD": 1,
-		"RESET_REASON_OTHER_LOG":      2,
-	}
-)
-
-func (x ResetReason) Enum() *ResetReason {
-	p := new(ResetReason)
-	*p = x
-	return p
-}
-
-func (x ResetReason) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (ResetReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_berth_v1_placement_service_proto_enumTypes[0].Descriptor()
-}
-
-func (ResetReason) Type() protoreflect.EnumType {
-	return &file_berth_v1_placement_service_proto_enumTypes[0]
-}
-
-func (x ResetReason) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use ResetReason.Descriptor instead.
-func (ResetReason) EnumDescriptor() ([]byte, []int) {
-	return file_berth_v1_placement_service_proto_rawDescGZIP(), []int{0}
-}
-
-// RemovalReason is why a pod left a watch.
-type RemovalReason int32
-
-const (
-	// It did not.
-	RemovalReason_REMOVAL_REASON_UNSPECIFIED RemovalReason = 0
-	// It was released.
-	RemovalReason_REMOVAL_REASON_RELEASED RemovalReason = 1
-	// It is no longer on the watched node.
-	RemovalReason_REMOVAL_REASON_MOVED_AWAY RemovalReason = 2
-	// Its labels no longer match the selector.
-	RemovalReason_REMOVAL_REASON_NO_LONGER_MATCHES RemovalReason = 3
-	// It was rejected, and had no `requeue` or no attempts left. It is gone.
-	RemovalReason_REMOVAL_REASON_REJECTED RemovalReason = 4
-	// It was not placed while its caller of PlacePods waited. It is gone.
-	RemovalReason_REMOVAL_REASON_NOT_PLACED RemovalReason = 5
-	// It was not placed by its `wait_deadline`. It is gone.
-	RemovalReason_REMOVAL_REASON_WAIT_DEADLINE RemovalReason = 6
-	// A resync did not list it. It is gone.
-	RemovalReason_REMOVAL_REASON_NOT_LISTED RemovalReason = 7
-)
-
-// Enum value maps for RemovalReason.
-var (
-	RemovalReason_name = map[int32]string{
-		0: "REMOVAL_REASON_UNSPECIFIED",
-		1: "REMOVAL_REASON_RELEASED",
-		2: "REMOVAL_REASON_MOVED_AWAY",
-		3: "REMOVAL_REASON_NO_LONGER_MATCHES",
-		4: "REMOVAL_REASON_REJECTED",
-		5: "REMOVAL_REASON_NOT_PLACED",
-		6: "REMOVAL_REASON_WAIT_DEADLINE",
-		7: "REMOVAL_REASON_NOT_LISTED",
-	}
-	RemovalReason_value = map[string]int32{
-		"REMOVAL_REASON_UNSPECIFIED":       0,
-		"REMOVAL_REASON_RELEASED":          1,
-		"REMOVAL_REASON_MOVED_AWAY":        2,
-		"REMOVAL_REASON_NO_LONGER_MATCHES": 3,
-		"REMOVAL_REASON_REJECTED":          4,
-		"REMOVAL_REASON_NOT_PLACED":        5,
-		"REMOVAL_REASON_WAIT_DEADLINE":     6,
-		"REMOVAL_REASON_NOT_LISTED":        7,
-	}
-)
-
-func (x RemovalReason) Enum() *RemovalReason {
-	p := new(RemovalReason)
-	*p = x
-	return p
-}
-
-func (x RemovalReason) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (RemovalReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_berth_v1_placement_service_proto_enumTypes[1].Descriptor()
-}
-
-func (RemovalReason) Type() protoreflect.EnumType {
-	return &file_berth_v1_placement_service_proto_enumTypes[1]
-}
-
-func (x RemovalReason) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use RemovalReason.Descriptor instead.
-func (RemovalReason) EnumDescriptor() ([]byte, []int) {
-	return file_berth_v1_placement_service_proto_rawDescGZIP(), []int{1}
-}
-
 // The request of WatchPlacements.
 type WatchPlacementsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1143,7 +1017,7 @@ var File_berth_v1_placement_service_proto protoreflect.FileDescriptor
 
 const file_berth_v1_placement_service_proto_rawDesc = "" +
 	"\n" +
-	" berth/v1/placement_service.proto\x12\bberth.v1\x1a\x14berth/v1/group.proto\x1a\x12berth/v1/pod.proto\x1a\x1aberth/v1/pod_service.proto\"w\n" +
+	" berth/v1/placement_service.proto\x12\bberth.v1\x1a\x14berth/v1/group.proto\x1a\x12berth/v1/pod.proto\x1a\x1aberth/v1/pod_service.proto\x1a\x14berth/v1/watch.proto\"w\n" +
 	"\x16WatchPlacementsRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12+\n" +
 	"\x06filter\x18\x02 \x01(\v2\x13.berth.v1.PodFilterR\x06filter\x12\x16\n" +
@@ -1225,20 +1099,7 @@ const file_berth_v1_placement_service_proto_rawDesc = "" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12(\n" +
 	"\x05ready\x18\x02 \x03(\v2\x12.berth.v1.EndpointR\x05ready\x12/\n" +
 	"\tnot_ready\x18\x03 \x03(\v2\x12.berth.v1.EndpointR\bnotReady\x12&\n" +
-	"\x0fnext_page_token\x18\x04 \x01(\tR\rnextPageToken*h\n" +
-	"\vResetReason\x12\x1c\n" +
-	"\x18RESET_REASON_UNSPECIFIED\x10\x00\x12\x1f\n" +
-	"\x1bRESET_REASON_CURSOR_TOO_OLD\x10\x01\x12\x1a\n" +
-	"\x16RESET_REASON_OTHER_LOG\x10\x02*\x8e\x02\n" +
-	"\rRemovalReason\x12\x1e\n" +
-	"\x1aREMOVAL_REASON_UNSPECIFIED\x10\x00\x12\x1b\n" +
-	"\x17REMOVAL_REASON_RELEASED\x10\x01\x12\x1d\n" +
-	"\x19REMOVAL_REASON_MOVED_AWAY\x10\x02\x12$\n" +
-	" REMOVAL_REASON_NO_LONGER_MATCHES\x10\x03\x12\x1b\n" +
-	"\x17REMOVAL_REASON_REJECTED\x10\x04\x12\x1d\n" +
-	"\x19REMOVAL_REASON_NOT_PLACED\x10\x05\x12 \n" +
-	"\x1cREMOVAL_REASON_WAIT_DEADLINE\x10\x06\x12\x1d\n" +
-	"\x19REMOVAL_REASON_NOT_LISTED\x10\a2\x96\x02\n" +
+	"\x0fnext_page_token\x18\x04 \x01(\tR\rnextPageToken2\x96\x02\n" +
 	"\x10PlacementService\x12]\n" +
 	"\x0fWatchPlacements\x12 .berth.v1.WatchPlacementsRequest\x1a!.berth.v1.WatchPlacementsResponse\"\x03\x90\x02\x010\x01\x12L\n" +
 	"\n" +
@@ -1257,26 +1118,25 @@ func file_berth_v1_placement_service_proto_rawDescGZIP() []byte {
 	return file_berth_v1_placement_service_proto_rawDescData
 }
 
-var file_berth_v1_placement_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_berth_v1_placement_service_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_berth_v1_placement_service_proto_goTypes = []any{
-	(ResetReason)(0),                // 0: berth.v1.ResetReason
-	(RemovalReason)(0),              // 1: berth.v1.RemovalReason
-	(*WatchPlacementsRequest)(nil),  // 2: berth.v1.WatchPlacementsRequest
-	(*WatchPlacementsResponse)(nil), // 3: berth.v1.WatchPlacementsResponse
-	(*PlacementEvent)(nil),          // 4: berth.v1.PlacementEvent
-	(*ExplainPodRequest)(nil),       // 5: berth.v1.ExplainPodRequest
-	(*ExplainPodResponse)(nil),      // 6: berth.v1.ExplainPodResponse
-	(*Preemption)(nil),              // 7: berth.v1.Preemption
-	(*Obstacle)(nil),                // 8: berth.v1.Obstacle
-	(*NodeVerdict)(nil),             // 9: berth.v1.NodeVerdict
-	(*Locality)(nil),                // 10: berth.v1.Locality
-	(*Endpoint)(nil),                // 11: berth.v1.Endpoint
-	(*ListEndpointsRequest)(nil),    // 12: berth.v1.ListEndpointsRequest
-	(*ListEndpointsResponse)(nil),   // 13: berth.v1.ListEndpointsResponse
-	nil,                             // 14: berth.v1.NodeVerdict.ScoresEntry
-	(*PodFilter)(nil),               // 15: berth.v1.PodFilter
-	(*Placement)(nil),               // 16: berth.v1.Placement
+	(*WatchPlacementsRequest)(nil),  // 0: berth.v1.WatchPlacementsRequest
+	(*WatchPlacementsResponse)(nil), // 1: berth.v1.WatchPlacementsResponse
+	(*PlacementEvent)(nil),          // 2: berth.v1.PlacementEvent
+	(*ExplainPodRequest)(nil),       // 3: berth.v1.ExplainPodRequest
+	(*ExplainPodResponse)(nil),      // 4: berth.v1.ExplainPodResponse
+	(*Preemption)(nil),              // 5: berth.v1.Preemption
+	(*Obstacle)(nil),                // 6: berth.v1.Obstacle
+	(*NodeVerdict)(nil),             // 7: berth.v1.NodeVerdict
+	(*Locality)(nil),                // 8: berth.v1.Locality
+	(*Endpoint)(nil),                // 9: berth.v1.Endpoint
+	(*ListEndpointsRequest)(nil),    // 10: berth.v1.ListEndpointsRequest
+	(*ListEndpointsResponse)(nil),   // 11: berth.v1.ListEndpointsResponse
+	nil,                             // 12: berth.v1.NodeVerdict.ScoresEntry
+	(*PodFilter)(nil),               // 13: berth.v1.PodFilter
+	(ResetReason)(0),                // 14: berth.v1.ResetReason
+	(*Placement)(nil),               // 15: berth.v1.Placement
+	(RemovalReason)(0),              // 16: berth.v1.RemovalReason
 	(*PodRef)(nil),                  // 17: berth.v1.PodRef
 	(*PodSpec)(nil),                 // 18: berth.v1.PodSpec
 	(*GroupRef)(nil),                // 19: berth.v1.GroupRef
@@ -1284,33 +1144,33 @@ var file_berth_v1_placement_service_proto_goTypes = []any{
 	(*HostPort)(nil),                // 21: berth.v1.HostPort
 }
 var file_berth_v1_placement_service_proto_depIdxs = []int32{
-	15, // 0: berth.v1.WatchPlacementsRequest.filter:type_name -> berth.v1.PodFilter
-	4,  // 1: berth.v1.WatchPlacementsResponse.events:type_name -> berth.v1.PlacementEvent
-	0,  // 2: berth.v1.WatchPlacementsResponse.reset_reason:type_name -> berth.v1.ResetReason
-	16, // 3: berth.v1.PlacementEvent.placement:type_name -> berth.v1.Placement
-	1,  // 4: berth.v1.PlacementEvent.removal:type_name -> berth.v1.RemovalReason
+	13, // 0: berth.v1.WatchPlacementsRequest.filter:type_name -> berth.v1.PodFilter
+	2,  // 1: berth.v1.WatchPlacementsResponse.events:type_name -> berth.v1.PlacementEvent
+	14, // 2: berth.v1.WatchPlacementsResponse.reset_reason:type_name -> berth.v1.ResetReason
+	15, // 3: berth.v1.PlacementEvent.placement:type_name -> berth.v1.Placement
+	16, // 4: berth.v1.PlacementEvent.removal:type_name -> berth.v1.RemovalReason
 	17, // 5: berth.v1.ExplainPodRequest.pod:type_name -> berth.v1.PodRef
 	18, // 6: berth.v1.ExplainPodRequest.spec:type_name -> berth.v1.PodSpec
 	19, // 7: berth.v1.ExplainPodRequest.group:type_name -> berth.v1.GroupRef
-	8,  // 8: berth.v1.ExplainPodResponse.obstacles:type_name -> berth.v1.Obstacle
-	9,  // 9: berth.v1.ExplainPodResponse.nodes:type_name -> berth.v1.NodeVerdict
-	7,  // 10: berth.v1.ExplainPodResponse.preemption:type_name -> berth.v1.Preemption
+	6,  // 8: berth.v1.ExplainPodResponse.obstacles:type_name -> berth.v1.Obstacle
+	7,  // 9: berth.v1.ExplainPodResponse.nodes:type_name -> berth.v1.NodeVerdict
+	5,  // 10: berth.v1.ExplainPodResponse.preemption:type_name -> berth.v1.Preemption
 	20, // 11: berth.v1.ExplainPodResponse.group:type_name -> berth.v1.GroupFit
 	17, // 12: berth.v1.Preemption.victims:type_name -> berth.v1.PodRef
-	14, // 13: berth.v1.NodeVerdict.scores:type_name -> berth.v1.NodeVerdict.ScoresEntry
+	12, // 13: berth.v1.NodeVerdict.scores:type_name -> berth.v1.NodeVerdict.ScoresEntry
 	17, // 14: berth.v1.Endpoint.pod:type_name -> berth.v1.PodRef
 	21, // 15: berth.v1.Endpoint.ports:type_name -> berth.v1.HostPort
-	10, // 16: berth.v1.Endpoint.locality:type_name -> berth.v1.Locality
-	15, // 17: berth.v1.ListEndpointsRequest.filter:type_name -> berth.v1.PodFilter
-	10, // 18: berth.v1.ListEndpointsRequest.near:type_name -> berth.v1.Locality
-	11, // 19: berth.v1.ListEndpointsResponse.ready:type_name -> berth.v1.Endpoint
-	11, // 20: berth.v1.ListEndpointsResponse.not_ready:type_name -> berth.v1.Endpoint
-	2,  // 21: berth.v1.PlacementService.WatchPlacements:input_type -> berth.v1.WatchPlacementsRequest
-	5,  // 22: berth.v1.PlacementService.ExplainPod:input_type -> berth.v1.ExplainPodRequest
-	12, // 23: berth.v1.PlacementService.ListEndpoints:input_type -> berth.v1.ListEndpointsRequest
-	3,  // 24: berth.v1.PlacementService.WatchPlacements:output_type -> berth.v1.WatchPlacementsResponse
-	6,  // 25: berth.v1.PlacementService.ExplainPod:output_type -> berth.v1.ExplainPodResponse
-	13, // 26: berth.v1.PlacementService.ListEndpoints:output_type -> berth.v1.ListEndpointsResponse
+	8,  // 16: berth.v1.Endpoint.locality:type_name -> berth.v1.Locality
+	13, // 17: berth.v1.ListEndpointsRequest.filter:type_name -> berth.v1.PodFilter
+	8,  // 18: berth.v1.ListEndpointsRequest.near:type_name -> berth.v1.Locality
+	9,  // 19: berth.v1.ListEndpointsResponse.ready:type_name -> berth.v1.Endpoint
+	9,  // 20: berth.v1.ListEndpointsResponse.not_ready:type_name -> berth.v1.Endpoint
+	0,  // 21: berth.v1.PlacementService.WatchPlacements:input_type -> berth.v1.WatchPlacementsRequest
+	3,  // 22: berth.v1.PlacementService.ExplainPod:input_type -> berth.v1.ExplainPodRequest
+	10, // 23: berth.v1.PlacementService.ListEndpoints:input_type -> berth.v1.ListEndpointsRequest
+	1,  // 24: berth.v1.PlacementService.WatchPlacements:output_type -> berth.v1.WatchPlacementsResponse
+	4,  // 25: berth.v1.PlacementService.ExplainPod:output_type -> berth.v1.ExplainPodResponse
+	11, // 26: berth.v1.PlacementService.ListEndpoints:output_type -> berth.v1.ListEndpointsResponse
 	24, // [24:27] is the sub-list for method output_type
 	21, // [21:24] is the sub-list for method input_type
 	21, // [21:21] is the sub-list for extension type_name
@@ -1326,6 +1186,7 @@ func file_berth_v1_placement_service_proto_init() {
 	file_berth_v1_group_proto_init()
 	file_berth_v1_pod_proto_init()
 	file_berth_v1_pod_service_proto_init()
+	file_berth_v1_watch_proto_init()
 	file_berth_v1_placement_service_proto_msgTypes[3].OneofWrappers = []any{
 		(*ExplainPodRequest_Pod)(nil),
 		(*ExplainPodRequest_Spec)(nil),
@@ -1336,14 +1197,13 @@ func file_berth_v1_placement_service_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_placement_service_proto_rawDesc), len(file_berth_v1_placement_service_proto_rawDesc)),
-			NumEnums:      2,
+			NumEnums:      0,
 			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_berth_v1_placement_service_proto_goTypes,
 		DependencyIndexes: file_berth_v1_placement_service_proto_depIdxs,
-		EnumInfos:         file_berth_v1_placement_service_proto_enumTypes,
 		MessageInfos:      file_berth_v1_placement_service_proto_msgTypes,
 	}.Build()
 	File_berth_v1_placement_service_proto = out.File

@@ -395,7 +395,7 @@ type GetDemandResponse struct {
 	// The revision that was read.
 	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// How many pods are pending.
-	WaitingPods int32 `protobuf:"varint,2,opt,name=waiting_pods,json=waitingPods,proto3" json:"waiting_pods,omitempty"`
+	PendingPods int32 `protobuf:"varint,2,opt,name=pending_pods,json=pendingPods,proto3" json:"pending_pods,omitempty"`
 	// Those pods by shape and cause, the most numerous first.
 	Waiting []*WaitingShape `protobuf:"bytes,3,rep,name=waiting,proto3" json:"waiting,omitempty"`
 	// The nodes to buy. If the coming nodes and then these register together, in order, the scheduler
@@ -461,9 +461,9 @@ func (x *GetDemandResponse) GetRevision() int64 {
 	return 0
 }
 
-func (x *GetDemandResponse) GetWaitingPods() int32 {
+func (x *GetDemandResponse) GetPendingPods() int32 {
 	if x != nil {
-		return x.WaitingPods
+		return x.PendingPods
 	}
 	return 0
 }
@@ -558,7 +558,7 @@ type PodShape struct {
 	// How many groups they are members of.
 	Groups int32 `protobuf:"varint,8,opt,name=groups,proto3" json:"groups,omitempty"`
 	// Since when the oldest has waited.
-	WaitTime      *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=wait_time,json=waitTime,proto3" json:"wait_time,omitempty"`
+	SinceTime     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=since_time,json=sinceTime,proto3" json:"since_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -649,9 +649,9 @@ func (x *PodShape) GetGroups() int32 {
 	return 0
 }
 
-func (x *PodShape) GetWaitTime() *timestamppb.Timestamp {
+func (x *PodShape) GetSinceTime() *timestamppb.Timestamp {
 	if x != nil {
-		return x.WaitTime
+		return x.SinceTime
 	}
 	return nil
 }
@@ -872,7 +872,7 @@ type IdleNode struct {
 	// The node.
 	Node *NodeRef `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	// When its last pod left, or else when it registered. A restart does not change it.
-	IdleTime      *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=idle_time,json=idleTime,proto3" json:"idle_time,omitempty"`
+	SinceTime     *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=since_time,json=sinceTime,proto3" json:"since_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -914,9 +914,9 @@ func (x *IdleNode) GetNode() *NodeRef {
 	return nil
 }
 
-func (x *IdleNode) GetIdleTime() *timestamppb.Timestamp {
+func (x *IdleNode) GetSinceTime() *timestamppb.Timestamp {
 	if x != nil {
-		return x.IdleTime
+		return x.SinceTime
 	}
 	return nil
 }
@@ -1084,7 +1084,7 @@ const file_berth_v1_plan_demand_proto_rawDesc = "" +
 	"\blocation\x18\x03 \x01(\tR\blocation\"\x86\x04\n" +
 	"\x11GetDemandResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12!\n" +
-	"\fwaiting_pods\x18\x02 \x01(\x05R\vwaitingPods\x120\n" +
+	"\fpending_pods\x18\x02 \x01(\x05R\vpendingPods\x120\n" +
 	"\awaiting\x18\x03 \x03(\v2\x16.berth.v1.WaitingShapeR\awaiting\x120\n" +
 	"\tpurchases\x18\x04 \x03(\v2\x12.berth.v1.PurchaseR\tpurchases\x12\x12\n" +
 	"\x04cost\x18\x05 \x01(\x01R\x04cost\x12\x1f\n" +
@@ -1096,7 +1096,7 @@ const file_berth_v1_plan_demand_proto_rawDesc = "" +
 	"\x04idle\x18\n" +
 	" \x03(\v2\x12.berth.v1.IdleNodeR\x04idle\x125\n" +
 	"\temptiable\x18\v \x03(\v2\x17.berth.v1.EmptiableNodeR\temptiable\x123\n" +
-	"\aomitted\x18\f \x01(\v2\x19.berth.v1.DemandOmissionsR\aomitted\"\x85\x03\n" +
+	"\aomitted\x18\f \x01(\v2\x19.berth.v1.DemandOmissionsR\aomitted\"\x87\x03\n" +
 	"\bPodShape\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x14\n" +
@@ -1105,8 +1105,9 @@ const file_berth_v1_plan_demand_proto_rawDesc = "" +
 	"\adevices\x18\x05 \x03(\v2\x17.berth.v1.DeviceRequestR\adevices\x12\x14\n" +
 	"\x05queue\x18\x06 \x01(\tR\x05queue\x12\x1a\n" +
 	"\bpriority\x18\a \x01(\x05R\bpriority\x12\x16\n" +
-	"\x06groups\x18\b \x01(\x05R\x06groups\x127\n" +
-	"\twait_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\bwaitTime\x1a;\n" +
+	"\x06groups\x18\b \x01(\x05R\x06groups\x129\n" +
+	"\n" +
+	"since_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\tsinceTime\x1a;\n" +
 	"\rRequestsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"|\n" +
@@ -1124,10 +1125,11 @@ const file_berth_v1_plan_demand_proto_rawDesc = "" +
 	"UnmetShape\x12&\n" +
 	"\x04pods\x18\x01 \x01(\v2\x12.berth.v1.PodShapeR\x04pods\x12*\n" +
 	"\x05cause\x18\x02 \x01(\x0e2\x14.berth.v1.UnmetCauseR\x05cause\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"j\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"l\n" +
 	"\bIdleNode\x12%\n" +
-	"\x04node\x18\x01 \x01(\v2\x11.berth.v1.NodeRefR\x04node\x127\n" +
-	"\tidle_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bidleTime\"J\n" +
+	"\x04node\x18\x01 \x01(\v2\x11.berth.v1.NodeRefR\x04node\x129\n" +
+	"\n" +
+	"since_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tsinceTime\"J\n" +
 	"\rEmptiableNode\x12%\n" +
 	"\x04node\x18\x01 \x01(\v2\x11.berth.v1.NodeRefR\x04node\x12\x12\n" +
 	"\x04pods\x18\x02 \x01(\x05R\x04pods\"z\n" +
@@ -1203,13 +1205,13 @@ var file_berth_v1_plan_demand_proto_depIdxs = []int32{
 	12, // 12: berth.v1.GetDemandResponse.omitted:type_name -> berth.v1.DemandOmissions
 	14, // 13: berth.v1.PodShape.requests:type_name -> berth.v1.PodShape.RequestsEntry
 	18, // 14: berth.v1.PodShape.devices:type_name -> berth.v1.DeviceRequest
-	19, // 15: berth.v1.PodShape.wait_time:type_name -> google.protobuf.Timestamp
+	19, // 15: berth.v1.PodShape.since_time:type_name -> google.protobuf.Timestamp
 	6,  // 16: berth.v1.WaitingShape.pods:type_name -> berth.v1.PodShape
 	20, // 17: berth.v1.WaitingShape.cause:type_name -> berth.v1.PendingCause
 	6,  // 18: berth.v1.UnmetShape.pods:type_name -> berth.v1.PodShape
 	0,  // 19: berth.v1.UnmetShape.cause:type_name -> berth.v1.UnmetCause
 	21, // 20: berth.v1.IdleNode.node:type_name -> berth.v1.NodeRef
-	19, // 21: berth.v1.IdleNode.idle_time:type_name -> google.protobuf.Timestamp
+	19, // 21: berth.v1.IdleNode.since_time:type_name -> google.protobuf.Timestamp
 	21, // 22: berth.v1.EmptiableNode.node:type_name -> berth.v1.NodeRef
 	23, // [23:23] is the sub-list for method output_type
 	23, // [23:23] is the sub-list for method input_type

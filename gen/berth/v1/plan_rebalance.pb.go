@@ -268,14 +268,17 @@ func (x *RestoreSpreadGoal) GetSelector() *LabelSelector {
 	return nil
 }
 
-// MakeRoomGoal moves a few pods off one node, so that a pod fits it. Exactly one field is set. The pod may
-// not be one that has to be placed together with others of its group.
+// MakeRoomGoal moves a few pods off one node, so that a pod fits it. The pod may not be one that has to be
+// placed together with others of its group.
 type MakeRoomGoal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A pod that waits in the cluster.
-	PendingPod *PodRef `protobuf:"bytes,1,opt,name=pending_pod,json=pendingPod,proto3" json:"pending_pod,omitempty"`
-	// A pod that has not been submitted. No room can be held for such a one.
-	Pod           *PodSpec `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	// What needs the room. Required.
+	//
+	// Types that are valid to be assigned to Subject:
+	//
+	//	*MakeRoomGoal_Pod
+	//	*MakeRoomGoal_Spec
+	Subject       isMakeRoomGoal_Subject `protobuf_oneof:"subject"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -310,19 +313,48 @@ func (*MakeRoomGoal) Descriptor() ([]byte, []int) {
 	return file_berth_v1_plan_rebalance_proto_rawDescGZIP(), []int{3}
 }
 
-func (x *MakeRoomGoal) GetPendingPod() *PodRef {
+func (x *MakeRoomGoal) GetSubject() isMakeRoomGoal_Subject {
 	if x != nil {
-		return x.PendingPod
+		return x.Subject
 	}
 	return nil
 }
 
-func (x *MakeRoomGoal) GetPod() *PodSpec {
+func (x *MakeRoomGoal) GetPod() *PodRef {
 	if x != nil {
-		return x.Pod
+		if x, ok := x.Subject.(*MakeRoomGoal_Pod); ok {
+			return x.Pod
+		}
 	}
 	return nil
 }
+
+func (x *MakeRoomGoal) GetSpec() *PodSpec {
+	if x != nil {
+		if x, ok := x.Subject.(*MakeRoomGoal_Spec); ok {
+			return x.Spec
+		}
+	}
+	return nil
+}
+
+type isMakeRoomGoal_Subject interface {
+	isMakeRoomGoal_Subject()
+}
+
+type MakeRoomGoal_Pod struct {
+	// A pod that waits in the cluster.
+	Pod *PodRef `protobuf:"bytes,1,opt,name=pod,proto3,oneof"`
+}
+
+type MakeRoomGoal_Spec struct {
+	// A pod that has not been submitted. No room can be held for such a one.
+	Spec *PodSpec `protobuf:"bytes,2,opt,name=spec,proto3,oneof"`
+}
+
+func (*MakeRoomGoal_Pod) isMakeRoomGoal_Subject() {}
+
+func (*MakeRoomGoal_Spec) isMakeRoomGoal_Subject() {}
 
 // The response of PlanRebalance.
 type PlanRebalanceResponse struct {
@@ -336,7 +368,7 @@ type PlanRebalanceResponse struct {
 	// With `make_room`: the node that the pod fits after the moves, which are none if it fits already. Empty
 	// if no way was found.
 	RoomOn string `protobuf:"bytes,4,opt,name=room_on,json=roomOn,proto3" json:"room_on,omitempty"`
-	// With `make_room.pending_pod`: what to give to MovePods as `for_pod`.
+	// With `make_room.pod`: what to give to MovePods as `for_pod`.
 	ForPod *PodRef `protobuf:"bytes,5,opt,name=for_pod,json=forPod,proto3" json:"for_pod,omitempty"`
 	// What could not be done: the first 100.
 	Shortfalls []*Shortfall `protobuf:"bytes,6,rep,name=shortfalls,proto3" json:"shortfalls,omitempty"`
@@ -573,11 +605,11 @@ const file_berth_v1_plan_rebalance_proto_rawDesc = "" +
 	"\vconsolidate\x18\x03 \x01(\bR\vconsolidate\"f\n" +
 	"\x11RestoreSpreadGoal\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x123\n" +
-	"\bselector\x18\x02 \x01(\v2\x17.berth.v1.LabelSelectorR\bselector\"f\n" +
-	"\fMakeRoomGoal\x121\n" +
-	"\vpending_pod\x18\x01 \x01(\v2\x10.berth.v1.PodRefR\n" +
-	"pendingPod\x12#\n" +
-	"\x03pod\x18\x02 \x01(\v2\x11.berth.v1.PodSpecR\x03pod\"\xa7\x02\n" +
+	"\bselector\x18\x02 \x01(\v2\x17.berth.v1.LabelSelectorR\bselector\"h\n" +
+	"\fMakeRoomGoal\x12$\n" +
+	"\x03pod\x18\x01 \x01(\v2\x10.berth.v1.PodRefH\x00R\x03pod\x12'\n" +
+	"\x04spec\x18\x02 \x01(\v2\x11.berth.v1.PodSpecH\x00R\x04specB\t\n" +
+	"\asubject\"\xa7\x02\n" +
 	"\x15PlanRebalanceResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12+\n" +
 	"\x05moves\x18\x02 \x03(\v2\x15.berth.v1.PlannedMoveR\x05moves\x12#\n" +
@@ -629,8 +661,8 @@ var file_berth_v1_plan_rebalance_proto_depIdxs = []int32{
 	3,  // 2: berth.v1.PlanRebalanceRequest.make_room:type_name -> berth.v1.MakeRoomGoal
 	7,  // 3: berth.v1.EmptyNodesGoal.selector:type_name -> berth.v1.LabelSelector
 	7,  // 4: berth.v1.RestoreSpreadGoal.selector:type_name -> berth.v1.LabelSelector
-	8,  // 5: berth.v1.MakeRoomGoal.pending_pod:type_name -> berth.v1.PodRef
-	9,  // 6: berth.v1.MakeRoomGoal.pod:type_name -> berth.v1.PodSpec
+	8,  // 5: berth.v1.MakeRoomGoal.pod:type_name -> berth.v1.PodRef
+	9,  // 6: berth.v1.MakeRoomGoal.spec:type_name -> berth.v1.PodSpec
 	5,  // 7: berth.v1.PlanRebalanceResponse.moves:type_name -> berth.v1.PlannedMove
 	8,  // 8: berth.v1.PlanRebalanceResponse.for_pod:type_name -> berth.v1.PodRef
 	6,  // 9: berth.v1.PlanRebalanceResponse.shortfalls:type_name -> berth.v1.Shortfall
@@ -655,6 +687,10 @@ func file_berth_v1_plan_rebalance_proto_init() {
 		(*PlanRebalanceRequest_EmptyNodes)(nil),
 		(*PlanRebalanceRequest_RestoreSpread)(nil),
 		(*PlanRebalanceRequest_MakeRoom)(nil),
+	}
+	file_berth_v1_plan_rebalance_proto_msgTypes[3].OneofWrappers = []any{
+		(*MakeRoomGoal_Pod)(nil),
+		(*MakeRoomGoal_Spec)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

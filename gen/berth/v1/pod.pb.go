@@ -390,7 +390,7 @@ type PodSpec struct {
 	// It takes a node for itself. Only pods that belong to the node, as a DaemonSet's do, may share it.
 	Exclusive bool `protobuf:"varint,34,opt,name=exclusive,proto3" json:"exclusive,omitempty"`
 	// At most so many like it on a node, in a rack or in a zone.
-	Limits []*PodLimit `protobuf:"bytes,35,rep,name=limits,proto3" json:"limits,omitempty"`
+	PodLimits []*PodLimit `protobuf:"bytes,35,rep,name=pod_limits,json=podLimits,proto3" json:"pod_limits,omitempty"`
 	// The volumes that it needs.
 	Volumes []*Volume `protobuf:"bytes,36,rep,name=volumes,proto3" json:"volumes,omitempty"`
 	// The queue that it waits in, and counts against. Empty means `default`.
@@ -674,9 +674,9 @@ func (x *PodSpec) GetExclusive() bool {
 	return false
 }
 
-func (x *PodSpec) GetLimits() []*PodLimit {
+func (x *PodSpec) GetPodLimits() []*PodLimit {
 	if x != nil {
-		return x.Limits
+		return x.PodLimits
 	}
 	return nil
 }
@@ -1450,7 +1450,7 @@ var File_berth_v1_pod_proto protoreflect.FileDescriptor
 
 const file_berth_v1_pod_proto_rawDesc = "" +
 	"\n" +
-	"\x12berth/v1/pod.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x15berth/v1/device.proto\x1a\x14berth/v1/group.proto\x1a\x17berth/v1/selector.proto\x1a\x14berth/v1/taint.proto\x1a\x15berth/v1/volume.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\x11\n" +
+	"\x12berth/v1/pod.proto\x12\bberth.v1\x1a\x17berth/v1/affinity.proto\x1a\x15berth/v1/device.proto\x1a\x14berth/v1/group.proto\x1a\x17berth/v1/selector.proto\x1a\x14berth/v1/taint.proto\x1a\x15berth/v1/volume.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x98\x11\n" +
 	"\aPodSpec\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -1488,8 +1488,9 @@ const file_berth_v1_pod_proto_rawDesc = "" +
 	"\rwait_deadline\x18\x1f \x01(\v2\x19.google.protobuf.DurationR\fwaitDeadline\x12\x16\n" +
 	"\x06owners\x18  \x03(\tR\x06owners\x12\x1a\n" +
 	"\breplaces\x18! \x01(\tR\breplaces\x12\x1c\n" +
-	"\texclusive\x18\" \x01(\bR\texclusive\x12*\n" +
-	"\x06limits\x18# \x03(\v2\x12.berth.v1.PodLimitR\x06limits\x12*\n" +
+	"\texclusive\x18\" \x01(\bR\texclusive\x121\n" +
+	"\n" +
+	"pod_limits\x18# \x03(\v2\x12.berth.v1.PodLimitR\tpodLimits\x12*\n" +
 	"\avolumes\x18$ \x03(\v2\x10.berth.v1.VolumeR\avolumes\x12\x14\n" +
 	"\x05queue\x18% \x01(\tR\x05queue\x12)\n" +
 	"\x05group\x18& \x01(\v2\x13.berth.v1.GroupSpecR\x05group\x12F\n" +
@@ -1699,7 +1700,7 @@ var file_berth_v1_pod_proto_depIdxs = []int32{
 	16, // 13: berth.v1.PodSpec.scoring_requests:type_name -> berth.v1.PodSpec.ScoringRequestsEntry
 	28, // 14: berth.v1.PodSpec.grace_period:type_name -> google.protobuf.Duration
 	28, // 15: berth.v1.PodSpec.wait_deadline:type_name -> google.protobuf.Duration
-	29, // 16: berth.v1.PodSpec.limits:type_name -> berth.v1.PodLimit
+	29, // 16: berth.v1.PodSpec.pod_limits:type_name -> berth.v1.PodLimit
 	30, // 17: berth.v1.PodSpec.volumes:type_name -> berth.v1.Volume
 	31, // 18: berth.v1.PodSpec.group:type_name -> berth.v1.GroupSpec
 	28, // 19: berth.v1.PodSpec.expected_duration:type_name -> google.protobuf.Duration

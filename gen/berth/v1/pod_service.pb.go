@@ -1437,6 +1437,72 @@ func (x *ReleaseOwnersResponse) GetResults() []*OwnerResult {
 	return nil
 }
 
+// The request of MovePods.
+type MovePodsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The moves. Each is judged with those before it under way.
+	Moves []*PodMove `protobuf:"bytes,2,rep,name=moves,proto3" json:"moves,omitempty"`
+	// If set, a pending pod that the moves make room for. The node that they leave becomes its
+	// `nominated_node`, and its room there is held against every other pod, until two minutes after the grace
+	// period of the last to be moved. If it no longer waits, the moves fail with WRONG_STATE.
+	ForPod        *PodRef `protobuf:"bytes,3,opt,name=for_pod,json=forPod,proto3" json:"for_pod,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MovePodsRequest) Reset() {
+	*x = MovePodsRequest{}
+	mi := &file_berth_v1_pod_service_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MovePodsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MovePodsRequest) ProtoMessage() {}
+
+func (x *MovePodsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_pod_service_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MovePodsRequest.ProtoReflect.Descriptor instead.
+func (*MovePodsRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *MovePodsRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *MovePodsRequest) GetMoves() []*PodMove {
+	if x != nil {
+		return x.Moves
+	}
+	return nil
+}
+
+func (x *MovePodsRequest) GetForPod() *PodRef {
+	if x != nil {
+		return x.ForPod
+	}
+	return nil
+}
+
 // The response of MovePods.
 type MovePodsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1450,7 +1516,7 @@ type MovePodsResponse struct {
 
 func (x *MovePodsResponse) Reset() {
 	*x = MovePodsResponse{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[20]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1462,7 +1528,7 @@ func (x *MovePodsResponse) String() string {
 func (*MovePodsResponse) ProtoMessage() {}
 
 func (x *MovePodsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[20]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1475,7 +1541,7 @@ func (x *MovePodsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MovePodsResponse.ProtoReflect.Descriptor instead.
 func (*MovePodsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *MovePodsResponse) GetRevision() int64 {
@@ -1507,7 +1573,7 @@ type GetPodRequest struct {
 
 func (x *GetPodRequest) Reset() {
 	*x = GetPodRequest{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[21]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1519,7 +1585,7 @@ func (x *GetPodRequest) String() string {
 func (*GetPodRequest) ProtoMessage() {}
 
 func (x *GetPodRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[21]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1532,7 +1598,7 @@ func (x *GetPodRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodRequest.ProtoReflect.Descriptor instead.
 func (*GetPodRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetPodRequest) GetCluster() string {
@@ -1571,7 +1637,7 @@ type GetPodResponse struct {
 
 func (x *GetPodResponse) Reset() {
 	*x = GetPodResponse{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[22]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1583,7 +1649,7 @@ func (x *GetPodResponse) String() string {
 func (*GetPodResponse) ProtoMessage() {}
 
 func (x *GetPodResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[22]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1596,7 +1662,7 @@ func (x *GetPodResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodResponse.ProtoReflect.Descriptor instead.
 func (*GetPodResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetPodResponse) GetRevision() int64 {
@@ -1641,7 +1707,7 @@ type PodFilter struct {
 
 func (x *PodFilter) Reset() {
 	*x = PodFilter{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[23]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1653,7 +1719,7 @@ func (x *PodFilter) String() string {
 func (*PodFilter) ProtoMessage() {}
 
 func (x *PodFilter) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[23]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1666,7 +1732,7 @@ func (x *PodFilter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodFilter.ProtoReflect.Descriptor instead.
 func (*PodFilter) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{23}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *PodFilter) GetNamespace() string {
@@ -1730,7 +1796,7 @@ type ListPodsRequest struct {
 
 func (x *ListPodsRequest) Reset() {
 	*x = ListPodsRequest{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[24]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1742,7 +1808,7 @@ func (x *ListPodsRequest) String() string {
 func (*ListPodsRequest) ProtoMessage() {}
 
 func (x *ListPodsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[24]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1755,7 +1821,7 @@ func (x *ListPodsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPodsRequest.ProtoReflect.Descriptor instead.
 func (*ListPodsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{24}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListPodsRequest) GetCluster() string {
@@ -1808,7 +1874,7 @@ type ListPodsResponse struct {
 
 func (x *ListPodsResponse) Reset() {
 	*x = ListPodsResponse{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[25]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1820,7 +1886,7 @@ func (x *ListPodsResponse) String() string {
 func (*ListPodsResponse) ProtoMessage() {}
 
 func (x *ListPodsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[25]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1833,7 +1899,7 @@ func (x *ListPodsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPodsResponse.ProtoReflect.Descriptor instead.
 func (*ListPodsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListPodsResponse) GetRevision() int64 {
@@ -1874,7 +1940,7 @@ type ListGroupsRequest struct {
 
 func (x *ListGroupsRequest) Reset() {
 	*x = ListGroupsRequest{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[26]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1886,7 +1952,7 @@ func (x *ListGroupsRequest) String() string {
 func (*ListGroupsRequest) ProtoMessage() {}
 
 func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[26]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1899,7 +1965,7 @@ func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsRequest.ProtoReflect.Descriptor instead.
 func (*ListGroupsRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{26}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListGroupsRequest) GetCluster() string {
@@ -1945,7 +2011,7 @@ type ListGroupsResponse struct {
 
 func (x *ListGroupsResponse) Reset() {
 	*x = ListGroupsResponse{}
-	mi := &file_berth_v1_pod_service_proto_msgTypes[27]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1957,7 +2023,7 @@ func (x *ListGroupsResponse) String() string {
 func (*ListGroupsResponse) ProtoMessage() {}
 
 func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_pod_service_proto_msgTypes[27]
+	mi := &file_berth_v1_pod_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1970,7 +2036,7 @@ func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsResponse.ProtoReflect.Descriptor instead.
 func (*ListGroupsResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{27}
+	return file_berth_v1_pod_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListGroupsResponse) GetRevision() int64 {
@@ -2096,7 +2162,11 @@ const file_berth_v1_pod_service_proto_rawDesc = "" +
 	"\x06owners\x18\x02 \x03(\v2\x12.berth.v1.OwnerRefR\x06owners\"d\n" +
 	"\x15ReleaseOwnersResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12/\n" +
-	"\aresults\x18\x02 \x03(\v2\x15.berth.v1.OwnerResultR\aresults\"]\n" +
+	"\aresults\x18\x02 \x03(\v2\x15.berth.v1.OwnerResultR\aresults\"\x7f\n" +
+	"\x0fMovePodsRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12'\n" +
+	"\x05moves\x18\x02 \x03(\v2\x11.berth.v1.PodMoveR\x05moves\x12)\n" +
+	"\afor_pod\x18\x03 \x01(\v2\x10.berth.v1.PodRefR\x06forPod\"]\n" +
 	"\x10MovePodsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
 	"\aresults\x18\x02 \x03(\v2\x13.berth.v1.PodResultR\aresults\"g\n" +
@@ -2178,7 +2248,7 @@ func file_berth_v1_pod_service_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_pod_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_berth_v1_pod_service_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_berth_v1_pod_service_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_berth_v1_pod_service_proto_goTypes = []any{
 	(Outcome)(0),                  // 0: berth.v1.Outcome
 	(RejectionCause)(0),           // 1: berth.v1.RejectionCause
@@ -2202,89 +2272,92 @@ var file_berth_v1_pod_service_proto_goTypes = []any{
 	(*OwnerResult)(nil),           // 19: berth.v1.OwnerResult
 	(*ReleaseOwnersRequest)(nil),  // 20: berth.v1.ReleaseOwnersRequest
 	(*ReleaseOwnersResponse)(nil), // 21: berth.v1.ReleaseOwnersResponse
-	(*MovePodsResponse)(nil),      // 22: berth.v1.MovePodsResponse
-	(*GetPodRequest)(nil),         // 23: berth.v1.GetPodRequest
-	(*GetPodResponse)(nil),        // 24: berth.v1.GetPodResponse
-	(*PodFilter)(nil),             // 25: berth.v1.PodFilter
-	(*ListPodsRequest)(nil),       // 26: berth.v1.ListPodsRequest
-	(*ListPodsResponse)(nil),      // 27: berth.v1.ListPodsResponse
-	(*ListGroupsRequest)(nil),     // 28: berth.v1.ListGroupsRequest
-	(*ListGroupsResponse)(nil),    // 29: berth.v1.ListGroupsResponse
-	nil,                           // 30: berth.v1.PodUpdate.SetLabelsEntry
-	nil,                           // 31: berth.v1.PodUpdate.SetRequestsEntry
-	(*ItemError)(nil),             // 32: berth.v1.ItemError
-	(*Placement)(nil),             // 33: berth.v1.Placement
-	(*PodSpec)(nil),               // 34: berth.v1.PodSpec
-	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
-	(*PodRef)(nil),                // 36: berth.v1.PodRef
-	(*Pod)(nil),                   // 37: berth.v1.Pod
-	(*PodHistory)(nil),            // 38: berth.v1.PodHistory
-	(*LabelSelector)(nil),         // 39: berth.v1.LabelSelector
-	(PodState)(0),                 // 40: berth.v1.PodState
-	(*Group)(nil),                 // 41: berth.v1.Group
-	(*MovePodsRequest)(nil),       // 42: berth.v1.MovePodsRequest
+	(*MovePodsRequest)(nil),       // 22: berth.v1.MovePodsRequest
+	(*MovePodsResponse)(nil),      // 23: berth.v1.MovePodsResponse
+	(*GetPodRequest)(nil),         // 24: berth.v1.GetPodRequest
+	(*GetPodResponse)(nil),        // 25: berth.v1.GetPodResponse
+	(*PodFilter)(nil),             // 26: berth.v1.PodFilter
+	(*ListPodsRequest)(nil),       // 27: berth.v1.ListPodsRequest
+	(*ListPodsResponse)(nil),      // 28: berth.v1.ListPodsResponse
+	(*ListGroupsRequest)(nil),     // 29: berth.v1.ListGroupsRequest
+	(*ListGroupsResponse)(nil),    // 30: berth.v1.ListGroupsResponse
+	nil,                           // 31: berth.v1.PodUpdate.SetLabelsEntry
+	nil,                           // 32: berth.v1.PodUpdate.SetRequestsEntry
+	(*ItemError)(nil),             // 33: berth.v1.ItemError
+	(*Placement)(nil),             // 34: berth.v1.Placement
+	(*PodSpec)(nil),               // 35: berth.v1.PodSpec
+	(*durationpb.Duration)(nil),   // 36: google.protobuf.Duration
+	(*PodRef)(nil),                // 37: berth.v1.PodRef
+	(*PodMove)(nil),               // 38: berth.v1.PodMove
+	(*Pod)(nil),                   // 39: berth.v1.Pod
+	(*PodHistory)(nil),            // 40: berth.v1.PodHistory
+	(*LabelSelector)(nil),         // 41: berth.v1.LabelSelector
+	(PodState)(0),                 // 42: berth.v1.PodState
+	(*Group)(nil),                 // 43: berth.v1.Group
 }
 var file_berth_v1_pod_service_proto_depIdxs = []int32{
-	32, // 0: berth.v1.PodResult.error:type_name -> berth.v1.ItemError
-	33, // 1: berth.v1.PodResult.placement:type_name -> berth.v1.Placement
-	34, // 2: berth.v1.SubmitPodsRequest.pods:type_name -> berth.v1.PodSpec
+	33, // 0: berth.v1.PodResult.error:type_name -> berth.v1.ItemError
+	34, // 1: berth.v1.PodResult.placement:type_name -> berth.v1.Placement
+	35, // 2: berth.v1.SubmitPodsRequest.pods:type_name -> berth.v1.PodSpec
 	2,  // 3: berth.v1.SubmitPodsResponse.results:type_name -> berth.v1.PodResult
-	34, // 4: berth.v1.PodToPlace.pod:type_name -> berth.v1.PodSpec
+	35, // 4: berth.v1.PodToPlace.pod:type_name -> berth.v1.PodSpec
 	12, // 5: berth.v1.PodToPlace.rejection:type_name -> berth.v1.Rejection
 	5,  // 6: berth.v1.PlacePodsRequest.items:type_name -> berth.v1.PodToPlace
-	35, // 7: berth.v1.PlacePodsRequest.wait:type_name -> google.protobuf.Duration
+	36, // 7: berth.v1.PlacePodsRequest.wait:type_name -> google.protobuf.Duration
 	2,  // 8: berth.v1.PlacePodsResponse.results:type_name -> berth.v1.PodResult
-	36, // 9: berth.v1.PodUpdate.pod:type_name -> berth.v1.PodRef
-	30, // 10: berth.v1.PodUpdate.set_labels:type_name -> berth.v1.PodUpdate.SetLabelsEntry
-	31, // 11: berth.v1.PodUpdate.set_requests:type_name -> berth.v1.PodUpdate.SetRequestsEntry
+	37, // 9: berth.v1.PodUpdate.pod:type_name -> berth.v1.PodRef
+	31, // 10: berth.v1.PodUpdate.set_labels:type_name -> berth.v1.PodUpdate.SetLabelsEntry
+	32, // 11: berth.v1.PodUpdate.set_requests:type_name -> berth.v1.PodUpdate.SetRequestsEntry
 	8,  // 12: berth.v1.UpdatePodsRequest.updates:type_name -> berth.v1.PodUpdate
 	2,  // 13: berth.v1.UpdatePodsResponse.results:type_name -> berth.v1.PodResult
-	36, // 14: berth.v1.PodReport.pod:type_name -> berth.v1.PodRef
+	37, // 14: berth.v1.PodReport.pod:type_name -> berth.v1.PodRef
 	0,  // 15: berth.v1.PodReport.outcome:type_name -> berth.v1.Outcome
 	12, // 16: berth.v1.PodReport.rejection:type_name -> berth.v1.Rejection
 	1,  // 17: berth.v1.Rejection.cause:type_name -> berth.v1.RejectionCause
 	11, // 18: berth.v1.ReportPodsRequest.reports:type_name -> berth.v1.PodReport
 	2,  // 19: berth.v1.ReportPodsResponse.results:type_name -> berth.v1.PodResult
-	36, // 20: berth.v1.PodRelease.pod:type_name -> berth.v1.PodRef
+	37, // 20: berth.v1.PodRelease.pod:type_name -> berth.v1.PodRef
 	15, // 21: berth.v1.ReleasePodsRequest.releases:type_name -> berth.v1.PodRelease
 	2,  // 22: berth.v1.ReleasePodsResponse.results:type_name -> berth.v1.PodResult
-	32, // 23: berth.v1.OwnerResult.error:type_name -> berth.v1.ItemError
+	33, // 23: berth.v1.OwnerResult.error:type_name -> berth.v1.ItemError
 	18, // 24: berth.v1.ReleaseOwnersRequest.owners:type_name -> berth.v1.OwnerRef
 	19, // 25: berth.v1.ReleaseOwnersResponse.results:type_name -> berth.v1.OwnerResult
-	2,  // 26: berth.v1.MovePodsResponse.results:type_name -> berth.v1.PodResult
-	36, // 27: berth.v1.GetPodRequest.pod:type_name -> berth.v1.PodRef
-	37, // 28: berth.v1.GetPodResponse.pod:type_name -> berth.v1.Pod
-	38, // 29: berth.v1.GetPodResponse.history:type_name -> berth.v1.PodHistory
-	39, // 30: berth.v1.PodFilter.selector:type_name -> berth.v1.LabelSelector
-	25, // 31: berth.v1.ListPodsRequest.filter:type_name -> berth.v1.PodFilter
-	40, // 32: berth.v1.ListPodsRequest.states:type_name -> berth.v1.PodState
-	37, // 33: berth.v1.ListPodsResponse.pods:type_name -> berth.v1.Pod
-	41, // 34: berth.v1.ListGroupsResponse.groups:type_name -> berth.v1.Group
-	3,  // 35: berth.v1.PodService.SubmitPods:input_type -> berth.v1.SubmitPodsRequest
-	6,  // 36: berth.v1.PodService.PlacePods:input_type -> berth.v1.PlacePodsRequest
-	9,  // 37: berth.v1.PodService.UpdatePods:input_type -> berth.v1.UpdatePodsRequest
-	13, // 38: berth.v1.PodService.ReportPods:input_type -> berth.v1.ReportPodsRequest
-	16, // 39: berth.v1.PodService.ReleasePods:input_type -> berth.v1.ReleasePodsRequest
-	20, // 40: berth.v1.PodService.ReleaseOwners:input_type -> berth.v1.ReleaseOwnersRequest
-	42, // 41: berth.v1.PodService.MovePods:input_type -> berth.v1.MovePodsRequest
-	23, // 42: berth.v1.PodService.GetPod:input_type -> berth.v1.GetPodRequest
-	26, // 43: berth.v1.PodService.ListPods:input_type -> berth.v1.ListPodsRequest
-	28, // 44: berth.v1.PodService.ListGroups:input_type -> berth.v1.ListGroupsRequest
-	4,  // 45: berth.v1.PodService.SubmitPods:output_type -> berth.v1.SubmitPodsResponse
-	7,  // 46: berth.v1.PodService.PlacePods:output_type -> berth.v1.PlacePodsResponse
-	10, // 47: berth.v1.PodService.UpdatePods:output_type -> berth.v1.UpdatePodsResponse
-	14, // 48: berth.v1.PodService.ReportPods:output_type -> berth.v1.ReportPodsResponse
-	17, // 49: berth.v1.PodService.ReleasePods:output_type -> berth.v1.ReleasePodsResponse
-	21, // 50: berth.v1.PodService.ReleaseOwners:output_type -> berth.v1.ReleaseOwnersResponse
-	22, // 51: berth.v1.PodService.MovePods:output_type -> berth.v1.MovePodsResponse
-	24, // 52: berth.v1.PodService.GetPod:output_type -> berth.v1.GetPodResponse
-	27, // 53: berth.v1.PodService.ListPods:output_type -> berth.v1.ListPodsResponse
-	29, // 54: berth.v1.PodService.ListGroups:output_type -> berth.v1.ListGroupsResponse
-	45, // [45:55] is the sub-list for method output_type
-	35, // [35:45] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	38, // 26: berth.v1.MovePodsRequest.moves:type_name -> berth.v1.PodMove
+	37, // 27: berth.v1.MovePodsRequest.for_pod:type_name -> berth.v1.PodRef
+	2,  // 28: berth.v1.MovePodsResponse.results:type_name -> berth.v1.PodResult
+	37, // 29: berth.v1.GetPodRequest.pod:type_name -> berth.v1.PodRef
+	39, // 30: berth.v1.GetPodResponse.pod:type_name -> berth.v1.Pod
+	40, // 31: berth.v1.GetPodResponse.history:type_name -> berth.v1.PodHistory
+	41, // 32: berth.v1.PodFilter.selector:type_name -> berth.v1.LabelSelector
+	26, // 33: berth.v1.ListPodsRequest.filter:type_name -> berth.v1.PodFilter
+	42, // 34: berth.v1.ListPodsRequest.states:type_name -> berth.v1.PodState
+	39, // 35: berth.v1.ListPodsResponse.pods:type_name -> berth.v1.Pod
+	43, // 36: berth.v1.ListGroupsResponse.groups:type_name -> berth.v1.Group
+	3,  // 37: berth.v1.PodService.SubmitPods:input_type -> berth.v1.SubmitPodsRequest
+	6,  // 38: berth.v1.PodService.PlacePods:input_type -> berth.v1.PlacePodsRequest
+	9,  // 39: berth.v1.PodService.UpdatePods:input_type -> berth.v1.UpdatePodsRequest
+	13, // 40: berth.v1.PodService.ReportPods:input_type -> berth.v1.ReportPodsRequest
+	16, // 41: berth.v1.PodService.ReleasePods:input_type -> berth.v1.ReleasePodsRequest
+	20, // 42: berth.v1.PodService.ReleaseOwners:input_type -> berth.v1.ReleaseOwnersRequest
+	22, // 43: berth.v1.PodService.MovePods:input_type -> berth.v1.MovePodsRequest
+	24, // 44: berth.v1.PodService.GetPod:input_type -> berth.v1.GetPodRequest
+	27, // 45: berth.v1.PodService.ListPods:input_type -> berth.v1.ListPodsRequest
+	29, // 46: berth.v1.PodService.ListGroups:input_type -> berth.v1.ListGroupsRequest
+	4,  // 47: berth.v1.PodService.SubmitPods:output_type -> berth.v1.SubmitPodsResponse
+	7,  // 48: berth.v1.PodService.PlacePods:output_type -> berth.v1.PlacePodsResponse
+	10, // 49: berth.v1.PodService.UpdatePods:output_type -> berth.v1.UpdatePodsResponse
+	14, // 50: berth.v1.PodService.ReportPods:output_type -> berth.v1.ReportPodsResponse
+	17, // 51: berth.v1.PodService.ReleasePods:output_type -> berth.v1.ReleasePodsResponse
+	21, // 52: berth.v1.PodService.ReleaseOwners:output_type -> berth.v1.ReleaseOwnersResponse
+	23, // 53: berth.v1.PodService.MovePods:output_type -> berth.v1.MovePodsResponse
+	25, // 54: berth.v1.PodService.GetPod:output_type -> berth.v1.GetPodResponse
+	28, // 55: berth.v1.PodService.ListPods:output_type -> berth.v1.ListPodsResponse
+	30, // 56: berth.v1.PodService.ListGroups:output_type -> berth.v1.ListGroupsResponse
+	47, // [47:57] is the sub-list for method output_type
+	37, // [37:47] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_pod_service_proto_init() }
@@ -2305,7 +2378,7 @@ func file_berth_v1_pod_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_pod_service_proto_rawDesc), len(file_berth_v1_pod_service_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   30,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -168,11 +168,387 @@ func (x *NumberWeight) GetWorst() float64 {
 	return 0
 }
 
+// ProfileResult is the outcome of one item of a write to profiles.
+type ProfileResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set if the item failed, and so changed nothing.
+	Error *ItemError `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	// The item changed something. A repeat does not.
+	Changed       bool `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProfileResult) Reset() {
+	*x = ProfileResult{}
+	mi := &file_berth_v1_profile_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProfileResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProfileResult) ProtoMessage() {}
+
+func (x *ProfileResult) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_profile_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProfileResult.ProtoReflect.Descriptor instead.
+func (*ProfileResult) Descriptor() ([]byte, []int) {
+	return file_berth_v1_profile_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ProfileResult) GetError() *ItemError {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *ProfileResult) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
+// The request of SetProfiles.
+type SetProfilesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The profiles, whole.
+	Profiles      []*Profile `protobuf:"bytes,2,rep,name=profiles,proto3" json:"profiles,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetProfilesRequest) Reset() {
+	*x = SetProfilesRequest{}
+	mi := &file_berth_v1_profile_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetProfilesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetProfilesRequest) ProtoMessage() {}
+
+func (x *SetProfilesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_profile_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetProfilesRequest.ProtoReflect.Descriptor instead.
+func (*SetProfilesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_profile_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SetProfilesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *SetProfilesRequest) GetProfiles() []*Profile {
+	if x != nil {
+		return x.Profiles
+	}
+	return nil
+}
+
+// The response of SetProfiles.
+type SetProfilesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the results describe.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each item, in order.
+	Results       []*ProfileResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetProfilesResponse) Reset() {
+	*x = SetProfilesResponse{}
+	mi := &file_berth_v1_profile_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetProfilesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetProfilesResponse) ProtoMessage() {}
+
+func (x *SetProfilesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_profile_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetProfilesResponse.ProtoReflect.Descriptor instead.
+func (*SetProfilesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_profile_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *SetProfilesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *SetProfilesResponse) GetResults() []*ProfileResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// The request of RemoveProfiles.
+type RemoveProfilesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The profiles.
+	Names         []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveProfilesRequest) Reset() {
+	*x = RemoveProfilesRequest{}
+	mi := &file_berth_v1_profile_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveProfilesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveProfilesRequest) ProtoMessage() {}
+
+func (x *RemoveProfilesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_profile_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveProfilesRequest.ProtoReflect.Descriptor instead.
+func (*RemoveProfilesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_profile_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *RemoveProfilesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *RemoveProfilesRequest) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+// The response of RemoveProfiles.
+type RemoveProfilesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that the results describe.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each item, in order.
+	Results       []*ProfileResult `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveProfilesResponse) Reset() {
+	*x = RemoveProfilesResponse{}
+	mi := &file_berth_v1_profile_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveProfilesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveProfilesResponse) ProtoMessage() {}
+
+func (x *RemoveProfilesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_profile_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveProfilesResponse.ProtoReflect.Descriptor instead.
+func (*RemoveProfilesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_profile_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *RemoveProfilesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *RemoveProfilesResponse) GetResults() []*ProfileResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// The request of ListProfiles.
+type ListProfilesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster       string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListProfilesRequest) Reset() {
+	*x = ListProfilesRequest{}
+	mi := &file_berth_v1_profile_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListProfilesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListProfilesRequest) ProtoMessage() {}
+
+func (x *ListProfilesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_profile_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListProfilesRequest.ProtoReflect.Descriptor instead.
+func (*ListProfilesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_profile_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ListProfilesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+// The response of ListProfiles. A cluster has few enough for one reply.
+type ListProfilesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that was read.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The profiles, each with the weight of every rule.
+	Profiles      []*Profile `protobuf:"bytes,2,rep,name=profiles,proto3" json:"profiles,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListProfilesResponse) Reset() {
+	*x = ListProfilesResponse{}
+	mi := &file_berth_v1_profile_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListProfilesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListProfilesResponse) ProtoMessage() {}
+
+func (x *ListProfilesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_profile_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListProfilesResponse.ProtoReflect.Descriptor instead.
+func (*ListProfilesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_profile_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ListProfilesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *ListProfilesResponse) GetProfiles() []*Profile {
+	if x != nil {
+		return x.Profiles
+	}
+	return nil
+}
+
 var File_berth_v1_profile_proto protoreflect.FileDescriptor
 
 const file_berth_v1_profile_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/profile.proto\x12\bberth.v1\"\xd9\x01\n" +
+	"\x16berth/v1/profile.proto\x12\bberth.v1\x1a\x14berth/v1/error.proto\"\xd9\x01\n" +
 	"\aProfile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04base\x18\x02 \x01(\tR\x04base\x128\n" +
@@ -185,7 +561,27 @@ const file_berth_v1_profile_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06weight\x18\x02 \x01(\x05R\x06weight\x12\x12\n" +
 	"\x04best\x18\x03 \x01(\x01R\x04best\x12\x14\n" +
-	"\x05worst\x18\x04 \x01(\x01R\x05worstB7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
+	"\x05worst\x18\x04 \x01(\x01R\x05worst\"T\n" +
+	"\rProfileResult\x12)\n" +
+	"\x05error\x18\x01 \x01(\v2\x13.berth.v1.ItemErrorR\x05error\x12\x18\n" +
+	"\achanged\x18\x02 \x01(\bR\achanged\"]\n" +
+	"\x12SetProfilesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12-\n" +
+	"\bprofiles\x18\x02 \x03(\v2\x11.berth.v1.ProfileR\bprofiles\"d\n" +
+	"\x13SetProfilesResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x121\n" +
+	"\aresults\x18\x02 \x03(\v2\x17.berth.v1.ProfileResultR\aresults\"G\n" +
+	"\x15RemoveProfilesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"g\n" +
+	"\x16RemoveProfilesResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x121\n" +
+	"\aresults\x18\x02 \x03(\v2\x17.berth.v1.ProfileResultR\aresults\"/\n" +
+	"\x13ListProfilesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\"a\n" +
+	"\x14ListProfilesResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12-\n" +
+	"\bprofiles\x18\x02 \x03(\v2\x11.berth.v1.ProfileR\bprofilesB7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_profile_proto_rawDescOnce sync.Once
@@ -199,20 +595,33 @@ func file_berth_v1_profile_proto_rawDescGZIP() []byte {
 	return file_berth_v1_profile_proto_rawDescData
 }
 
-var file_berth_v1_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_berth_v1_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_berth_v1_profile_proto_goTypes = []any{
-	(*Profile)(nil),      // 0: berth.v1.Profile
-	(*NumberWeight)(nil), // 1: berth.v1.NumberWeight
-	nil,                  // 2: berth.v1.Profile.WeightsEntry
+	(*Profile)(nil),                // 0: berth.v1.Profile
+	(*NumberWeight)(nil),           // 1: berth.v1.NumberWeight
+	(*ProfileResult)(nil),          // 2: berth.v1.ProfileResult
+	(*SetProfilesRequest)(nil),     // 3: berth.v1.SetProfilesRequest
+	(*SetProfilesResponse)(nil),    // 4: berth.v1.SetProfilesResponse
+	(*RemoveProfilesRequest)(nil),  // 5: berth.v1.RemoveProfilesRequest
+	(*RemoveProfilesResponse)(nil), // 6: berth.v1.RemoveProfilesResponse
+	(*ListProfilesRequest)(nil),    // 7: berth.v1.ListProfilesRequest
+	(*ListProfilesResponse)(nil),   // 8: berth.v1.ListProfilesResponse
+	nil,                            // 9: berth.v1.Profile.WeightsEntry
+	(*ItemError)(nil),              // 10: berth.v1.ItemError
 }
 var file_berth_v1_profile_proto_depIdxs = []int32{
-	2, // 0: berth.v1.Profile.weights:type_name -> berth.v1.Profile.WeightsEntry
-	1, // 1: berth.v1.Profile.numbers:type_name -> berth.v1.NumberWeight
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	9,  // 0: berth.v1.Profile.weights:type_name -> berth.v1.Profile.WeightsEntry
+	1,  // 1: berth.v1.Profile.numbers:type_name -> berth.v1.NumberWeight
+	10, // 2: berth.v1.ProfileResult.error:type_name -> berth.v1.ItemError
+	0,  // 3: berth.v1.SetProfilesRequest.profiles:type_name -> berth.v1.Profile
+	2,  // 4: berth.v1.SetProfilesResponse.results:type_name -> berth.v1.ProfileResult
+	2,  // 5: berth.v1.RemoveProfilesResponse.results:type_name -> berth.v1.ProfileResult
+	0,  // 6: berth.v1.ListProfilesResponse.profiles:type_name -> berth.v1.Profile
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_profile_proto_init() }
@@ -220,13 +629,14 @@ func file_berth_v1_profile_proto_init() {
 	if File_berth_v1_profile_proto != nil {
 		return
 	}
+	file_berth_v1_error_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_profile_proto_rawDesc), len(file_berth_v1_profile_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -293,6 +293,354 @@ func (x *Queue) GetFairShare() float64 {
 	return 0
 }
 
+// The request of SetQueues.
+type SetQueuesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The queues, whole and in any order. The tree is judged as it would be with all of them.
+	Queues        []*QueueSpec `protobuf:"bytes,2,rep,name=queues,proto3" json:"queues,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetQueuesRequest) Reset() {
+	*x = SetQueuesRequest{}
+	mi := &file_berth_v1_queue_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetQueuesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetQueuesRequest) ProtoMessage() {}
+
+func (x *SetQueuesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_queue_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetQueuesRequest.ProtoReflect.Descriptor instead.
+func (*SetQueuesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_queue_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SetQueuesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *SetQueuesRequest) GetQueues() []*QueueSpec {
+	if x != nil {
+		return x.Queues
+	}
+	return nil
+}
+
+// The response of SetQueues.
+type SetQueuesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that has the queues.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The names of those that were new or different.
+	Changed       []string `protobuf:"bytes,2,rep,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetQueuesResponse) Reset() {
+	*x = SetQueuesResponse{}
+	mi := &file_berth_v1_queue_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetQueuesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetQueuesResponse) ProtoMessage() {}
+
+func (x *SetQueuesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_queue_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetQueuesResponse.ProtoReflect.Descriptor instead.
+func (*SetQueuesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_queue_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SetQueuesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *SetQueuesResponse) GetChanged() []string {
+	if x != nil {
+		return x.Changed
+	}
+	return nil
+}
+
+// The request of RemoveQueues.
+type RemoveQueuesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The queues' names. Removing `default` only forgets what was set for it.
+	Names         []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveQueuesRequest) Reset() {
+	*x = RemoveQueuesRequest{}
+	mi := &file_berth_v1_queue_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveQueuesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveQueuesRequest) ProtoMessage() {}
+
+func (x *RemoveQueuesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_queue_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveQueuesRequest.ProtoReflect.Descriptor instead.
+func (*RemoveQueuesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_queue_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *RemoveQueuesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *RemoveQueuesRequest) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+// The response of RemoveQueues.
+type RemoveQueuesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that lacks the queues.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The names of those that there were.
+	Changed       []string `protobuf:"bytes,2,rep,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveQueuesResponse) Reset() {
+	*x = RemoveQueuesResponse{}
+	mi := &file_berth_v1_queue_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveQueuesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveQueuesResponse) ProtoMessage() {}
+
+func (x *RemoveQueuesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_queue_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveQueuesResponse.ProtoReflect.Descriptor instead.
+func (*RemoveQueuesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_queue_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *RemoveQueuesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *RemoveQueuesResponse) GetChanged() []string {
+	if x != nil {
+		return x.Changed
+	}
+	return nil
+}
+
+// The request of ListQueues.
+type ListQueuesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty means `default`.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The most queues to return. Zero means 500.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The `next_page_token` of the page before.
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListQueuesRequest) Reset() {
+	*x = ListQueuesRequest{}
+	mi := &file_berth_v1_queue_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListQueuesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListQueuesRequest) ProtoMessage() {}
+
+func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_queue_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListQueuesRequest.ProtoReflect.Descriptor instead.
+func (*ListQueuesRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_queue_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ListQueuesRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ListQueuesRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListQueuesRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// The response of ListQueues.
+type ListQueuesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that this page was read at.
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The queues.
+	Queues []*Queue `protobuf:"bytes,2,rep,name=queues,proto3" json:"queues,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListQueuesResponse) Reset() {
+	*x = ListQueuesResponse{}
+	mi := &file_berth_v1_queue_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListQueuesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListQueuesResponse) ProtoMessage() {}
+
+func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_queue_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListQueuesResponse.ProtoReflect.Descriptor instead.
+func (*ListQueuesResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_queue_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ListQueuesResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *ListQueuesResponse) GetQueues() []*Queue {
+	if x != nil {
+		return x.Queues
+	}
+	return nil
+}
+
+func (x *ListQueuesResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 var File_berth_v1_queue_proto protoreflect.FileDescriptor
 
 const file_berth_v1_queue_proto_rawDesc = "" +
@@ -330,7 +678,28 @@ const file_berth_v1_queue_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
 	"\fBacklogEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01*d\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Y\n" +
+	"\x10SetQueuesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12+\n" +
+	"\x06queues\x18\x02 \x03(\v2\x13.berth.v1.QueueSpecR\x06queues\"I\n" +
+	"\x11SetQueuesResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x18\n" +
+	"\achanged\x18\x02 \x03(\tR\achanged\"E\n" +
+	"\x13RemoveQueuesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"L\n" +
+	"\x14RemoveQueuesResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12\x18\n" +
+	"\achanged\x18\x02 \x03(\tR\achanged\"i\n" +
+	"\x11ListQueuesRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"\x81\x01\n" +
+	"\x12ListQueuesResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x12'\n" +
+	"\x06queues\x18\x02 \x03(\v2\x0f.berth.v1.QueueR\x06queues\x12&\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken*d\n" +
 	"\aReclaim\x12\x17\n" +
 	"\x13RECLAIM_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12RECLAIM_FAIR_SHARE\x10\x01\x12\x15\n" +
@@ -350,30 +719,38 @@ func file_berth_v1_queue_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_queue_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_berth_v1_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_berth_v1_queue_proto_goTypes = []any{
-	(Reclaim)(0),                // 0: berth.v1.Reclaim
-	(*QueueSpec)(nil),           // 1: berth.v1.QueueSpec
-	(*Queue)(nil),               // 2: berth.v1.Queue
-	nil,                         // 3: berth.v1.QueueSpec.GuaranteeEntry
-	nil,                         // 4: berth.v1.QueueSpec.LimitEntry
-	nil,                         // 5: berth.v1.Queue.UsedEntry
-	nil,                         // 6: berth.v1.Queue.BacklogEntry
-	(*durationpb.Duration)(nil), // 7: google.protobuf.Duration
+	(Reclaim)(0),                 // 0: berth.v1.Reclaim
+	(*QueueSpec)(nil),            // 1: berth.v1.QueueSpec
+	(*Queue)(nil),                // 2: berth.v1.Queue
+	(*SetQueuesRequest)(nil),     // 3: berth.v1.SetQueuesRequest
+	(*SetQueuesResponse)(nil),    // 4: berth.v1.SetQueuesResponse
+	(*RemoveQueuesRequest)(nil),  // 5: berth.v1.RemoveQueuesRequest
+	(*RemoveQueuesResponse)(nil), // 6: berth.v1.RemoveQueuesResponse
+	(*ListQueuesRequest)(nil),    // 7: berth.v1.ListQueuesRequest
+	(*ListQueuesResponse)(nil),   // 8: berth.v1.ListQueuesResponse
+	nil,                          // 9: berth.v1.QueueSpec.GuaranteeEntry
+	nil,                          // 10: berth.v1.QueueSpec.LimitEntry
+	nil,                          // 11: berth.v1.Queue.UsedEntry
+	nil,                          // 12: berth.v1.Queue.BacklogEntry
+	(*durationpb.Duration)(nil),  // 13: google.protobuf.Duration
 }
 var file_berth_v1_queue_proto_depIdxs = []int32{
-	3, // 0: berth.v1.QueueSpec.guarantee:type_name -> berth.v1.QueueSpec.GuaranteeEntry
-	4, // 1: berth.v1.QueueSpec.limit:type_name -> berth.v1.QueueSpec.LimitEntry
-	7, // 2: berth.v1.QueueSpec.min_run_time:type_name -> google.protobuf.Duration
-	0, // 3: berth.v1.QueueSpec.reclaim:type_name -> berth.v1.Reclaim
-	1, // 4: berth.v1.Queue.spec:type_name -> berth.v1.QueueSpec
-	5, // 5: berth.v1.Queue.used:type_name -> berth.v1.Queue.UsedEntry
-	6, // 6: berth.v1.Queue.backlog:type_name -> berth.v1.Queue.BacklogEntry
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	9,  // 0: berth.v1.QueueSpec.guarantee:type_name -> berth.v1.QueueSpec.GuaranteeEntry
+	10, // 1: berth.v1.QueueSpec.limit:type_name -> berth.v1.QueueSpec.LimitEntry
+	13, // 2: berth.v1.QueueSpec.min_run_time:type_name -> google.protobuf.Duration
+	0,  // 3: berth.v1.QueueSpec.reclaim:type_name -> berth.v1.Reclaim
+	1,  // 4: berth.v1.Queue.spec:type_name -> berth.v1.QueueSpec
+	11, // 5: berth.v1.Queue.used:type_name -> berth.v1.Queue.UsedEntry
+	12, // 6: berth.v1.Queue.backlog:type_name -> berth.v1.Queue.BacklogEntry
+	1,  // 7: berth.v1.SetQueuesRequest.queues:type_name -> berth.v1.QueueSpec
+	2,  // 8: berth.v1.ListQueuesResponse.queues:type_name -> berth.v1.Queue
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_queue_proto_init() }
@@ -387,7 +764,7 @@ func file_berth_v1_queue_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_queue_proto_rawDesc), len(file_berth_v1_queue_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   6,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

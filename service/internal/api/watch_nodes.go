@@ -47,9 +47,11 @@ func (w watchedNodes) addChanges(entry *watch.Entry, out *unitWriter[*pb.NodeEve
 		if effect == watch.Unseen {
 			continue
 		}
-		event := &pb.NodeEvent{
-			Node:    wire.NodeToProto(cmp.Or(change.After, change.Before), nil),
-			Removed: effect != watch.Updated, NoLongerMatches: effect == watch.NoLongerMatches,
+		event := &pb.NodeEvent{Node: wire.NodeToProto(cmp.Or(change.After, change.Before), nil)}
+		if effect == watch.NoLongerMatches {
+			event.Removal = pb.RemovalReason_REMOVAL_REASON_NO_LONGER_MATCHES
+		} else if effect != watch.Updated {
+			event.Removal = pb.RemovalReason_REMOVAL_REASON_REMOVED
 		}
 		if err := out.add(event, proto.Size(event)+framingBytes); err != nil {
 			return err

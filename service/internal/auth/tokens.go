@@ -9,33 +9,16 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/berth-scheduler/berth/internal/bridge"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // tokenPrefix lets people and secret scanners tell what a token is.
 const tokenPrefix = "berth_"
 
-// Token describes a token, without its secret.
-type Token struct {
-	ID      string    `json:"id"`
-	Caller  string    `json:"caller"`
-	Roles   []Role    `json:"roles"`
-	Expires time.Time `json:"expires,omitzero"`
-}
-
-// Role is one of a caller's roles, as an access file has it.
-type Role struct {
-	Role        string   `json:"role" yaml:"role"`
-	Clusters    []string `json:"clusters" yaml:"clusters,flow"`
-	Namespaces  []string `json:"namespaces,omitempty" yaml:"namespaces,flow,omitempty"`
-	MaxPriority int32    `json:"maxPriority,omitempty" yaml:"max_priority,omitempty"`
-	Queues      []string `json:"queues,omitempty" yaml:"queues,flow,omitempty"`
-	Node        string   `json:"node,omitempty" yaml:"node,omitempty"`
-}
-
 // CreateToken gives a caller a new token, and returns its secret and its id. A role is needed for a
 // caller that the file lacks, and refused for one that it has. A missing file is made.
-func CreateToken(path, name string, first *Role, expires time.Time) (secret, id string, err error) {
+func CreateToken(path, name string, first *bridge.Role, expires time.Time) (secret, id string, err error) {
 	secret = tokenPrefix + rand.Text()
 	hash := hashToken(secret)
 	token := struct {
@@ -65,17 +48,20 @@ func CreateToken(path, name string, first *Role, expires time.Time) (secret, id 
 }
 
 // ListTokens returns the tokens in an access file, in its order.
-func ListTokens(path string) ([]Token, error) {
+func ListTokens(path string) ([]bridge.Token, error) {
 	_, f, err := loadAccess(path, "")
 	if err != nil {
 		return nil, err
 	}
-	tokens := []Token{}
+	tokens := []bridge.Token{}
 	for _, written := range f.tokens {
 		holder := f.access.tokens[written.hash]
-		token := Token{ID: written.hash.id(), Caller: holder.name, Expires: holder.expires}
+		token := bridge.Token{ID: written.hash.id(), Caller: holder.name, Expires: holder.expires}
 		for _, g := range holder.grants {
-			token.Roles = append(token.Roles, Role{string(g.role), g.clusters, g.namespaces, g.maxPriority, namedQueues(g.queues), g.node})
+			token.Roles = append(token.Roles, bridge.Role{
+				Role: string(g.role), Clusters: g.clusters, Namespaces: g.namespaces,
+				MaxPriority: g.maxPriority, Queues: namedQueues(g.queues), Node: g.node,
+			})
 		}
 		tokens = append(tokens, token)
 	}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/berth-scheduler/berth/internal/bridge"
 )
 
 func TestEditsKeepAllElse(t *testing.T) {
@@ -40,7 +42,7 @@ func TestEditsKeepAllElse(t *testing.T) {
 
 	before, err := os.ReadFile(path)
 	must(err)
-	_, _, badRole := CreateToken(link, "b", &Role{Role: "submitter", Clusters: []string{"x"}}, time.Time{})
+	_, _, badRole := CreateToken(link, "b", &bridge.Role{Role: "submitter", Clusters: []string{"x"}}, time.Time{})
 	badID := RevokeTokens(link, tokens[0].ID, "absent")
 	after, err := os.ReadFile(path)
 	must(err)

@@ -17,10 +17,10 @@ import (
 	"github.com/berth-scheduler/berth/clients/cli/internal/simulation"
 	berth "github.com/berth-scheduler/berth/clients/go"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/bridge"
 	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/plan"
-	"github.com/berth-scheduler/berth/service"
 )
 
 // A cluster with a random past is paused, given more to do, and dumped. The server and the dump must then
@@ -237,5 +237,5 @@ func (w *world) settle() {
 func (w *world) snapshot() core.Snapshot {
 	var backup bytes.Buffer
 	must(w.client.Backup(w.Context(), &backup))
-	return must(service.ReadBackup(&backup))
+	return must(bridge.ReadBackup(&backup))
 }

@@ -60,8 +60,8 @@ pod;p;;;;;;app=web;no;yes;1;30s;1h;a|b;Job/j;old;data;dynamic/UDP|http=dynamic|s
 			grace_period {seconds: 30} wait_deadline {seconds: 3600} gates: ["a", "b"] owners: "Job/j" replaces: "old" volumes {id: "data"}
 			ports [{protocol: PROTOCOL_UDP}, {name: "http"}, {name: "ssh" port: 22}]
 			tolerations {key: "k" any_value: true effect: TAINT_EFFECT_NO_EXECUTE period {seconds: 300}}
-			limits {selector {match_labels {key: "app" value: "web"}} max_pods: 1}
-			limits {topology_key: "topology.kubernetes.io/zone" selector {match_labels {key: "app" value: "web"}} max_pods: 3}`)
+			pod_limits {selector {match_labels {key: "app" value: "web"}} max_pods: 1}
+			pod_limits {topology_key: "topology.kubernetes.io/zone" selector {match_labels {key: "app" value: "web"}} max_pods: 3}`)
 	}
 }
 
@@ -72,7 +72,7 @@ pods:
   - name: p
     ports: [0, {name: a}, {name: b, port: dynamic}]
     volumes: [{id: v, access: ReadWriteMany}, {id: w, access: SinglePod}]
-    limits: {topology_key: rack, selector: {app: db}, max_pods: 2}
+    pod_limits: {topology_key: rack, selector: {app: db}, max_pods: 2}
   - {name: new, replicas: 2, replaces: old}
 `)
 	for i, want := range []string{"first: 1 last: 9", "first: 8080 last: 8080", "first: 1 last: 2"} {
@@ -80,7 +80,7 @@ pods:
 	}
 	is(t, b.Pods[0].Proto, `name: "p" ports [{}, {name: "a"}, {name: "b"}]
 		volumes [{id: "v" access: VOLUME_ACCESS_SHARED}, {id: "w" access: VOLUME_ACCESS_SINGLE_POD}]
-		limits {topology_key: "rack" selector {match_labels {key: "app" value: "db"}} max_pods: 2}`)
+		pod_limits {topology_key: "rack" selector {match_labels {key: "app" value: "db"}} max_pods: 2}`)
 	equal(t, []string{b.Pods[1].Model.Replaces, b.Pods[2].Proto.Replaces}, []string{"old-0", "old-1"})
 }
 
@@ -116,7 +116,7 @@ func TestFleetFieldErrors(t *testing.T) {
 		"pods: [{name: p, owner: a, owners: [b]}]", `f.yaml:1: pod "p": owner: cannot go with owners`,
 		"pods: [{name: p, max_per_node: 1}]", `f.yaml:1: pod "p": max_per_node: counts the pods with this one's labels, and it has none`,
 		"pods: [{name: p, max_per_zone: 0}]", `f.yaml:1: pod "p": max_per_zone: 0 would allow no pod`,
-		"pods: [{name: p, limits: {cpu: 2}}]", `f.yaml:1: pod "p": limits: these cap a number of pods; berth has no limits on resources`,
+		"pods: [{name: p, limits: {cpu: 2}}]", `f.yaml:1: pod "p": limits: berth has no limits on resources`,
 		"profiles: [{name: p}, {name: p, base: pack}]", `f.yaml:1: profile "p": is also at f.yaml:1, where it differs`,
 		"profiles: [{name: p, numbers: {weight: 1, worst: 1}}]", `f.yaml:1: profile "p": numbers.weight: write a map here`,
 	)

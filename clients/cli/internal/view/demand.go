@@ -16,7 +16,7 @@ import (
 
 // Demand is what is waiting, what to buy for it, and what can be spared.
 type Demand struct {
-	WaitingPods           int32           `json:"waitingPods"`
+	PendingPods           int32           `json:"pendingPods"`
 	Waiting               []PodShape      `json:"waiting"`
 	Purchases             []Purchase      `json:"purchases"`
 	Cost                  float64         `json:"cost"`
@@ -80,7 +80,7 @@ type DemandOmissions struct {
 func NewDemand(answer *pb.GetDemandResponse) Demand {
 	omitted := answer.GetOmitted()
 	d := Demand{
-		WaitingPods: answer.GetWaitingPods(), Cost: answer.GetCost(), ComingNodes: answer.GetComingNodes(),
+		PendingPods: answer.GetPendingPods(), Cost: answer.GetCost(), ComingNodes: answer.GetComingNodes(),
 		PlacedPods: answer.GetPlacedPods(), PlacedWithoutPurchase: answer.GetPlacedWithoutPurchase(),
 		Waiting: []PodShape{}, Purchases: []Purchase{}, Unmet: []PodShape{}, Idle: []IdleNode{}, Emptiable: []EmptiableNode{},
 		Omitted: DemandOmissions{omitted.GetWaiting(), omitted.GetUnmet(), omitted.GetIdle(), omitted.GetUntriedNodes()},
@@ -95,7 +95,7 @@ func NewDemand(answer *pb.GetDemandResponse) Demand {
 		d.Unmet = append(d.Unmet, newPodShape(s.GetPods(), Word(s.GetCause(), "UNMET_CAUSE_"), s.GetReason()))
 	}
 	for _, n := range answer.GetIdle() {
-		d.Idle = append(d.Idle, IdleNode{n.GetNode().GetName(), instant(n.GetIdleTime())})
+		d.Idle = append(d.Idle, IdleNode{n.GetNode().GetName(), instant(n.GetSinceTime())})
 	}
 	for _, n := range answer.GetEmptiable() {
 		d.Emptiable = append(d.Emptiable, EmptiableNode{n.GetNode().GetName(), n.GetPods()})
@@ -106,7 +106,7 @@ func NewDemand(answer *pb.GetDemandResponse) Demand {
 func newPodShape(pods *pb.PodShape, cause, reason string) PodShape {
 	s := PodShape{
 		Count: pods.GetCount(), Namespace: pods.GetNamespace(), Names: pods.GetNames(), Requests: pods.GetRequests(), Devices: map[string]float64{},
-		Queue: pods.GetQueue(), Priority: pods.GetPriority(), Groups: pods.GetGroups(), Since: instant(pods.GetWaitTime()), Cause: cause, Reason: reason,
+		Queue: pods.GetQueue(), Priority: pods.GetPriority(), Groups: pods.GetGroups(), Since: instant(pods.GetSinceTime()), Cause: cause, Reason: reason,
 		DeviceMemory: map[string][]string{},
 	}
 	for _, device := range pods.GetDevices() {
@@ -121,17 +121,17 @@ func newPodShape(pods *pb.PodShape, cause, reason string) PodShape {
 
 // Print writes up to so many rows of each table. Without types there is nothing to say of buying.
 func (d Demand) Print(out display.Printer, withTypes bool, rows int) {
-	if d.WaitingPods == 0 {
+	if d.PendingPods == 0 {
 		out.Linef("No pod is waiting.")
 	} else {
-		out.Heading("Waiting: " + display.Count(d.WaitingPods, "pod"))
+		out.Heading("Waiting: " + display.Count(d.PendingPods, "pod"))
 		printSome(out, d.Waiting, shapeColumns(), rows, d.Omitted.Waiting)
 	}
-	if d.WaitingPods > 0 && withTypes {
+	if d.PendingPods > 0 && withTypes {
 		d.printPurchases(out)
 	}
 	if len(d.Unmet) > 0 {
-		out.Heading("Left waiting: " + display.Count(d.WaitingPods-d.PlacedPods, "pod"))
+		out.Heading("Left waiting: " + display.Count(d.PendingPods-d.PlacedPods, "pod"))
 		printSome(out, d.Unmet, shapeColumns(), rows, d.Omitted.Unmet)
 	}
 	if len(d.Idle) > 0 {

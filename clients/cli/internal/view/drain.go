@@ -27,7 +27,7 @@ type Move struct {
 func NewNodeDrain(node string, result *pb.DrainResult) NodeDrain {
 	entry := NodeDrain{node, result.GetRemaining(), result.GetEvicting(), result.GetBlocked(), []Move{}}
 	for _, m := range result.GetMoves() {
-		entry.Moves = append(entry.Moves, Move{Key(m.GetPod()).String(), Word(m.GetState(), "MOVE_STATE_"), m.GetDestination(), m.GetWave(), m.GetReason()})
+		entry.Moves = append(entry.Moves, Move{Key(m.GetPod()).String(), Word(m.GetState(), "DRAIN_MOVE_STATE_"), m.GetDestination(), m.GetWave(), m.GetReason()})
 	}
 	return entry
 }

@@ -183,7 +183,7 @@ func addLimit(form, value, topologyKey string, pod *pb.PodSpec) *document.Error 
 	case len(pod.Labels) == 0:
 		return faultf(form, "counts the pods with this one's labels, and it has none; give it one, such as app")
 	default:
-		pod.Limits = append(pod.Limits, &pb.PodLimit{TopologyKey: topologyKey, Selector: &pb.LabelSelector{MatchLabels: pod.Labels}, MaxPods: int32(most)})
+		pod.PodLimits = append(pod.PodLimits, &pb.PodLimit{TopologyKey: topologyKey, Selector: &pb.LabelSelector{MatchLabels: pod.Labels}, MaxPods: int32(most)})
 		return nil
 	}
 }

@@ -83,6 +83,9 @@ func snakeCase(camelCase string) string {
 }
 
 func unknownField(key string, at document.Value, message protoreflect.MessageDescriptor, forms []form) *document.Error {
+	if message.Name() == "PodSpec" && key == "limits" {
+		return at.Errorf("berth has no limits on resources, so write what the pod needs as cpu and memory")
+	}
 	names := slices.Sorted(maps.Keys(briefNames[message.Name()]))
 	for _, f := range forms {
 		names = append(names, f.name)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
-	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // decodeShape reads the maps and lists that stand for a message without naming its fields, and reports
@@ -20,10 +19,6 @@ func decodeShape(v document.Value, m protoreflect.Message) (known bool, err *doc
 		// These wrap one field only so that an update can tell an empty one from an absent one.
 		if only := m.Descriptor().Fields().Get(0); !namesOnly(v, only) {
 			return true, decodeField(v, m, only)
-		}
-	case *pb.PodLimit:
-		if v.Member(model.CPU).Kind() != document.Null || v.Member(model.Memory).Kind() != document.Null {
-			return true, v.Errorf("these cap a number of pods; berth has no limits on resources, so write what the pod needs as cpu and memory")
 		}
 	case *pb.PortRange:
 		if v.Kind() == document.List {

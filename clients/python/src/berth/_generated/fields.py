@@ -59,7 +59,7 @@ class PodSpecFields(TypedDict, total=False):
     owners: Iterable[str] | None
     replaces: str | None
     exclusive: bool | None
-    limits: Iterable[pb.PodLimit | Mapping[str, Any]] | None
+    pod_limits: Iterable[pb.PodLimit | Mapping[str, Any]] | None
     volumes: Iterable[pb.Volume | Mapping[str, Any]] | None
     queue: str | None
     group: pb.GroupSpec | Mapping[str, Any] | None

@@ -4,6 +4,6 @@ from google.protobuf.internal import builder as _builder
 
 import berth.v1.pod_pb2 as _pod
 
-DESCRIPTOR = _pool.Default().AddSerializedFile(b'\n\x13berth/v1/move.proto\x12\x08berth.v1\x1a\x12berth/v1/pod.proto"T\n\x07PodMove\x12\x1d\n\x03pod\x18\x01 \x01(\x0b2\x10.berth.v1.PodRef\x12\x15\n\rassignment_id\x18\x02 \x01(\x03\x12\x13\n\x0bdestination\x18\x03 \x01(\t"g\n\x0fMovePodsRequest\x12\x0f\n\x07cluster\x18\x01 \x01(\t\x12 \n\x05moves\x18\x02 \x03(\x0b2\x11.berth.v1.PodMove\x12!\n\x07for_pod\x18\x03 \x01(\x0b2\x10.berth.v1.PodRefB7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3')
+DESCRIPTOR = _pool.Default().AddSerializedFile(b'\n\x13berth/v1/move.proto\x12\x08berth.v1\x1a\x12berth/v1/pod.proto"T\n\x07PodMove\x12\x1d\n\x03pod\x18\x01 \x01(\x0b2\x10.berth.v1.PodRef\x12\x15\n\rassignment_id\x18\x02 \x01(\x03\x12\x13\n\x0bdestination\x18\x03 \x01(\tB7Z5github.com/berth-scheduler/berth/gen/berth/v1;berthv1b\x06proto3')
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'berth.v1.move_pb2', globals())

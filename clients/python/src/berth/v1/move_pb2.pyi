@@ -4,9 +4,7 @@ isort:skip_file
 """
 import berth.v1.pod_pb2
 import builtins
-import collections.abc
 import google.protobuf.descriptor
-import google.protobuf.internal.containers
 import google.protobuf.message
 import sys
 
@@ -54,35 +52,3 @@ class PodMove(google.protobuf.message.Message):
     def ClearField(self, field_name: typing_extensions.Literal["assignment_id", b"assignment_id", "destination", b"destination", "pod", b"pod"]) -> None: ...
 
 global___PodMove = PodMove
-
-@typing_extensions.final
-class MovePodsRequest(google.protobuf.message.Message):
-    """The request of MovePods."""
-
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-    CLUSTER_FIELD_NUMBER: builtins.int
-    MOVES_FIELD_NUMBER: builtins.int
-    FOR_POD_FIELD_NUMBER: builtins.int
-    cluster: builtins.str
-    """Empty means `default`."""
-    @property
-    def moves(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PodMove]:
-        """The moves. Each is judged with those before it under way."""
-    @property
-    def for_pod(self) -> berth.v1.pod_pb2.PodRef:
-        """If set, a pending pod that the moves make room for. The node that they leave becomes its
-        `nominated_node`, and its room there is held against every other pod, until two minutes after the grace
-        period of the last to be moved. If it no longer waits, the moves fail with WRONG_STATE.
-        """
-    def __init__(
-        self,
-        *,
-        cluster: builtins.str = ...,
-        moves: collections.abc.Iterable[global___PodMove] | None = ...,
-        for_pod: berth.v1.pod_pb2.PodRef | None = ...,
-    ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["for_pod", b"for_pod"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["cluster", b"cluster", "for_pod", b"for_pod", "moves", b"moves"]) -> None: ...
-
-global___MovePodsRequest = MovePodsRequest

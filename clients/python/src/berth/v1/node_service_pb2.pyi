@@ -4,57 +4,23 @@ isort:skip_file
 """
 import berth.v1.error_pb2
 import berth.v1.node_pb2
-import berth.v1.placement_service_pb2
 import berth.v1.pod_pb2
 import berth.v1.selector_pb2
 import berth.v1.taint_pb2
+import berth.v1.watch_pb2
 import builtins
 import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
-import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
 import sys
-import typing
 
-if sys.version_info >= (3, 10):
+if sys.version_info >= (3, 8):
     import typing as typing_extensions
 else:
     import typing_extensions
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
-
-class _MoveState:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
-
-class _MoveStateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_MoveState.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
-    MOVE_STATE_UNSPECIFIED: _MoveState.ValueType  # 0
-    """Never sent."""
-    MOVE_STATE_PLANNED: _MoveState.ValueType  # 1
-    """It will be evicted when its wave comes."""
-    MOVE_STATE_EVICTING: _MoveState.ValueType  # 2
-    """It has been asked to stop."""
-    MOVE_STATE_BLOCKED: _MoveState.ValueType  # 3
-    """It cannot move as things stand."""
-    MOVE_STATE_STAYS: _MoveState.ValueType  # 4
-    """It belongs to the node, as a DaemonSet's pod does, and does not hold up the drain."""
-
-class MoveState(_MoveState, metaclass=_MoveStateEnumTypeWrapper):
-    """MoveState is how a pod on a draining node stands."""
-
-MOVE_STATE_UNSPECIFIED: MoveState.ValueType  # 0
-"""Never sent."""
-MOVE_STATE_PLANNED: MoveState.ValueType  # 1
-"""It will be evicted when its wave comes."""
-MOVE_STATE_EVICTING: MoveState.ValueType  # 2
-"""It has been asked to stop."""
-MOVE_STATE_BLOCKED: MoveState.ValueType  # 3
-"""It cannot move as things stand."""
-MOVE_STATE_STAYS: MoveState.ValueType  # 4
-"""It belongs to the node, as a DaemonSet's pod does, and does not hold up the drain."""
-global___MoveState = MoveState
 
 @typing_extensions.final
 class NodeResult(google.protobuf.message.Message):
@@ -501,137 +467,6 @@ class HeartbeatResponse(google.protobuf.message.Message):
 global___HeartbeatResponse = HeartbeatResponse
 
 @typing_extensions.final
-class DrainNodesRequest(google.protobuf.message.Message):
-    """The request of DrainNodes."""
-
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-    CLUSTER_FIELD_NUMBER: builtins.int
-    NODES_FIELD_NUMBER: builtins.int
-    DRY_RUN_FIELD_NUMBER: builtins.int
-    FORCE_FIELD_NUMBER: builtins.int
-    cluster: builtins.str
-    """Empty means `default`."""
-    @property
-    def nodes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.node_pb2.NodeRef]:
-        """The nodes."""
-    dry_run: builtins.bool
-    """Changes nothing, and says what would happen."""
-    force: builtins.bool
-    """Also evicts pods that no other node has room for. Budgets and `do_not_evict` still bind."""
-    def __init__(
-        self,
-        *,
-        cluster: builtins.str = ...,
-        nodes: collections.abc.Iterable[berth.v1.node_pb2.NodeRef] | None = ...,
-        dry_run: builtins.bool = ...,
-        force: builtins.bool = ...,
-    ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["cluster", b"cluster", "dry_run", b"dry_run", "force", b"force", "nodes", b"nodes"]) -> None: ...
-
-global___DrainNodesRequest = DrainNodesRequest
-
-@typing_extensions.final
-class DrainNodesResponse(google.protobuf.message.Message):
-    """The response of DrainNodes."""
-
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-    REVISION_FIELD_NUMBER: builtins.int
-    RESULTS_FIELD_NUMBER: builtins.int
-    revision: builtins.int
-    """The revision that the results describe."""
-    @property
-    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DrainResult]:
-        """One for each item, in order."""
-    def __init__(
-        self,
-        *,
-        revision: builtins.int = ...,
-        results: collections.abc.Iterable[global___DrainResult] | None = ...,
-    ) -> None: ...
-    def ClearField(self, field_name: typing_extensions.Literal["results", b"results", "revision", b"revision"]) -> None: ...
-
-global___DrainNodesResponse = DrainNodesResponse
-
-@typing_extensions.final
-class DrainResult(google.protobuf.message.Message):
-    """DrainResult is how the drain of one node stands."""
-
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-    ERROR_FIELD_NUMBER: builtins.int
-    CHANGED_FIELD_NUMBER: builtins.int
-    REMAINING_FIELD_NUMBER: builtins.int
-    EVICTING_FIELD_NUMBER: builtins.int
-    BLOCKED_FIELD_NUMBER: builtins.int
-    MOVES_FIELD_NUMBER: builtins.int
-    @property
-    def error(self) -> berth.v1.error_pb2.ItemError:
-        """Set if the item failed, and so changed nothing."""
-    changed: builtins.bool
-    """The item changed something. A repeat does not."""
-    remaining: builtins.int
-    """How many pods have yet to leave. The drain is done at zero."""
-    evicting: builtins.int
-    """How many of those are EVICTING."""
-    blocked: builtins.int
-    """How many of those cannot move as things stand."""
-    @property
-    def moves(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Move]:
-        """The pods on the node. A very large reply lists only some, the blocked ones first."""
-    def __init__(
-        self,
-        *,
-        error: berth.v1.error_pb2.ItemError | None = ...,
-        changed: builtins.bool = ...,
-        remaining: builtins.int = ...,
-        evicting: builtins.int = ...,
-        blocked: builtins.int = ...,
-        moves: collections.abc.Iterable[global___Move] | None = ...,
-    ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["error", b"error"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["blocked", b"blocked", "changed", b"changed", "error", b"error", "evicting", b"evicting", "moves", b"moves", "remaining", b"remaining"]) -> None: ...
-
-global___DrainResult = DrainResult
-
-@typing_extensions.final
-class Move(google.protobuf.message.Message):
-    """Move is what a drain does with one pod."""
-
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-    POD_FIELD_NUMBER: builtins.int
-    STATE_FIELD_NUMBER: builtins.int
-    DESTINATION_FIELD_NUMBER: builtins.int
-    WAVE_FIELD_NUMBER: builtins.int
-    REASON_FIELD_NUMBER: builtins.int
-    @property
-    def pod(self) -> berth.v1.pod_pb2.PodRef:
-        """The pod."""
-    state: global___MoveState.ValueType
-    """How it stands."""
-    destination: builtins.str
-    """Where it would go as things are now. Empty if nowhere."""
-    wave: builtins.int
-    """For a planned move: 1 if its budgets allow it at once, 2 if only when those pods are back, and so on."""
-    reason: builtins.str
-    """Why it is blocked or stays, for people."""
-    def __init__(
-        self,
-        *,
-        pod: berth.v1.pod_pb2.PodRef | None = ...,
-        state: global___MoveState.ValueType = ...,
-        destination: builtins.str = ...,
-        wave: builtins.int = ...,
-        reason: builtins.str = ...,
-    ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["pod", b"pod"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["destination", b"destination", "pod", b"pod", "reason", b"reason", "state", b"state", "wave", b"wave"]) -> None: ...
-
-global___Move = Move
-
-@typing_extensions.final
 class GetNodeRequest(google.protobuf.message.Message):
     """The request of GetNode."""
 
@@ -784,7 +619,7 @@ class WatchNodesResponse(google.protobuf.message.Message):
     """With a cursor: the revision that the watcher has now seen."""
     snapshot: builtins.bool
     """This message is part of a snapshot, which replaces all that the watcher knew."""
-    reset_reason: berth.v1.placement_service_pb2.ResetReason.ValueType
+    reset_reason: berth.v1.watch_pb2.ResetReason.ValueType
     """On the first message of a snapshot that the watcher did not ask for: why it was needed."""
     def __init__(
         self,
@@ -793,7 +628,7 @@ class WatchNodesResponse(google.protobuf.message.Message):
         cursor: builtins.str = ...,
         revision: builtins.int = ...,
         snapshot: builtins.bool = ...,
-        reset_reason: berth.v1.placement_service_pb2.ResetReason.ValueType = ...,
+        reset_reason: berth.v1.watch_pb2.ResetReason.ValueType = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing_extensions.Literal["cursor", b"cursor", "events", b"events", "reset_reason", b"reset_reason", "revision", b"revision", "snapshot", b"snapshot"]) -> None: ...
 
@@ -806,23 +641,19 @@ class NodeEvent(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     NODE_FIELD_NUMBER: builtins.int
-    REMOVED_FIELD_NUMBER: builtins.int
-    NO_LONGER_MATCHES_FIELD_NUMBER: builtins.int
+    REMOVAL_FIELD_NUMBER: builtins.int
     @property
     def node(self) -> berth.v1.node_pb2.Node:
         """The whole node, without its usage. For one that is gone, the last that it was."""
-    removed: builtins.bool
-    """The node has left this watch: it is gone, or no longer matches the selector."""
-    no_longer_matches: builtins.bool
-    """With `removed`: it is still in the cluster."""
+    removal: berth.v1.watch_pb2.RemovalReason.ValueType
+    """Set if the node has left this watch: REMOVED, or NO_LONGER_MATCHES if it is still in the cluster."""
     def __init__(
         self,
         *,
         node: berth.v1.node_pb2.Node | None = ...,
-        removed: builtins.bool = ...,
-        no_longer_matches: builtins.bool = ...,
+        removal: berth.v1.watch_pb2.RemovalReason.ValueType = ...,
     ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["node", b"node"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["no_longer_matches", b"no_longer_matches", "node", b"node", "removed", b"removed"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["node", b"node", "removal", b"removal"]) -> None: ...
 
 global___NodeEvent = NodeEvent

@@ -5,89 +5,20 @@ isort:skip_file
 import berth.v1.group_pb2
 import berth.v1.pod_pb2
 import berth.v1.pod_service_pb2
+import berth.v1.watch_pb2
 import builtins
 import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
-import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
 import sys
-import typing
 
-if sys.version_info >= (3, 10):
+if sys.version_info >= (3, 8):
     import typing as typing_extensions
 else:
     import typing_extensions
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
-
-class _ResetReason:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
-
-class _ResetReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_ResetReason.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
-    RESET_REASON_UNSPECIFIED: _ResetReason.ValueType  # 0
-    """There was no reset."""
-    RESET_REASON_CURSOR_TOO_OLD: _ResetReason.ValueType  # 1
-    """The changes after the cursor are no longer kept."""
-    RESET_REASON_OTHER_LOG: _ResetReason.ValueType  # 2
-    """The cursor is from another log: another cluster, or an earlier life of this one."""
-
-class ResetReason(_ResetReason, metaclass=_ResetReasonEnumTypeWrapper):
-    """ResetReason is why a watch could not go on from its cursor."""
-
-RESET_REASON_UNSPECIFIED: ResetReason.ValueType  # 0
-"""There was no reset."""
-RESET_REASON_CURSOR_TOO_OLD: ResetReason.ValueType  # 1
-"""The changes after the cursor are no longer kept."""
-RESET_REASON_OTHER_LOG: ResetReason.ValueType  # 2
-"""The cursor is from another log: another cluster, or an earlier life of this one."""
-global___ResetReason = ResetReason
-
-class _RemovalReason:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
-
-class _RemovalReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_RemovalReason.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
-    REMOVAL_REASON_UNSPECIFIED: _RemovalReason.ValueType  # 0
-    """It did not."""
-    REMOVAL_REASON_RELEASED: _RemovalReason.ValueType  # 1
-    """It was released."""
-    REMOVAL_REASON_MOVED_AWAY: _RemovalReason.ValueType  # 2
-    """It is no longer on the watched node."""
-    REMOVAL_REASON_NO_LONGER_MATCHES: _RemovalReason.ValueType  # 3
-    """Its labels no longer match the selector."""
-    REMOVAL_REASON_REJECTED: _RemovalReason.ValueType  # 4
-    """It was rejected, and had no `requeue` or no attempts left. It is gone."""
-    REMOVAL_REASON_NOT_PLACED: _RemovalReason.ValueType  # 5
-    """It was not placed while its caller of PlacePods waited. It is gone."""
-    REMOVAL_REASON_WAIT_DEADLINE: _RemovalReason.ValueType  # 6
-    """It was not placed by its `wait_deadline`. It is gone."""
-    REMOVAL_REASON_NOT_LISTED: _RemovalReason.ValueType  # 7
-    """A resync did not list it. It is gone."""
-
-class RemovalReason(_RemovalReason, metaclass=_RemovalReasonEnumTypeWrapper):
-    """RemovalReason is why a pod left a watch."""
-
-REMOVAL_REASON_UNSPECIFIED: RemovalReason.ValueType  # 0
-"""It did not."""
-REMOVAL_REASON_RELEASED: RemovalReason.ValueType  # 1
-"""It was released."""
-REMOVAL_REASON_MOVED_AWAY: RemovalReason.ValueType  # 2
-"""It is no longer on the watched node."""
-REMOVAL_REASON_NO_LONGER_MATCHES: RemovalReason.ValueType  # 3
-"""Its labels no longer match the selector."""
-REMOVAL_REASON_REJECTED: RemovalReason.ValueType  # 4
-"""It was rejected, and had no `requeue` or no attempts left. It is gone."""
-REMOVAL_REASON_NOT_PLACED: RemovalReason.ValueType  # 5
-"""It was not placed while its caller of PlacePods waited. It is gone."""
-REMOVAL_REASON_WAIT_DEADLINE: RemovalReason.ValueType  # 6
-"""It was not placed by its `wait_deadline`. It is gone."""
-REMOVAL_REASON_NOT_LISTED: RemovalReason.ValueType  # 7
-"""A resync did not list it. It is gone."""
-global___RemovalReason = RemovalReason
 
 @typing_extensions.final
 class WatchPlacementsRequest(google.protobuf.message.Message):
@@ -140,7 +71,7 @@ class WatchPlacementsResponse(google.protobuf.message.Message):
     """With a cursor: the revision that the watcher has now seen."""
     snapshot: builtins.bool
     """This message is part of a snapshot, which replaces all that the watcher knew."""
-    reset_reason: global___ResetReason.ValueType
+    reset_reason: berth.v1.watch_pb2.ResetReason.ValueType
     """On the first message of a snapshot that the watcher did not ask for: why it was needed."""
     def __init__(
         self,
@@ -149,7 +80,7 @@ class WatchPlacementsResponse(google.protobuf.message.Message):
         cursor: builtins.str = ...,
         revision: builtins.int = ...,
         snapshot: builtins.bool = ...,
-        reset_reason: global___ResetReason.ValueType = ...,
+        reset_reason: berth.v1.watch_pb2.ResetReason.ValueType = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing_extensions.Literal["cursor", b"cursor", "events", b"events", "reset_reason", b"reset_reason", "revision", b"revision", "snapshot", b"snapshot"]) -> None: ...
 
@@ -167,7 +98,7 @@ class PlacementEvent(google.protobuf.message.Message):
     @property
     def placement(self) -> berth.v1.pod_pb2.Placement:
         """The whole placement. For a pod that is gone, the last that it had."""
-    removal: global___RemovalReason.ValueType
+    removal: berth.v1.watch_pb2.RemovalReason.ValueType
     """Set if the pod has left this watch."""
     message: builtins.str
     """More about the removal, for people."""
@@ -175,7 +106,7 @@ class PlacementEvent(google.protobuf.message.Message):
         self,
         *,
         placement: berth.v1.pod_pb2.Placement | None = ...,
-        removal: global___RemovalReason.ValueType = ...,
+        removal: berth.v1.watch_pb2.RemovalReason.ValueType = ...,
         message: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["placement", b"placement"]) -> builtins.bool: ...

@@ -234,7 +234,7 @@ class GetDemandResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     REVISION_FIELD_NUMBER: builtins.int
-    WAITING_PODS_FIELD_NUMBER: builtins.int
+    PENDING_PODS_FIELD_NUMBER: builtins.int
     WAITING_FIELD_NUMBER: builtins.int
     PURCHASES_FIELD_NUMBER: builtins.int
     COST_FIELD_NUMBER: builtins.int
@@ -247,7 +247,7 @@ class GetDemandResponse(google.protobuf.message.Message):
     OMITTED_FIELD_NUMBER: builtins.int
     revision: builtins.int
     """The revision that was read."""
-    waiting_pods: builtins.int
+    pending_pods: builtins.int
     """How many pods are pending."""
     @property
     def waiting(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___WaitingShape]:
@@ -287,7 +287,7 @@ class GetDemandResponse(google.protobuf.message.Message):
         self,
         *,
         revision: builtins.int = ...,
-        waiting_pods: builtins.int = ...,
+        pending_pods: builtins.int = ...,
         waiting: collections.abc.Iterable[global___WaitingShape] | None = ...,
         purchases: collections.abc.Iterable[global___Purchase] | None = ...,
         cost: builtins.float = ...,
@@ -300,7 +300,7 @@ class GetDemandResponse(google.protobuf.message.Message):
         omitted: global___DemandOmissions | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["omitted", b"omitted"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["coming_nodes", b"coming_nodes", "cost", b"cost", "emptiable", b"emptiable", "idle", b"idle", "omitted", b"omitted", "placed_pods", b"placed_pods", "placed_without_purchase", b"placed_without_purchase", "purchases", b"purchases", "revision", b"revision", "unmet", b"unmet", "waiting", b"waiting", "waiting_pods", b"waiting_pods"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["coming_nodes", b"coming_nodes", "cost", b"cost", "emptiable", b"emptiable", "idle", b"idle", "omitted", b"omitted", "pending_pods", b"pending_pods", "placed_pods", b"placed_pods", "placed_without_purchase", b"placed_without_purchase", "purchases", b"purchases", "revision", b"revision", "unmet", b"unmet", "waiting", b"waiting"]) -> None: ...
 
 global___GetDemandResponse = GetDemandResponse
 
@@ -334,7 +334,7 @@ class PodShape(google.protobuf.message.Message):
     QUEUE_FIELD_NUMBER: builtins.int
     PRIORITY_FIELD_NUMBER: builtins.int
     GROUPS_FIELD_NUMBER: builtins.int
-    WAIT_TIME_FIELD_NUMBER: builtins.int
+    SINCE_TIME_FIELD_NUMBER: builtins.int
     count: builtins.int
     """How many there are."""
     namespace: builtins.str
@@ -355,7 +355,7 @@ class PodShape(google.protobuf.message.Message):
     groups: builtins.int
     """How many groups they are members of."""
     @property
-    def wait_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+    def since_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """Since when the oldest has waited."""
     def __init__(
         self,
@@ -368,10 +368,10 @@ class PodShape(google.protobuf.message.Message):
         queue: builtins.str = ...,
         priority: builtins.int = ...,
         groups: builtins.int = ...,
-        wait_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        since_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["wait_time", b"wait_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["count", b"count", "devices", b"devices", "groups", b"groups", "names", b"names", "namespace", b"namespace", "priority", b"priority", "queue", b"queue", "requests", b"requests", "wait_time", b"wait_time"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["since_time", b"since_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["count", b"count", "devices", b"devices", "groups", b"groups", "names", b"names", "namespace", b"namespace", "priority", b"priority", "queue", b"queue", "requests", b"requests", "since_time", b"since_time"]) -> None: ...
 
 global___PodShape = PodShape
 
@@ -472,21 +472,21 @@ class IdleNode(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     NODE_FIELD_NUMBER: builtins.int
-    IDLE_TIME_FIELD_NUMBER: builtins.int
+    SINCE_TIME_FIELD_NUMBER: builtins.int
     @property
     def node(self) -> berth.v1.node_pb2.NodeRef:
         """The node."""
     @property
-    def idle_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+    def since_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When its last pod left, or else when it registered. A restart does not change it."""
     def __init__(
         self,
         *,
         node: berth.v1.node_pb2.NodeRef | None = ...,
-        idle_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        since_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["idle_time", b"idle_time", "node", b"node"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["idle_time", b"idle_time", "node", b"node"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["node", b"node", "since_time", b"since_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["node", b"node", "since_time", b"since_time"]) -> None: ...
 
 global___IdleNode = IdleNode
 

@@ -123,28 +123,29 @@ global___RestoreSpreadGoal = RestoreSpreadGoal
 
 @typing_extensions.final
 class MakeRoomGoal(google.protobuf.message.Message):
-    """MakeRoomGoal moves a few pods off one node, so that a pod fits it. Exactly one field is set. The pod may
-    not be one that has to be placed together with others of its group.
+    """MakeRoomGoal moves a few pods off one node, so that a pod fits it. The pod may not be one that has to be
+    placed together with others of its group.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    PENDING_POD_FIELD_NUMBER: builtins.int
     POD_FIELD_NUMBER: builtins.int
+    SPEC_FIELD_NUMBER: builtins.int
     @property
-    def pending_pod(self) -> berth.v1.pod_pb2.PodRef:
+    def pod(self) -> berth.v1.pod_pb2.PodRef:
         """A pod that waits in the cluster."""
     @property
-    def pod(self) -> berth.v1.pod_pb2.PodSpec:
+    def spec(self) -> berth.v1.pod_pb2.PodSpec:
         """A pod that has not been submitted. No room can be held for such a one."""
     def __init__(
         self,
         *,
-        pending_pod: berth.v1.pod_pb2.PodRef | None = ...,
-        pod: berth.v1.pod_pb2.PodSpec | None = ...,
+        pod: berth.v1.pod_pb2.PodRef | None = ...,
+        spec: berth.v1.pod_pb2.PodSpec | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing_extensions.Literal["pending_pod", b"pending_pod", "pod", b"pod"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["pending_pod", b"pending_pod", "pod", b"pod"]) -> None: ...
+    def HasField(self, field_name: typing_extensions.Literal["pod", b"pod", "spec", b"spec", "subject", b"subject"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing_extensions.Literal["pod", b"pod", "spec", b"spec", "subject", b"subject"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing_extensions.Literal["subject", b"subject"]) -> typing_extensions.Literal["pod", "spec"] | None: ...
 
 global___MakeRoomGoal = MakeRoomGoal
 
@@ -175,7 +176,7 @@ class PlanRebalanceResponse(google.protobuf.message.Message):
     """
     @property
     def for_pod(self) -> berth.v1.pod_pb2.PodRef:
-        """With `make_room.pending_pod`: what to give to MovePods as `for_pod`."""
+        """With `make_room.pod`: what to give to MovePods as `for_pod`."""
     @property
     def shortfalls(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Shortfall]:
         """What could not be done: the first 100."""

@@ -334,7 +334,7 @@ class PodSpec(google.protobuf.message.Message):
     OWNERS_FIELD_NUMBER: builtins.int
     REPLACES_FIELD_NUMBER: builtins.int
     EXCLUSIVE_FIELD_NUMBER: builtins.int
-    LIMITS_FIELD_NUMBER: builtins.int
+    POD_LIMITS_FIELD_NUMBER: builtins.int
     VOLUMES_FIELD_NUMBER: builtins.int
     QUEUE_FIELD_NUMBER: builtins.int
     GROUP_FIELD_NUMBER: builtins.int
@@ -444,7 +444,7 @@ class PodSpec(google.protobuf.message.Message):
     exclusive: builtins.bool
     """It takes a node for itself. Only pods that belong to the node, as a DaemonSet's do, may share it."""
     @property
-    def limits(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.affinity_pb2.PodLimit]:
+    def pod_limits(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.affinity_pb2.PodLimit]:
         """At most so many like it on a node, in a rack or in a zone."""
     @property
     def volumes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[berth.v1.volume_pb2.Volume]:
@@ -499,7 +499,7 @@ class PodSpec(google.protobuf.message.Message):
         owners: collections.abc.Iterable[builtins.str] | None = ...,
         replaces: builtins.str = ...,
         exclusive: builtins.bool = ...,
-        limits: collections.abc.Iterable[berth.v1.affinity_pb2.PodLimit] | None = ...,
+        pod_limits: collections.abc.Iterable[berth.v1.affinity_pb2.PodLimit] | None = ...,
         volumes: collections.abc.Iterable[berth.v1.volume_pb2.Volume] | None = ...,
         queue: builtins.str = ...,
         group: berth.v1.group_pb2.GroupSpec | None = ...,
@@ -507,7 +507,7 @@ class PodSpec(google.protobuf.message.Message):
         cluster_requests: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing_extensions.Literal["_preempt", b"_preempt", "_requeue", b"_requeue", "default_spread_selector", b"default_spread_selector", "expected_duration", b"expected_duration", "grace_period", b"grace_period", "group", b"group", "node_affinity", b"node_affinity", "pod_affinity", b"pod_affinity", "pod_anti_affinity", b"pod_anti_affinity", "preempt", b"preempt", "requeue", b"requeue", "running", b"running", "wait_deadline", b"wait_deadline"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing_extensions.Literal["_preempt", b"_preempt", "_requeue", b"_requeue", "annotations", b"annotations", "arch", b"arch", "avoid_nodes", b"avoid_nodes", "cluster_requests", b"cluster_requests", "default_spread_selector", b"default_spread_selector", "devices", b"devices", "do_not_evict", b"do_not_evict", "exclusive", b"exclusive", "expected_duration", b"expected_duration", "gates", b"gates", "grace_period", b"grace_period", "group", b"group", "images", b"images", "labels", b"labels", "limits", b"limits", "name", b"name", "namespace", b"namespace", "node_affinity", b"node_affinity", "node_name", b"node_name", "node_selector", b"node_selector", "os", b"os", "owners", b"owners", "pod_affinity", b"pod_affinity", "pod_anti_affinity", b"pod_anti_affinity", "ports", b"ports", "preempt", b"preempt", "preferred_nodes", b"preferred_nodes", "priority", b"priority", "profile", b"profile", "queue", b"queue", "replaces", b"replaces", "requests", b"requests", "requeue", b"requeue", "running", b"running", "scoring_requests", b"scoring_requests", "spread", b"spread", "tolerations", b"tolerations", "uid", b"uid", "volumes", b"volumes", "wait_deadline", b"wait_deadline"]) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["_preempt", b"_preempt", "_requeue", b"_requeue", "annotations", b"annotations", "arch", b"arch", "avoid_nodes", b"avoid_nodes", "cluster_requests", b"cluster_requests", "default_spread_selector", b"default_spread_selector", "devices", b"devices", "do_not_evict", b"do_not_evict", "exclusive", b"exclusive", "expected_duration", b"expected_duration", "gates", b"gates", "grace_period", b"grace_period", "group", b"group", "images", b"images", "labels", b"labels", "name", b"name", "namespace", b"namespace", "node_affinity", b"node_affinity", "node_name", b"node_name", "node_selector", b"node_selector", "os", b"os", "owners", b"owners", "pod_affinity", b"pod_affinity", "pod_anti_affinity", b"pod_anti_affinity", "pod_limits", b"pod_limits", "ports", b"ports", "preempt", b"preempt", "preferred_nodes", b"preferred_nodes", "priority", b"priority", "profile", b"profile", "queue", b"queue", "replaces", b"replaces", "requests", b"requests", "requeue", b"requeue", "running", b"running", "scoring_requests", b"scoring_requests", "spread", b"spread", "tolerations", b"tolerations", "uid", b"uid", "volumes", b"volumes", "wait_deadline", b"wait_deadline"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing_extensions.Literal["_preempt", b"_preempt"]) -> typing_extensions.Literal["preempt"] | None: ...
     @typing.overload

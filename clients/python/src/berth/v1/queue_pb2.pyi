@@ -215,3 +215,148 @@ class Queue(google.protobuf.message.Message):
     def ClearField(self, field_name: typing_extensions.Literal["backlog", b"backlog", "dominant_resource", b"dominant_resource", "fair_share", b"fair_share", "pending_pods", b"pending_pods", "placed_pods", b"placed_pods", "share", b"share", "spec", b"spec", "used", b"used"]) -> None: ...
 
 global___Queue = Queue
+
+@typing_extensions.final
+class SetQueuesRequest(google.protobuf.message.Message):
+    """The request of SetQueues."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CLUSTER_FIELD_NUMBER: builtins.int
+    QUEUES_FIELD_NUMBER: builtins.int
+    cluster: builtins.str
+    """Empty means `default`."""
+    @property
+    def queues(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___QueueSpec]:
+        """The queues, whole and in any order. The tree is judged as it would be with all of them."""
+    def __init__(
+        self,
+        *,
+        cluster: builtins.str = ...,
+        queues: collections.abc.Iterable[global___QueueSpec] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["cluster", b"cluster", "queues", b"queues"]) -> None: ...
+
+global___SetQueuesRequest = SetQueuesRequest
+
+@typing_extensions.final
+class SetQueuesResponse(google.protobuf.message.Message):
+    """The response of SetQueues."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: builtins.int
+    CHANGED_FIELD_NUMBER: builtins.int
+    revision: builtins.int
+    """The revision that has the queues."""
+    @property
+    def changed(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The names of those that were new or different."""
+    def __init__(
+        self,
+        *,
+        revision: builtins.int = ...,
+        changed: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["changed", b"changed", "revision", b"revision"]) -> None: ...
+
+global___SetQueuesResponse = SetQueuesResponse
+
+@typing_extensions.final
+class RemoveQueuesRequest(google.protobuf.message.Message):
+    """The request of RemoveQueues."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CLUSTER_FIELD_NUMBER: builtins.int
+    NAMES_FIELD_NUMBER: builtins.int
+    cluster: builtins.str
+    """Empty means `default`."""
+    @property
+    def names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The queues' names. Removing `default` only forgets what was set for it."""
+    def __init__(
+        self,
+        *,
+        cluster: builtins.str = ...,
+        names: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["cluster", b"cluster", "names", b"names"]) -> None: ...
+
+global___RemoveQueuesRequest = RemoveQueuesRequest
+
+@typing_extensions.final
+class RemoveQueuesResponse(google.protobuf.message.Message):
+    """The response of RemoveQueues."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: builtins.int
+    CHANGED_FIELD_NUMBER: builtins.int
+    revision: builtins.int
+    """The revision that lacks the queues."""
+    @property
+    def changed(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The names of those that there were."""
+    def __init__(
+        self,
+        *,
+        revision: builtins.int = ...,
+        changed: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["changed", b"changed", "revision", b"revision"]) -> None: ...
+
+global___RemoveQueuesResponse = RemoveQueuesResponse
+
+@typing_extensions.final
+class ListQueuesRequest(google.protobuf.message.Message):
+    """The request of ListQueues."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CLUSTER_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    cluster: builtins.str
+    """Empty means `default`."""
+    page_size: builtins.int
+    """The most queues to return. Zero means 500."""
+    page_token: builtins.str
+    """The `next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        cluster: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["cluster", b"cluster", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+
+global___ListQueuesRequest = ListQueuesRequest
+
+@typing_extensions.final
+class ListQueuesResponse(google.protobuf.message.Message):
+    """The response of ListQueues."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: builtins.int
+    QUEUES_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    revision: builtins.int
+    """The revision that this page was read at."""
+    @property
+    def queues(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Queue]:
+        """The queues."""
+    next_page_token: builtins.str
+    """Empty on the last page."""
+    def __init__(
+        self,
+        *,
+        revision: builtins.int = ...,
+        queues: collections.abc.Iterable[global___Queue] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing_extensions.Literal["next_page_token", b"next_page_token", "queues", b"queues", "revision", b"revision"]) -> None: ...
+
+global___ListQueuesResponse = ListQueuesResponse

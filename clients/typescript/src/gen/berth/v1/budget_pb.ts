@@ -4,6 +4,8 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { ItemError } from "./error_pb.js";
+import { file_berth_v1_error } from "./error_pb.js";
 import type { LabelSelector } from "./selector_pb.js";
 import { file_berth_v1_selector } from "./selector_pb.js";
 import type { Message } from "@bufbuild/protobuf";
@@ -12,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/budget.proto.
  */
 export const file_berth_v1_budget: GenFile = /*@__PURE__*/
-  fileDesc("ChViZXJ0aC92MS9idWRnZXQucHJvdG8SCGJlcnRoLnYxIqwBCgpCdWRnZXRTcGVjEhEKCW5hbWVzcGFjZRgBIAEoCRIMCgRuYW1lGAIgASgJEikKCHNlbGVjdG9yGAMgASgLMhcuYmVydGgudjEuTGFiZWxTZWxlY3RvchIXCg1taW5fYXZhaWxhYmxlGAQgASgJSAASGQoPbWF4X3VuYXZhaWxhYmxlGAUgASgJSAASFQoNZXhwZWN0ZWRfcG9kcxgGIAEoBUIHCgVsaW1pdCJiCgZCdWRnZXQSIgoEc3BlYxgBIAEoCzIULmJlcnRoLnYxLkJ1ZGdldFNwZWMSEQoJYXZhaWxhYmxlGAIgASgFEhAKCHJlcXVpcmVkGAMgASgFEg8KB2FsbG93ZWQYBCABKAUiLAoJQnVkZ2V0UmVmEhEKCW5hbWVzcGFjZRgBIAEoCRIMCgRuYW1lGAIgASgJQjdaNWdpdGh1Yi5jb20vYmVydGgtc2NoZWR1bGVyL2JlcnRoL2dlbi9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_selector]);
+  fileDesc("ChViZXJ0aC92MS9idWRnZXQucHJvdG8SCGJlcnRoLnYxIqwBCgpCdWRnZXRTcGVjEhEKCW5hbWVzcGFjZRgBIAEoCRIMCgRuYW1lGAIgASgJEikKCHNlbGVjdG9yGAMgASgLMhcuYmVydGgudjEuTGFiZWxTZWxlY3RvchIXCg1taW5fYXZhaWxhYmxlGAQgASgJSAASGQoPbWF4X3VuYXZhaWxhYmxlGAUgASgJSAASFQoNZXhwZWN0ZWRfcG9kcxgGIAEoBUIHCgVsaW1pdCJiCgZCdWRnZXQSIgoEc3BlYxgBIAEoCzIULmJlcnRoLnYxLkJ1ZGdldFNwZWMSEQoJYXZhaWxhYmxlGAIgASgFEhAKCHJlcXVpcmVkGAMgASgFEg8KB2FsbG93ZWQYBCABKAUiLAoJQnVkZ2V0UmVmEhEKCW5hbWVzcGFjZRgBIAEoCRIMCgRuYW1lGAIgASgJIkMKDEJ1ZGdldFJlc3VsdBIiCgVlcnJvchgBIAEoCzITLmJlcnRoLnYxLkl0ZW1FcnJvchIPCgdjaGFuZ2VkGAIgASgIIksKEVNldEJ1ZGdldHNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSJQoHYnVkZ2V0cxgCIAMoCzIULmJlcnRoLnYxLkJ1ZGdldFNwZWMiTwoSU2V0QnVkZ2V0c1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEicKB3Jlc3VsdHMYAiADKAsyFi5iZXJ0aC52MS5CdWRnZXRSZXN1bHQiTQoUUmVtb3ZlQnVkZ2V0c1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIkCgdidWRnZXRzGAIgAygLMhMuYmVydGgudjEuQnVkZ2V0UmVmIlIKFVJlbW92ZUJ1ZGdldHNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxInCgdyZXN1bHRzGAIgAygLMhYuYmVydGgudjEuQnVkZ2V0UmVzdWx0Il8KEkxpc3RCdWRnZXRzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIRCglwYWdlX3NpemUYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCSJjChNMaXN0QnVkZ2V0c1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiEKB2J1ZGdldHMYAiADKAsyEC5iZXJ0aC52MS5CdWRnZXQSFwoPbmV4dF9wYWdlX3Rva2VuGAMgASgJQjdaNWdpdGh1Yi5jb20vYmVydGgtc2NoZWR1bGVyL2JlcnRoL2dlbi9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_error, file_berth_v1_selector]);
 
 /**
  * BudgetSpec limits how many of some pods may be down at once. It binds drains and replacements;
@@ -150,4 +152,221 @@ export type BudgetRef = Message<"berth.v1.BudgetRef"> & {
  */
 export const BudgetRefSchema: GenMessage<BudgetRef> = /*@__PURE__*/
   messageDesc(file_berth_v1_budget, 2);
+
+/**
+ * BudgetResult is the outcome of one item of a write to budgets.
+ *
+ * @generated from message berth.v1.BudgetResult
+ */
+export type BudgetResult = Message<"berth.v1.BudgetResult"> & {
+  /**
+   * Set if the item failed, and so changed nothing.
+   *
+   * @generated from field: berth.v1.ItemError error = 1;
+   */
+  error?: ItemError | undefined;
+
+  /**
+   * The item changed something. A repeat does not.
+   *
+   * @generated from field: bool changed = 2;
+   */
+  changed: boolean;
+};
+
+/**
+ * Describes the message berth.v1.BudgetResult.
+ * Use `create(BudgetResultSchema)` to create a new message.
+ */
+export const BudgetResultSchema: GenMessage<BudgetResult> = /*@__PURE__*/
+  messageDesc(file_berth_v1_budget, 3);
+
+/**
+ * The request of SetBudgets.
+ *
+ * @generated from message berth.v1.SetBudgetsRequest
+ */
+export type SetBudgetsRequest = Message<"berth.v1.SetBudgetsRequest"> & {
+  /**
+   * Empty means `default`.
+   *
+   * @generated from field: string cluster = 1;
+   */
+  cluster: string;
+
+  /**
+   * The budgets, whole.
+   *
+   * @generated from field: repeated berth.v1.BudgetSpec budgets = 2;
+   */
+  budgets: BudgetSpec[];
+};
+
+/**
+ * Describes the message berth.v1.SetBudgetsRequest.
+ * Use `create(SetBudgetsRequestSchema)` to create a new message.
+ */
+export const SetBudgetsRequestSchema: GenMessage<SetBudgetsRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_budget, 4);
+
+/**
+ * The response of SetBudgets.
+ *
+ * @generated from message berth.v1.SetBudgetsResponse
+ */
+export type SetBudgetsResponse = Message<"berth.v1.SetBudgetsResponse"> & {
+  /**
+   * The revision that the results describe.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * One for each item, in order.
+   *
+   * @generated from field: repeated berth.v1.BudgetResult results = 2;
+   */
+  results: BudgetResult[];
+};
+
+/**
+ * Describes the message berth.v1.SetBudgetsResponse.
+ * Use `create(SetBudgetsResponseSchema)` to create a new message.
+ */
+export const SetBudgetsResponseSchema: GenMessage<SetBudgetsResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_budget, 5);
+
+/**
+ * The request of RemoveBudgets.
+ *
+ * @generated from message berth.v1.RemoveBudgetsRequest
+ */
+export type RemoveBudgetsRequest = Message<"berth.v1.RemoveBudgetsRequest"> & {
+  /**
+   * Empty means `default`.
+   *
+   * @generated from field: string cluster = 1;
+   */
+  cluster: string;
+
+  /**
+   * The budgets.
+   *
+   * @generated from field: repeated berth.v1.BudgetRef budgets = 2;
+   */
+  budgets: BudgetRef[];
+};
+
+/**
+ * Describes the message berth.v1.RemoveBudgetsRequest.
+ * Use `create(RemoveBudgetsRequestSchema)` to create a new message.
+ */
+export const RemoveBudgetsRequestSchema: GenMessage<RemoveBudgetsRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_budget, 6);
+
+/**
+ * The response of RemoveBudgets.
+ *
+ * @generated from message berth.v1.RemoveBudgetsResponse
+ */
+export type RemoveBudgetsResponse = Message<"berth.v1.RemoveBudgetsResponse"> & {
+  /**
+   * The revision that the results describe.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * One for each item, in order.
+   *
+   * @generated from field: repeated berth.v1.BudgetResult results = 2;
+   */
+  results: BudgetResult[];
+};
+
+/**
+ * Describes the message berth.v1.RemoveBudgetsResponse.
+ * Use `create(RemoveBudgetsResponseSchema)` to create a new message.
+ */
+export const RemoveBudgetsResponseSchema: GenMessage<RemoveBudgetsResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_budget, 7);
+
+/**
+ * The request of ListBudgets.
+ *
+ * @generated from message berth.v1.ListBudgetsRequest
+ */
+export type ListBudgetsRequest = Message<"berth.v1.ListBudgetsRequest"> & {
+  /**
+   * Empty means `default`.
+   *
+   * @generated from field: string cluster = 1;
+   */
+  cluster: string;
+
+  /**
+   * Only this namespace. Empty means all of them.
+   *
+   * @generated from field: string namespace = 2;
+   */
+  namespace: string;
+
+  /**
+   * The most budgets to return. Zero means 500.
+   *
+   * @generated from field: int32 page_size = 3;
+   */
+  pageSize: number;
+
+  /**
+   * The `next_page_token` of the page before.
+   *
+   * @generated from field: string page_token = 4;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message berth.v1.ListBudgetsRequest.
+ * Use `create(ListBudgetsRequestSchema)` to create a new message.
+ */
+export const ListBudgetsRequestSchema: GenMessage<ListBudgetsRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_budget, 8);
+
+/**
+ * The response of ListBudgets.
+ *
+ * @generated from message berth.v1.ListBudgetsResponse
+ */
+export type ListBudgetsResponse = Message<"berth.v1.ListBudgetsResponse"> & {
+  /**
+   * The revision that this page was read at.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * The budgets.
+   *
+   * @generated from field: repeated berth.v1.Budget budgets = 2;
+   */
+  budgets: Budget[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 3;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message berth.v1.ListBudgetsResponse.
+ * Use `create(ListBudgetsResponseSchema)` to create a new message.
+ */
+export const ListBudgetsResponseSchema: GenMessage<ListBudgetsResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_budget, 9);
 

@@ -4,421 +4,25 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Budget, BudgetRef, BudgetSpec } from "./budget_pb.js";
+import type { ListBudgetsRequestSchema, ListBudgetsResponseSchema, RemoveBudgetsRequestSchema, RemoveBudgetsResponseSchema, SetBudgetsRequestSchema, SetBudgetsResponseSchema } from "./budget_pb.js";
 import { file_berth_v1_budget } from "./budget_pb.js";
-import type { ItemError } from "./error_pb.js";
-import { file_berth_v1_error } from "./error_pb.js";
+import type { Cluster, ClusterSettings } from "./cluster_pb.js";
+import { file_berth_v1_cluster } from "./cluster_pb.js";
+import type { ListNamespacesRequestSchema, ListNamespacesResponseSchema, RemoveNamespacesRequestSchema, RemoveNamespacesResponseSchema, SetNamespacesRequestSchema, SetNamespacesResponseSchema } from "./namespace_pb.js";
+import { file_berth_v1_namespace } from "./namespace_pb.js";
 import type { GetOverviewRequestSchema, GetOverviewResponseSchema } from "./overview_pb.js";
 import { file_berth_v1_overview } from "./overview_pb.js";
-import type { Profile } from "./profile_pb.js";
+import type { ListProfilesRequestSchema, ListProfilesResponseSchema, RemoveProfilesRequestSchema, RemoveProfilesResponseSchema, SetProfilesRequestSchema, SetProfilesResponseSchema } from "./profile_pb.js";
 import { file_berth_v1_profile } from "./profile_pb.js";
-import type { Queue, QueueSpec } from "./queue_pb.js";
+import type { ListQueuesRequestSchema, ListQueuesResponseSchema, RemoveQueuesRequestSchema, RemoveQueuesResponseSchema, SetQueuesRequestSchema, SetQueuesResponseSchema } from "./queue_pb.js";
 import { file_berth_v1_queue } from "./queue_pb.js";
-import type { Duration } from "@bufbuild/protobuf/wkt";
-import { file_google_protobuf_duration } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file berth/v1/cluster_service.proto.
  */
 export const file_berth_v1_cluster_service: GenFile = /*@__PURE__*/
-  fileDesc("Ch5iZXJ0aC92MS9jbHVzdGVyX3NlcnZpY2UucHJvdG8SCGJlcnRoLnYxIpMHCg9DbHVzdGVyU2V0dGluZ3MSFAoHcHJvZmlsZRgBIAEoCUgAiAEBEhkKDGF1dG9fY29uZmlybRgCIAEoCEgBiAEBEjIKD2NvbmZpcm1fdGltZW91dBgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIZCgxtYXhfYXR0ZW1wdHMYBCABKAVIAogBARIdChBwYXVzZV9wbGFjZW1lbnRzGAUgASgISAOIAQESHAoPcGF1c2VfZXZpY3Rpb25zGAYgASgISASIAQESHAoPbWF4X3VuY29uZmlybWVkGAcgASgFSAWIAQESNAoRaGVhcnRiZWF0X3RpbWVvdXQYCCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SNQoSc2lsZW5jZV90b2xlcmF0aW9uGAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEioKDHJlcXVpcmVfc3luYxgKIAEoCzIULmJlcnRoLnYxLlNvdXJjZUxpc3QSIAoTbWF4X3JlbW92YWxfcGVyY2VudBgLIAEoBUgGiAEBEigKCm92ZXJjb21taXQYDCABKAsyFC5iZXJ0aC52MS5PdmVyY29tbWl0EicKCnBvZF9yYW5nZXMYDSABKAsyEy5iZXJ0aC52MS5Qb2RSYW5nZXMSFgoJbWF4X25vZGVzGA4gASgFSAeIAQESFQoIbWF4X3BvZHMYDyABKAVICIgBARIhChRtYXhfaXRlbXNfcGVyX3NlY29uZBgQIAEoBUgJiAEBEhgKC21heF9zdHJlYW1zGBEgASgFSAqIAQESNQoSc3RhcnZhdGlvbl90aW1lb3V0GBIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEi0KCXJlc291cmNlcxgTIAEoCzIaLmJlcnRoLnYxLkNsdXN0ZXJSZXNvdXJjZXNCCgoIX3Byb2ZpbGVCDwoNX2F1dG9fY29uZmlybUIPCg1fbWF4X2F0dGVtcHRzQhMKEV9wYXVzZV9wbGFjZW1lbnRzQhIKEF9wYXVzZV9ldmljdGlvbnNCEgoQX21heF91bmNvbmZpcm1lZEIWChRfbWF4X3JlbW92YWxfcGVyY2VudEIMCgpfbWF4X25vZGVzQgsKCV9tYXhfcG9kc0IXChVfbWF4X2l0ZW1zX3Blcl9zZWNvbmRCDgoMX21heF9zdHJlYW1zIh0KClNvdXJjZUxpc3QSDwoHc291cmNlcxgBIAMoCSJtCgpPdmVyY29tbWl0EjAKBnJhdGlvcxgBIAMoCzIgLmJlcnRoLnYxLk92ZXJjb21taXQuUmF0aW9zRW50cnkaLQoLUmF0aW9zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgBOgI4ASJ8ChBDbHVzdGVyUmVzb3VyY2VzEjgKB2Ftb3VudHMYASADKAsyJy5iZXJ0aC52MS5DbHVzdGVyUmVzb3VyY2VzLkFtb3VudHNFbnRyeRouCgxBbW91bnRzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASIvCglQb2RSYW5nZXMSIgoGcmFuZ2VzGAEgAygLMhIuYmVydGgudjEuUG9kUmFuZ2UiNAoIUG9kUmFuZ2USDAoEY2lkchgBIAEoCRIaChJub2RlX3ByZWZpeF9sZW5ndGgYAiABKAUi4AIKB0NsdXN0ZXISDAoEbmFtZRgBIAEoCRIrCghzZXR0aW5ncxgCIAEoCzIZLmJlcnRoLnYxLkNsdXN0ZXJTZXR0aW5ncxIPCgd2ZXJzaW9uGAMgASgDEicKBmNvdW50cxgEIAEoCzIXLmJlcnRoLnYxLkNsdXN0ZXJDb3VudHMSNQoScmVsZWFzZV9tZW1vcnlfYWdlGAUgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhwKFHJlbGVhc2VfbWVtb3J5X2NvdW50GAYgASgFEhcKD2F3YWl0ZWRfc291cmNlcxgHIAMoCRI8Cg51c2VkX3Jlc291cmNlcxgIIAMoCzIkLmJlcnRoLnYxLkNsdXN0ZXIuVXNlZFJlc291cmNlc0VudHJ5GjQKElVzZWRSZXNvdXJjZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIqEBCg1DbHVzdGVyQ291bnRzEg0KBW5vZGVzGAEgASgFEhQKDHBlbmRpbmdfcG9kcxgCIAEoBRIVCg1hc3NpZ25lZF9wb2RzGAMgASgFEhQKDHJ1bm5pbmdfcG9kcxgEIAEoBRIRCglsb3N0X3BvZHMYBSABKAUSFQoNZXZpY3RpbmdfcG9kcxgGIAEoBRIUCgxzaWxlbnRfbm9kZXMYByABKAUiVAoUQ3JlYXRlQ2x1c3RlclJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIrCghzZXR0aW5ncxgCIAEoCzIZLmJlcnRoLnYxLkNsdXN0ZXJTZXR0aW5ncyJNChVDcmVhdGVDbHVzdGVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSIgoHY2x1c3RlchgCIAEoCzIRLmJlcnRoLnYxLkNsdXN0ZXIiNgoURGVsZXRlQ2x1c3RlclJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRINCgVmb3JjZRgCIAEoCCIoChVEZWxldGVDbHVzdGVyUmVzcG9uc2USDwoHY2hhbmdlZBgBIAEoCCI8ChNMaXN0Q2x1c3RlcnNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoBRISCgpwYWdlX3Rva2VuGAIgASgJIiwKDENsdXN0ZXJFbnRyeRIMCgRuYW1lGAEgASgJEg4KBmxlYWRlchgCIAEoCSJZChRMaXN0Q2x1c3RlcnNSZXNwb25zZRIoCghjbHVzdGVycxgBIAMoCzIWLmJlcnRoLnYxLkNsdXN0ZXJFbnRyeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiJwoUQmFja3VwQ2x1c3RlclJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCSI3ChVCYWNrdXBDbHVzdGVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSDAoEZGF0YRgCIAEoDCJFChVSZXN0b3JlQ2x1c3RlclJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRINCgVmb3JjZRgCIAEoCBIMCgRkYXRhGAMgASgMIk4KFlJlc3RvcmVDbHVzdGVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSIgoHY2x1c3RlchgCIAEoCzIRLmJlcnRoLnYxLkNsdXN0ZXIiJAoRR2V0Q2x1c3RlclJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCSJKChJHZXRDbHVzdGVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSIgoHY2x1c3RlchgCIAEoCzIRLmJlcnRoLnYxLkNsdXN0ZXIibgoUVXBkYXRlQ2x1c3RlclJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIrCghzZXR0aW5ncxgCIAEoCzIZLmJlcnRoLnYxLkNsdXN0ZXJTZXR0aW5ncxIYChBleHBlY3RlZF92ZXJzaW9uGAMgASgDIk0KFVVwZGF0ZUNsdXN0ZXJSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIiCgdjbHVzdGVyGAIgASgLMhEuYmVydGgudjEuQ2x1c3RlciKwAgoJTmFtZXNwYWNlEgwKBG5hbWUYASABKAkSLwoGbGFiZWxzGAIgAygLMh8uYmVydGgudjEuTmFtZXNwYWNlLkxhYmVsc0VudHJ5Ei0KBXF1b3RhGAMgAygLMh4uYmVydGgudjEuTmFtZXNwYWNlLlF1b3RhRW50cnkSKwoEdXNlZBgEIAMoCzIdLmJlcnRoLnYxLk5hbWVzcGFjZS5Vc2VkRW50cnkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARosCgpRdW90YUVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaKwoJVXNlZEVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiRgoPTmFtZXNwYWNlUmVzdWx0EiIKBWVycm9yGAEgASgLMhMuYmVydGgudjEuSXRlbUVycm9yEg8KB2NoYW5nZWQYAiABKAgiUAoUU2V0TmFtZXNwYWNlc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRInCgpuYW1lc3BhY2VzGAIgAygLMhMuYmVydGgudjEuTmFtZXNwYWNlIlUKFVNldE5hbWVzcGFjZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIqCgdyZXN1bHRzGAIgAygLMhkuYmVydGgudjEuTmFtZXNwYWNlUmVzdWx0IjkKF1JlbW92ZU5hbWVzcGFjZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSDQoFbmFtZXMYAiADKAkiWAoYUmVtb3ZlTmFtZXNwYWNlc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEioKB3Jlc3VsdHMYAiADKAsyGS5iZXJ0aC52MS5OYW1lc3BhY2VSZXN1bHQiTwoVTGlzdE5hbWVzcGFjZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkibAoWTGlzdE5hbWVzcGFjZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxInCgpuYW1lc3BhY2VzGAIgAygLMhMuYmVydGgudjEuTmFtZXNwYWNlEhcKD25leHRfcGFnZV90b2tlbhgDIAEoCSJDCgxCdWRnZXRSZXN1bHQSIgoFZXJyb3IYASABKAsyEy5iZXJ0aC52MS5JdGVtRXJyb3ISDwoHY2hhbmdlZBgCIAEoCCJLChFTZXRCdWRnZXRzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEiUKB2J1ZGdldHMYAiADKAsyFC5iZXJ0aC52MS5CdWRnZXRTcGVjIk8KElNldEJ1ZGdldHNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxInCgdyZXN1bHRzGAIgAygLMhYuYmVydGgudjEuQnVkZ2V0UmVzdWx0Ik0KFFJlbW92ZUJ1ZGdldHNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSJAoHYnVkZ2V0cxgCIAMoCzITLmJlcnRoLnYxLkJ1ZGdldFJlZiJSChVSZW1vdmVCdWRnZXRzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSJwoHcmVzdWx0cxgCIAMoCzIWLmJlcnRoLnYxLkJ1ZGdldFJlc3VsdCJfChJMaXN0QnVkZ2V0c1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSEQoJcGFnZV9zaXplGAMgASgFEhIKCnBhZ2VfdG9rZW4YBCABKAkiYwoTTGlzdEJ1ZGdldHNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIhCgdidWRnZXRzGAIgAygLMhAuYmVydGgudjEuQnVkZ2V0EhcKD25leHRfcGFnZV90b2tlbhgDIAEoCSJECg1Qcm9maWxlUmVzdWx0EiIKBWVycm9yGAEgASgLMhMuYmVydGgudjEuSXRlbUVycm9yEg8KB2NoYW5nZWQYAiABKAgiSgoSU2V0UHJvZmlsZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSIwoIcHJvZmlsZXMYAiADKAsyES5iZXJ0aC52MS5Qcm9maWxlIlEKE1NldFByb2ZpbGVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSKAoHcmVzdWx0cxgCIAMoCzIXLmJlcnRoLnYxLlByb2ZpbGVSZXN1bHQiNwoVUmVtb3ZlUHJvZmlsZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSDQoFbmFtZXMYAiADKAkiVAoWUmVtb3ZlUHJvZmlsZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIoCgdyZXN1bHRzGAIgAygLMhcuYmVydGgudjEuUHJvZmlsZVJlc3VsdCImChNMaXN0UHJvZmlsZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkiTQoUTGlzdFByb2ZpbGVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSIwoIcHJvZmlsZXMYAiADKAsyES5iZXJ0aC52MS5Qcm9maWxlIkgKEFNldFF1ZXVlc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIjCgZxdWV1ZXMYAiADKAsyEy5iZXJ0aC52MS5RdWV1ZVNwZWMiNgoRU2V0UXVldWVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSDwoHY2hhbmdlZBgCIAMoCSI1ChNSZW1vdmVRdWV1ZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSDQoFbmFtZXMYAiADKAkiOQoUUmVtb3ZlUXVldWVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSDwoHY2hhbmdlZBgCIAMoCSJLChFMaXN0UXVldWVzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJImAKEkxpc3RRdWV1ZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIfCgZxdWV1ZXMYAiADKAsyDy5iZXJ0aC52MS5RdWV1ZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAyABKAky9AwKDkNsdXN0ZXJTZXJ2aWNlElAKDUNyZWF0ZUNsdXN0ZXISHi5iZXJ0aC52MS5DcmVhdGVDbHVzdGVyUmVxdWVzdBofLmJlcnRoLnYxLkNyZWF0ZUNsdXN0ZXJSZXNwb25zZRJQCg1EZWxldGVDbHVzdGVyEh4uYmVydGgudjEuRGVsZXRlQ2x1c3RlclJlcXVlc3QaHy5iZXJ0aC52MS5EZWxldGVDbHVzdGVyUmVzcG9uc2USUgoMTGlzdENsdXN0ZXJzEh0uYmVydGgudjEuTGlzdENsdXN0ZXJzUmVxdWVzdBoeLmJlcnRoLnYxLkxpc3RDbHVzdGVyc1Jlc3BvbnNlIgOQAgESVwoNQmFja3VwQ2x1c3RlchIeLmJlcnRoLnYxLkJhY2t1cENsdXN0ZXJSZXF1ZXN0Gh8uYmVydGgudjEuQmFja3VwQ2x1c3RlclJlc3BvbnNlIgOQAgEwARJVCg5SZXN0b3JlQ2x1c3RlchIfLmJlcnRoLnYxLlJlc3RvcmVDbHVzdGVyUmVxdWVzdBogLmJlcnRoLnYxLlJlc3RvcmVDbHVzdGVyUmVzcG9uc2UoARJMCgpHZXRDbHVzdGVyEhsuYmVydGgudjEuR2V0Q2x1c3RlclJlcXVlc3QaHC5iZXJ0aC52MS5HZXRDbHVzdGVyUmVzcG9uc2UiA5ACARJPCgtHZXRPdmVydmlldxIcLmJlcnRoLnYxLkdldE92ZXJ2aWV3UmVxdWVzdBodLmJlcnRoLnYxLkdldE92ZXJ2aWV3UmVzcG9uc2UiA5ACARJQCg1VcGRhdGVDbHVzdGVyEh4uYmVydGgudjEuVXBkYXRlQ2x1c3RlclJlcXVlc3QaHy5iZXJ0aC52MS5VcGRhdGVDbHVzdGVyUmVzcG9uc2USUAoNU2V0TmFtZXNwYWNlcxIeLmJlcnRoLnYxLlNldE5hbWVzcGFjZXNSZXF1ZXN0Gh8uYmVydGgudjEuU2V0TmFtZXNwYWNlc1Jlc3BvbnNlElkKEFJlbW92ZU5hbWVzcGFjZXMSIS5iZXJ0aC52MS5SZW1vdmVOYW1lc3BhY2VzUmVxdWVzdBoiLmJlcnRoLnYxLlJlbW92ZU5hbWVzcGFjZXNSZXNwb25zZRJYCg5MaXN0TmFtZXNwYWNlcxIfLmJlcnRoLnYxLkxpc3ROYW1lc3BhY2VzUmVxdWVzdBogLmJlcnRoLnYxLkxpc3ROYW1lc3BhY2VzUmVzcG9uc2UiA5ACARJHCgpTZXRCdWRnZXRzEhsuYmVydGgudjEuU2V0QnVkZ2V0c1JlcXVlc3QaHC5iZXJ0aC52MS5TZXRCdWRnZXRzUmVzcG9uc2USUAoNUmVtb3ZlQnVkZ2V0cxIeLmJlcnRoLnYxLlJlbW92ZUJ1ZGdldHNSZXF1ZXN0Gh8uYmVydGgudjEuUmVtb3ZlQnVkZ2V0c1Jlc3BvbnNlEk8KC0xpc3RCdWRnZXRzEhwuYmVydGgudjEuTGlzdEJ1ZGdldHNSZXF1ZXN0Gh0uYmVydGgudjEuTGlzdEJ1ZGdldHNSZXNwb25zZSIDkAIBEkoKC1NldFByb2ZpbGVzEhwuYmVydGgudjEuU2V0UHJvZmlsZXNSZXF1ZXN0Gh0uYmVydGgudjEuU2V0UHJvZmlsZXNSZXNwb25zZRJTCg5SZW1vdmVQcm9maWxlcxIfLmJlcnRoLnYxLlJlbW92ZVByb2ZpbGVzUmVxdWVzdBogLmJlcnRoLnYxLlJlbW92ZVByb2ZpbGVzUmVzcG9uc2USUgoMTGlzdFByb2ZpbGVzEh0uYmVydGgudjEuTGlzdFByb2ZpbGVzUmVxdWVzdBoeLmJlcnRoLnYxLkxpc3RQcm9maWxlc1Jlc3BvbnNlIgOQAgESRAoJU2V0UXVldWVzEhouYmVydGgudjEuU2V0UXVldWVzUmVxdWVzdBobLmJlcnRoLnYxLlNldFF1ZXVlc1Jlc3BvbnNlEk0KDFJlbW92ZVF1ZXVlcxIdLmJlcnRoLnYxLlJlbW92ZVF1ZXVlc1JlcXVlc3QaHi5iZXJ0aC52MS5SZW1vdmVRdWV1ZXNSZXNwb25zZRJMCgpMaXN0UXVldWVzEhsuYmVydGgudjEuTGlzdFF1ZXVlc1JlcXVlc3QaHC5iZXJ0aC52MS5MaXN0UXVldWVzUmVzcG9uc2UiA5ACAUI3WjVnaXRodWIuY29tL2JlcnRoLXNjaGVkdWxlci9iZXJ0aC9nZW4vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_budget, file_berth_v1_error, file_berth_v1_overview, file_berth_v1_profile, file_berth_v1_queue, file_google_protobuf_duration]);
-
-/**
- * ClusterSettings is how a cluster behaves. Replies have every field set.
- *
- * @generated from message berth.v1.ClusterSettings
- */
-export type ClusterSettings = Message<"berth.v1.ClusterSettings"> & {
-  /**
-   * The profile of pods that name none: `spread` (the default), `pack`, `pack-gpu` or one of its own.
-   *
-   * @generated from field: optional string profile = 1;
-   */
-  profile?: string | undefined;
-
-  /**
-   * New assignments are RUNNING at once, for an orchestrator that never reports.
-   *
-   * @generated from field: optional bool auto_confirm = 2;
-   */
-  autoConfirm?: boolean | undefined;
-
-  /**
-   * How long an assignment may go unconfirmed before it is flagged overdue. The default is 5 minutes.
-   *
-   * @generated from field: google.protobuf.Duration confirm_timeout = 3;
-   */
-  confirmTimeout?: Duration | undefined;
-
-  /**
-   * How many rejected assignments in a row end a pod. The default is 5.
-   *
-   * @generated from field: optional int32 max_attempts = 4;
-   */
-  maxAttempts?: number | undefined;
-
-  /**
-   * No pod is placed, and none preempts.
-   *
-   * @generated from field: optional bool pause_placements = 5;
-   */
-  pausePlacements?: boolean | undefined;
-
-  /**
-   * No pod is asked to stop, for any reason.
-   *
-   * @generated from field: optional bool pause_evictions = 6;
-   */
-  pauseEvictions?: boolean | undefined;
-
-  /**
-   * A node with this many ASSIGNED pods gets no more until one is reported. Zero means no limit.
-   *
-   * @generated from field: optional int32 max_unconfirmed = 7;
-   */
-  maxUnconfirmed?: number | undefined;
-
-  /**
-   * How long after its last heartbeat a node is silent. The default is 50 seconds.
-   *
-   * @generated from field: google.protobuf.Duration heartbeat_timeout = 8;
-   */
-  heartbeatTimeout?: Duration | undefined;
-
-  /**
-   * How long pods stay on an unreachable node, unless they have a toleration of their own for
-   * `node.kubernetes.io/unreachable`. The default is 300 seconds.
-   *
-   * @generated from field: google.protobuf.Duration silence_toleration = 9;
-   */
-  silenceToleration?: Duration | undefined;
-
-  /**
-   * Nothing is placed until each of these sources has resynced.
-   *
-   * @generated from field: berth.v1.SourceList require_sync = 10;
-   */
-  requireSync?: SourceList | undefined;
-
-  /**
-   * The share of the nodes or pods that it covers which a resync may remove unforced. The default is 25.
-   *
-   * @generated from field: optional int32 max_removal_percent = 11;
-   */
-  maxRemovalPercent?: number | undefined;
-
-  /**
-   * How far resources may be overcommitted.
-   *
-   * @generated from field: berth.v1.Overcommit overcommit = 12;
-   */
-  overcommit?: Overcommit | undefined;
-
-  /**
-   * The addresses from which each node gets its pod CIDRs.
-   *
-   * @generated from field: berth.v1.PodRanges pod_ranges = 13;
-   */
-  podRanges?: PodRanges | undefined;
-
-  /**
-   * The most nodes that it may hold. Zero means berth's own limit. Lowering it removes none.
-   *
-   * @generated from field: optional int32 max_nodes = 14;
-   */
-  maxNodes?: number | undefined;
-
-  /**
-   * The most pods that it may hold. Zero means berth's own limit. Lowering it removes none.
-   *
-   * @generated from field: optional int32 max_pods = 15;
-   */
-  maxPods?: number | undefined;
-
-  /**
-   * How many items its callers may send in a second, all together. A call without items counts as
-   * one. Zero means no limit.
-   *
-   * @generated from field: optional int32 max_items_per_second = 16;
-   */
-  maxItemsPerSecond?: number | undefined;
-
-  /**
-   * How many watches and state streams it may have open. Zero means 20,000.
-   *
-   * @generated from field: optional int32 max_streams = 17;
-   */
-  maxStreams?: number | undefined;
-
-  /**
-   * How long a large pod or a group waits before room is set aside for it. The default is 5 minutes,
-   * and zero means never.
-   *
-   * @generated from field: google.protobuf.Duration starvation_timeout = 18;
-   */
-  starvationTimeout?: Duration | undefined;
-
-  /**
-   * What the cluster has that is on no node, such as licences.
-   *
-   * @generated from field: berth.v1.ClusterResources resources = 19;
-   */
-  resources?: ClusterResources | undefined;
-};
-
-/**
- * Describes the message berth.v1.ClusterSettings.
- * Use `create(ClusterSettingsSchema)` to create a new message.
- */
-export const ClusterSettingsSchema: GenMessage<ClusterSettings> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 0);
-
-/**
- * SourceList is some sources. In an update it replaces the whole list.
- *
- * @generated from message berth.v1.SourceList
- */
-export type SourceList = Message<"berth.v1.SourceList"> & {
-  /**
-   * Their names.
-   *
-   * @generated from field: repeated string sources = 1;
-   */
-  sources: string[];
-};
-
-/**
- * Describes the message berth.v1.SourceList.
- * Use `create(SourceListSchema)` to create a new message.
- */
-export const SourceListSchema: GenMessage<SourceList> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 1);
-
-/**
- * Overcommit scales what nodes have. In an update it replaces all the ratios.
- *
- * @generated from message berth.v1.Overcommit
- */
-export type Overcommit = Message<"berth.v1.Overcommit"> & {
-  /**
-   * By resource: what each node's allocatable is multiplied by, from 0.001 to 1000, to three places.
-   *
-   * @generated from field: map<string, double> ratios = 1;
-   */
-  ratios: { [key: string]: number };
-};
-
-/**
- * Describes the message berth.v1.Overcommit.
- * Use `create(OvercommitSchema)` to create a new message.
- */
-export const OvercommitSchema: GenMessage<Overcommit> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 2);
-
-/**
- * ClusterResources is what pods' `cluster_requests` draw on. In an update it replaces all the amounts.
- *
- * @generated from message berth.v1.ClusterResources
- */
-export type ClusterResources = Message<"berth.v1.ClusterResources"> & {
-  /**
-   * By name. One that is not listed is zero.
-   *
-   * @generated from field: map<string, string> amounts = 1;
-   */
-  amounts: { [key: string]: string };
-};
-
-/**
- * Describes the message berth.v1.ClusterResources.
- * Use `create(ClusterResourcesSchema)` to create a new message.
- */
-export const ClusterResourcesSchema: GenMessage<ClusterResources> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 3);
-
-/**
- * PodRanges is the addresses for pods. In an update it replaces both ranges. One that is in use can
- * be widened or removed, but not otherwise changed.
- *
- * @generated from message berth.v1.PodRanges
- */
-export type PodRanges = Message<"berth.v1.PodRanges"> & {
-  /**
-   * At most one of IPv4 and one of IPv6.
-   *
-   * @generated from field: repeated berth.v1.PodRange ranges = 1;
-   */
-  ranges: PodRange[];
-};
-
-/**
- * Describes the message berth.v1.PodRanges.
- * Use `create(PodRangesSchema)` to create a new message.
- */
-export const PodRangesSchema: GenMessage<PodRanges> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 4);
-
-/**
- * PodRange is a block of addresses that is cut into one part for each node.
- *
- * @generated from message berth.v1.PodRange
- */
-export type PodRange = Message<"berth.v1.PodRange"> & {
-  /**
-   * Such as `10.244.0.0/16`. Required.
-   *
-   * @generated from field: string cidr = 1;
-   */
-  cidr: string;
-
-  /**
-   * The prefix length of a node's part. Zero means 24 for IPv4 and 64 for IPv6.
-   *
-   * @generated from field: int32 node_prefix_length = 2;
-   */
-  nodePrefixLength: number;
-};
-
-/**
- * Describes the message berth.v1.PodRange.
- * Use `create(PodRangeSchema)` to create a new message.
- */
-export const PodRangeSchema: GenMessage<PodRange> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 5);
-
-/**
- * Cluster is an isolated set of nodes and pods.
- *
- * @generated from message berth.v1.Cluster
- */
-export type Cluster = Message<"berth.v1.Cluster"> & {
-  /**
-   * Its name.
-   *
-   * @generated from field: string name = 1;
-   */
-  name: string;
-
-  /**
-   * How it behaves.
-   *
-   * @generated from field: berth.v1.ClusterSettings settings = 2;
-   */
-  settings?: ClusterSettings | undefined;
-
-  /**
-   * The revision at which the settings last changed.
-   *
-   * @generated from field: int64 version = 3;
-   */
-  version: bigint;
-
-  /**
-   * What it holds.
-   *
-   * @generated from field: berth.v1.ClusterCounts counts = 4;
-   */
-  counts?: ClusterCounts | undefined;
-
-  /**
-   * How long a released uid is remembered, and so how late a retry may safely come.
-   *
-   * @generated from field: google.protobuf.Duration release_memory_age = 5;
-   */
-  releaseMemoryAge?: Duration | undefined;
-
-  /**
-   * How many released uids are remembered at most.
-   *
-   * @generated from field: int32 release_memory_count = 6;
-   */
-  releaseMemoryCount: number;
-
-  /**
-   * The sources of `require_sync` that have yet to resync.
-   *
-   * @generated from field: repeated string awaited_sources = 7;
-   */
-  awaitedSources: string[];
-
-  /**
-   * How much pods hold of its `resources`.
-   *
-   * @generated from field: map<string, string> used_resources = 8;
-   */
-  usedResources: { [key: string]: string };
-};
-
-/**
- * Describes the message berth.v1.Cluster.
- * Use `create(ClusterSchema)` to create a new message.
- */
-export const ClusterSchema: GenMessage<Cluster> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 6);
-
-/**
- * ClusterCounts is how much a cluster holds.
- *
- * @generated from message berth.v1.ClusterCounts
- */
-export type ClusterCounts = Message<"berth.v1.ClusterCounts"> & {
-  /**
-   * Registered nodes.
-   *
-   * @generated from field: int32 nodes = 1;
-   */
-  nodes: number;
-
-  /**
-   * PENDING pods.
-   *
-   * @generated from field: int32 pending_pods = 2;
-   */
-  pendingPods: number;
-
-  /**
-   * ASSIGNED pods.
-   *
-   * @generated from field: int32 assigned_pods = 3;
-   */
-  assignedPods: number;
-
-  /**
-   * RUNNING pods.
-   *
-   * @generated from field: int32 running_pods = 4;
-   */
-  runningPods: number;
-
-  /**
-   * LOST pods.
-   *
-   * @generated from field: int32 lost_pods = 5;
-   */
-  lostPods: number;
-
-  /**
-   * EVICTING pods.
-   *
-   * @generated from field: int32 evicting_pods = 6;
-   */
-  evictingPods: number;
-
-  /**
-   * Nodes whose heartbeats are missing.
-   *
-   * @generated from field: int32 silent_nodes = 7;
-   */
-  silentNodes: number;
-};
-
-/**
- * Describes the message berth.v1.ClusterCounts.
- * Use `create(ClusterCountsSchema)` to create a new message.
- */
-export const ClusterCountsSchema: GenMessage<ClusterCounts> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 7);
+  fileDesc("Ch5iZXJ0aC92MS9jbHVzdGVyX3NlcnZpY2UucHJvdG8SCGJlcnRoLnYxIlQKFENyZWF0ZUNsdXN0ZXJSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSKwoIc2V0dGluZ3MYAiABKAsyGS5iZXJ0aC52MS5DbHVzdGVyU2V0dGluZ3MiTQoVQ3JlYXRlQ2x1c3RlclJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiIKB2NsdXN0ZXIYAiABKAsyES5iZXJ0aC52MS5DbHVzdGVyIjYKFERlbGV0ZUNsdXN0ZXJSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSDQoFZm9yY2UYAiABKAgiKAoVRGVsZXRlQ2x1c3RlclJlc3BvbnNlEg8KB2NoYW5nZWQYASABKAgiPAoTTGlzdENsdXN0ZXJzUmVxdWVzdBIRCglwYWdlX3NpemUYASABKAUSEgoKcGFnZV90b2tlbhgCIAEoCSIsCgxDbHVzdGVyRW50cnkSDAoEbmFtZRgBIAEoCRIOCgZsZWFkZXIYAiABKAkiWQoUTGlzdENsdXN0ZXJzUmVzcG9uc2USKAoIY2x1c3RlcnMYASADKAsyFi5iZXJ0aC52MS5DbHVzdGVyRW50cnkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIicKFEJhY2t1cENsdXN0ZXJSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkiNwoVQmFja3VwQ2x1c3RlclJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEgwKBGRhdGEYAiABKAwiRQoVUmVzdG9yZUNsdXN0ZXJSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSDQoFZm9yY2UYAiABKAgSDAoEZGF0YRgDIAEoDCJOChZSZXN0b3JlQ2x1c3RlclJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiIKB2NsdXN0ZXIYAiABKAsyES5iZXJ0aC52MS5DbHVzdGVyIiQKEUdldENsdXN0ZXJSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkiSgoSR2V0Q2x1c3RlclJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiIKB2NsdXN0ZXIYAiABKAsyES5iZXJ0aC52MS5DbHVzdGVyIm4KFFVwZGF0ZUNsdXN0ZXJSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSKwoIc2V0dGluZ3MYAiABKAsyGS5iZXJ0aC52MS5DbHVzdGVyU2V0dGluZ3MSGAoQZXhwZWN0ZWRfdmVyc2lvbhgDIAEoAyJNChVVcGRhdGVDbHVzdGVyUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSIgoHY2x1c3RlchgCIAEoCzIRLmJlcnRoLnYxLkNsdXN0ZXIy9AwKDkNsdXN0ZXJTZXJ2aWNlElAKDUNyZWF0ZUNsdXN0ZXISHi5iZXJ0aC52MS5DcmVhdGVDbHVzdGVyUmVxdWVzdBofLmJlcnRoLnYxLkNyZWF0ZUNsdXN0ZXJSZXNwb25zZRJQCg1EZWxldGVDbHVzdGVyEh4uYmVydGgudjEuRGVsZXRlQ2x1c3RlclJlcXVlc3QaHy5iZXJ0aC52MS5EZWxldGVDbHVzdGVyUmVzcG9uc2USUgoMTGlzdENsdXN0ZXJzEh0uYmVydGgudjEuTGlzdENsdXN0ZXJzUmVxdWVzdBoeLmJlcnRoLnYxLkxpc3RDbHVzdGVyc1Jlc3BvbnNlIgOQAgESVwoNQmFja3VwQ2x1c3RlchIeLmJlcnRoLnYxLkJhY2t1cENsdXN0ZXJSZXF1ZXN0Gh8uYmVydGgudjEuQmFja3VwQ2x1c3RlclJlc3BvbnNlIgOQAgEwARJVCg5SZXN0b3JlQ2x1c3RlchIfLmJlcnRoLnYxLlJlc3RvcmVDbHVzdGVyUmVxdWVzdBogLmJlcnRoLnYxLlJlc3RvcmVDbHVzdGVyUmVzcG9uc2UoARJMCgpHZXRDbHVzdGVyEhsuYmVydGgudjEuR2V0Q2x1c3RlclJlcXVlc3QaHC5iZXJ0aC52MS5HZXRDbHVzdGVyUmVzcG9uc2UiA5ACARJPCgtHZXRPdmVydmlldxIcLmJlcnRoLnYxLkdldE92ZXJ2aWV3UmVxdWVzdBodLmJlcnRoLnYxLkdldE92ZXJ2aWV3UmVzcG9uc2UiA5ACARJQCg1VcGRhdGVDbHVzdGVyEh4uYmVydGgudjEuVXBkYXRlQ2x1c3RlclJlcXVlc3QaHy5iZXJ0aC52MS5VcGRhdGVDbHVzdGVyUmVzcG9uc2USUAoNU2V0TmFtZXNwYWNlcxIeLmJlcnRoLnYxLlNldE5hbWVzcGFjZXNSZXF1ZXN0Gh8uYmVydGgudjEuU2V0TmFtZXNwYWNlc1Jlc3BvbnNlElkKEFJlbW92ZU5hbWVzcGFjZXMSIS5iZXJ0aC52MS5SZW1vdmVOYW1lc3BhY2VzUmVxdWVzdBoiLmJlcnRoLnYxLlJlbW92ZU5hbWVzcGFjZXNSZXNwb25zZRJYCg5MaXN0TmFtZXNwYWNlcxIfLmJlcnRoLnYxLkxpc3ROYW1lc3BhY2VzUmVxdWVzdBogLmJlcnRoLnYxLkxpc3ROYW1lc3BhY2VzUmVzcG9uc2UiA5ACARJHCgpTZXRCdWRnZXRzEhsuYmVydGgudjEuU2V0QnVkZ2V0c1JlcXVlc3QaHC5iZXJ0aC52MS5TZXRCdWRnZXRzUmVzcG9uc2USUAoNUmVtb3ZlQnVkZ2V0cxIeLmJlcnRoLnYxLlJlbW92ZUJ1ZGdldHNSZXF1ZXN0Gh8uYmVydGgudjEuUmVtb3ZlQnVkZ2V0c1Jlc3BvbnNlEk8KC0xpc3RCdWRnZXRzEhwuYmVydGgudjEuTGlzdEJ1ZGdldHNSZXF1ZXN0Gh0uYmVydGgudjEuTGlzdEJ1ZGdldHNSZXNwb25zZSIDkAIBEkoKC1NldFByb2ZpbGVzEhwuYmVydGgudjEuU2V0UHJvZmlsZXNSZXF1ZXN0Gh0uYmVydGgudjEuU2V0UHJvZmlsZXNSZXNwb25zZRJTCg5SZW1vdmVQcm9maWxlcxIfLmJlcnRoLnYxLlJlbW92ZVByb2ZpbGVzUmVxdWVzdBogLmJlcnRoLnYxLlJlbW92ZVByb2ZpbGVzUmVzcG9uc2USUgoMTGlzdFByb2ZpbGVzEh0uYmVydGgudjEuTGlzdFByb2ZpbGVzUmVxdWVzdBoeLmJlcnRoLnYxLkxpc3RQcm9maWxlc1Jlc3BvbnNlIgOQAgESRAoJU2V0UXVldWVzEhouYmVydGgudjEuU2V0UXVldWVzUmVxdWVzdBobLmJlcnRoLnYxLlNldFF1ZXVlc1Jlc3BvbnNlEk0KDFJlbW92ZVF1ZXVlcxIdLmJlcnRoLnYxLlJlbW92ZVF1ZXVlc1JlcXVlc3QaHi5iZXJ0aC52MS5SZW1vdmVRdWV1ZXNSZXNwb25zZRJMCgpMaXN0UXVldWVzEhsuYmVydGgudjEuTGlzdFF1ZXVlc1JlcXVlc3QaHC5iZXJ0aC52MS5MaXN0UXVldWVzUmVzcG9uc2UiA5ACAUI3WjVnaXRodWIuY29tL2JlcnRoLXNjaGVkdWxlci9iZXJ0aC9nZW4vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_budget, file_berth_v1_cluster, file_berth_v1_namespace, file_berth_v1_overview, file_berth_v1_profile, file_berth_v1_queue]);
 
 /**
  * The request of CreateCluster.
@@ -446,7 +50,7 @@ export type CreateClusterRequest = Message<"berth.v1.CreateClusterRequest"> & {
  * Use `create(CreateClusterRequestSchema)` to create a new message.
  */
 export const CreateClusterRequestSchema: GenMessage<CreateClusterRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 8);
+  messageDesc(file_berth_v1_cluster_service, 0);
 
 /**
  * The response of CreateCluster.
@@ -474,7 +78,7 @@ export type CreateClusterResponse = Message<"berth.v1.CreateClusterResponse"> & 
  * Use `create(CreateClusterResponseSchema)` to create a new message.
  */
 export const CreateClusterResponseSchema: GenMessage<CreateClusterResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 9);
+  messageDesc(file_berth_v1_cluster_service, 1);
 
 /**
  * The request of DeleteCluster.
@@ -502,7 +106,7 @@ export type DeleteClusterRequest = Message<"berth.v1.DeleteClusterRequest"> & {
  * Use `create(DeleteClusterRequestSchema)` to create a new message.
  */
 export const DeleteClusterRequestSchema: GenMessage<DeleteClusterRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 10);
+  messageDesc(file_berth_v1_cluster_service, 2);
 
 /**
  * The response of DeleteCluster.
@@ -523,7 +127,7 @@ export type DeleteClusterResponse = Message<"berth.v1.DeleteClusterResponse"> & 
  * Use `create(DeleteClusterResponseSchema)` to create a new message.
  */
 export const DeleteClusterResponseSchema: GenMessage<DeleteClusterResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 11);
+  messageDesc(file_berth_v1_cluster_service, 3);
 
 /**
  * The request of ListClusters.
@@ -551,7 +155,7 @@ export type ListClustersRequest = Message<"berth.v1.ListClustersRequest"> & {
  * Use `create(ListClustersRequestSchema)` to create a new message.
  */
 export const ListClustersRequestSchema: GenMessage<ListClustersRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 12);
+  messageDesc(file_berth_v1_cluster_service, 4);
 
 /**
  * ClusterEntry is a cluster in a list. GetCluster has the rest.
@@ -579,7 +183,7 @@ export type ClusterEntry = Message<"berth.v1.ClusterEntry"> & {
  * Use `create(ClusterEntrySchema)` to create a new message.
  */
 export const ClusterEntrySchema: GenMessage<ClusterEntry> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 13);
+  messageDesc(file_berth_v1_cluster_service, 5);
 
 /**
  * The response of ListClusters.
@@ -607,7 +211,7 @@ export type ListClustersResponse = Message<"berth.v1.ListClustersResponse"> & {
  * Use `create(ListClustersResponseSchema)` to create a new message.
  */
 export const ListClustersResponseSchema: GenMessage<ListClustersResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 14);
+  messageDesc(file_berth_v1_cluster_service, 6);
 
 /**
  * The request of BackupCluster.
@@ -628,7 +232,7 @@ export type BackupClusterRequest = Message<"berth.v1.BackupClusterRequest"> & {
  * Use `create(BackupClusterRequestSchema)` to create a new message.
  */
 export const BackupClusterRequestSchema: GenMessage<BackupClusterRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 15);
+  messageDesc(file_berth_v1_cluster_service, 7);
 
 /**
  * One message of a backup.
@@ -656,7 +260,7 @@ export type BackupClusterResponse = Message<"berth.v1.BackupClusterResponse"> & 
  * Use `create(BackupClusterResponseSchema)` to create a new message.
  */
 export const BackupClusterResponseSchema: GenMessage<BackupClusterResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 16);
+  messageDesc(file_berth_v1_cluster_service, 8);
 
 /**
  * One message of a restore. Only the first needs more than `data`.
@@ -691,7 +295,7 @@ export type RestoreClusterRequest = Message<"berth.v1.RestoreClusterRequest"> & 
  * Use `create(RestoreClusterRequestSchema)` to create a new message.
  */
 export const RestoreClusterRequestSchema: GenMessage<RestoreClusterRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 17);
+  messageDesc(file_berth_v1_cluster_service, 9);
 
 /**
  * The response of RestoreCluster.
@@ -719,7 +323,7 @@ export type RestoreClusterResponse = Message<"berth.v1.RestoreClusterResponse"> 
  * Use `create(RestoreClusterResponseSchema)` to create a new message.
  */
 export const RestoreClusterResponseSchema: GenMessage<RestoreClusterResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 18);
+  messageDesc(file_berth_v1_cluster_service, 10);
 
 /**
  * The request of GetCluster.
@@ -740,7 +344,7 @@ export type GetClusterRequest = Message<"berth.v1.GetClusterRequest"> & {
  * Use `create(GetClusterRequestSchema)` to create a new message.
  */
 export const GetClusterRequestSchema: GenMessage<GetClusterRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 19);
+  messageDesc(file_berth_v1_cluster_service, 11);
 
 /**
  * The response of GetCluster.
@@ -768,7 +372,7 @@ export type GetClusterResponse = Message<"berth.v1.GetClusterResponse"> & {
  * Use `create(GetClusterResponseSchema)` to create a new message.
  */
 export const GetClusterResponseSchema: GenMessage<GetClusterResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 20);
+  messageDesc(file_berth_v1_cluster_service, 12);
 
 /**
  * The request of UpdateCluster.
@@ -803,7 +407,7 @@ export type UpdateClusterRequest = Message<"berth.v1.UpdateClusterRequest"> & {
  * Use `create(UpdateClusterRequestSchema)` to create a new message.
  */
 export const UpdateClusterRequestSchema: GenMessage<UpdateClusterRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 21);
+  messageDesc(file_berth_v1_cluster_service, 13);
 
 /**
  * The response of UpdateCluster.
@@ -831,848 +435,7 @@ export type UpdateClusterResponse = Message<"berth.v1.UpdateClusterResponse"> & 
  * Use `create(UpdateClusterResponseSchema)` to create a new message.
  */
 export const UpdateClusterResponseSchema: GenMessage<UpdateClusterResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 22);
-
-/**
- * Namespace is a group of pod names, with labels for affinity terms to select it by. Every
- * namespace also has the label `kubernetes.io/metadata.name`, with its name.
- *
- * @generated from message berth.v1.Namespace
- */
-export type Namespace = Message<"berth.v1.Namespace"> & {
-  /**
-   * Required.
-   *
-   * @generated from field: string name = 1;
-   */
-  name: string;
-
-  /**
-   * Its labels.
-   *
-   * @generated from field: map<string, string> labels = 2;
-   */
-  labels: { [key: string]: string };
-
-  /**
-   * The most that its placed pods may hold, named as in a queue's `limit`. Others wait.
-   *
-   * @generated from field: map<string, string> quota = 3;
-   */
-  quota: { [key: string]: string };
-
-  /**
-   * In replies: what its placed pods hold.
-   *
-   * @generated from field: map<string, string> used = 4;
-   */
-  used: { [key: string]: string };
-};
-
-/**
- * Describes the message berth.v1.Namespace.
- * Use `create(NamespaceSchema)` to create a new message.
- */
-export const NamespaceSchema: GenMessage<Namespace> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 23);
-
-/**
- * NamespaceResult is the outcome of one item of a write to namespaces.
- *
- * @generated from message berth.v1.NamespaceResult
- */
-export type NamespaceResult = Message<"berth.v1.NamespaceResult"> & {
-  /**
-   * Set if the item failed, and so changed nothing.
-   *
-   * @generated from field: berth.v1.ItemError error = 1;
-   */
-  error?: ItemError | undefined;
-
-  /**
-   * The item changed something. A repeat does not.
-   *
-   * @generated from field: bool changed = 2;
-   */
-  changed: boolean;
-};
-
-/**
- * Describes the message berth.v1.NamespaceResult.
- * Use `create(NamespaceResultSchema)` to create a new message.
- */
-export const NamespaceResultSchema: GenMessage<NamespaceResult> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 24);
-
-/**
- * The request of SetNamespaces.
- *
- * @generated from message berth.v1.SetNamespacesRequest
- */
-export type SetNamespacesRequest = Message<"berth.v1.SetNamespacesRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-
-  /**
-   * The namespaces, whole.
-   *
-   * @generated from field: repeated berth.v1.Namespace namespaces = 2;
-   */
-  namespaces: Namespace[];
-};
-
-/**
- * Describes the message berth.v1.SetNamespacesRequest.
- * Use `create(SetNamespacesRequestSchema)` to create a new message.
- */
-export const SetNamespacesRequestSchema: GenMessage<SetNamespacesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 25);
-
-/**
- * The response of SetNamespaces.
- *
- * @generated from message berth.v1.SetNamespacesResponse
- */
-export type SetNamespacesResponse = Message<"berth.v1.SetNamespacesResponse"> & {
-  /**
-   * The revision that the results describe.
-   *
-   * @generated from field: int64 revision = 1;
-   */
-  revision: bigint;
-
-  /**
-   * One for each item, in order.
-   *
-   * @generated from field: repeated berth.v1.NamespaceResult results = 2;
-   */
-  results: NamespaceResult[];
-};
-
-/**
- * Describes the message berth.v1.SetNamespacesResponse.
- * Use `create(SetNamespacesResponseSchema)` to create a new message.
- */
-export const SetNamespacesResponseSchema: GenMessage<SetNamespacesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 26);
-
-/**
- * The request of RemoveNamespaces.
- *
- * @generated from message berth.v1.RemoveNamespacesRequest
- */
-export type RemoveNamespacesRequest = Message<"berth.v1.RemoveNamespacesRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-
-  /**
-   * The namespaces' names.
-   *
-   * @generated from field: repeated string names = 2;
-   */
-  names: string[];
-};
-
-/**
- * Describes the message berth.v1.RemoveNamespacesRequest.
- * Use `create(RemoveNamespacesRequestSchema)` to create a new message.
- */
-export const RemoveNamespacesRequestSchema: GenMessage<RemoveNamespacesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 27);
-
-/**
- * The response of RemoveNamespaces.
- *
- * @generated from message berth.v1.RemoveNamespacesResponse
- */
-export type RemoveNamespacesResponse = Message<"berth.v1.RemoveNamespacesResponse"> & {
-  /**
-   * The revision that the results describe.
-   *
-   * @generated from field: int64 revision = 1;
-   */
-  revision: bigint;
-
-  /**
-   * One for each item, in order.
-   *
-   * @generated from field: repeated berth.v1.NamespaceResult results = 2;
-   */
-  results: NamespaceResult[];
-};
-
-/**
- * Describes the message berth.v1.RemoveNamespacesResponse.
- * Use `create(RemoveNamespacesResponseSchema)` to create a new message.
- */
-export const RemoveNamespacesResponseSchema: GenMessage<RemoveNamespacesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 28);
-
-/**
- * The request of ListNamespaces.
- *
- * @generated from message berth.v1.ListNamespacesRequest
- */
-export type ListNamespacesRequest = Message<"berth.v1.ListNamespacesRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-
-  /**
-   * The most namespaces to return. Zero means 500.
-   *
-   * @generated from field: int32 page_size = 2;
-   */
-  pageSize: number;
-
-  /**
-   * The `next_page_token` of the page before.
-   *
-   * @generated from field: string page_token = 3;
-   */
-  pageToken: string;
-};
-
-/**
- * Describes the message berth.v1.ListNamespacesRequest.
- * Use `create(ListNamespacesRequestSchema)` to create a new message.
- */
-export const ListNamespacesRequestSchema: GenMessage<ListNamespacesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 29);
-
-/**
- * The response of ListNamespaces.
- *
- * @generated from message berth.v1.ListNamespacesResponse
- */
-export type ListNamespacesResponse = Message<"berth.v1.ListNamespacesResponse"> & {
-  /**
-   * The revision that this page was read at.
-   *
-   * @generated from field: int64 revision = 1;
-   */
-  revision: bigint;
-
-  /**
-   * The namespaces.
-   *
-   * @generated from field: repeated berth.v1.Namespace namespaces = 2;
-   */
-  namespaces: Namespace[];
-
-  /**
-   * Empty on the last page.
-   *
-   * @generated from field: string next_page_token = 3;
-   */
-  nextPageToken: string;
-};
-
-/**
- * Describes the message berth.v1.ListNamespacesResponse.
- * Use `create(ListNamespacesResponseSchema)` to create a new message.
- */
-export const ListNamespacesResponseSchema: GenMessage<ListNamespacesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 30);
-
-/**
- * BudgetResult is the outcome of one item of a write to budgets.
- *
- * @generated from message berth.v1.BudgetResult
- */
-export type BudgetResult = Message<"berth.v1.BudgetResult"> & {
-  /**
-   * Set if the item failed, and so changed nothing.
-   *
-   * @generated from field: berth.v1.ItemError error = 1;
-   */
-  error?: ItemError | undefined;
-
-  /**
-   * The item changed something. A repeat does not.
-   *
-   * @generated from field: bool changed = 2;
-   */
-  changed: boolean;
-};
-
-/**
- * Describes the message berth.v1.BudgetResult.
- * Use `create(BudgetResultSchema)` to create a new message.
- */
-export const BudgetResultSchema: GenMessage<BudgetResult> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 31);
-
-/**
- * The request of SetBudgets.
- *
- * @generated from message berth.v1.SetBudgetsRequest
- */
-export type SetBudgetsRequest = Message<"berth.v1.SetBudgetsRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-
-  /**
-   * The budgets, whole.
-   *
-   * @generated from field: repeated berth.v1.BudgetSpec budgets = 2;
-   */
-  budgets: BudgetSpec[];
-};
-
-/**
- * Describes the message berth.v1.SetBudgetsRequest.
- * Use `create(SetBudgetsRequestSchema)` to create a new message.
- */
-export const SetBudgetsRequestSchema: GenMessage<SetBudgetsRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 32);
-
-/**
- * The response of SetBudgets.
- *
- * @generated from message berth.v1.SetBudgetsResponse
- */
-export type SetBudgetsResponse = Message<"berth.v1.SetBudgetsResponse"> & {
-  /**
-   * The revision that the results describe.
-   *
-   * @generated from field: int64 revision = 1;
-   */
-  revision: bigint;
-
-  /**
-   * One for each item, in order.
-   *
-   * @generated from field: repeated berth.v1.BudgetResult results = 2;
-   */
-  results: BudgetResult[];
-};
-
-/**
- * Describes the message berth.v1.SetBudgetsResponse.
- * Use `create(SetBudgetsResponseSchema)` to create a new message.
- */
-export const SetBudgetsResponseSchema: GenMessage<SetBudgetsResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 33);
-
-/**
- * The request of RemoveBudgets.
- *
- * @generated from message berth.v1.RemoveBudgetsRequest
- */
-export type RemoveBudgetsRequest = Message<"berth.v1.RemoveBudgetsRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-
-  /**
-   * The budgets.
-   *
-   * @generated from field: repeated berth.v1.BudgetRef budgets = 2;
-   */
-  budgets: BudgetRef[];
-};
-
-/**
- * Describes the message berth.v1.RemoveBudgetsRequest.
- * Use `create(RemoveBudgetsRequestSchema)` to create a new message.
- */
-export const RemoveBudgetsRequestSchema: GenMessage<RemoveBudgetsRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 34);
-
-/**
- * The response of RemoveBudgets.
- *
- * @generated from message berth.v1.RemoveBudgetsResponse
- */
-export type RemoveBudgetsResponse = Message<"berth.v1.RemoveBudgetsResponse"> & {
-  /**
-   * The revision that the results describe.
-   *
-   * @generated from field: int64 revision = 1;
-   */
-  revision: bigint;
-
-  /**
-   * One for each item, in order.
-   *
-   * @generated from field: repeated berth.v1.BudgetResult results = 2;
-   */
-  results: BudgetResult[];
-};
-
-/**
- * Describes the message berth.v1.RemoveBudgetsResponse.
- * Use `create(RemoveBudgetsResponseSchema)` to create a new message.
- */
-export const RemoveBudgetsResponseSchema: GenMessage<RemoveBudgetsResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 35);
-
-/**
- * The request of ListBudgets.
- *
- * @generated from message berth.v1.ListBudgetsRequest
- */
-export type ListBudgetsRequest = Message<"berth.v1.ListBudgetsRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-
-  /**
-   * Only this namespace. Empty means all of them.
-   *
-   * @generated from field: string namespace = 2;
-   */
-  namespace: string;
-
-  /**
-   * The most budgets to return. Zero means 500.
-   *
-   * @generated from field: int32 page_size = 3;
-   */
-  pageSize: number;
-
-  /**
-   * The `next_page_token` of the page before.
-   *
-   * @generated from field: string page_token = 4;
-   */
-  pageToken: string;
-};
-
-/**
- * Describes the message berth.v1.ListBudgetsRequest.
- * Use `create(ListBudgetsRequestSchema)` to create a new message.
- */
-export const ListBudgetsRequestSchema: GenMessage<ListBudgetsRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 36);
-
-/**
- * The response of ListBudgets.
- *
- * @generated from message berth.v1.ListBudgetsResponse
- */
-export type ListBudgetsResponse = Message<"berth.v1.ListBudgetsResponse"> & {
-  /**
-   * The revision that this page was read at.
-   *
-   * @generated from field: int64 revision = 1;
-   */
-  revision: bigint;
-
-  /**
-   * The budgets.
-   *
-   * @generated from field: repeated berth.v1.Budget budgets = 2;
-   */
-  budgets: Budget[];
-
-  /**
-   * Empty on the last page.
-   *
-   * @generated from field: string next_page_token = 3;
-   */
-  nextPageToken: string;
-};
-
-/**
- * Describes the message berth.v1.ListBudgetsResponse.
- * Use `create(ListBudgetsResponseSchema)` to create a new message.
- */
-export const ListBudgetsResponseSchema: GenMessage<ListBudgetsResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 37);
-
-/**
- * ProfileResult is the outcome of one item of a write to profiles.
- *
- * @generated from message berth.v1.ProfileResult
- */
-export type ProfileResult = Message<"berth.v1.ProfileResult"> & {
-  /**
-   * Set if the item failed, and so changed nothing.
-   *
-   * @generated from field: berth.v1.ItemError error = 1;
-   */
-  error?: ItemError | undefined;
-
-  /**
-   * The item changed something. A repeat does not.
-   *
-   * @generated from field: bool changed = 2;
-   */
-  changed: boolean;
-};
-
-/**
- * Describes the message berth.v1.ProfileResult.
- * Use `create(ProfileResultSchema)` to create a new message.
- */
-export const ProfileResultSchema: GenMessage<ProfileResult> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 38);
-
-/**
- * The request of SetProfiles.
- *
- * @generated from message berth.v1.SetProfilesRequest
- */
-export type SetProfilesRequest = Message<"berth.v1.SetProfilesRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-
-  /**
-   * The profiles, whole.
-   *
-   * @generated from field: repeated berth.v1.Profile profiles = 2;
-   */
-  profiles: Profile[];
-};
-
-/**
- * Describes the message berth.v1.SetProfilesRequest.
- * Use `create(SetProfilesRequestSchema)` to create a new message.
- */
-export const SetProfilesRequestSchema: GenMessage<SetProfilesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 39);
-
-/**
- * The response of SetProfiles.
- *
- * @generated from message berth.v1.SetProfilesResponse
- */
-export type SetProfilesResponse = Message<"berth.v1.SetProfilesResponse"> & {
-  /**
-   * The revision that the results describe.
-   *
-   * @generated from field: int64 revision = 1;
-   */
-  revision: bigint;
-
-  /**
-   * One for each item, in order.
-   *
-   * @generated from field: repeated berth.v1.ProfileResult results = 2;
-   */
-  results: ProfileResult[];
-};
-
-/**
- * Describes the message berth.v1.SetProfilesResponse.
- * Use `create(SetProfilesResponseSchema)` to create a new message.
- */
-export const SetProfilesResponseSchema: GenMessage<SetProfilesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 40);
-
-/**
- * The request of RemoveProfiles.
- *
- * @generated from message berth.v1.RemoveProfilesRequest
- */
-export type RemoveProfilesRequest = Message<"berth.v1.RemoveProfilesRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-
-  /**
-   * The profiles.
-   *
-   * @generated from field: repeated string names = 2;
-   */
-  names: string[];
-};
-
-/**
- * Describes the message berth.v1.RemoveProfilesRequest.
- * Use `create(RemoveProfilesRequestSchema)` to create a new message.
- */
-export const RemoveProfilesRequestSchema: GenMessage<RemoveProfilesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 41);
-
-/**
- * The response of RemoveProfiles.
- *
- * @generated from message berth.v1.RemoveProfilesResponse
- */
-export type RemoveProfilesResponse = Message<"berth.v1.RemoveProfilesResponse"> & {
-  /**
-   * The revision that the results describe.
-   *
-   * @generated from field: int64 revision = 1;
-   */
-  revision: bigint;
-
-  /**
-   * One for each item, in order.
-   *
-   * @generated from field: repeated berth.v1.ProfileResult results = 2;
-   */
-  results: ProfileResult[];
-};
-
-/**
- * Describes the message berth.v1.RemoveProfilesResponse.
- * Use `create(RemoveProfilesResponseSchema)` to create a new message.
- */
-export const RemoveProfilesResponseSchema: GenMessage<RemoveProfilesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 42);
-
-/**
- * The request of ListProfiles.
- *
- * @generated from message berth.v1.ListProfilesRequest
- */
-export type ListProfilesRequest = Message<"berth.v1.ListProfilesRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-};
-
-/**
- * Describes the message berth.v1.ListProfilesRequest.
- * Use `create(ListProfilesRequestSchema)` to create a new message.
- */
-export const ListProfilesRequestSchema: GenMessage<ListProfilesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 43);
-
-/**
- * The response of ListProfiles. A cluster has few enough for one reply.
- *
- * @generated from message berth.v1.ListProfilesResponse
- */
-export type ListProfilesResponse = Message<"berth.v1.ListProfilesResponse"> & {
-  /**
-   * The revision that was read.
-   *
-   * @generated from field: int64 revision = 1;
-   */
-  revision: bigint;
-
-  /**
-   * The profiles, each with the weight of every rule.
-   *
-   * @generated from field: repeated berth.v1.Profile profiles = 2;
-   */
-  profiles: Profile[];
-};
-
-/**
- * Describes the message berth.v1.ListProfilesResponse.
- * Use `create(ListProfilesResponseSchema)` to create a new message.
- */
-export const ListProfilesResponseSchema: GenMessage<ListProfilesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 44);
-
-/**
- * The request of SetQueues.
- *
- * @generated from message berth.v1.SetQueuesRequest
- */
-export type SetQueuesRequest = Message<"berth.v1.SetQueuesRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-
-  /**
-   * The queues, whole and in any order. The tree is judged as it would be with all of them.
-   *
-   * @generated from field: repeated berth.v1.QueueSpec queues = 2;
-   */
-  queues: QueueSpec[];
-};
-
-/**
- * Describes the message berth.v1.SetQueuesRequest.
- * Use `create(SetQueuesRequestSchema)` to create a new message.
- */
-export const SetQueuesRequestSchema: GenMessage<SetQueuesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 45);
-
-/**
- * The response of SetQueues.
- *
- * @generated from message berth.v1.SetQueuesResponse
- */
-export type SetQueuesResponse = Message<"berth.v1.SetQueuesResponse"> & {
-  /**
-   * The revision that has the queues.
-   *
-   * @generated from field: int64 revision = 1;
-   */
-  revision: bigint;
-
-  /**
-   * The names of those that were new or different.
-   *
-   * @generated from field: repeated string changed = 2;
-   */
-  changed: string[];
-};
-
-/**
- * Describes the message berth.v1.SetQueuesResponse.
- * Use `create(SetQueuesResponseSchema)` to create a new message.
- */
-export const SetQueuesResponseSchema: GenMessage<SetQueuesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 46);
-
-/**
- * The request of RemoveQueues.
- *
- * @generated from message berth.v1.RemoveQueuesRequest
- */
-export type RemoveQueuesRequest = Message<"berth.v1.RemoveQueuesRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-
-  /**
-   * The queues' names. Removing `default` only forgets what was set for it.
-   *
-   * @generated from field: repeated string names = 2;
-   */
-  names: string[];
-};
-
-/**
- * Describes the message berth.v1.RemoveQueuesRequest.
- * Use `create(RemoveQueuesRequestSchema)` to create a new message.
- */
-export const RemoveQueuesRequestSchema: GenMessage<RemoveQueuesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 47);
-
-/**
- * The response of RemoveQueues.
- *
- * @generated from message berth.v1.RemoveQueuesResponse
- */
-export type RemoveQueuesResponse = Message<"berth.v1.RemoveQueuesResponse"> & {
-  /**
-   * The revision that lacks the queues.
-   *
-   * @generated from field: int64 revision = 1;
-   */
-  revision: bigint;
-
-  /**
-   * The names of those that there were.
-   *
-   * @generated from field: repeated string changed = 2;
-   */
-  changed: string[];
-};
-
-/**
- * Describes the message berth.v1.RemoveQueuesResponse.
- * Use `create(RemoveQueuesResponseSchema)` to create a new message.
- */
-export const RemoveQueuesResponseSchema: GenMessage<RemoveQueuesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 48);
-
-/**
- * The request of ListQueues.
- *
- * @generated from message berth.v1.ListQueuesRequest
- */
-export type ListQueuesRequest = Message<"berth.v1.ListQueuesRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-
-  /**
-   * The most queues to return. Zero means 500.
-   *
-   * @generated from field: int32 page_size = 2;
-   */
-  pageSize: number;
-
-  /**
-   * The `next_page_token` of the page before.
-   *
-   * @generated from field: string page_token = 3;
-   */
-  pageToken: string;
-};
-
-/**
- * Describes the message berth.v1.ListQueuesRequest.
- * Use `create(ListQueuesRequestSchema)` to create a new message.
- */
-export const ListQueuesRequestSchema: GenMessage<ListQueuesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 49);
-
-/**
- * The response of ListQueues.
- *
- * @generated from message berth.v1.ListQueuesResponse
- */
-export type ListQueuesResponse = Message<"berth.v1.ListQueuesResponse"> & {
-  /**
-   * The revision that this page was read at.
-   *
-   * @generated from field: int64 revision = 1;
-   */
-  revision: bigint;
-
-  /**
-   * The queues.
-   *
-   * @generated from field: repeated berth.v1.Queue queues = 2;
-   */
-  queues: Queue[];
-
-  /**
-   * Empty on the last page.
-   *
-   * @generated from field: string next_page_token = 3;
-   */
-  nextPageToken: string;
-};
-
-/**
- * Describes the message berth.v1.ListQueuesResponse.
- * Use `create(ListQueuesResponseSchema)` to create a new message.
- */
-export const ListQueuesResponseSchema: GenMessage<ListQueuesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_cluster_service, 50);
+  messageDesc(file_berth_v1_cluster_service, 14);
 
 /**
  * ClusterService keeps what belongs to a cluster as a whole.

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/move.proto.
  */
 export const file_berth_v1_move: GenFile = /*@__PURE__*/
-  fileDesc("ChNiZXJ0aC92MS9tb3ZlLnByb3RvEghiZXJ0aC52MSJUCgdQb2RNb3ZlEh0KA3BvZBgBIAEoCzIQLmJlcnRoLnYxLlBvZFJlZhIVCg1hc3NpZ25tZW50X2lkGAIgASgDEhMKC2Rlc3RpbmF0aW9uGAMgASgJImcKD01vdmVQb2RzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEiAKBW1vdmVzGAIgAygLMhEuYmVydGgudjEuUG9kTW92ZRIhCgdmb3JfcG9kGAMgASgLMhAuYmVydGgudjEuUG9kUmVmQjdaNWdpdGh1Yi5jb20vYmVydGgtc2NoZWR1bGVyL2JlcnRoL2dlbi9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_pod]);
+  fileDesc("ChNiZXJ0aC92MS9tb3ZlLnByb3RvEghiZXJ0aC52MSJUCgdQb2RNb3ZlEh0KA3BvZBgBIAEoCzIQLmJlcnRoLnYxLlBvZFJlZhIVCg1hc3NpZ25tZW50X2lkGAIgASgDEhMKC2Rlc3RpbmF0aW9uGAMgASgJQjdaNWdpdGh1Yi5jb20vYmVydGgtc2NoZWR1bGVyL2JlcnRoL2dlbi9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_pod]);
 
 /**
  * PodMove asks a placed pod to stop, so that it can start again on another node.
@@ -57,41 +57,4 @@ export type PodMove = Message<"berth.v1.PodMove"> & {
  */
 export const PodMoveSchema: GenMessage<PodMove> = /*@__PURE__*/
   messageDesc(file_berth_v1_move, 0);
-
-/**
- * The request of MovePods.
- *
- * @generated from message berth.v1.MovePodsRequest
- */
-export type MovePodsRequest = Message<"berth.v1.MovePodsRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-
-  /**
-   * The moves. Each is judged with those before it under way.
-   *
-   * @generated from field: repeated berth.v1.PodMove moves = 2;
-   */
-  moves: PodMove[];
-
-  /**
-   * If set, a pending pod that the moves make room for. The node that they leave becomes its
-   * `nominated_node`, and its room there is held against every other pod, until two minutes after the grace
-   * period of the last to be moved. If it no longer waits, the moves fail with WRONG_STATE.
-   *
-   * @generated from field: berth.v1.PodRef for_pod = 3;
-   */
-  forPod?: PodRef | undefined;
-};
-
-/**
- * Describes the message berth.v1.MovePodsRequest.
- * Use `create(MovePodsRequestSchema)` to create a new message.
- */
-export const MovePodsRequestSchema: GenMessage<MovePodsRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_move, 1);
 

@@ -2,27 +2,29 @@
 // @generated from file berth/v1/node_service.proto (package berth.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
+import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { DrainNodesRequestSchema, DrainNodesResponseSchema } from "./drain_pb.js";
+import { file_berth_v1_drain } from "./drain_pb.js";
 import type { ItemError } from "./error_pb.js";
 import { file_berth_v1_error } from "./error_pb.js";
 import type { Node, NodeRef, NodeSpec, PressureKind } from "./node_pb.js";
 import { file_berth_v1_node } from "./node_pb.js";
-import type { ResetReason } from "./placement_service_pb.js";
-import { file_berth_v1_placement_service } from "./placement_service_pb.js";
 import type { PodRef } from "./pod_pb.js";
 import { file_berth_v1_pod } from "./pod_pb.js";
 import type { LabelSelector } from "./selector_pb.js";
 import { file_berth_v1_selector } from "./selector_pb.js";
 import type { Taint } from "./taint_pb.js";
 import { file_berth_v1_taint } from "./taint_pb.js";
+import type { RemovalReason, ResetReason } from "./watch_pb.js";
+import { file_berth_v1_watch } from "./watch_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file berth/v1/node_service.proto.
  */
 export const file_berth_v1_node_service: GenFile = /*@__PURE__*/
-  fileDesc("ChtiZXJ0aC92MS9ub2RlX3NlcnZpY2UucHJvdG8SCGJlcnRoLnYxInYKCk5vZGVSZXN1bHQSIgoFZXJyb3IYASABKAsyEy5iZXJ0aC52MS5JdGVtRXJyb3ISDwoHdmVyc2lvbhgCIAEoAxIPCgdjaGFuZ2VkGAMgASgIEg8KB2NyZWF0ZWQYBCABKAgSEQoJcG9kX2NpZHJzGAUgAygJIloKFFJlZ2lzdGVyTm9kZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSIQoFbm9kZXMYAiADKAsyEi5iZXJ0aC52MS5Ob2RlU3BlYxIOCgZzb3VyY2UYAyABKAkiUAoVUmVnaXN0ZXJOb2Rlc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiUKB3Jlc3VsdHMYAiADKAsyFC5iZXJ0aC52MS5Ob2RlUmVzdWx0IroCCgpOb2RlVXBkYXRlEh8KBG5vZGUYASABKAsyES5iZXJ0aC52MS5Ob2RlUmVmEhgKEGV4cGVjdGVkX3ZlcnNpb24YAiABKAMSFQoIY29yZG9uZWQYAyABKAhIAIgBARI3CgpzZXRfbGFiZWxzGAQgAygLMiMuYmVydGgudjEuTm9kZVVwZGF0ZS5TZXRMYWJlbHNFbnRyeRIVCg1yZW1vdmVfbGFiZWxzGAUgAygJEiMKCnNldF90YWludHMYBiADKAsyDy5iZXJ0aC52MS5UYWludBImCg1yZW1vdmVfdGFpbnRzGAcgAygLMg8uYmVydGgudjEuVGFpbnQaMAoOU2V0TGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUILCglfY29yZG9uZWQiTAoSVXBkYXRlTm9kZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSJQoHdXBkYXRlcxgCIAMoCzIULmJlcnRoLnYxLk5vZGVVcGRhdGUiTgoTVXBkYXRlTm9kZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIlCgdyZXN1bHRzGAIgAygLMhQuYmVydGgudjEuTm9kZVJlc3VsdCJaCgtOb2RlUmVtb3ZhbBIfCgRub2RlGAEgASgLMhEuYmVydGgudjEuTm9kZVJlZhIYChBleHBlY3RlZF92ZXJzaW9uGAIgASgDEhAKCGlmX2VtcHR5GAMgASgIIk4KElJlbW92ZU5vZGVzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEicKCHJlbW92YWxzGAIgAygLMhUuYmVydGgudjEuTm9kZVJlbW92YWwiTgoTUmVtb3ZlTm9kZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIlCgdyZXN1bHRzGAIgAygLMhQuYmVydGgudjEuTm9kZVJlc3VsdCK+AQoNTm9kZUhlYXJ0YmVhdBIfCgRub2RlGAEgASgLMhEuYmVydGgudjEuTm9kZVJlZhI1CgdudW1iZXJzGAIgAygLMiQuYmVydGgudjEuTm9kZUhlYXJ0YmVhdC5OdW1iZXJzRW50cnkSJQoJcHJlc3N1cmVzGAMgAygLMhIuYmVydGgudjEuUHJlc3N1cmUaLgoMTnVtYmVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAToCOAEiYwoIUHJlc3N1cmUSJAoEa2luZBgBIAEoDjIWLmJlcnRoLnYxLlByZXNzdXJlS2luZBIhCgV1c2FnZRgCIAMoCzISLmJlcnRoLnYxLlBvZFVzYWdlEg4KBmV4Y2VzcxgDIAEoCSI5CghQb2RVc2FnZRIdCgNwb2QYASABKAsyEC5iZXJ0aC52MS5Qb2RSZWYSDgoGYW1vdW50GAIgASgJIlkKD0hlYXJ0YmVhdFJlc3VsdBIiCgVlcnJvchgBIAEoCzITLmJlcnRoLnYxLkl0ZW1FcnJvchIiCghldmljdGluZxgCIAMoCzIQLmJlcnRoLnYxLlBvZFJlZiJQChBIZWFydGJlYXRSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSKwoKaGVhcnRiZWF0cxgCIAMoCzIXLmJlcnRoLnYxLk5vZGVIZWFydGJlYXQiUQoRSGVhcnRiZWF0UmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSKgoHcmVzdWx0cxgCIAMoCzIZLmJlcnRoLnYxLkhlYXJ0YmVhdFJlc3VsdCJmChFEcmFpbk5vZGVzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEiAKBW5vZGVzGAIgAygLMhEuYmVydGgudjEuTm9kZVJlZhIPCgdkcnlfcnVuGAMgASgIEg0KBWZvcmNlGAQgASgIIk4KEkRyYWluTm9kZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxImCgdyZXN1bHRzGAIgAygLMhUuYmVydGgudjEuRHJhaW5SZXN1bHQilwEKC0RyYWluUmVzdWx0EiIKBWVycm9yGAEgASgLMhMuYmVydGgudjEuSXRlbUVycm9yEg8KB2NoYW5nZWQYAiABKAgSEQoJcmVtYWluaW5nGAMgASgFEhAKCGV2aWN0aW5nGAQgASgFEg8KB2Jsb2NrZWQYBSABKAUSHQoFbW92ZXMYBiADKAsyDi5iZXJ0aC52MS5Nb3ZlInwKBE1vdmUSHQoDcG9kGAEgASgLMhAuYmVydGgudjEuUG9kUmVmEiIKBXN0YXRlGAIgASgOMhMuYmVydGgudjEuTW92ZVN0YXRlEhMKC2Rlc3RpbmF0aW9uGAMgASgJEgwKBHdhdmUYBCABKAUSDgoGcmVhc29uGAUgASgJIi8KDkdldE5vZGVSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSDAoEbmFtZRgCIAEoCSJBCg9HZXROb2RlUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSHAoEbm9kZRgCIAEoCzIOLmJlcnRoLnYxLk5vZGUidQoQTGlzdE5vZGVzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEikKCHNlbGVjdG9yGAIgASgLMhcuYmVydGgudjEuTGFiZWxTZWxlY3RvchIRCglwYWdlX3NpemUYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCSJdChFMaXN0Tm9kZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIdCgVub2RlcxgCIAMoCzIOLmJlcnRoLnYxLk5vZGUSFwoPbmV4dF9wYWdlX3Rva2VuGAMgASgJIl8KEVdhdGNoTm9kZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSKQoIc2VsZWN0b3IYAiABKAsyFy5iZXJ0aC52MS5MYWJlbFNlbGVjdG9yEg4KBmN1cnNvchgDIAEoCSKaAQoSV2F0Y2hOb2Rlc1Jlc3BvbnNlEiMKBmV2ZW50cxgBIAMoCzITLmJlcnRoLnYxLk5vZGVFdmVudBIOCgZjdXJzb3IYAiABKAkSEAoIcmV2aXNpb24YAyABKAMSEAoIc25hcHNob3QYBCABKAgSKwoMcmVzZXRfcmVhc29uGAUgASgOMhUuYmVydGgudjEuUmVzZXRSZWFzb24iVQoJTm9kZUV2ZW50EhwKBG5vZGUYASABKAsyDi5iZXJ0aC52MS5Ob2RlEg8KB3JlbW92ZWQYAiABKAgSGQoRbm9fbG9uZ2VyX21hdGNoZXMYAyABKAgqhgEKCU1vdmVTdGF0ZRIaChZNT1ZFX1NUQVRFX1VOU1BFQ0lGSUVEEAASFgoSTU9WRV9TVEFURV9QTEFOTkVEEAESFwoTTU9WRV9TVEFURV9FVklDVElORxACEhYKEk1PVkVfU1RBVEVfQkxPQ0tFRBADEhQKEE1PVkVfU1RBVEVfU1RBWVMQBDLmBAoLTm9kZVNlcnZpY2USUAoNUmVnaXN0ZXJOb2RlcxIeLmJlcnRoLnYxLlJlZ2lzdGVyTm9kZXNSZXF1ZXN0Gh8uYmVydGgudjEuUmVnaXN0ZXJOb2Rlc1Jlc3BvbnNlEkoKC1VwZGF0ZU5vZGVzEhwuYmVydGgudjEuVXBkYXRlTm9kZXNSZXF1ZXN0Gh0uYmVydGgudjEuVXBkYXRlTm9kZXNSZXNwb25zZRJKCgtSZW1vdmVOb2RlcxIcLmJlcnRoLnYxLlJlbW92ZU5vZGVzUmVxdWVzdBodLmJlcnRoLnYxLlJlbW92ZU5vZGVzUmVzcG9uc2USRAoJSGVhcnRiZWF0EhouYmVydGgudjEuSGVhcnRiZWF0UmVxdWVzdBobLmJlcnRoLnYxLkhlYXJ0YmVhdFJlc3BvbnNlEkcKCkRyYWluTm9kZXMSGy5iZXJ0aC52MS5EcmFpbk5vZGVzUmVxdWVzdBocLmJlcnRoLnYxLkRyYWluTm9kZXNSZXNwb25zZRJDCgdHZXROb2RlEhguYmVydGgudjEuR2V0Tm9kZVJlcXVlc3QaGS5iZXJ0aC52MS5HZXROb2RlUmVzcG9uc2UiA5ACARJJCglMaXN0Tm9kZXMSGi5iZXJ0aC52MS5MaXN0Tm9kZXNSZXF1ZXN0GhsuYmVydGgudjEuTGlzdE5vZGVzUmVzcG9uc2UiA5ACARJOCgpXYXRjaE5vZGVzEhsuYmVydGgudjEuV2F0Y2hOb2Rlc1JlcXVlc3QaHC5iZXJ0aC52MS5XYXRjaE5vZGVzUmVzcG9uc2UiA5ACATABQjdaNWdpdGh1Yi5jb20vYmVydGgtc2NoZWR1bGVyL2JlcnRoL2dlbi9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_error, file_berth_v1_node, file_berth_v1_placement_service, file_berth_v1_pod, file_berth_v1_selector, file_berth_v1_taint]);
+  fileDesc("ChtiZXJ0aC92MS9ub2RlX3NlcnZpY2UucHJvdG8SCGJlcnRoLnYxInYKCk5vZGVSZXN1bHQSIgoFZXJyb3IYASABKAsyEy5iZXJ0aC52MS5JdGVtRXJyb3ISDwoHdmVyc2lvbhgCIAEoAxIPCgdjaGFuZ2VkGAMgASgIEg8KB2NyZWF0ZWQYBCABKAgSEQoJcG9kX2NpZHJzGAUgAygJIloKFFJlZ2lzdGVyTm9kZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSIQoFbm9kZXMYAiADKAsyEi5iZXJ0aC52MS5Ob2RlU3BlYxIOCgZzb3VyY2UYAyABKAkiUAoVUmVnaXN0ZXJOb2Rlc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiUKB3Jlc3VsdHMYAiADKAsyFC5iZXJ0aC52MS5Ob2RlUmVzdWx0IroCCgpOb2RlVXBkYXRlEh8KBG5vZGUYASABKAsyES5iZXJ0aC52MS5Ob2RlUmVmEhgKEGV4cGVjdGVkX3ZlcnNpb24YAiABKAMSFQoIY29yZG9uZWQYAyABKAhIAIgBARI3CgpzZXRfbGFiZWxzGAQgAygLMiMuYmVydGgudjEuTm9kZVVwZGF0ZS5TZXRMYWJlbHNFbnRyeRIVCg1yZW1vdmVfbGFiZWxzGAUgAygJEiMKCnNldF90YWludHMYBiADKAsyDy5iZXJ0aC52MS5UYWludBImCg1yZW1vdmVfdGFpbnRzGAcgAygLMg8uYmVydGgudjEuVGFpbnQaMAoOU2V0TGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUILCglfY29yZG9uZWQiTAoSVXBkYXRlTm9kZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSJQoHdXBkYXRlcxgCIAMoCzIULmJlcnRoLnYxLk5vZGVVcGRhdGUiTgoTVXBkYXRlTm9kZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIlCgdyZXN1bHRzGAIgAygLMhQuYmVydGgudjEuTm9kZVJlc3VsdCJaCgtOb2RlUmVtb3ZhbBIfCgRub2RlGAEgASgLMhEuYmVydGgudjEuTm9kZVJlZhIYChBleHBlY3RlZF92ZXJzaW9uGAIgASgDEhAKCGlmX2VtcHR5GAMgASgIIk4KElJlbW92ZU5vZGVzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEicKCHJlbW92YWxzGAIgAygLMhUuYmVydGgudjEuTm9kZVJlbW92YWwiTgoTUmVtb3ZlTm9kZXNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoAxIlCgdyZXN1bHRzGAIgAygLMhQuYmVydGgudjEuTm9kZVJlc3VsdCK+AQoNTm9kZUhlYXJ0YmVhdBIfCgRub2RlGAEgASgLMhEuYmVydGgudjEuTm9kZVJlZhI1CgdudW1iZXJzGAIgAygLMiQuYmVydGgudjEuTm9kZUhlYXJ0YmVhdC5OdW1iZXJzRW50cnkSJQoJcHJlc3N1cmVzGAMgAygLMhIuYmVydGgudjEuUHJlc3N1cmUaLgoMTnVtYmVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAToCOAEiYwoIUHJlc3N1cmUSJAoEa2luZBgBIAEoDjIWLmJlcnRoLnYxLlByZXNzdXJlS2luZBIhCgV1c2FnZRgCIAMoCzISLmJlcnRoLnYxLlBvZFVzYWdlEg4KBmV4Y2VzcxgDIAEoCSI5CghQb2RVc2FnZRIdCgNwb2QYASABKAsyEC5iZXJ0aC52MS5Qb2RSZWYSDgoGYW1vdW50GAIgASgJIlkKD0hlYXJ0YmVhdFJlc3VsdBIiCgVlcnJvchgBIAEoCzITLmJlcnRoLnYxLkl0ZW1FcnJvchIiCghldmljdGluZxgCIAMoCzIQLmJlcnRoLnYxLlBvZFJlZiJQChBIZWFydGJlYXRSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSKwoKaGVhcnRiZWF0cxgCIAMoCzIXLmJlcnRoLnYxLk5vZGVIZWFydGJlYXQiUQoRSGVhcnRiZWF0UmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSKgoHcmVzdWx0cxgCIAMoCzIZLmJlcnRoLnYxLkhlYXJ0YmVhdFJlc3VsdCIvCg5HZXROb2RlUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEgwKBG5hbWUYAiABKAkiQQoPR2V0Tm9kZVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEhwKBG5vZGUYAiABKAsyDi5iZXJ0aC52MS5Ob2RlInUKEExpc3ROb2Rlc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIpCghzZWxlY3RvchgCIAEoCzIXLmJlcnRoLnYxLkxhYmVsU2VsZWN0b3ISEQoJcGFnZV9zaXplGAMgASgFEhIKCnBhZ2VfdG9rZW4YBCABKAkiXQoRTGlzdE5vZGVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSHQoFbm9kZXMYAiADKAsyDi5iZXJ0aC52MS5Ob2RlEhcKD25leHRfcGFnZV90b2tlbhgDIAEoCSJfChFXYXRjaE5vZGVzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEikKCHNlbGVjdG9yGAIgASgLMhcuYmVydGgudjEuTGFiZWxTZWxlY3RvchIOCgZjdXJzb3IYAyABKAkimgEKEldhdGNoTm9kZXNSZXNwb25zZRIjCgZldmVudHMYASADKAsyEy5iZXJ0aC52MS5Ob2RlRXZlbnQSDgoGY3Vyc29yGAIgASgJEhAKCHJldmlzaW9uGAMgASgDEhAKCHNuYXBzaG90GAQgASgIEisKDHJlc2V0X3JlYXNvbhgFIAEoDjIVLmJlcnRoLnYxLlJlc2V0UmVhc29uIlMKCU5vZGVFdmVudBIcCgRub2RlGAEgASgLMg4uYmVydGgudjEuTm9kZRIoCgdyZW1vdmFsGAIgASgOMhcuYmVydGgudjEuUmVtb3ZhbFJlYXNvbjLmBAoLTm9kZVNlcnZpY2USUAoNUmVnaXN0ZXJOb2RlcxIeLmJlcnRoLnYxLlJlZ2lzdGVyTm9kZXNSZXF1ZXN0Gh8uYmVydGgudjEuUmVnaXN0ZXJOb2Rlc1Jlc3BvbnNlEkoKC1VwZGF0ZU5vZGVzEhwuYmVydGgudjEuVXBkYXRlTm9kZXNSZXF1ZXN0Gh0uYmVydGgudjEuVXBkYXRlTm9kZXNSZXNwb25zZRJKCgtSZW1vdmVOb2RlcxIcLmJlcnRoLnYxLlJlbW92ZU5vZGVzUmVxdWVzdBodLmJlcnRoLnYxLlJlbW92ZU5vZGVzUmVzcG9uc2USRAoJSGVhcnRiZWF0EhouYmVydGgudjEuSGVhcnRiZWF0UmVxdWVzdBobLmJlcnRoLnYxLkhlYXJ0YmVhdFJlc3BvbnNlEkcKCkRyYWluTm9kZXMSGy5iZXJ0aC52MS5EcmFpbk5vZGVzUmVxdWVzdBocLmJlcnRoLnYxLkRyYWluTm9kZXNSZXNwb25zZRJDCgdHZXROb2RlEhguYmVydGgudjEuR2V0Tm9kZVJlcXVlc3QaGS5iZXJ0aC52MS5HZXROb2RlUmVzcG9uc2UiA5ACARJJCglMaXN0Tm9kZXMSGi5iZXJ0aC52MS5MaXN0Tm9kZXNSZXF1ZXN0GhsuYmVydGgudjEuTGlzdE5vZGVzUmVzcG9uc2UiA5ACARJOCgpXYXRjaE5vZGVzEhsuYmVydGgudjEuV2F0Y2hOb2Rlc1JlcXVlc3QaHC5iZXJ0aC52MS5XYXRjaE5vZGVzUmVzcG9uc2UiA5ACATABQjdaNWdpdGh1Yi5jb20vYmVydGgtc2NoZWR1bGVyL2JlcnRoL2dlbi9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_drain, file_berth_v1_error, file_berth_v1_node, file_berth_v1_pod, file_berth_v1_selector, file_berth_v1_taint, file_berth_v1_watch]);
 
 /**
  * NodeResult is the outcome of one item of a write to nodes.
@@ -531,181 +533,6 @@ export const HeartbeatResponseSchema: GenMessage<HeartbeatResponse> = /*@__PURE_
   messageDesc(file_berth_v1_node_service, 14);
 
 /**
- * The request of DrainNodes.
- *
- * @generated from message berth.v1.DrainNodesRequest
- */
-export type DrainNodesRequest = Message<"berth.v1.DrainNodesRequest"> & {
-  /**
-   * Empty means `default`.
-   *
-   * @generated from field: string cluster = 1;
-   */
-  cluster: string;
-
-  /**
-   * The nodes.
-   *
-   * @generated from field: repeated berth.v1.NodeRef nodes = 2;
-   */
-  nodes: NodeRef[];
-
-  /**
-   * Changes nothing, and says what would happen.
-   *
-   * @generated from field: bool dry_run = 3;
-   */
-  dryRun: boolean;
-
-  /**
-   * Also evicts pods that no other node has room for. Budgets and `do_not_evict` still bind.
-   *
-   * @generated from field: bool force = 4;
-   */
-  force: boolean;
-};
-
-/**
- * Describes the message berth.v1.DrainNodesRequest.
- * Use `create(DrainNodesRequestSchema)` to create a new message.
- */
-export const DrainNodesRequestSchema: GenMessage<DrainNodesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_node_service, 15);
-
-/**
- * The response of DrainNodes.
- *
- * @generated from message berth.v1.DrainNodesResponse
- */
-export type DrainNodesResponse = Message<"berth.v1.DrainNodesResponse"> & {
-  /**
-   * The revision that the results describe.
-   *
-   * @generated from field: int64 revision = 1;
-   */
-  revision: bigint;
-
-  /**
-   * One for each item, in order.
-   *
-   * @generated from field: repeated berth.v1.DrainResult results = 2;
-   */
-  results: DrainResult[];
-};
-
-/**
- * Describes the message berth.v1.DrainNodesResponse.
- * Use `create(DrainNodesResponseSchema)` to create a new message.
- */
-export const DrainNodesResponseSchema: GenMessage<DrainNodesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_node_service, 16);
-
-/**
- * DrainResult is how the drain of one node stands.
- *
- * @generated from message berth.v1.DrainResult
- */
-export type DrainResult = Message<"berth.v1.DrainResult"> & {
-  /**
-   * Set if the item failed, and so changed nothing.
-   *
-   * @generated from field: berth.v1.ItemError error = 1;
-   */
-  error?: ItemError | undefined;
-
-  /**
-   * The item changed something. A repeat does not.
-   *
-   * @generated from field: bool changed = 2;
-   */
-  changed: boolean;
-
-  /**
-   * How many pods have yet to leave. The drain is done at zero.
-   *
-   * @generated from field: int32 remaining = 3;
-   */
-  remaining: number;
-
-  /**
-   * How many of those are EVICTING.
-   *
-   * @generated from field: int32 evicting = 4;
-   */
-  evicting: number;
-
-  /**
-   * How many of those cannot move as things stand.
-   *
-   * @generated from field: int32 blocked = 5;
-   */
-  blocked: number;
-
-  /**
-   * The pods on the node. A very large reply lists only some, the blocked ones first.
-   *
-   * @generated from field: repeated berth.v1.Move moves = 6;
-   */
-  moves: Move[];
-};
-
-/**
- * Describes the message berth.v1.DrainResult.
- * Use `create(DrainResultSchema)` to create a new message.
- */
-export const DrainResultSchema: GenMessage<DrainResult> = /*@__PURE__*/
-  messageDesc(file_berth_v1_node_service, 17);
-
-/**
- * Move is what a drain does with one pod.
- *
- * @generated from message berth.v1.Move
- */
-export type Move = Message<"berth.v1.Move"> & {
-  /**
-   * The pod.
-   *
-   * @generated from field: berth.v1.PodRef pod = 1;
-   */
-  pod?: PodRef | undefined;
-
-  /**
-   * How it stands.
-   *
-   * @generated from field: berth.v1.MoveState state = 2;
-   */
-  state: MoveState;
-
-  /**
-   * Where it would go as things are now. Empty if nowhere.
-   *
-   * @generated from field: string destination = 3;
-   */
-  destination: string;
-
-  /**
-   * For a planned move: 1 if its budgets allow it at once, 2 if only when those pods are back, and so on.
-   *
-   * @generated from field: int32 wave = 4;
-   */
-  wave: number;
-
-  /**
-   * Why it is blocked or stays, for people.
-   *
-   * @generated from field: string reason = 5;
-   */
-  reason: string;
-};
-
-/**
- * Describes the message berth.v1.Move.
- * Use `create(MoveSchema)` to create a new message.
- */
-export const MoveSchema: GenMessage<Move> = /*@__PURE__*/
-  messageDesc(file_berth_v1_node_service, 18);
-
-/**
  * The request of GetNode.
  *
  * @generated from message berth.v1.GetNodeRequest
@@ -731,7 +558,7 @@ export type GetNodeRequest = Message<"berth.v1.GetNodeRequest"> & {
  * Use `create(GetNodeRequestSchema)` to create a new message.
  */
 export const GetNodeRequestSchema: GenMessage<GetNodeRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_node_service, 19);
+  messageDesc(file_berth_v1_node_service, 15);
 
 /**
  * The response of GetNode.
@@ -759,7 +586,7 @@ export type GetNodeResponse = Message<"berth.v1.GetNodeResponse"> & {
  * Use `create(GetNodeResponseSchema)` to create a new message.
  */
 export const GetNodeResponseSchema: GenMessage<GetNodeResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_node_service, 20);
+  messageDesc(file_berth_v1_node_service, 16);
 
 /**
  * The request of ListNodes.
@@ -801,7 +628,7 @@ export type ListNodesRequest = Message<"berth.v1.ListNodesRequest"> & {
  * Use `create(ListNodesRequestSchema)` to create a new message.
  */
 export const ListNodesRequestSchema: GenMessage<ListNodesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_node_service, 21);
+  messageDesc(file_berth_v1_node_service, 17);
 
 /**
  * The response of ListNodes.
@@ -836,7 +663,7 @@ export type ListNodesResponse = Message<"berth.v1.ListNodesResponse"> & {
  * Use `create(ListNodesResponseSchema)` to create a new message.
  */
 export const ListNodesResponseSchema: GenMessage<ListNodesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_node_service, 22);
+  messageDesc(file_berth_v1_node_service, 18);
 
 /**
  * The request of WatchNodes.
@@ -871,7 +698,7 @@ export type WatchNodesRequest = Message<"berth.v1.WatchNodesRequest"> & {
  * Use `create(WatchNodesRequestSchema)` to create a new message.
  */
 export const WatchNodesRequestSchema: GenMessage<WatchNodesRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_node_service, 23);
+  messageDesc(file_berth_v1_node_service, 19);
 
 /**
  * One message of a watch. Its parts mean what those of WatchPlacementsResponse do.
@@ -920,7 +747,7 @@ export type WatchNodesResponse = Message<"berth.v1.WatchNodesResponse"> & {
  * Use `create(WatchNodesResponseSchema)` to create a new message.
  */
 export const WatchNodesResponseSchema: GenMessage<WatchNodesResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_node_service, 24);
+  messageDesc(file_berth_v1_node_service, 20);
 
 /**
  * NodeEvent is one node's new state.
@@ -936,18 +763,11 @@ export type NodeEvent = Message<"berth.v1.NodeEvent"> & {
   node?: Node | undefined;
 
   /**
-   * The node has left this watch: it is gone, or no longer matches the selector.
+   * Set if the node has left this watch: REMOVED, or NO_LONGER_MATCHES if it is still in the cluster.
    *
-   * @generated from field: bool removed = 2;
+   * @generated from field: berth.v1.RemovalReason removal = 2;
    */
-  removed: boolean;
-
-  /**
-   * With `removed`: it is still in the cluster.
-   *
-   * @generated from field: bool no_longer_matches = 3;
-   */
-  noLongerMatches: boolean;
+  removal: RemovalReason;
 };
 
 /**
@@ -955,55 +775,7 @@ export type NodeEvent = Message<"berth.v1.NodeEvent"> & {
  * Use `create(NodeEventSchema)` to create a new message.
  */
 export const NodeEventSchema: GenMessage<NodeEvent> = /*@__PURE__*/
-  messageDesc(file_berth_v1_node_service, 25);
-
-/**
- * MoveState is how a pod on a draining node stands.
- *
- * @generated from enum berth.v1.MoveState
- */
-export enum MoveState {
-  /**
-   * Never sent.
-   *
-   * @generated from enum value: MOVE_STATE_UNSPECIFIED = 0;
-   */
-  UNSPECIFIED = 0,
-
-  /**
-   * It will be evicted when its wave comes.
-   *
-   * @generated from enum value: MOVE_STATE_PLANNED = 1;
-   */
-  PLANNED = 1,
-
-  /**
-   * It has been asked to stop.
-   *
-   * @generated from enum value: MOVE_STATE_EVICTING = 2;
-   */
-  EVICTING = 2,
-
-  /**
-   * It cannot move as things stand.
-   *
-   * @generated from enum value: MOVE_STATE_BLOCKED = 3;
-   */
-  BLOCKED = 3,
-
-  /**
-   * It belongs to the node, as a DaemonSet's pod does, and does not hold up the drain.
-   *
-   * @generated from enum value: MOVE_STATE_STAYS = 4;
-   */
-  STAYS = 4,
-}
-
-/**
- * Describes the enum berth.v1.MoveState.
- */
-export const MoveStateSchema: GenEnum<MoveState> = /*@__PURE__*/
-  enumDesc(file_berth_v1_node_service, 0);
+  messageDesc(file_berth_v1_node_service, 21);
 
 /**
  * NodeService keeps the machines that pods can go to.

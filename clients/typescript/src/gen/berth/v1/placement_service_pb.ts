@@ -2,21 +2,23 @@
 // @generated from file berth/v1/placement_service.proto (package berth.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
+import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { GroupFit, GroupRef } from "./group_pb.js";
 import { file_berth_v1_group } from "./group_pb.js";
 import type { HostPort, Placement, PodRef, PodSpec } from "./pod_pb.js";
 import { file_berth_v1_pod } from "./pod_pb.js";
 import type { PodFilter } from "./pod_service_pb.js";
 import { file_berth_v1_pod_service } from "./pod_service_pb.js";
+import type { RemovalReason, ResetReason } from "./watch_pb.js";
+import { file_berth_v1_watch } from "./watch_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file berth/v1/placement_service.proto.
  */
 export const file_berth_v1_placement_service: GenFile = /*@__PURE__*/
-  fileDesc("CiBiZXJ0aC92MS9wbGFjZW1lbnRfc2VydmljZS5wcm90bxIIYmVydGgudjEiXgoWV2F0Y2hQbGFjZW1lbnRzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEiMKBmZpbHRlchgCIAEoCzITLmJlcnRoLnYxLlBvZEZpbHRlchIOCgZjdXJzb3IYAyABKAkipAEKF1dhdGNoUGxhY2VtZW50c1Jlc3BvbnNlEigKBmV2ZW50cxgBIAMoCzIYLmJlcnRoLnYxLlBsYWNlbWVudEV2ZW50Eg4KBmN1cnNvchgCIAEoCRIQCghyZXZpc2lvbhgDIAEoAxIQCghzbmFwc2hvdBgEIAEoCBIrCgxyZXNldF9yZWFzb24YBSABKA4yFS5iZXJ0aC52MS5SZXNldFJlYXNvbiJzCg5QbGFjZW1lbnRFdmVudBImCglwbGFjZW1lbnQYASABKAsyEy5iZXJ0aC52MS5QbGFjZW1lbnQSKAoHcmVtb3ZhbBgCIAEoDjIXLmJlcnRoLnYxLlJlbW92YWxSZWFzb24SDwoHbWVzc2FnZRgDIAEoCSK/AQoRRXhwbGFpblBvZFJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIfCgNwb2QYAiABKAsyEC5iZXJ0aC52MS5Qb2RSZWZIABIhCgRzcGVjGAMgASgLMhEuYmVydGgudjEuUG9kU3BlY0gAEiMKBWdyb3VwGAYgASgLMhIuYmVydGgudjEuR3JvdXBSZWZIABIRCglwYWdlX3NpemUYBCABKAUSEgoKcGFnZV90b2tlbhgFIAEoCUIJCgdzdWJqZWN0IsACChJFeHBsYWluUG9kUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSDwoHc3VtbWFyeRgCIAEoCRITCgtjaG9zZW5fbm9kZRgDIAEoCRITCgt0b3RhbF9ub2RlcxgEIAEoBRIWCg5mZWFzaWJsZV9ub2RlcxgFIAEoBRIlCglvYnN0YWNsZXMYBiADKAsyEi5iZXJ0aC52MS5PYnN0YWNsZRISCgpuZXZlcl9maXRzGAcgASgIEiQKBW5vZGVzGAggAygLMhUuYmVydGgudjEuTm9kZVZlcmRpY3QSFwoPbmV4dF9wYWdlX3Rva2VuGAkgASgJEigKCnByZWVtcHRpb24YCiABKAsyFC5iZXJ0aC52MS5QcmVlbXB0aW9uEiEKBWdyb3VwGAsgASgLMhIuYmVydGgudjEuR3JvdXBGaXQiPQoKUHJlZW1wdGlvbhIMCgRub2RlGAEgASgJEiEKB3ZpY3RpbXMYAiADKAsyEC5iZXJ0aC52MS5Qb2RSZWYiOAoIT2JzdGFjbGUSDAoEcnVsZRgBIAEoCRINCgVub2RlcxgCIAEoBRIPCgdtZXNzYWdlGAMgASgJIrEBCgtOb2RlVmVyZGljdBIMCgRub2RlGAEgASgJEhMKC3JlamVjdGVkX2J5GAIgASgJEg4KBnJlYXNvbhgDIAEoCRINCgVzY29yZRgEIAEoBRIxCgZzY29yZXMYBSADKAsyIS5iZXJ0aC52MS5Ob2RlVmVyZGljdC5TY29yZXNFbnRyeRotCgtTY29yZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAU6AjgBIjkKCExvY2FsaXR5Eg4KBnJlZ2lvbhgBIAEoCRIMCgR6b25lGAIgASgJEg8KB3N1YnpvbmUYAyABKAkipQEKCEVuZHBvaW50Eh0KA3BvZBgBIAEoCzIQLmJlcnRoLnYxLlBvZFJlZhIMCgRub2RlGAIgASgJEhEKCWFkZHJlc3NlcxgDIAMoCRIhCgVwb3J0cxgEIAMoCzISLmJlcnRoLnYxLkhvc3RQb3J0EiQKCGxvY2FsaXR5GAUgASgLMhIuYmVydGgudjEuTG9jYWxpdHkSEAoIZGlzdGFuY2UYBiABKAUilQEKFExpc3RFbmRwb2ludHNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSIwoGZmlsdGVyGAIgASgLMhMuYmVydGgudjEuUG9kRmlsdGVyEiAKBG5lYXIYAyABKAsyEi5iZXJ0aC52MS5Mb2NhbGl0eRIRCglwYWdlX3NpemUYBCABKAUSEgoKcGFnZV90b2tlbhgFIAEoCSKMAQoVTGlzdEVuZHBvaW50c1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiEKBXJlYWR5GAIgAygLMhIuYmVydGgudjEuRW5kcG9pbnQSJQoJbm90X3JlYWR5GAMgAygLMhIuYmVydGgudjEuRW5kcG9pbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAQgASgJKmgKC1Jlc2V0UmVhc29uEhwKGFJFU0VUX1JFQVNPTl9VTlNQRUNJRklFRBAAEh8KG1JFU0VUX1JFQVNPTl9DVVJTT1JfVE9PX09MRBABEhoKFlJFU0VUX1JFQVNPTl9PVEhFUl9MT0cQAiqOAgoNUmVtb3ZhbFJlYXNvbhIeChpSRU1PVkFMX1JFQVNPTl9VTlNQRUNJRklFRBAAEhsKF1JFTU9WQUxfUkVBU09OX1JFTEVBU0VEEAESHQoZUkVNT1ZBTF9SRUFTT05fTU9WRURfQVdBWRACEiQKIFJFTU9WQUxfUkVBU09OX05PX0xPTkdFUl9NQVRDSEVTEAMSGwoXUkVNT1ZBTF9SRUFTT05fUkVKRUNURUQQBBIdChlSRU1PVkFMX1JFQVNPTl9OT1RfUExBQ0VEEAUSIAocUkVNT1ZBTF9SRUFTT05fV0FJVF9ERUFETElORRAGEh0KGVJFTU9WQUxfUkVBU09OX05PVF9MSVNURUQQBzKWAgoQUGxhY2VtZW50U2VydmljZRJdCg9XYXRjaFBsYWNlbWVudHMSIC5iZXJ0aC52MS5XYXRjaFBsYWNlbWVudHNSZXF1ZXN0GiEuYmVydGgudjEuV2F0Y2hQbGFjZW1lbnRzUmVzcG9uc2UiA5ACATABEkwKCkV4cGxhaW5Qb2QSGy5iZXJ0aC52MS5FeHBsYWluUG9kUmVxdWVzdBocLmJlcnRoLnYxLkV4cGxhaW5Qb2RSZXNwb25zZSIDkAIBElUKDUxpc3RFbmRwb2ludHMSHi5iZXJ0aC52MS5MaXN0RW5kcG9pbnRzUmVxdWVzdBofLmJlcnRoLnYxLkxpc3RFbmRwb2ludHNSZXNwb25zZSIDkAIBQjdaNWdpdGh1Yi5jb20vYmVydGgtc2NoZWR1bGVyL2JlcnRoL2dlbi9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_group, file_berth_v1_pod, file_berth_v1_pod_service]);
+  fileDesc("CiBiZXJ0aC92MS9wbGFjZW1lbnRfc2VydmljZS5wcm90bxIIYmVydGgudjEiXgoWV2F0Y2hQbGFjZW1lbnRzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEiMKBmZpbHRlchgCIAEoCzITLmJlcnRoLnYxLlBvZEZpbHRlchIOCgZjdXJzb3IYAyABKAkipAEKF1dhdGNoUGxhY2VtZW50c1Jlc3BvbnNlEigKBmV2ZW50cxgBIAMoCzIYLmJlcnRoLnYxLlBsYWNlbWVudEV2ZW50Eg4KBmN1cnNvchgCIAEoCRIQCghyZXZpc2lvbhgDIAEoAxIQCghzbmFwc2hvdBgEIAEoCBIrCgxyZXNldF9yZWFzb24YBSABKA4yFS5iZXJ0aC52MS5SZXNldFJlYXNvbiJzCg5QbGFjZW1lbnRFdmVudBImCglwbGFjZW1lbnQYASABKAsyEy5iZXJ0aC52MS5QbGFjZW1lbnQSKAoHcmVtb3ZhbBgCIAEoDjIXLmJlcnRoLnYxLlJlbW92YWxSZWFzb24SDwoHbWVzc2FnZRgDIAEoCSK/AQoRRXhwbGFpblBvZFJlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIfCgNwb2QYAiABKAsyEC5iZXJ0aC52MS5Qb2RSZWZIABIhCgRzcGVjGAMgASgLMhEuYmVydGgudjEuUG9kU3BlY0gAEiMKBWdyb3VwGAYgASgLMhIuYmVydGgudjEuR3JvdXBSZWZIABIRCglwYWdlX3NpemUYBCABKAUSEgoKcGFnZV90b2tlbhgFIAEoCUIJCgdzdWJqZWN0IsACChJFeHBsYWluUG9kUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSDwoHc3VtbWFyeRgCIAEoCRITCgtjaG9zZW5fbm9kZRgDIAEoCRITCgt0b3RhbF9ub2RlcxgEIAEoBRIWCg5mZWFzaWJsZV9ub2RlcxgFIAEoBRIlCglvYnN0YWNsZXMYBiADKAsyEi5iZXJ0aC52MS5PYnN0YWNsZRISCgpuZXZlcl9maXRzGAcgASgIEiQKBW5vZGVzGAggAygLMhUuYmVydGgudjEuTm9kZVZlcmRpY3QSFwoPbmV4dF9wYWdlX3Rva2VuGAkgASgJEigKCnByZWVtcHRpb24YCiABKAsyFC5iZXJ0aC52MS5QcmVlbXB0aW9uEiEKBWdyb3VwGAsgASgLMhIuYmVydGgudjEuR3JvdXBGaXQiPQoKUHJlZW1wdGlvbhIMCgRub2RlGAEgASgJEiEKB3ZpY3RpbXMYAiADKAsyEC5iZXJ0aC52MS5Qb2RSZWYiOAoIT2JzdGFjbGUSDAoEcnVsZRgBIAEoCRINCgVub2RlcxgCIAEoBRIPCgdtZXNzYWdlGAMgASgJIrEBCgtOb2RlVmVyZGljdBIMCgRub2RlGAEgASgJEhMKC3JlamVjdGVkX2J5GAIgASgJEg4KBnJlYXNvbhgDIAEoCRINCgVzY29yZRgEIAEoBRIxCgZzY29yZXMYBSADKAsyIS5iZXJ0aC52MS5Ob2RlVmVyZGljdC5TY29yZXNFbnRyeRotCgtTY29yZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAU6AjgBIjkKCExvY2FsaXR5Eg4KBnJlZ2lvbhgBIAEoCRIMCgR6b25lGAIgASgJEg8KB3N1YnpvbmUYAyABKAkipQEKCEVuZHBvaW50Eh0KA3BvZBgBIAEoCzIQLmJlcnRoLnYxLlBvZFJlZhIMCgRub2RlGAIgASgJEhEKCWFkZHJlc3NlcxgDIAMoCRIhCgVwb3J0cxgEIAMoCzISLmJlcnRoLnYxLkhvc3RQb3J0EiQKCGxvY2FsaXR5GAUgASgLMhIuYmVydGgudjEuTG9jYWxpdHkSEAoIZGlzdGFuY2UYBiABKAUilQEKFExpc3RFbmRwb2ludHNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSIwoGZmlsdGVyGAIgASgLMhMuYmVydGgudjEuUG9kRmlsdGVyEiAKBG5lYXIYAyABKAsyEi5iZXJ0aC52MS5Mb2NhbGl0eRIRCglwYWdlX3NpemUYBCABKAUSEgoKcGFnZV90b2tlbhgFIAEoCSKMAQoVTGlzdEVuZHBvaW50c1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiEKBXJlYWR5GAIgAygLMhIuYmVydGgudjEuRW5kcG9pbnQSJQoJbm90X3JlYWR5GAMgAygLMhIuYmVydGgudjEuRW5kcG9pbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAQgASgJMpYCChBQbGFjZW1lbnRTZXJ2aWNlEl0KD1dhdGNoUGxhY2VtZW50cxIgLmJlcnRoLnYxLldhdGNoUGxhY2VtZW50c1JlcXVlc3QaIS5iZXJ0aC52MS5XYXRjaFBsYWNlbWVudHNSZXNwb25zZSIDkAIBMAESTAoKRXhwbGFpblBvZBIbLmJlcnRoLnYxLkV4cGxhaW5Qb2RSZXF1ZXN0GhwuYmVydGgudjEuRXhwbGFpblBvZFJlc3BvbnNlIgOQAgESVQoNTGlzdEVuZHBvaW50cxIeLmJlcnRoLnYxLkxpc3RFbmRwb2ludHNSZXF1ZXN0Gh8uYmVydGgudjEuTGlzdEVuZHBvaW50c1Jlc3BvbnNlIgOQAgFCN1o1Z2l0aHViLmNvbS9iZXJ0aC1zY2hlZHVsZXIvYmVydGgvZ2VuL2JlcnRoL3YxO2JlcnRodjFiBnByb3RvMw", [file_berth_v1_group, file_berth_v1_pod, file_berth_v1_pod_service, file_berth_v1_watch]);
 
 /**
  * The request of WatchPlacements.
@@ -591,109 +593,6 @@ export type ListEndpointsResponse = Message<"berth.v1.ListEndpointsResponse"> & 
  */
 export const ListEndpointsResponseSchema: GenMessage<ListEndpointsResponse> = /*@__PURE__*/
   messageDesc(file_berth_v1_placement_service, 11);
-
-/**
- * ResetReason is why a watch could not go on from its cursor.
- *
- * @generated from enum berth.v1.ResetReason
- */
-export enum ResetReason {
-  /**
-   * There was no reset.
-   *
-   * @generated from enum value: RESET_REASON_UNSPECIFIED = 0;
-   */
-  UNSPECIFIED = 0,
-
-  /**
-   * The changes after the cursor are no longer kept.
-   *
-   * @generated from enum value: RESET_REASON_CURSOR_TOO_OLD = 1;
-   */
-  CURSOR_TOO_OLD = 1,
-
-  /**
-   * The cursor is from another log: another cluster, or an earlier life of this one.
-   *
-   * @generated from enum value: RESET_REASON_OTHER_LOG = 2;
-   */
-  OTHER_LOG = 2,
-}
-
-/**
- * Describes the enum berth.v1.ResetReason.
- */
-export const ResetReasonSchema: GenEnum<ResetReason> = /*@__PURE__*/
-  enumDesc(file_berth_v1_placement_service, 0);
-
-/**
- * RemovalReason is why a pod left a watch.
- *
- * @generated from enum berth.v1.RemovalReason
- */
-export enum RemovalReason {
-  /**
-   * It did not.
-   *
-   * @generated from enum value: REMOVAL_REASON_UNSPECIFIED = 0;
-   */
-  UNSPECIFIED = 0,
-
-  /**
-   * It was released.
-   *
-   * @generated from enum value: REMOVAL_REASON_RELEASED = 1;
-   */
-  RELEASED = 1,
-
-  /**
-   * It is no longer on the watched node.
-   *
-   * @generated from enum value: REMOVAL_REASON_MOVED_AWAY = 2;
-   */
-  MOVED_AWAY = 2,
-
-  /**
-   * Its labels no longer match the selector.
-   *
-   * @generated from enum value: REMOVAL_REASON_NO_LONGER_MATCHES = 3;
-   */
-  NO_LONGER_MATCHES = 3,
-
-  /**
-   * It was rejected, and had no `requeue` or no attempts left. It is gone.
-   *
-   * @generated from enum value: REMOVAL_REASON_REJECTED = 4;
-   */
-  REJECTED = 4,
-
-  /**
-   * It was not placed while its caller of PlacePods waited. It is gone.
-   *
-   * @generated from enum value: REMOVAL_REASON_NOT_PLACED = 5;
-   */
-  NOT_PLACED = 5,
-
-  /**
-   * It was not placed by its `wait_deadline`. It is gone.
-   *
-   * @generated from enum value: REMOVAL_REASON_WAIT_DEADLINE = 6;
-   */
-  WAIT_DEADLINE = 6,
-
-  /**
-   * A resync did not list it. It is gone.
-   *
-   * @generated from enum value: REMOVAL_REASON_NOT_LISTED = 7;
-   */
-  NOT_LISTED = 7,
-}
-
-/**
- * Describes the enum berth.v1.RemovalReason.
- */
-export const RemovalReasonSchema: GenEnum<RemovalReason> = /*@__PURE__*/
-  enumDesc(file_berth_v1_placement_service, 1);
 
 /**
  * PlacementService tells where pods go, and why.

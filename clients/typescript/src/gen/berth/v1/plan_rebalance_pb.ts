@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/plan_rebalance.proto.
  */
 export const file_berth_v1_plan_rebalance: GenFile = /*@__PURE__*/
-  fileDesc("Ch1iZXJ0aC92MS9wbGFuX3JlYmFsYW5jZS5wcm90bxIIYmVydGgudjEi1wEKFFBsYW5SZWJhbGFuY2VSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSLwoLZW1wdHlfbm9kZXMYAiABKAsyGC5iZXJ0aC52MS5FbXB0eU5vZGVzR29hbEgAEjUKDnJlc3RvcmVfc3ByZWFkGAMgASgLMhsuYmVydGgudjEuUmVzdG9yZVNwcmVhZEdvYWxIABIrCgltYWtlX3Jvb20YBCABKAsyFi5iZXJ0aC52MS5NYWtlUm9vbUdvYWxIABIRCgltYXhfbW92ZXMYBSABKAVCBgoEZ29hbCJfCg5FbXB0eU5vZGVzR29hbBINCgVub2RlcxgBIAMoCRIpCghzZWxlY3RvchgCIAEoCzIXLmJlcnRoLnYxLkxhYmVsU2VsZWN0b3ISEwoLY29uc29saWRhdGUYAyABKAgiUQoRUmVzdG9yZVNwcmVhZEdvYWwSEQoJbmFtZXNwYWNlGAEgASgJEikKCHNlbGVjdG9yGAIgASgLMhcuYmVydGgudjEuTGFiZWxTZWxlY3RvciJVCgxNYWtlUm9vbUdvYWwSJQoLcGVuZGluZ19wb2QYASABKAsyEC5iZXJ0aC52MS5Qb2RSZWYSHgoDcG9kGAIgASgLMhEuYmVydGgudjEuUG9kU3BlYyLcAQoVUGxhblJlYmFsYW5jZVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiQKBW1vdmVzGAIgAygLMhUuYmVydGgudjEuUGxhbm5lZE1vdmUSFQoNZW1wdGllZF9ub2RlcxgDIAMoCRIPCgdyb29tX29uGAQgASgJEiEKB2Zvcl9wb2QYBSABKAsyEC5iZXJ0aC52MS5Qb2RSZWYSJwoKc2hvcnRmYWxscxgGIAMoCzITLmJlcnRoLnYxLlNob3J0ZmFsbBIXCg9zaG9ydGZhbGxfY291bnQYByABKAUiTwoLUGxhbm5lZE1vdmUSHwoEbW92ZRgBIAEoCzIRLmJlcnRoLnYxLlBvZE1vdmUSEQoJZnJvbV9ub2RlGAIgASgJEgwKBHdhdmUYAyABKAUiSAoJU2hvcnRmYWxsEgwKBG5vZGUYASABKAkSHQoDcG9kGAIgASgLMhAuYmVydGgudjEuUG9kUmVmEg4KBnJlYXNvbhgDIAEoCUI3WjVnaXRodWIuY29tL2JlcnRoLXNjaGVkdWxlci9iZXJ0aC9nZW4vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_move, file_berth_v1_pod, file_berth_v1_selector]);
+  fileDesc("Ch1iZXJ0aC92MS9wbGFuX3JlYmFsYW5jZS5wcm90bxIIYmVydGgudjEi1wEKFFBsYW5SZWJhbGFuY2VSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSLwoLZW1wdHlfbm9kZXMYAiABKAsyGC5iZXJ0aC52MS5FbXB0eU5vZGVzR29hbEgAEjUKDnJlc3RvcmVfc3ByZWFkGAMgASgLMhsuYmVydGgudjEuUmVzdG9yZVNwcmVhZEdvYWxIABIrCgltYWtlX3Jvb20YBCABKAsyFi5iZXJ0aC52MS5NYWtlUm9vbUdvYWxIABIRCgltYXhfbW92ZXMYBSABKAVCBgoEZ29hbCJfCg5FbXB0eU5vZGVzR29hbBINCgVub2RlcxgBIAMoCRIpCghzZWxlY3RvchgCIAEoCzIXLmJlcnRoLnYxLkxhYmVsU2VsZWN0b3ISEwoLY29uc29saWRhdGUYAyABKAgiUQoRUmVzdG9yZVNwcmVhZEdvYWwSEQoJbmFtZXNwYWNlGAEgASgJEikKCHNlbGVjdG9yGAIgASgLMhcuYmVydGgudjEuTGFiZWxTZWxlY3RvciJdCgxNYWtlUm9vbUdvYWwSHwoDcG9kGAEgASgLMhAuYmVydGgudjEuUG9kUmVmSAASIQoEc3BlYxgCIAEoCzIRLmJlcnRoLnYxLlBvZFNwZWNIAEIJCgdzdWJqZWN0ItwBChVQbGFuUmViYWxhbmNlUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSJAoFbW92ZXMYAiADKAsyFS5iZXJ0aC52MS5QbGFubmVkTW92ZRIVCg1lbXB0aWVkX25vZGVzGAMgAygJEg8KB3Jvb21fb24YBCABKAkSIQoHZm9yX3BvZBgFIAEoCzIQLmJlcnRoLnYxLlBvZFJlZhInCgpzaG9ydGZhbGxzGAYgAygLMhMuYmVydGgudjEuU2hvcnRmYWxsEhcKD3Nob3J0ZmFsbF9jb3VudBgHIAEoBSJPCgtQbGFubmVkTW92ZRIfCgRtb3ZlGAEgASgLMhEuYmVydGgudjEuUG9kTW92ZRIRCglmcm9tX25vZGUYAiABKAkSDAoEd2F2ZRgDIAEoBSJICglTaG9ydGZhbGwSDAoEbm9kZRgBIAEoCRIdCgNwb2QYAiABKAsyEC5iZXJ0aC52MS5Qb2RSZWYSDgoGcmVhc29uGAMgASgJQjdaNWdpdGh1Yi5jb20vYmVydGgtc2NoZWR1bGVyL2JlcnRoL2dlbi9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_move, file_berth_v1_pod, file_berth_v1_selector]);
 
 /**
  * The request of PlanRebalance.
@@ -147,25 +147,34 @@ export const RestoreSpreadGoalSchema: GenMessage<RestoreSpreadGoal> = /*@__PURE_
   messageDesc(file_berth_v1_plan_rebalance, 2);
 
 /**
- * MakeRoomGoal moves a few pods off one node, so that a pod fits it. Exactly one field is set. The pod may
- * not be one that has to be placed together with others of its group.
+ * MakeRoomGoal moves a few pods off one node, so that a pod fits it. The pod may not be one that has to be
+ * placed together with others of its group.
  *
  * @generated from message berth.v1.MakeRoomGoal
  */
 export type MakeRoomGoal = Message<"berth.v1.MakeRoomGoal"> & {
   /**
-   * A pod that waits in the cluster.
+   * What needs the room. Required.
    *
-   * @generated from field: berth.v1.PodRef pending_pod = 1;
+   * @generated from oneof berth.v1.MakeRoomGoal.subject
    */
-  pendingPod?: PodRef | undefined;
-
-  /**
-   * A pod that has not been submitted. No room can be held for such a one.
-   *
-   * @generated from field: berth.v1.PodSpec pod = 2;
-   */
-  pod?: PodSpec | undefined;
+  subject: {
+    /**
+     * A pod that waits in the cluster.
+     *
+     * @generated from field: berth.v1.PodRef pod = 1;
+     */
+    value: PodRef;
+    case: "pod";
+  } | {
+    /**
+     * A pod that has not been submitted. No room can be held for such a one.
+     *
+     * @generated from field: berth.v1.PodSpec spec = 2;
+     */
+    value: PodSpec;
+    case: "spec";
+  } | { case: undefined; value?: undefined };
 };
 
 /**
@@ -211,7 +220,7 @@ export type PlanRebalanceResponse = Message<"berth.v1.PlanRebalanceResponse"> & 
   roomOn: string;
 
   /**
-   * With `make_room.pending_pod`: what to give to MovePods as `for_pod`.
+   * With `make_room.pod`: what to give to MovePods as `for_pod`.
    *
    * @generated from field: berth.v1.PodRef for_pod = 5;
    */

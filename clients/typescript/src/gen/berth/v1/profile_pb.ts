@@ -4,13 +4,15 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { ItemError } from "./error_pb.js";
+import { file_berth_v1_error } from "./error_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file berth/v1/profile.proto.
  */
 export const file_berth_v1_profile: GenFile = /*@__PURE__*/
-  fileDesc("ChZiZXJ0aC92MS9wcm9maWxlLnByb3RvEghiZXJ0aC52MSKvAQoHUHJvZmlsZRIMCgRuYW1lGAEgASgJEgwKBGJhc2UYAiABKAkSLwoHd2VpZ2h0cxgDIAMoCzIeLmJlcnRoLnYxLlByb2ZpbGUuV2VpZ2h0c0VudHJ5EicKB251bWJlcnMYBCADKAsyFi5iZXJ0aC52MS5OdW1iZXJXZWlnaHQaLgoMV2VpZ2h0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoBToCOAEiSQoMTnVtYmVyV2VpZ2h0EgwKBG5hbWUYASABKAkSDgoGd2VpZ2h0GAIgASgFEgwKBGJlc3QYAyABKAESDQoFd29yc3QYBCABKAFCN1o1Z2l0aHViLmNvbS9iZXJ0aC1zY2hlZHVsZXIvYmVydGgvZ2VuL2JlcnRoL3YxO2JlcnRodjFiBnByb3RvMw");
+  fileDesc("ChZiZXJ0aC92MS9wcm9maWxlLnByb3RvEghiZXJ0aC52MSKvAQoHUHJvZmlsZRIMCgRuYW1lGAEgASgJEgwKBGJhc2UYAiABKAkSLwoHd2VpZ2h0cxgDIAMoCzIeLmJlcnRoLnYxLlByb2ZpbGUuV2VpZ2h0c0VudHJ5EicKB251bWJlcnMYBCADKAsyFi5iZXJ0aC52MS5OdW1iZXJXZWlnaHQaLgoMV2VpZ2h0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoBToCOAEiSQoMTnVtYmVyV2VpZ2h0EgwKBG5hbWUYASABKAkSDgoGd2VpZ2h0GAIgASgFEgwKBGJlc3QYAyABKAESDQoFd29yc3QYBCABKAEiRAoNUHJvZmlsZVJlc3VsdBIiCgVlcnJvchgBIAEoCzITLmJlcnRoLnYxLkl0ZW1FcnJvchIPCgdjaGFuZ2VkGAIgASgIIkoKElNldFByb2ZpbGVzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEiMKCHByb2ZpbGVzGAIgAygLMhEuYmVydGgudjEuUHJvZmlsZSJRChNTZXRQcm9maWxlc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEigKB3Jlc3VsdHMYAiADKAsyFy5iZXJ0aC52MS5Qcm9maWxlUmVzdWx0IjcKFVJlbW92ZVByb2ZpbGVzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEg0KBW5hbWVzGAIgAygJIlQKFlJlbW92ZVByb2ZpbGVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSKAoHcmVzdWx0cxgCIAMoCzIXLmJlcnRoLnYxLlByb2ZpbGVSZXN1bHQiJgoTTGlzdFByb2ZpbGVzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJIk0KFExpc3RQcm9maWxlc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEiMKCHByb2ZpbGVzGAIgAygLMhEuYmVydGgudjEuUHJvZmlsZUI3WjVnaXRodWIuY29tL2JlcnRoLXNjaGVkdWxlci9iZXJ0aC9nZW4vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_error]);
 
 /**
  * Profile is a way to score nodes. Filters are the same under all of them.
@@ -96,4 +98,193 @@ export type NumberWeight = Message<"berth.v1.NumberWeight"> & {
  */
 export const NumberWeightSchema: GenMessage<NumberWeight> = /*@__PURE__*/
   messageDesc(file_berth_v1_profile, 1);
+
+/**
+ * ProfileResult is the outcome of one item of a write to profiles.
+ *
+ * @generated from message berth.v1.ProfileResult
+ */
+export type ProfileResult = Message<"berth.v1.ProfileResult"> & {
+  /**
+   * Set if the item failed, and so changed nothing.
+   *
+   * @generated from field: berth.v1.ItemError error = 1;
+   */
+  error?: ItemError | undefined;
+
+  /**
+   * The item changed something. A repeat does not.
+   *
+   * @generated from field: bool changed = 2;
+   */
+  changed: boolean;
+};
+
+/**
+ * Describes the message berth.v1.ProfileResult.
+ * Use `create(ProfileResultSchema)` to create a new message.
+ */
+export const ProfileResultSchema: GenMessage<ProfileResult> = /*@__PURE__*/
+  messageDesc(file_berth_v1_profile, 2);
+
+/**
+ * The request of SetProfiles.
+ *
+ * @generated from message berth.v1.SetProfilesRequest
+ */
+export type SetProfilesRequest = Message<"berth.v1.SetProfilesRequest"> & {
+  /**
+   * Empty means `default`.
+   *
+   * @generated from field: string cluster = 1;
+   */
+  cluster: string;
+
+  /**
+   * The profiles, whole.
+   *
+   * @generated from field: repeated berth.v1.Profile profiles = 2;
+   */
+  profiles: Profile[];
+};
+
+/**
+ * Describes the message berth.v1.SetProfilesRequest.
+ * Use `create(SetProfilesRequestSchema)` to create a new message.
+ */
+export const SetProfilesRequestSchema: GenMessage<SetProfilesRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_profile, 3);
+
+/**
+ * The response of SetProfiles.
+ *
+ * @generated from message berth.v1.SetProfilesResponse
+ */
+export type SetProfilesResponse = Message<"berth.v1.SetProfilesResponse"> & {
+  /**
+   * The revision that the results describe.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * One for each item, in order.
+   *
+   * @generated from field: repeated berth.v1.ProfileResult results = 2;
+   */
+  results: ProfileResult[];
+};
+
+/**
+ * Describes the message berth.v1.SetProfilesResponse.
+ * Use `create(SetProfilesResponseSchema)` to create a new message.
+ */
+export const SetProfilesResponseSchema: GenMessage<SetProfilesResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_profile, 4);
+
+/**
+ * The request of RemoveProfiles.
+ *
+ * @generated from message berth.v1.RemoveProfilesRequest
+ */
+export type RemoveProfilesRequest = Message<"berth.v1.RemoveProfilesRequest"> & {
+  /**
+   * Empty means `default`.
+   *
+   * @generated from field: string cluster = 1;
+   */
+  cluster: string;
+
+  /**
+   * The profiles.
+   *
+   * @generated from field: repeated string names = 2;
+   */
+  names: string[];
+};
+
+/**
+ * Describes the message berth.v1.RemoveProfilesRequest.
+ * Use `create(RemoveProfilesRequestSchema)` to create a new message.
+ */
+export const RemoveProfilesRequestSchema: GenMessage<RemoveProfilesRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_profile, 5);
+
+/**
+ * The response of RemoveProfiles.
+ *
+ * @generated from message berth.v1.RemoveProfilesResponse
+ */
+export type RemoveProfilesResponse = Message<"berth.v1.RemoveProfilesResponse"> & {
+  /**
+   * The revision that the results describe.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * One for each item, in order.
+   *
+   * @generated from field: repeated berth.v1.ProfileResult results = 2;
+   */
+  results: ProfileResult[];
+};
+
+/**
+ * Describes the message berth.v1.RemoveProfilesResponse.
+ * Use `create(RemoveProfilesResponseSchema)` to create a new message.
+ */
+export const RemoveProfilesResponseSchema: GenMessage<RemoveProfilesResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_profile, 6);
+
+/**
+ * The request of ListProfiles.
+ *
+ * @generated from message berth.v1.ListProfilesRequest
+ */
+export type ListProfilesRequest = Message<"berth.v1.ListProfilesRequest"> & {
+  /**
+   * Empty means `default`.
+   *
+   * @generated from field: string cluster = 1;
+   */
+  cluster: string;
+};
+
+/**
+ * Describes the message berth.v1.ListProfilesRequest.
+ * Use `create(ListProfilesRequestSchema)` to create a new message.
+ */
+export const ListProfilesRequestSchema: GenMessage<ListProfilesRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_profile, 7);
+
+/**
+ * The response of ListProfiles. A cluster has few enough for one reply.
+ *
+ * @generated from message berth.v1.ListProfilesResponse
+ */
+export type ListProfilesResponse = Message<"berth.v1.ListProfilesResponse"> & {
+  /**
+   * The revision that was read.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * The profiles, each with the weight of every rule.
+   *
+   * @generated from field: repeated berth.v1.Profile profiles = 2;
+   */
+  profiles: Profile[];
+};
+
+/**
+ * Describes the message berth.v1.ListProfilesResponse.
+ * Use `create(ListProfilesResponseSchema)` to create a new message.
+ */
+export const ListProfilesResponseSchema: GenMessage<ListProfilesResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_profile, 8);
 

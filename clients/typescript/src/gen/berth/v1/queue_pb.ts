@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/queue.proto.
  */
 export const file_berth_v1_queue: GenFile = /*@__PURE__*/
-  fileDesc("ChRiZXJ0aC92MS9xdWV1ZS5wcm90bxIIYmVydGgudjEi1AIKCVF1ZXVlU3BlYxIMCgRuYW1lGAEgASgJEg4KBnBhcmVudBgCIAEoCRI1CglndWFyYW50ZWUYAyADKAsyIi5iZXJ0aC52MS5RdWV1ZVNwZWMuR3VhcmFudGVlRW50cnkSLQoFbGltaXQYBCADKAsyHi5iZXJ0aC52MS5RdWV1ZVNwZWMuTGltaXRFbnRyeRIOCgZ3ZWlnaHQYBSABKAUSLwoMbWluX3J1bl90aW1lGAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEiIKB3JlY2xhaW0YByABKA4yES5iZXJ0aC52MS5SZWNsYWltGjAKDkd1YXJhbnRlZUVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaLAoKTGltaXRFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIsgCCgVRdWV1ZRIhCgRzcGVjGAEgASgLMhMuYmVydGgudjEuUXVldWVTcGVjEicKBHVzZWQYAiADKAsyGS5iZXJ0aC52MS5RdWV1ZS5Vc2VkRW50cnkSLQoHYmFja2xvZxgDIAMoCzIcLmJlcnRoLnYxLlF1ZXVlLkJhY2tsb2dFbnRyeRITCgtwbGFjZWRfcG9kcxgEIAEoBRIUCgxwZW5kaW5nX3BvZHMYBSABKAUSGQoRZG9taW5hbnRfcmVzb3VyY2UYBiABKAkSDQoFc2hhcmUYByABKAESEgoKZmFpcl9zaGFyZRgIIAEoARorCglVc2VkRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARouCgxCYWNrbG9nRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASpkCgdSZWNsYWltEhcKE1JFQ0xBSU1fVU5TUEVDSUZJRUQQABIWChJSRUNMQUlNX0ZBSVJfU0hBUkUQARIVChFSRUNMQUlNX0dVQVJBTlRFRRACEhEKDVJFQ0xBSU1fTkVWRVIQA0I3WjVnaXRodWIuY29tL2JlcnRoLXNjaGVkdWxlci9iZXJ0aC9nZW4vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_google_protobuf_duration]);
+  fileDesc("ChRiZXJ0aC92MS9xdWV1ZS5wcm90bxIIYmVydGgudjEi1AIKCVF1ZXVlU3BlYxIMCgRuYW1lGAEgASgJEg4KBnBhcmVudBgCIAEoCRI1CglndWFyYW50ZWUYAyADKAsyIi5iZXJ0aC52MS5RdWV1ZVNwZWMuR3VhcmFudGVlRW50cnkSLQoFbGltaXQYBCADKAsyHi5iZXJ0aC52MS5RdWV1ZVNwZWMuTGltaXRFbnRyeRIOCgZ3ZWlnaHQYBSABKAUSLwoMbWluX3J1bl90aW1lGAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEiIKB3JlY2xhaW0YByABKA4yES5iZXJ0aC52MS5SZWNsYWltGjAKDkd1YXJhbnRlZUVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaLAoKTGltaXRFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIsgCCgVRdWV1ZRIhCgRzcGVjGAEgASgLMhMuYmVydGgudjEuUXVldWVTcGVjEicKBHVzZWQYAiADKAsyGS5iZXJ0aC52MS5RdWV1ZS5Vc2VkRW50cnkSLQoHYmFja2xvZxgDIAMoCzIcLmJlcnRoLnYxLlF1ZXVlLkJhY2tsb2dFbnRyeRITCgtwbGFjZWRfcG9kcxgEIAEoBRIUCgxwZW5kaW5nX3BvZHMYBSABKAUSGQoRZG9taW5hbnRfcmVzb3VyY2UYBiABKAkSDQoFc2hhcmUYByABKAESEgoKZmFpcl9zaGFyZRgIIAEoARorCglVc2VkRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARouCgxCYWNrbG9nRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJIChBTZXRRdWV1ZXNSZXF1ZXN0Eg8KB2NsdXN0ZXIYASABKAkSIwoGcXVldWVzGAIgAygLMhMuYmVydGgudjEuUXVldWVTcGVjIjYKEVNldFF1ZXVlc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEg8KB2NoYW5nZWQYAiADKAkiNQoTUmVtb3ZlUXVldWVzUmVxdWVzdBIPCgdjbHVzdGVyGAEgASgJEg0KBW5hbWVzGAIgAygJIjkKFFJlbW92ZVF1ZXVlc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgDEg8KB2NoYW5nZWQYAiADKAkiSwoRTGlzdFF1ZXVlc1JlcXVlc3QSDwoHY2x1c3RlchgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCSJgChJMaXN0UXVldWVzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAMSHwoGcXVldWVzGAIgAygLMg8uYmVydGgudjEuUXVldWUSFwoPbmV4dF9wYWdlX3Rva2VuGAMgASgJKmQKB1JlY2xhaW0SFwoTUkVDTEFJTV9VTlNQRUNJRklFRBAAEhYKElJFQ0xBSU1fRkFJUl9TSEFSRRABEhUKEVJFQ0xBSU1fR1VBUkFOVEVFEAISEQoNUkVDTEFJTV9ORVZFUhADQjdaNWdpdGh1Yi5jb20vYmVydGgtc2NoZWR1bGVyL2JlcnRoL2dlbi9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_google_protobuf_duration]);
 
 /**
  * QueueSpec is a part of the cluster that some pods share. In its amounts a name stands for a
@@ -151,6 +151,188 @@ export type Queue = Message<"berth.v1.Queue"> & {
  */
 export const QueueSchema: GenMessage<Queue> = /*@__PURE__*/
   messageDesc(file_berth_v1_queue, 1);
+
+/**
+ * The request of SetQueues.
+ *
+ * @generated from message berth.v1.SetQueuesRequest
+ */
+export type SetQueuesRequest = Message<"berth.v1.SetQueuesRequest"> & {
+  /**
+   * Empty means `default`.
+   *
+   * @generated from field: string cluster = 1;
+   */
+  cluster: string;
+
+  /**
+   * The queues, whole and in any order. The tree is judged as it would be with all of them.
+   *
+   * @generated from field: repeated berth.v1.QueueSpec queues = 2;
+   */
+  queues: QueueSpec[];
+};
+
+/**
+ * Describes the message berth.v1.SetQueuesRequest.
+ * Use `create(SetQueuesRequestSchema)` to create a new message.
+ */
+export const SetQueuesRequestSchema: GenMessage<SetQueuesRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_queue, 2);
+
+/**
+ * The response of SetQueues.
+ *
+ * @generated from message berth.v1.SetQueuesResponse
+ */
+export type SetQueuesResponse = Message<"berth.v1.SetQueuesResponse"> & {
+  /**
+   * The revision that has the queues.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * The names of those that were new or different.
+   *
+   * @generated from field: repeated string changed = 2;
+   */
+  changed: string[];
+};
+
+/**
+ * Describes the message berth.v1.SetQueuesResponse.
+ * Use `create(SetQueuesResponseSchema)` to create a new message.
+ */
+export const SetQueuesResponseSchema: GenMessage<SetQueuesResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_queue, 3);
+
+/**
+ * The request of RemoveQueues.
+ *
+ * @generated from message berth.v1.RemoveQueuesRequest
+ */
+export type RemoveQueuesRequest = Message<"berth.v1.RemoveQueuesRequest"> & {
+  /**
+   * Empty means `default`.
+   *
+   * @generated from field: string cluster = 1;
+   */
+  cluster: string;
+
+  /**
+   * The queues' names. Removing `default` only forgets what was set for it.
+   *
+   * @generated from field: repeated string names = 2;
+   */
+  names: string[];
+};
+
+/**
+ * Describes the message berth.v1.RemoveQueuesRequest.
+ * Use `create(RemoveQueuesRequestSchema)` to create a new message.
+ */
+export const RemoveQueuesRequestSchema: GenMessage<RemoveQueuesRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_queue, 4);
+
+/**
+ * The response of RemoveQueues.
+ *
+ * @generated from message berth.v1.RemoveQueuesResponse
+ */
+export type RemoveQueuesResponse = Message<"berth.v1.RemoveQueuesResponse"> & {
+  /**
+   * The revision that lacks the queues.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * The names of those that there were.
+   *
+   * @generated from field: repeated string changed = 2;
+   */
+  changed: string[];
+};
+
+/**
+ * Describes the message berth.v1.RemoveQueuesResponse.
+ * Use `create(RemoveQueuesResponseSchema)` to create a new message.
+ */
+export const RemoveQueuesResponseSchema: GenMessage<RemoveQueuesResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_queue, 5);
+
+/**
+ * The request of ListQueues.
+ *
+ * @generated from message berth.v1.ListQueuesRequest
+ */
+export type ListQueuesRequest = Message<"berth.v1.ListQueuesRequest"> & {
+  /**
+   * Empty means `default`.
+   *
+   * @generated from field: string cluster = 1;
+   */
+  cluster: string;
+
+  /**
+   * The most queues to return. Zero means 500.
+   *
+   * @generated from field: int32 page_size = 2;
+   */
+  pageSize: number;
+
+  /**
+   * The `next_page_token` of the page before.
+   *
+   * @generated from field: string page_token = 3;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message berth.v1.ListQueuesRequest.
+ * Use `create(ListQueuesRequestSchema)` to create a new message.
+ */
+export const ListQueuesRequestSchema: GenMessage<ListQueuesRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_queue, 6);
+
+/**
+ * The response of ListQueues.
+ *
+ * @generated from message berth.v1.ListQueuesResponse
+ */
+export type ListQueuesResponse = Message<"berth.v1.ListQueuesResponse"> & {
+  /**
+   * The revision that this page was read at.
+   *
+   * @generated from field: int64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * The queues.
+   *
+   * @generated from field: repeated berth.v1.Queue queues = 2;
+   */
+  queues: Queue[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 3;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message berth.v1.ListQueuesResponse.
+ * Use `create(ListQueuesResponseSchema)` to create a new message.
+ */
+export const ListQueuesResponseSchema: GenMessage<ListQueuesResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_queue, 7);
 
 /**
  * Reclaim is how much a queue takes back by eviction.

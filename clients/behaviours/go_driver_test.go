@@ -25,6 +25,7 @@ type request struct {
 	Cluster, Source, Token string
 	TLS                    *struct{ CA, Cert, Key string }
 	RetryTime              *seconds `json:"retry_time"`
+	OnRetry                bool     `json:"on_retry"`
 
 	Timeout, Wait, Interval     seconds
 	Name, Node, Cursor, Message string

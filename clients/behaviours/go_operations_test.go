@@ -48,6 +48,9 @@ var goOperations = map[string]func(context.Context, *request) (any, error){
 	"refuse": func(ctx context.Context, r *request) (any, error) {
 		return asItems(r.client.Refuse(ctx, r.placements()...))
 	},
+	"resized": func(ctx context.Context, r *request) (any, error) {
+		return asItems(r.client.Resized(ctx, r.placements()...))
+	},
 	"reject": func(ctx context.Context, r *request) (any, error) {
 		return asItems(r.client.Reject(ctx, busy, r.Message, r.placements()...))
 	},
@@ -62,6 +65,9 @@ var goOperations = map[string]func(context.Context, *request) (any, error){
 	},
 	"get_pod": func(ctx context.Context, r *request) (any, error) {
 		return asMessage(r.client.GetPod(ctx, "", r.Name))
+	},
+	"get_node": func(ctx context.Context, r *request) (any, error) {
+		return asMessage(r.client.GetNode(ctx, r.Name))
 	},
 	"list_pods": func(ctx context.Context, r *request) (any, error) {
 		return asList(r.client.ListPods(ctx, &pb.PodFilter{Group: r.Group, Queue: r.Queue}), func(p *pb.Pod) string { return p.GetSpec().GetName() })
@@ -91,7 +97,7 @@ var goOperations = map[string]func(context.Context, *request) (any, error){
 	"mirror": goMirror,
 	"mirror_wait": func(ctx context.Context, r *request) (any, error) {
 		err := r.mirror.Wait(ctx, func() bool { return r.mirror.Get("", r.Name) != nil })
-		return each(r.mirror.All(), func(p *pb.Placement) placement { return placement{p} }), err
+		return each(r.mirror.Placements(), func(p *pb.Placement) placement { return placement{p} }), err
 	},
 	"source": goSource,
 	"source_list": func(_ context.Context, r *request) (any, error) {
@@ -118,6 +124,9 @@ func goConnect(_ context.Context, r *request) (_ any, err error) {
 	options := []berth.Option{berth.WithCluster(r.Cluster), berth.WithSource(r.Source), berth.WithToken(r.Token)}
 	if r.RetryTime != nil {
 		options = append(options, berth.WithRetryTime(r.RetryTime.duration()))
+	}
+	if r.OnRetry {
+		options = append(options, berth.WithOnRetry(func(err error) { r.emit(args{"failure": asFailure(err)}) }))
 	}
 	if r.TLS != nil {
 		config, err := berth.LoadTLS(r.TLS.CA, r.TLS.Cert, r.TLS.Key)

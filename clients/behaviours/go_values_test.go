@@ -12,6 +12,7 @@ import (
 type plainPod struct {
 	berth.Pod
 	Group            *plainGroup
+	GPUModel         []string          `json:"gpu_model"`
 	GPUMemory        string            `json:"gpu_memory"`
 	ExpectedDuration seconds           `json:"expected_duration"`
 	ClusterRequests  map[string]string `json:"cluster_requests"`
@@ -19,6 +20,7 @@ type plainPod struct {
 
 func (p plainPod) Spec() *pb.PodSpec {
 	pod := p.Pod
+	pod.GPUModels = p.GPUModel
 	pod.GPUMemory, pod.ExpectedDuration, pod.ClusterRequests = p.GPUMemory, p.ExpectedDuration.duration(), p.ClusterRequests
 	if p.Group != nil {
 		pod.Group = new(p.Group.named(p.Group.Name))
@@ -29,12 +31,13 @@ func (p plainPod) Spec() *pb.PodSpec {
 type plainNode struct {
 	berth.Node
 	GPUMemory      string `json:"gpu_memory"`
+	GPUModel       string `json:"gpu_model"`
 	AvailableUntil int64  `json:"available_until"`
 }
 
 func (n plainNode) Spec() *pb.NodeSpec {
 	node := n.Node
-	node.GPUMemory = n.GPUMemory
+	node.GPUMemory, node.GPUModel = n.GPUMemory, n.GPUModel
 	if n.AvailableUntil != 0 {
 		node.AvailableUntil = time.Unix(n.AvailableUntil, 0)
 	}

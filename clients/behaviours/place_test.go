@@ -89,6 +89,33 @@ func plainValuesMakeSpecs(s *scene) {
 	s.equal("its priority", spec.GetPriority(), int32(7))
 }
 
+func plainValuesForModelsAndRegions(s *scene) {
+	client := s.connect()
+	client.do("register_nodes", args{"nodes": []args{
+		{"name": "far", "gpus": 1, "gpu_model": "h100", "region": "west"},
+		{"name": "old", "gpus": 1, "gpu_model": "t4", "region": "east"},
+		{"name": "wanted", "gpus": 1, "gpu_model": "h100", "region": "east"},
+	}}).accepts(3)
+	train := args{"name": "first", "gpus": 1, "gpu_model": []string{"a100", "h100"}, "region": "east"}
+	s.equal("the node", client.do("place", args{"pod": train}).placement().GetNode(), "wanted")
+	train["name"] = "second"
+	client.do("place", args{"pod": train}).fails(noNodeFits)
+	modelAlone := client.do("place", args{"pod": args{"name": "none", "gpu_model": []string{"t4"}}})
+	s.equal("whether a model without GPUs is refused", modelAlone.reply().Error != nil, true)
+}
+
+func resizeIsConfirmed(s *scene) {
+	client := s.clientWithNodes("n1")
+	client.do("confirm", placements(client.do("place", args{"pod": pod("job", "3")}).placement())).accepts(1)
+	shrink := &pb.PodUpdate{Pod: &pb.PodRef{Name: "job"}, SetRequests: map[string]string{"cpu": "1"}}
+	_, err := s.pods.UpdatePods(s.Context(), &pb.UpdatePodsRequest{Updates: []*pb.PodUpdate{shrink}})
+	check(s, err)
+	held := func() string { return s.node("n1").GetUsage().GetRequested()["cpu"] }
+	s.equal("the cpu held before", held(), "3")
+	client.do("resized", placements(s.pod("job").GetPlacement())).accepts(1)
+	s.equal("the cpu held after", held(), "1")
+}
+
 func reportsTakePlacements(s *scene) {
 	client := s.clientWithNodes("n1")
 	client.do("submit", args{"pods": []args{pod("job", "4")}}).accepts(1)
@@ -123,6 +150,9 @@ func readsGiveAnswerOrReason(s *scene) {
 	s.equal("the pod's cpu", got.GetSpec().GetRequests()["cpu"], "5")
 	explanation := result[message[*pb.ExplainPodResponse]](client.do("explain", args{"name": "big"})).m
 	s.equal("whether it never fits", explanation.GetNeverFits(), true)
+	node := result[message[*pb.Node]](client.do("get_node", args{"name": "n2"})).m
+	s.equal("the node", node.GetSpec().GetName(), "n2")
+	client.do("get_node", args{"name": "absent"}).fails("NotFound NODE_NOT_FOUND")
 	client.do("get_pod", args{"name": "absent"}).fails("NotFound POD_NOT_FOUND")
 	client.do("get_pod", args{"name": ""}).fails(invalid + "pod.name")
 }

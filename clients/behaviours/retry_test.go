@@ -80,3 +80,13 @@ func failedPlaceLeavesNothing(s *scene) {
 	s.proxy.leadTo(s.address)
 	place.fails(deadlineExceeded)
 }
+
+func retriesAreToldOf(s *scene) {
+	s.crash()
+	for op, arguments := range map[string]args{"get_pod": {"name": "web"}, "watch": nil, "source": {"name": "fleet"}} {
+		client := s.connect(args{"on_retry": true})
+		client.do(op, arguments)
+		s.equal("what "+op+" told of", client.next().Failure.String(), "Unavailable")
+		client.close()
+	}
+}

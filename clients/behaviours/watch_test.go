@@ -130,3 +130,11 @@ func mirrorFollows(s *scene) {
 	s.restart(func() { s.submit("c", "d") })
 	holds("c", "d")
 }
+
+func watchFailsWithClient(s *scene) {
+	client := s.connect()
+	watch := client.open("watch", nil)
+	watch.tells("snapshot")
+	client.close()
+	watch.ends("Canceled")
+}

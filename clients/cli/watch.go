@@ -45,7 +45,7 @@ server restarts, the watch goes on with no gap and no repeat.`,
 			if err != nil {
 				return err
 			}
-			return watch(cmd.Context(), a, options, podFeed, func(ctx context.Context) iter.Seq2[berth.Update, error] {
+			return watch(cmd.Context(), a, options, podFeed, func(ctx context.Context) iter.Seq2[berth.Update[*pb.PlacementEvent], error] {
 				return a.client.Watch(ctx, parsed, options.cursor)
 			})
 		},
@@ -71,7 +71,7 @@ func (a *app) watchNodesCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return watch(cmd.Context(), a, options, nodeFeed, func(ctx context.Context) iter.Seq2[berth.NodeUpdate, error] {
+			return watch(cmd.Context(), a, options, nodeFeed, func(ctx context.Context) iter.Seq2[berth.Update[*pb.NodeEvent], error] {
 				return a.client.WatchNodes(ctx, parsed, options.cursor)
 			})
 		},
@@ -89,7 +89,7 @@ func (o *watchOptions) flags(cmd *cobra.Command) {
 }
 
 func watch[Event any](ctx context.Context, a *app, options watchOptions, f feed[Event],
-	updates func(context.Context) iter.Seq2[berth.UpdateOf[Event], error],
+	updates func(context.Context) iter.Seq2[berth.Update[Event], error],
 ) error {
 	if options.count < 0 {
 		return usagef("--count cannot be negative")

@@ -76,10 +76,10 @@ func nodeEntry(event *pb.NodeEvent) ([]string, any, error) {
 }
 
 // asTable returns a function that prints an update's rows, the first time under a header.
-func (f feed[Event]) asTable(out display.Printer) func(berth.UpdateOf[Event]) error {
+func (f feed[Event]) asTable(out display.Printer) func(berth.Update[Event]) error {
 	table := out.Feed(slices.Concat([]int{len(time.TimeOnly)}, f.widths)...)
 	rows := display.Table{slices.Concat([]string{"TIME"}, f.titles)}
-	return func(update berth.UpdateOf[Event]) error {
+	return func(update berth.Update[Event]) error {
 		now := []string{time.Now().Format(time.TimeOnly)}
 		for _, event := range update.Events {
 			row, _, err := f.entry(event)
@@ -95,8 +95,8 @@ func (f feed[Event]) asTable(out display.Printer) func(berth.UpdateOf[Event]) er
 }
 
 // asJSON returns a function that prints an update's lines.
-func (f feed[Event]) asJSON(out display.Printer) func(berth.UpdateOf[Event]) error {
-	return func(update berth.UpdateOf[Event]) error {
+func (f feed[Event]) asJSON(out display.Printer) func(berth.Update[Event]) error {
+	return func(update berth.Update[Event]) error {
 		if update.Snapshot {
 			if err := out.JSONLine(watchLine{Type: "snapshot"}); err != nil {
 				return err

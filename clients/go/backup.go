@@ -16,7 +16,7 @@ func (c *Client) Backup(ctx context.Context, to io.Writer) (revision int64, err 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var stream pb.ClusterService_BackupClusterClient
-	part, err := retry(ctx, c.retryTime, func() (_ *pb.BackupClusterResponse, err error) {
+	part, err := retry(ctx, c.retries, func() (_ *pb.BackupClusterResponse, err error) {
 		if stream, err = c.Clusters.BackupCluster(ctx, &pb.BackupClusterRequest{}); err != nil {
 			return nil, err
 		}
@@ -44,10 +44,10 @@ func (c *Client) Restore(ctx context.Context, from io.Reader, force bool) (respo
 	if seeks {
 		start, err = file.Seek(0, io.SeekCurrent)
 	}
-	if !seeks || err != nil || c.retryTime == 0 {
+	if !seeks || err != nil || c.retries.limit == 0 {
 		return c.upload(ctx, from, force)
 	}
-	err = untilAdmitted(ctx, func() (err error) {
+	err = c.retries.untilAdmitted(ctx, func() (err error) {
 		if _, err = file.Seek(start, io.SeekStart); err == nil {
 			response, err = c.upload(ctx, from, force)
 		}

@@ -45,19 +45,19 @@ type Client struct {
 	Sync       pb.SyncServiceClient
 	Plans      pb.PlanServiceClient
 
-	conn      *failover
-	source    string
-	retryTime time.Duration
+	conn    *failover
+	source  string
+	retries retryPolicy
 }
 
 // Option changes how Dial sets a client up.
 type Option func(*config)
 
 type config struct {
-	defaults  defaults
-	retryTime time.Duration
-	dial      []grpc.DialOption
-	token     string
+	defaults defaults
+	retries  retryPolicy
+	dial     []grpc.DialOption
+	token    string
 }
 
 // WithCluster names the cluster to work on. Empty means "default".
@@ -69,7 +69,11 @@ func WithSource(name string) Option { return func(c *config) { c.defaults.source
 // WithRetryTime says how long a call is sent again while the server is unavailable. The default is
 // 30 seconds, and zero means never. Watches and Sources are not bound by it. Unless it is zero, a call
 // that is refused for overload waits as the server says, for as long as its context lasts.
-func WithRetryTime(limit time.Duration) Option { return func(c *config) { c.retryTime = limit } }
+func WithRetryTime(limit time.Duration) Option { return func(c *config) { c.retries.limit = limit } }
+
+// WithOnRetry has a function hear of each failure after which a call, a watch or a Source tries again.
+// Those are otherwise silent. It may be called from several goroutines at once.
+func WithOnRetry(hear func(error)) Option { return func(c *config) { c.retries.onRetry = hear } }
 
 // WithDialOptions adds gRPC options, such as interceptors. They win over the client's own.
 func WithDialOptions(options ...grpc.DialOption) Option {
@@ -81,7 +85,7 @@ func WithDialOptions(options ...grpc.DialOption) Option {
 // moves on when that one is unavailable. It connects on first use, without encryption unless WithTLS
 // asks for it.
 func Dial(addresses string, options ...Option) (*Client, error) {
-	c := config{retryTime: defaultRetryTime, dial: []grpc.DialOption{
+	c := config{retries: retryPolicy{limit: defaultRetryTime}, dial: []grpc.DialOption{
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithInitialWindowSize(streamWindowBytes),
 		grpc.WithInitialConnWindowSize(connectionWindowBytes),
@@ -100,8 +104,8 @@ func Dial(addresses string, options ...Option) (*Client, error) {
 		return nil, err
 	}
 	calls := c.defaults.on(conn)
-	if c.retryTime > 0 {
-		calls = patientConn{calls, c.retryTime}
+	if c.retries.limit > 0 {
+		calls = patientConn{calls, c.retries}
 	}
 	return &Client{
 		Nodes:      pb.NewNodeServiceClient(calls),
@@ -112,7 +116,7 @@ func Dial(addresses string, options ...Option) (*Client, error) {
 		Plans:      pb.NewPlanServiceClient(calls),
 		conn:       conn,
 		source:     c.defaults.source,
-		retryTime:  c.retryTime,
+		retries:    c.retries,
 	}, nil
 }
 

@@ -20,6 +20,7 @@ var (
 	ErrAttemptsExhausted error = reasonError(pb.ErrorReason_ERROR_REASON_ATTEMPTS_EXHAUSTED)
 	ErrPodExists         error = reasonError(pb.ErrorReason_ERROR_REASON_POD_EXISTS)
 	ErrPodNotFound       error = reasonError(pb.ErrorReason_ERROR_REASON_POD_NOT_FOUND)
+	ErrNodeNotFound      error = reasonError(pb.ErrorReason_ERROR_REASON_NODE_NOT_FOUND)
 	ErrGroupNotFound     error = reasonError(pb.ErrorReason_ERROR_REASON_GROUP_NOT_FOUND)
 	ErrStaleAssignment   error = reasonError(pb.ErrorReason_ERROR_REASON_STALE_ASSIGNMENT)
 )

@@ -62,7 +62,7 @@ func (c *Client) StartMirror(ctx context.Context, filter *pb.PodFilter) (*Mirror
 	}
 }
 
-func (m *Mirror) run(ctx context.Context, updates iter.Seq2[Update, error]) {
+func (m *Mirror) run(ctx context.Context, updates iter.Seq2[Update[*pb.PlacementEvent], error]) {
 	defer close(m.done)
 	for update, err := range updates {
 		if err != nil {
@@ -76,7 +76,7 @@ func (m *Mirror) run(ctx context.Context, updates iter.Seq2[Update, error]) {
 	}
 }
 
-func (m *Mirror) apply(update Update) {
+func (m *Mirror) apply(update Update[*pb.PlacementEvent]) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if update.Snapshot {
@@ -114,8 +114,8 @@ func (m *Mirror) Get(namespace, name string) *pb.Placement {
 	return m.placements[podKey{cmp.Or(namespace, "default"), name}]
 }
 
-// All returns the placements, by namespace and name.
-func (m *Mirror) All() []*pb.Placement {
+// Placements returns the placements, by namespace and name.
+func (m *Mirror) Placements() []*pb.Placement {
 	m.mu.Lock()
 	all := slices.Collect(maps.Values(m.placements))
 	m.mu.Unlock()
@@ -124,7 +124,7 @@ func (m *Mirror) All() []*pb.Placement {
 }
 
 // Wait calls a condition now and whenever the mirror has changed, until it holds. The condition may
-// call Get and All. Wait fails if ctx ends or the mirror stops first.
+// call Get and Placements. Wait fails if ctx ends or the mirror stops first.
 func (m *Mirror) Wait(ctx context.Context, condition func() bool) error {
 	for {
 		m.mu.Lock()

@@ -72,7 +72,7 @@ func TestAMirrorTellsWhatHasChangedSinceItsReaderLooked(t *testing.T) {
 	s.adopt("e1")
 	wantNames(t, next("e1"), "a1> 1", "b1> 1", ">b2 0", "c1>c1 0", ">e1 0")
 	wantNames(t, s.changes(mirror)(""), ">b2 0", ">c1 0", ">e1 0")
-	if all := mirror.All(); len(all) != 3 || all[0].GetUid() != "b2" || all[2].GetUid() != "e1" {
+	if all := mirror.Placements(); len(all) != 3 || all[0].GetUid() != "b2" || all[2].GetUid() != "e1" {
 		t.Errorf("the mirror has %v", all)
 	}
 }

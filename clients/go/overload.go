@@ -31,13 +31,13 @@ func askedPause(err error) time.Duration {
 
 // untilAdmitted makes a call again for as long as it is refused for overload. Nothing was done, so that
 // is safe for any call.
-func untilAdmitted(ctx context.Context, call func() error) error {
+func (r retryPolicy) untilAdmitted(ctx context.Context, call func() error) error {
 	for {
 		err := call()
 		if err == nil || !isOverload(err) {
 			return err
 		}
-		if err := sleep(ctx, cmp.Or(askedPause(err), firstPause)); err != nil {
+		if err := r.pause(ctx, err, cmp.Or(askedPause(err), firstPause)); err != nil {
 			return err
 		}
 	}

@@ -79,7 +79,7 @@ func onlyPlacement(results []*pb.PodResult, err error) (*pb.Placement, error) {
 }
 
 func (c *Client) place(ctx context.Context, until time.Time, items []*pb.PodToPlace) ([]*pb.PodResult, error) {
-	response, err := retry(ctx, c.retryTime, func() (*pb.PlacePodsResponse, error) {
+	response, err := retry(ctx, c.retries, func() (*pb.PlacePodsResponse, error) {
 		return c.Pods.PlacePods(ctx, &pb.PlacePodsRequest{Items: items, Wait: durationpb.New(max(time.Until(until), 0))})
 	})
 	if err != nil {

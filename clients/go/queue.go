@@ -30,7 +30,7 @@ func (q Queue) Spec() *pb.QueueSpec {
 
 // SetQueues adds or replaces queues, all of them or none, and returns the names of those that changed.
 func (c *Client) SetQueues(ctx context.Context, queues ...*pb.QueueSpec) ([]string, error) {
-	response, err := retry(ctx, c.retryTime, func() (*pb.SetQueuesResponse, error) {
+	response, err := retry(ctx, c.retries, func() (*pb.SetQueuesResponse, error) {
 		return c.Clusters.SetQueues(ctx, &pb.SetQueuesRequest{Queues: queues})
 	})
 	return response.GetChanged(), err

@@ -16,6 +16,12 @@ func (c *Client) getPod(ctx context.Context, pod *pb.PodRef) (*pb.Pod, error) {
 	return response.GetPod(), err
 }
 
+// GetNode returns a node, or ErrNodeNotFound.
+func (c *Client) GetNode(ctx context.Context, name string) (*pb.Node, error) {
+	response, err := c.Nodes.GetNode(ctx, &pb.GetNodeRequest{Name: name})
+	return response.GetNode(), err
+}
+
 // Explain judges a pod of the cluster against every node, and changes nothing. The summary and the
 // counts cover all nodes; the verdicts are the first page, best first.
 func (c *Client) Explain(ctx context.Context, namespace, name string) (*pb.ExplainPodResponse, error) {

@@ -25,7 +25,7 @@ const chunkBytes = 256 << 10
 // Unless it is a dry run, it ends any other stream of the source. A resync that was refused returns
 // its result too, with Refusals as the error.
 func (c *Client) Resync(ctx context.Context, source string, options *pb.ResyncOptions, list func(context.Context) (*pb.Listing, error)) (*pb.ResyncResult, error) {
-	result, err := retry(ctx, c.retryTime, func() (*pb.ResyncResult, error) {
+	result, err := retry(ctx, c.retries, func() (*pb.ResyncResult, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		stream, revision, err := c.openStream(ctx, &pb.OpenStream{Source: source, ReadOnly: options.GetDryRun()})
@@ -68,7 +68,7 @@ func (c *Client) Resync(ctx context.Context, source string, options *pb.ResyncOp
 // starts. Each listed pod needs Running, and a RUNNING pod that is not listed is removed. The revision,
 // retries and refusals are as in Resync. Its source is that of WithSource, or else "agents".
 func (c *Client) ResyncNodes(ctx context.Context, nodes []string, options *pb.ResyncOptions, list func(context.Context) ([]*pb.PodSpec, error)) (*pb.ResyncResult, error) {
-	response, err := retry(ctx, c.retryTime, func() (*pb.ResyncNodesResponse, error) {
+	response, err := retry(ctx, c.retries, func() (*pb.ResyncNodesResponse, error) {
 		cluster, err := c.Clusters.GetCluster(ctx, &pb.GetClusterRequest{}, grpc.WaitForReady(false))
 		if err != nil {
 			return nil, err

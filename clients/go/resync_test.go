@@ -54,7 +54,7 @@ func TestWatchNodesResumesAfterARestart(t *testing.T) {
 	defer stop()
 	want := func(name string, snapshot bool) {
 		t.Helper()
-		var update berth.NodeUpdate
+		var update berth.Update[*pb.NodeEvent]
 		for len(update.Events) == 0 {
 			var err error
 			update, err, _ = pull()

@@ -20,16 +20,30 @@ const (
 	longestPause = 2 * time.Second
 )
 
+// retryPolicy says for how long an outage is waited out, and who hears of it.
+type retryPolicy struct {
+	limit   time.Duration
+	onRetry func(error) // may be nil
+}
+
+// pause waits before the next try.
+func (r retryPolicy) pause(ctx context.Context, failure error, length time.Duration) error {
+	if r.onRetry != nil && ctx.Err() == nil {
+		r.onRetry(failure)
+	}
+	return sleep(ctx, length)
+}
+
 // retry makes a call, which must be safe to repeat, until it is answered or the server has been
 // unavailable for the limit. Overload is no outage, and is waited out for as long as ctx lasts.
-func retry[Reply any](ctx context.Context, limit time.Duration, call func() (Reply, error)) (Reply, error) {
-	var pause pauses
+func retry[Reply any](ctx context.Context, policy retryPolicy, call func() (Reply, error)) (Reply, error) {
+	var backoff pauses
 	var outage time.Time
 	for {
 		began := time.Now()
 		reply, err := call()
-		if limit > 0 && err != nil && isOverload(err) {
-			if err := pause.wait(ctx, err); err != nil {
+		if policy.limit > 0 && err != nil && isOverload(err) {
+			if err := policy.pause(ctx, err, backoff.next(err)); err != nil {
 				return reply, err
 			}
 			continue
@@ -38,13 +52,13 @@ func retry[Reply any](ctx context.Context, limit time.Duration, call func() (Rep
 			return reply, err
 		}
 		// A call that waited for long was being served, so its failure begins a new outage.
-		if outage.IsZero() || time.Since(began) > max(limit, connectTimeout+pingTimeout) {
-			outage, pause = time.Now(), pauses{}
+		if outage.IsZero() || time.Since(began) > max(policy.limit, connectTimeout+pingTimeout) {
+			outage, backoff = time.Now(), pauses{}
 		}
-		if time.Since(outage) >= limit {
+		if time.Since(outage) >= policy.limit {
 			return reply, err
 		}
-		if err := pause.wait(ctx, err); err != nil {
+		if err := policy.pause(ctx, err, backoff.next(err)); err != nil {
 			return reply, err
 		}
 	}
@@ -53,15 +67,15 @@ func retry[Reply any](ctx context.Context, limit time.Duration, call func() (Rep
 // patientConn waits out overload for every unary call, and outages for those that only read.
 type patientConn struct {
 	grpc.ClientConnInterface
-	retryTime time.Duration
+	retries retryPolicy
 }
 
 func (c patientConn) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
 	call := func() error { return c.ClientConnInterface.Invoke(ctx, method, request, reply, options...) }
 	if !onlyReads(method) || slices.Contains(options, grpc.WaitForReady(false)) {
-		return untilAdmitted(ctx, call)
+		return c.retries.untilAdmitted(ctx, call)
 	}
-	_, err := retry(ctx, c.retryTime, func() (any, error) { return nil, call() })
+	_, err := retry(ctx, c.retries, func() (any, error) { return nil, call() })
 	return err
 }
 
@@ -79,10 +93,10 @@ func onlyReads(method string) bool {
 // pauses is an exponential backoff. Its jitter keeps a fleet from coming back all at once.
 type pauses struct{ last time.Duration }
 
-// wait is at least as long as the failure asks for.
-func (p *pauses) wait(ctx context.Context, failure error) error {
+// next is at least as long as the failure asks for.
+func (p *pauses) next(failure error) time.Duration {
 	p.last = min(max(2*p.last, firstPause), longestPause)
-	return sleep(ctx, max(p.last/2+rand.N(p.last/2), askedPause(failure)))
+	return max(p.last/2+rand.N(p.last/2), askedPause(failure))
 }
 
 func sleep(ctx context.Context, pause time.Duration) error {

@@ -82,7 +82,7 @@ func (c *Client) StartSource(ctx context.Context, config SourceConfig) (*Source,
 
 func (s *Source) run() {
 	defer close(s.done)
-	var pause pauses
+	var backoff pauses
 	for s.ctx.Err() == nil {
 		link := &link{Source: s}
 		err := link.run(s.ctx)
@@ -90,9 +90,9 @@ func (s *Source) run() {
 			s.stop(err)
 		}
 		if link.resynced {
-			pause = pauses{}
+			backoff = pauses{}
 		}
-		_ = pause.wait(s.ctx, err) // its only error ends the loop
+		_ = s.client.retries.pause(s.ctx, err, backoff.next(err)) // its only error ends the loop
 	}
 }
 

@@ -294,3 +294,35 @@ func TestASourceOfAnUnknownClusterStops(t *testing.T) {
 	next(s, o.Done())
 	wantCode(t, o.Err(), codes.NotFound)
 }
+
+func TestASourceAnswersPlacements(t *testing.T) {
+	s := newServer(t)
+	o := s.orchestrator().start(berth.SourceConfig{})
+	o.resynced()
+	client := s.dial()
+	results, err := client.RegisterNodes(s.ctx, berth.Node{Name: "n1", CPU: "4"}.Spec())
+	accepted(t, results, err)
+	// Each answer is given once the pod is in the state that it suits.
+	await := func(state pb.PodState, also func(*pb.Pod) bool) *pb.Placement {
+		t.Helper()
+		for o.flush(); ; time.Sleep(time.Millisecond) {
+			job, err := client.GetPod(s.ctx, "", "job")
+			if check(t, err); job.GetPlacement().GetState() == state && (also == nil || also(job)) {
+				return job.GetPlacement()
+			}
+		}
+	}
+	const assigned, running, evicting = pb.PodState_POD_STATE_ASSIGNED, pb.PodState_POD_STATE_RUNNING, pb.PodState_POD_STATE_EVICTING
+
+	check(t, o.Submit(s.ctx, pod("job", "4")))
+	check(t, o.Reject(s.ctx, pb.RejectionCause_REJECTION_CAUSE_NODE_BUSY, "no image", await(assigned, nil)))
+	check(t, o.Confirm(s.ctx, await(assigned, func(job *pb.Pod) bool { return job.GetLastRejection() == "no image" })))
+	shrink := &pb.PodUpdate{Pod: berth.Ref(await(running, nil)), SetRequests: map[string]string{"cpu": "3"}}
+	check(t, o.Send(s.ctx, &pb.StateItem{Item: &pb.StateItem_UpdatePod{UpdatePod: shrink}}))
+	check(t, o.Resized(s.ctx, await(running, nil)))
+	await(running, func(job *pb.Pod) bool { return job.GetPlacement().GetResize() == nil })
+	check(t, o.Submit(s.ctx, berth.Pod{Name: "urgent", CPU: "4", Priority: 1}.Spec()))
+	check(t, o.Refuse(s.ctx, await(evicting, nil)))
+	check(t, o.Stopped(s.ctx, await(running, nil)))
+	await(pb.PodState_POD_STATE_PENDING, nil)
+}

@@ -3,6 +3,7 @@ package berth
 import (
 	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -12,7 +13,10 @@ import (
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
-const zoneLabel = "topology.kubernetes.io/zone"
+const (
+	zoneLabel   = "topology.kubernetes.io/zone"
+	regionLabel = "topology.kubernetes.io/region"
+)
 
 // Pod describes a common pod in plain values. Only the name is required.
 type Pod struct {
@@ -23,9 +27,11 @@ type Pod struct {
 	GPUs float64
 	// GPUMemory is a share of one GPU by its memory, such as "10Gi". A pod with both this and GPUs is refused.
 	GPUMemory string
-	// Zone is the only zone that it may go to.
-	Zone     string
-	Priority int32
+	// GPUModels are those that will do for its GPUs. Empty means any.
+	GPUModels []string
+	// Zone and Region are the only ones that it may go to.
+	Zone, Region string
+	Priority     int32
 	// Labels are what selectors test. Annotations come back with its placement on a watch.
 	Labels, Annotations map[string]string
 	// Queue is the one that it waits in, and counts against.
@@ -43,7 +49,7 @@ func (p Pod) Spec() *pb.PodSpec {
 	spec := &pb.PodSpec{
 		Namespace: p.Namespace, Name: p.Name, Uid: p.UID, Priority: p.Priority,
 		Requests:     merged(nil, map[string]string{"cpu": p.CPU, "memory": p.Memory}),
-		NodeSelector: merged(nil, map[string]string{zoneLabel: p.Zone}),
+		NodeSelector: merged(nil, map[string]string{zoneLabel: p.Zone, regionLabel: p.Region}),
 		Labels:       merged(p.Labels, nil),
 		Annotations:  merged(p.Annotations, nil),
 
@@ -54,19 +60,32 @@ func (p Pod) Spec() *pb.PodSpec {
 	if p.Group != nil {
 		spec.Group = p.Group.Spec()
 	}
+	if gpus := p.gpuRequest(); gpus != nil {
+		spec.Devices = []*pb.DeviceRequest{gpus}
+	}
+	return spec
+}
+
+// gpuRequest returns nil if the pod says nothing of GPUs.
+func (p Pod) gpuRequest() *pb.DeviceRequest {
+	request := &pb.DeviceRequest{}
 	switch {
 	case p.GPUMemory != "" && p.GPUs != 0:
 		// One request cannot hold both, so the server gets an amount that it refuses, and quotes.
-		spec.Devices = []*pb.DeviceRequest{{Amount: &pb.DeviceRequest_Memory{Memory: "both GPUs and GPUMemory"}}}
+		request.Amount = &pb.DeviceRequest_Memory{Memory: "both GPUs and GPUMemory"}
 	case p.GPUMemory != "":
-		spec.Devices = []*pb.DeviceRequest{{Amount: &pb.DeviceRequest_Memory{Memory: p.GPUMemory}}}
-	case p.GPUs == 0:
-	case p.GPUs == math.Trunc(p.GPUs):
-		spec.Devices = []*pb.DeviceRequest{{Amount: &pb.DeviceRequest_Count{Count: saturate(p.GPUs)}}}
+		request.Amount = &pb.DeviceRequest_Memory{Memory: p.GPUMemory}
+	case p.GPUs == 0 && len(p.GPUModels) == 0:
+		return nil
+	case p.GPUs == math.Trunc(p.GPUs): // with models alone it is zero, which the server refuses
+		request.Amount = &pb.DeviceRequest_Count{Count: saturate(p.GPUs)}
 	default:
-		spec.Devices = []*pb.DeviceRequest{{Amount: &pb.DeviceRequest_ShareMilli{ShareMilli: saturate(math.Round(1000 * p.GPUs))}}}
+		request.Amount = &pb.DeviceRequest_ShareMilli{ShareMilli: saturate(math.Round(1000 * p.GPUs))}
 	}
-	return spec
+	if len(p.GPUModels) > 0 {
+		request.Selector = []*pb.Requirement{{Key: "model", Operator: pb.Operator_OPERATOR_IN, Values: slices.Clone(p.GPUModels)}}
+	}
+	return request
 }
 
 // Node describes a common node in plain values. Only the name is required.
@@ -76,10 +95,10 @@ type Node struct {
 	CPU, Memory string
 	// GPUs is how many it has. Their ids are gpu-0, gpu-1, and so on.
 	GPUs int
-	// GPUMemory is how much each has, such as "80Gi".
-	GPUMemory string
-	Zone      string
-	Labels    map[string]string
+	// GPUMemory is how much each has, such as "80Gi", and GPUModel what each is.
+	GPUMemory, GPUModel string
+	Zone, Region        string
+	Labels              map[string]string
 	// Heartbeats says that it will send them, and is silent when they stop. See RunHeartbeats.
 	Heartbeats bool
 	// AvailableUntil is when it goes away. It gets no pod that is expected to run for longer.
@@ -91,12 +110,15 @@ func (n Node) Spec() *pb.NodeSpec {
 	spec := &pb.NodeSpec{
 		Name: n.Name, Uid: n.UID, Heartbeats: n.Heartbeats,
 		Allocatable: merged(nil, map[string]string{"cpu": n.CPU, "memory": n.Memory}),
-		Labels:      merged(n.Labels, map[string]string{zoneLabel: n.Zone}),
+		Labels:      merged(n.Labels, map[string]string{zoneLabel: n.Zone, regionLabel: n.Region}),
 	}
 	for i := range n.GPUs {
-		gpu := &pb.Device{Id: "gpu-" + strconv.Itoa(i)}
+		gpu := &pb.Device{Id: "gpu-" + strconv.Itoa(i), Attributes: map[string]*pb.Attribute{}}
 		if n.GPUMemory != "" {
-			gpu.Attributes = map[string]*pb.Attribute{"memory": {Value: &pb.Attribute_Quantity{Quantity: n.GPUMemory}}}
+			gpu.Attributes["memory"] = &pb.Attribute{Value: &pb.Attribute_Quantity{Quantity: n.GPUMemory}}
+		}
+		if n.GPUModel != "" {
+			gpu.Attributes["model"] = &pb.Attribute{Value: &pb.Attribute_Text{Text: n.GPUModel}}
 		}
 		spec.Devices = append(spec.Devices, gpu)
 	}

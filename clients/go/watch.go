@@ -12,8 +12,8 @@ import (
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
 
-// UpdateOf is a whole snapshot or some whole changes. One with neither only moves the cursor on.
-type UpdateOf[Event any] struct {
+// Update is a whole snapshot or some whole changes. One with neither only moves the cursor on.
+type Update[Event any] struct {
 	// Events are the objects' new states, in order.
 	Events []Event
 	// Snapshot says that the events replace all that the watcher knew.
@@ -26,27 +26,20 @@ type UpdateOf[Event any] struct {
 	Revision int64
 }
 
-type (
-	// Update is what Watch yields.
-	Update = UpdateOf[*pb.PlacementEvent]
-	// NodeUpdate is what WatchNodes yields.
-	NodeUpdate = UpdateOf[*pb.NodeEvent]
-)
-
 // Watch yields the placements of the pods that a filter picks; nil picks all. Without a cursor it
 // begins with a snapshot, and with one it goes on from there.
 //
 // While the server is unavailable or overloaded it keeps trying, and then resumes with no gap or repeat. It ends
 // with an error when ctx ends, the client is closed, or the server refuses the watch.
-func (c *Client) Watch(ctx context.Context, filter *pb.PodFilter, cursor string) iter.Seq2[Update, error] {
-	return watch(ctx, cursor, func(ctx context.Context, at string) (watchStream[*pb.WatchPlacementsResponse], error) {
+func (c *Client) Watch(ctx context.Context, filter *pb.PodFilter, cursor string) iter.Seq2[Update[*pb.PlacementEvent], error] {
+	return watch(ctx, c.retries, cursor, func(ctx context.Context, at string) (watchStream[*pb.WatchPlacementsResponse], error) {
 		return c.Placements.WatchPlacements(ctx, &pb.WatchPlacementsRequest{Filter: filter, Cursor: at})
 	})
 }
 
 // WatchNodes yields the nodes that a selector picks, just as Watch yields placements.
-func (c *Client) WatchNodes(ctx context.Context, selector *pb.LabelSelector, cursor string) iter.Seq2[NodeUpdate, error] {
-	return watch(ctx, cursor, func(ctx context.Context, at string) (watchStream[*pb.WatchNodesResponse], error) {
+func (c *Client) WatchNodes(ctx context.Context, selector *pb.LabelSelector, cursor string) iter.Seq2[Update[*pb.NodeEvent], error] {
+	return watch(ctx, c.retries, cursor, func(ctx context.Context, at string) (watchStream[*pb.WatchNodesResponse], error) {
 		return c.Nodes.WatchNodes(ctx, &pb.WatchNodesRequest{Selector: selector, Cursor: at})
 	})
 }
@@ -63,22 +56,22 @@ type watchStream[Message any] interface{ Recv() (Message, error) }
 
 type watchOpener[Message any] func(ctx context.Context, cursor string) (watchStream[Message], error)
 
-func watch[Message watchMessage[Event], Event any](ctx context.Context, cursor string, open watchOpener[Message]) iter.Seq2[UpdateOf[Event], error] {
-	return func(yield func(UpdateOf[Event], error) bool) {
-		var pause pauses
+func watch[Message watchMessage[Event], Event any](ctx context.Context, policy retryPolicy, cursor string, open watchOpener[Message]) iter.Seq2[Update[Event], error] {
+	return func(yield func(Update[Event], error) bool) {
+		var backoff pauses
 		for at := cursor; ; {
-			err := follow(ctx, at, open, func(update UpdateOf[Event]) bool {
-				at, pause = update.Cursor, pauses{}
+			err := follow(ctx, at, open, func(update Update[Event]) bool {
+				at, backoff = update.Cursor, pauses{}
 				return yield(update, nil)
 			})
 			if err == nil {
 				return
 			}
 			if isBreak(err) {
-				err = pause.wait(ctx, err)
+				err = policy.pause(ctx, err, backoff.next(err))
 			}
 			if err != nil {
-				yield(UpdateOf[Event]{}, err)
+				yield(Update[Event]{}, err)
 				return
 			}
 		}
@@ -93,14 +86,14 @@ func isBreak(err error) bool {
 
 // follow reads one stream until it breaks, or until deliver declines more, when it returns nil. An
 // update that a break leaves unfinished is dropped: the next stream sends it again.
-func follow[Message watchMessage[Event], Event any](ctx context.Context, cursor string, open watchOpener[Message], deliver func(UpdateOf[Event]) bool) error {
+func follow[Message watchMessage[Event], Event any](ctx context.Context, cursor string, open watchOpener[Message], deliver func(Update[Event]) bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := open(ctx, cursor)
 	if err != nil {
 		return err
 	}
-	var update UpdateOf[Event]
+	var update Update[Event]
 	for {
 		message, err := stream.Recv()
 		if err != nil {
@@ -118,6 +111,6 @@ func follow[Message watchMessage[Event], Event any](ctx context.Context, cursor 
 		if !deliver(update) {
 			return nil
 		}
-		update = UpdateOf[Event]{}
+		update = Update[Event]{}
 	}
 }

@@ -16,10 +16,10 @@ import (
 )
 
 // watch returns a function that waits for a watch's next update.
-func watch(t *testing.T, ctx context.Context, client *berth.Client, cursor string) func() berth.Update {
+func watch(t *testing.T, ctx context.Context, client *berth.Client, cursor string) func() berth.Update[*pb.PlacementEvent] {
 	next, stop := iter.Pull2(client.Watch(ctx, nil, cursor))
 	t.Cleanup(stop)
-	return func() berth.Update {
+	return func() berth.Update[*pb.PlacementEvent] {
 		t.Helper()
 		update, err, open := next()
 		check(t, err)
@@ -30,7 +30,7 @@ func watch(t *testing.T, ctx context.Context, client *berth.Client, cursor strin
 	}
 }
 
-func eventNames(update berth.Update) (names []string) {
+func eventNames(update berth.Update[*pb.PlacementEvent]) (names []string) {
 	for _, event := range update.Events {
 		names = append(names, event.GetPlacement().GetName())
 	}

@@ -17,7 +17,7 @@ import (
 // replace the node itself, and lose its pods.
 func (c *Client) RegisterNodes(ctx context.Context, nodes ...*pb.NodeSpec) ([]*pb.NodeResult, error) {
 	return inBatches(nodes, func(batch []*pb.NodeSpec) ([]*pb.NodeResult, error) {
-		response, err := retry(ctx, c.retryTime, func() (*pb.RegisterNodesResponse, error) {
+		response, err := retry(ctx, c.retries, func() (*pb.RegisterNodesResponse, error) {
 			return c.Nodes.RegisterNodes(ctx, &pb.RegisterNodesRequest{Nodes: batch})
 		})
 		return response.GetResults(), err
@@ -31,11 +31,11 @@ func (c *Client) RemoveNodes(ctx context.Context, nodes ...*pb.NodeRef) ([]*pb.N
 		removals[i] = &pb.NodeRemoval{Node: node}
 	}
 	return inBatches(removals, func(batch []*pb.NodeRemoval) ([]*pb.NodeResult, error) {
-		retryTime := c.retryTime
+		retries := c.retries
 		if slices.ContainsFunc(batch, func(r *pb.NodeRemoval) bool { return r.GetNode().GetUid() == "" }) {
-			retryTime = 0
+			retries.limit = 0
 		}
-		response, err := retry(ctx, retryTime, func() (*pb.RemoveNodesResponse, error) {
+		response, err := retry(ctx, retries, func() (*pb.RemoveNodesResponse, error) {
 			return c.Nodes.RemoveNodes(ctx, &pb.RemoveNodesRequest{Removals: batch})
 		})
 		return response.GetResults(), err
@@ -48,7 +48,7 @@ func (c *Client) Submit(ctx context.Context, pods ...*pb.PodSpec) ([]*pb.PodResu
 	identified := withUIDs(pods)
 	return inPodBatches(identified, func(indexes []int) ([]*pb.PodResult, error) {
 		batch := batches.Pick(identified, indexes)
-		response, err := retry(ctx, c.retryTime, func() (*pb.SubmitPodsResponse, error) {
+		response, err := retry(ctx, c.retries, func() (*pb.SubmitPodsResponse, error) {
 			return c.Pods.SubmitPods(ctx, &pb.SubmitPodsRequest{Pods: batch})
 		})
 		if err != nil {
@@ -66,11 +66,11 @@ func (c *Client) Release(ctx context.Context, pods ...*pb.PodRef) ([]*pb.PodResu
 		releases[i] = &pb.PodRelease{Pod: pod}
 	}
 	return inBatches(releases, func(batch []*pb.PodRelease) ([]*pb.PodResult, error) {
-		retryTime := c.retryTime
+		retries := c.retries
 		if slices.ContainsFunc(batch, func(r *pb.PodRelease) bool { return r.GetPod().GetUid() == "" }) {
-			retryTime = 0
+			retries.limit = 0
 		}
-		response, err := retry(ctx, retryTime, func() (*pb.ReleasePodsResponse, error) {
+		response, err := retry(ctx, retries, func() (*pb.ReleasePodsResponse, error) {
 			return c.Pods.ReleasePods(ctx, &pb.ReleasePodsRequest{Releases: batch})
 		})
 		return response.GetResults(), err

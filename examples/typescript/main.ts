@@ -25,7 +25,7 @@ try {
   const mirror = await client.mirror();
   await client.submit(pod("tune", { gpus: 1 }));
   await client.release(train);
-  const tune = await mirror.waitFor(() => {
+  const tune = await mirror.wait(() => {
     const placement = mirror.get("tune");
     return placement?.state === PodState.ASSIGNED && placement;
   });

@@ -95,15 +95,15 @@ class Driver:
         async def follow():
             try:
                 await following
-            except berth.ClosedError:
-                pass
             except Exception as error:
                 self._say(id, event={"error": error})
 
         self._open[id] = opened
         self._spawn(follow())
 
-    async def connect(self, id, _, **options):
+    async def connect(self, id, _, on_retry=False, **options):
+        if on_retry:
+            options["on_retry"] = lambda error: self._say(id, event={"failure": error})
         self._open[id] = either.client(self._kind, **options)
 
     async def close(self, _, opened):
@@ -142,6 +142,9 @@ class Driver:
     def refuse(self, _, client, placements=(), **options):
         return items(client.refuse(placements, **options))
 
+    def resized(self, _, client, placements=(), **options):
+        return items(client.resized(placements, **options))
+
     def release(self, _, client, placements=(), **options):
         return items(client.release(placements, **options))
 
@@ -153,6 +156,9 @@ class Driver:
 
     def get_pod(self, _, client, name, **options):
         return client.get_pod(name, **options)
+
+    def get_node(self, _, client, name, **options):
+        return client.get_node(name, **options)
 
     async def list_pods(self, _, client, **options):
         return [pod.spec.name async for pod in client.list_pods(**options)]

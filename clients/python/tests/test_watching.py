@@ -49,6 +49,15 @@ async def test_a_watch_ends_when_closed_refused_or_out_of_time(client):
         await next_events(client.watch(timeout=0.1))
 
 
+async def test_a_loop_over_a_mirror_ends_with_the_mirror_and_fails_with_the_client(client):
+    closed, orphaned = client.mirror(), client.mirror()
+    await closed.close()
+    await client.close()
+    assert [changes async for changes in closed] == []
+    with pytest.raises(berth.ClosedError, match="the client is closed"):
+        await anext(orphaned)
+
+
 async def test_a_cancelled_read_loses_nothing(server):
     async with berth.aio.Client(server.address) as client, client.watch() as watch:
         with pytest.raises(asyncio.TimeoutError):

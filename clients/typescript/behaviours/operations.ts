@@ -24,6 +24,7 @@ interface PlainPod extends Omit<PodValues, "group"> {
   name: string;
   group?: { name: string; min_size: number };
   gpu_memory?: string;
+  gpu_model?: string[];
   expected_duration?: number;
   cluster_requests?: Record<string, string>;
 }
@@ -31,6 +32,7 @@ interface PlainPod extends Omit<PodValues, "group"> {
 interface PlainNode extends NodeValues {
   name: string;
   gpu_memory?: string;
+  gpu_model?: string;
   available_until?: number;
 }
 
@@ -41,6 +43,7 @@ export interface Request extends Pick<ClientOptions, "cluster" | "source" | "tok
   op: string;
   addresses?: string[];
   retry_time?: number;
+  on_retry?: boolean;
   timeout?: number;
   wait?: number;
   interval?: number;
@@ -93,6 +96,7 @@ function podValues({
   name: _,
   group: its,
   gpu_memory,
+  gpu_model,
   expected_duration,
   cluster_requests,
   ...values
@@ -101,14 +105,15 @@ function podValues({
     ...values,
     group: its && group(its.name, { minSize: its.min_size }),
     gpuMemory: gpu_memory,
+    gpuModel: gpu_model,
     expectedDurationMs: ms(expected_duration),
     clusterRequests: cluster_requests,
   };
 }
 
-function nodeOf({ name, gpu_memory, available_until, ...values }: PlainNode) {
+function nodeOf({ name, gpu_memory, gpu_model, available_until, ...values }: PlainNode) {
   const availableUntil = available_until ? new Date(available_until * 1000) : undefined;
-  return node(name, { ...values, gpuMemory: gpu_memory, availableUntil });
+  return node(name, { ...values, gpuMemory: gpu_memory, gpuModel: gpu_model, availableUntil });
 }
 
 export function errorJson(error: unknown) {
@@ -146,22 +151,19 @@ async function list<T>(objects: AsyncIterable<T>, entryOf: (object: T) => unknow
 
 const names = (objects: AsyncIterable<pb.Pod | pb.Node>) => list(objects, ({ spec }) => spec?.name);
 
-/** Emits why something stopped, unless it was closed. */
-function emitEnd(emit: Context<unknown>["emit"], cause: unknown): void {
-  if (!(cause instanceof BerthError && cause.code === "CANCELLED")) emit({ error: errorJson(cause) });
-}
-
 async function emitEach<T>(emit: Context<unknown>["emit"], values: AsyncIterable<T>, eventOf: (value: T) => object) {
   try {
     for await (const value of values) emit(eventOf(value));
   } catch (error) {
-    emitEnd(emit, error);
+    emit({ error: errorJson(error) });
   }
 }
 
 const onAnything: Operations<Opened> = {
-  connect: ({ addresses, cluster, source, token, tls, retry_time }, { open }) =>
-    open(new Client(addresses, { cluster, source, token, tls, retryMs: ms(retry_time) })),
+  connect: ({ addresses, cluster, source, token, tls, retry_time, on_retry }, { open, emit }) => {
+    const onRetry = on_retry ? (error: BerthError) => emit({ failure: errorJson(error) }) : undefined;
+    open(new Client(addresses, { cluster, source, token, tls, retryMs: ms(retry_time), onRetry }));
+  },
   close: (_, { on }) => on.close(),
 };
 
@@ -183,11 +185,13 @@ const onClient: Operations<Client> = {
   confirm: (r, { on }) => items(on.confirm(placementsOf(r), limit(r))),
   stopped: (r, { on }) => items(on.stopped(placementsOf(r), limit(r))),
   refuse: (r, { on }) => items(on.refuse(placementsOf(r), limit(r))),
+  resized: (r, { on }) => items(on.resized(placementsOf(r), limit(r))),
   reject: (r, { on }) => items(on.reject(placementsOf(r), { message: r.message, ...limit(r) })),
   release: (r, { on }) => items(on.release(placementsOf(r), limit(r))),
   release_names: (r, { on }) => items(on.release(r.names, limit(r))),
   explain: async (r, { on }) => toJson(pb.ExplainPodResponseSchema, await on.explain(r.name, limit(r))),
   get_pod: async (r, { on }) => toJson(pb.PodSchema, await on.getPod(r.name, limit(r))),
+  get_node: async (r, { on }) => toJson(pb.NodeSchema, await on.getNode(r.name, limit(r))),
   list_pods: (r, { on }) => names(on.listPods({ group: r.group, queue: r.queue }, limit(r))),
   list_nodes: (r, { on }) => names(on.listNodes({}, limit(r))),
   explain_group: async (r, { on }) => toJson(pb.ExplainPodResponseSchema, await on.explainGroup(r.name, limit(r))),
@@ -229,13 +233,13 @@ const onClient: Operations<Client> = {
       close: () => opened.source.close(),
     };
     open(opened);
-    void opened.source.done.then((cause) => emitEnd(emit, cause));
+    void opened.source.done.then((cause) => emit({ error: errorJson(cause) }));
   },
   heartbeats: (r, { on, open }) => open(on.heartbeats(nodesOf(r), { intervalMs: ms(r.interval), onError: () => {} })),
 };
 
 const onMirror: Operations<Mirror> = {
-  mirror_wait: (r, { on }) => on.waitFor(() => on.get(r.name) && [...on].map(placementJson), limit(r)),
+  mirror_wait: (r, { on }) => on.wait(() => on.get(r.name) && [...on].map(placementJson), limit(r)),
 };
 
 const onSource: Operations<OpenSource> = {

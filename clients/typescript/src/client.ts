@@ -1,4 +1,4 @@
-import { type DescService, isMessage } from "@bufbuild/protobuf";
+import { isMessage } from "@bufbuild/protobuf";
 import { areMany, type Items, inBatches, listOf } from "./batch.js";
 import { Channel, type ClientOptions } from "./channel.js";
 import { BatchError, BerthError } from "./errors.js";
@@ -47,6 +47,10 @@ export interface PlaceOptions extends CallOptions {
  * throws a `BatchError` that has all the results. An item that is given alone throws its own `ItemError`.
  */
 export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable {
+  /**
+   * These six have every call of the API, with the client's cluster, source and credentials. A unary call waits out
+   * overload, and a read is also sent again after an outage. Nothing is batched.
+   */
   readonly nodes: Stub<typeof pb.NodeService>;
   readonly pods: Stub<typeof pb.PodService>;
   readonly placements: Stub<typeof pb.PlacementService>;
@@ -63,20 +67,12 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
     const { cluster, source, token, tls, retryMs, onRetry, ...others } = options;
     refuseOthers(others, "a client's options");
     this.#channel = new Channel(addresses, { cluster, source, token, tls, retryMs, onRetry });
-    this.nodes = this.stub(pb.NodeService);
-    this.pods = this.stub(pb.PodService);
-    this.placements = this.stub(pb.PlacementService);
-    this.clusters = this.stub(pb.ClusterService);
-    this.plans = this.stub(pb.PlanService);
-    this.sync = this.stub(pb.SyncService);
-  }
-
-  /**
-   * Every call of a service, with the client's cluster, source and credentials. A unary call waits out overload,
-   * and a read is also sent again after an outage. Nothing is batched.
-   */
-  stub<Service extends DescService>(service: Service): Stub<Service> {
-    return createStub(this.#channel, service);
+    this.nodes = createStub(this.#channel, pb.NodeService);
+    this.pods = createStub(this.#channel, pb.PodService);
+    this.placements = createStub(this.#channel, pb.PlacementService);
+    this.clusters = createStub(this.#channel, pb.ClusterService);
+    this.plans = createStub(this.#channel, pb.PlanService);
+    this.sync = createStub(this.#channel, pb.SyncService);
   }
 
   /** Returns a pod's placement, or throws why it has none. A pod that is not placed leaves nothing behind. */
@@ -175,6 +171,13 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
     );
   }
 
+  /** Says once that nodes are alive. It is not sent again after an outage: the next has fresher news. */
+  heartbeat(beats: Items<Fields<typeof pb.NodeHeartbeatSchema>>, options?: CallOptions): Promise<pb.HeartbeatResult[]> {
+    return this.#write(beats, options, (scope, all) =>
+      inBatches(all, (batch) => this.#channel.call(scope, nodeCalls.heartbeat, { heartbeats: batch }, false)),
+    );
+  }
+
   /** Judges a pod of the cluster, or a spec that was never submitted, against every node. It changes nothing. */
   explain(pod: NamedPod | pb.PodSpec, options?: CallOptions): Promise<pb.ExplainPodResponse> {
     const subject = isMessage(pod, pb.PodSpecSchema)
@@ -226,6 +229,11 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
     return (await this.pods.getPod({ pod: podRef(pod) }, options)).pod as pb.Pod;
   }
 
+  /** Returns one node, or throws `NODE_NOT_FOUND`. */
+  async getNode(name: string, options?: CallOptions): Promise<pb.Node> {
+    return (await this.nodes.getNode({ name }, options)).node as pb.Node;
+  }
+
   /** Yields pods by namespace and name. Each page is read at its own revision. */
   async *listPods(
     { states, ...filter }: PodFilter & { states?: pb.PodState[] } = {},
@@ -265,7 +273,7 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
   async mirror(filter: PodFilter = {}, { signal, timeoutMs }: CallOptions = {}): Promise<Mirror> {
     const mirror = new Mirror(this.#channel.scope, signal, (signal) => this.watch(filter, { signal }));
     try {
-      await mirror.waitFor(() => mirror.cursor, { timeoutMs });
+      await mirror.wait(() => mirror.cursor, { timeoutMs });
       return mirror;
     } catch (error) {
       await mirror.close();

@@ -63,7 +63,7 @@ export class Mirror implements Iterable<Placement>, AsyncDisposable {
   }
 
   /** Calls `test` now and after each update, and returns its first truthy result. */
-  waitFor<T>(test: (mirror: this) => T, options?: CallOptions): Promise<Exclude<T, undefined | null | false>> {
+  wait<T>(test: (mirror: this) => T, options?: CallOptions): Promise<Exclude<T, undefined | null | false>> {
     return this.#task.scope.run(options, async (scope) => {
       let result: T | undefined;
       await this.#updated.until(scope, () => {

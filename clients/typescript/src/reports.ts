@@ -1,21 +1,25 @@
 import { create } from "@bufbuild/protobuf";
 import { areMany, type Items } from "./batch.js";
-import { invalid } from "./errors.js";
 import * as pb from "./gen/index.js";
 import type { CallOptions } from "./scope.js";
-import { type Fields, podRef } from "./values.js";
+import { choice, type Fields, podRef } from "./values.js";
+
+const causes = {
+  nodeBusy: pb.RejectionCause.NODE_BUSY,
+  nodeFault: pb.RejectionCause.NODE_FAULT,
+  podFault: pb.RejectionCause.POD_FAULT,
+};
 
 /** Why a pod could not be started. */
 export interface Rejection {
-  /** Whose fault it was. The default is `"NODE_BUSY"`, which is nobody's. */
-  cause?: Exclude<keyof typeof pb.RejectionCause, "UNSPECIFIED">;
+  /** Whose fault it was. The default is `"nodeBusy"`, which is nobody's. */
+  cause?: keyof typeof causes | pb.RejectionCause;
   /** What went wrong, for people. */
   message?: string;
 }
 
-export function rejection({ cause = "NODE_BUSY", message }: Rejection): pb.Rejection {
-  if (!(cause in pb.RejectionCause)) throw invalid("cause", "is unknown; give NODE_BUSY, NODE_FAULT or POD_FAULT");
-  return create(pb.RejectionSchema, { cause: pb.RejectionCause[cause], message });
+export function rejection({ cause = "nodeBusy", message }: Rejection): pb.Rejection {
+  return create(pb.RejectionSchema, { cause: choice("cause", causes, cause), message });
 }
 
 type Report = Fields<typeof pb.PodReportSchema>;

@@ -214,7 +214,7 @@ function timestamp(field: string, time: Date | Timestamp): Timestamp {
   throw invalid(field, `${time} is not a usable time; give a Date`);
 }
 
-function choice<Value extends number>(field: string, words: Record<string, Value>, given?: string | Value) {
+export function choice<Value extends number>(field: string, words: Record<string, Value>, given?: string | Value) {
   if (typeof given !== "string") return given;
   if (Object.hasOwn(words, given)) return words[given];
   throw invalid(field, `${JSON.stringify(given)} is not one; give ${Object.keys(words).join(" or ")}`);

@@ -61,7 +61,7 @@ test("a waiting place outlives the server, but a release by name is not sent aga
   const { client, server } = await scene(t, { onRetry: retries.put });
   const mirror = await client.mirror();
   const placing = client.place("big", { cpu: 32, waitMs: 60_000 });
-  await mirror.waitFor(() => mirror.get("big"));
+  await mirror.wait(() => mirror.get("big"));
   await server.kill();
   assert.equal((await retries.take()).code, "UNAVAILABLE");
   await assert.rejects(client.release("big"), { code: "UNAVAILABLE" });

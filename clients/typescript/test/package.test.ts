@@ -58,11 +58,11 @@ test("a program exits once its clients are closed, whatever they were doing", as
     const calls = [client, cutOff].flatMap((each) => [
       each.heartbeats("n1", { intervalMs: hour, onError() {} }).done,
       each.source("fleet", { list: () => ({}), intervalMs: hour }).done,
-      each.mirror().then((mirror) => mirror.waitFor(() => false, { timeoutMs: hour })),
+      each.mirror().then((mirror) => mirror.wait(() => false, { timeoutMs: hour })),
       each.place("big", { uid: "mine", cpu: 99, waitMs: hour }),
     ].map((call) => call.catch((error) => error)));
     const mirror = await client.mirror();
-    await mirror.waitFor(() => mirror.get("big"));
+    await mirror.wait(() => mirror.get("big"));
     await client.watch()[Symbol.asyncIterator]().next();
     await Promise.all([client.close(), cutOff.close()]);
     console.log(...new Set((await Promise.all(calls)).map((error) => error.code)));

@@ -43,7 +43,7 @@ test("a mirror says what a reset changed", async (t) => {
   server.loseData();
   await server.start();
   await client.submit(pod("renewed", { uid: "second" }));
-  await mirror.waitFor(() => mirror.get({ name: "renewed", uid: "second" }));
+  await mirror.wait(() => mirror.get({ name: "renewed", uid: "second" }));
   assert.deepEqual(await take(3), ["gone > undefined", "renewed > undefined", "undefined > renewed"]);
   assert.equal((await first(client.watch({}, { cursor }))).reset, "OTHER_LOG");
   await mirror.close();
@@ -60,13 +60,13 @@ test("a slow reader of a mirror hears each pod's net change", async (t) => {
   await client.confirm(old);
   await client.release(old);
   await client.confirm(await client.place("new"));
-  await mirror.waitFor(() => mirror.get("new")?.state === PodState.RUNNING);
+  await mirror.wait(() => mirror.get("new")?.state === PodState.RUNNING);
 
   const [left, came] = [(await changes.next()).value, (await changes.next()).value];
   assert.deepEqual([left?.before?.state, left?.after, left?.removal], [PodState.ASSIGNED, undefined, "RELEASED"]);
   assert.deepEqual([came?.before, came?.after?.state], [undefined, PodState.RUNNING]);
   await assert.rejects(
-    mirror.waitFor(() => false, { timeoutMs: 1 }),
+    mirror.wait(() => false, { timeoutMs: 1 }),
     { code: "DEADLINE_EXCEEDED" },
   );
 });
@@ -81,5 +81,13 @@ test("heartbeats carry a status, register a forgotten spec again, and tell of a 
   });
   assert.match(await failures.take(), /^ghost: ItemError/);
   await failures.take();
-  assert.deepEqual((await client.nodes.getNode({ name: "n2" })).node?.liveNumbers, { load: 0.5 });
+  assert.deepEqual((await client.getNode("n2")).liveNumbers, { load: 0.5 });
+});
+
+test("one heartbeat is taken, or refused", async (t) => {
+  const { client } = await scene(t);
+  await client.registerNodes(node("n2", { heartbeats: true }));
+  await client.heartbeat({ node: { name: "n2" }, numbers: { load: 0.25 } });
+  assert.deepEqual((await client.getNode("n2")).liveNumbers, { load: 0.25 });
+  await assert.rejects(client.heartbeat({ node: { name: "ghost" } }), { reason: "NODE_NOT_FOUND" });
 });

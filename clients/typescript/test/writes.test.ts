@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { getEventListeners } from "node:events";
 import { test } from "node:test";
-import { BatchError, type BerthError, ItemError, node, PodState, pb, pod } from "@berth-scheduler/client";
+import { BatchError, type BerthError, ItemError, node, PodState, type pb, pod } from "@berth-scheduler/client";
 import { collect, connect, Inbox, scene } from "./server.js";
 
 test("place returns the node or throws the reason, and never alters the spec", async (t) => {
@@ -51,7 +51,7 @@ test("an aborted place throws the signal's reason, and releases what it had plac
   const mirror = await client.mirror();
   const stop = new AbortController();
   const placing = client.placeAll([pod("fits"), pod("waits", { cpu: 99 })], { waitMs: 60_000, signal: stop.signal });
-  await mirror.waitFor(() => mirror.get("fits")?.node);
+  await mirror.wait(() => mirror.get("fits")?.node);
   stop.abort(new Error("changed my mind"));
   await assert.rejects(placing, (error) => error === stop.signal.reason);
   assert.deepEqual(await collect(client.listPods()), []);
@@ -62,7 +62,7 @@ test("closing the client releases what an unfinished place had placed", async (t
   const other = connect(t, server.address);
   const mirror = await client.mirror();
   const placing = other.placeAll([pod("fits"), pod("waits", { cpu: 99 })], { waitMs: 60_000 });
-  await mirror.waitFor(() => mirror.get("fits")?.node);
+  await mirror.wait(() => mirror.get("fits")?.node);
   await Promise.all([other.close(), assert.rejects(placing, { code: "CANCELLED" })]);
   assert.deepEqual(await collect(client.listPods()), []);
   await assert.rejects(other.getPod("fits"), { code: "CANCELLED", message: "the client is closed" });
@@ -72,7 +72,7 @@ test("evictions and resizes are answered from their placements", async (t) => {
   const { client } = await scene(t);
   const mirror = await client.mirror();
   await client.submit(pod("web", { cpu: 1 }));
-  const seen = (test: (placement: pb.Placement) => unknown) => mirror.waitFor(() => [...mirror].find(test));
+  const seen = (test: (placement: pb.Placement) => unknown) => mirror.wait(() => [...mirror].find(test));
   await client.confirm(await seen((each) => each.node));
   await client.pods.updatePods({ updates: [{ pod: { name: "web" }, setRequests: { cpu: "2" } }] });
   assert.equal((await client.resized(await seen((each) => each.resize)))[0]?.placement?.resize, undefined);
@@ -106,7 +106,7 @@ test("stubs of every kind have the client's cluster and source", async (t) => {
   );
   assert.equal((await staging.place("web")).node, "n1");
   assert.equal((await staging.getPod("web")).source, "fleet");
-  await assert.rejects(staging.stub(pb.PodService).listPods({ pageSize: -1 }), { field: "page_size" });
+  await assert.rejects(staging.pods.listPods({ pageSize: -1 }), { field: "page_size" });
   const answers = await collect(staging.sync.streamState([{ message: { case: "open", value: {} } }]));
   assert.equal(answers[0]?.revision, (await staging.clusters.getCluster({})).revision);
   assert.deepEqual(await collect(client.listPods()), []);

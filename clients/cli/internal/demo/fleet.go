@@ -14,7 +14,7 @@ import (
 // fleet is the least that an orchestrator does: it watches its placements and reports on them.
 type fleet struct {
 	client *berth.Client
-	next   func() (berth.Update, error, bool)
+	next   func() (berth.Update[*pb.PlacementEvent], error, bool)
 	pods   map[model.Key]*pb.Placement
 	// stopped is the pods that it stopped when asked, as they then were.
 	stopped []*pb.Placement

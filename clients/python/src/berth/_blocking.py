@@ -14,7 +14,7 @@ from berth._generated.blocking_stubs import Stubs
 from berth._protocol import heartbeats, mirror, source, watch
 from berth._protocol.activity import Activity
 from berth._protocol.client import Operations
-from berth._protocol.connection import Connection
+from berth._protocol.connection import Connection, OnRetry
 from berth._protocol.mirror import Change
 from berth._protocol.timing import Seconds, seconds
 from berth._protocol.watch import Event, Update
@@ -70,7 +70,7 @@ class _Activity(Generic[Inner]):
 
 
 class Watch(_Activity[watch.Watch[Event]]):
-    """An iterator of updates, with no gap or repeat. It ends when it or its client is closed."""
+    """An iterator of updates, with no gap or repeat. It ends when it is closed, and raises if its client is."""
 
     @property
     def cursor(self) -> str:
@@ -131,6 +131,7 @@ class Source(_Activity[source.Source]):
     reject = _blocking(source.Source.reject)
     stopped = _blocking(source.Source.stopped)
     refuse = _blocking(source.Source.refuse)
+    resized = _blocking(source.Source.resized)
     release = _blocking(source.Source.release)
     flush = _blocking(source.Source.flush)
     synced = _blocking(source.Source.synced)
@@ -145,7 +146,7 @@ class Client(Stubs):
     """A connection to one cluster, which threads may share. It connects on first use.
 
     Writes take one item or any number, and return one result for each. If the server refuses some, they
-    raise BatchError. The attributes nodes, pods, placements, clusters and sync have every call of the API.
+    raise BatchError. The attributes nodes, pods, placements, clusters, plans and sync have every call of the API.
 
     Args:
         addresses: HOST:PORT, or those of several replicas, in a list or with commas between.
@@ -154,6 +155,7 @@ class Client(Stubs):
         token: A bearer token. It needs tls, unless every address is a loopback one.
         tls: Encrypts the connection.
         retry_time: How long a call is sent again while no server answers. Zero also stops waiting out overload.
+        on_retry: Hears of each failure after which a call, a watch or a source tries again.
     """
 
     def __init__(
@@ -165,10 +167,11 @@ class Client(Stubs):
         token: str | None = None,
         tls: TLS | None = None,
         retry_time: Seconds = 30,
+        on_retry: OnRetry | None = None,
     ) -> None:
         channels = Channels(grpc, addresses, token, tls)
         limit = seconds(retry_time, "retry_time")
-        connection = Connection(Threads(channels), channels.addresses, cluster, source, limit)
+        connection = Connection(Threads(channels), channels.addresses, cluster, source, limit, on_retry)
         super().__init__(connection)
         self._inner = Operations(connection)
 

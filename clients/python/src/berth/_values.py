@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 M = TypeVar("M", bound=Message)
 
-ZONE_LABEL = "topology.kubernetes.io/zone"
+_PLACE_LABELS = {"zone": "topology.kubernetes.io/zone", "region": "topology.kubernetes.io/region"}
+_PLAIN_NAMES = ("cpu", "memory", "gpus", "gpu_memory", "gpu_model", *_PLACE_LABELS)
 _LONGEST_DURATION = 315_576_000_000  # seconds; protobuf's limit
 
 Some: TypeAlias = T | Iterable[T]
@@ -36,7 +37,9 @@ class PodOptions(PodSpecFields, total=False):
     memory: str | int | None
     gpus: float | None
     gpu_memory: str | int | None
+    gpu_model: Some[str] | None
     zone: str | None
+    region: str | None
 
 
 class NodeOptions(NodeSpecFields, total=False):
@@ -44,7 +47,9 @@ class NodeOptions(NodeSpecFields, total=False):
     memory: str | int | None
     gpus: int | None
     gpu_memory: str | int | None
+    gpu_model: str | None
     zone: str | None
+    region: str | None
 
 
 class GroupOptions(TypedDict, total=False):
@@ -81,17 +86,23 @@ def pod(name: str, **options: Unpack[PodOptions]) -> pb.PodSpec:
         memory: Bytes, as a number or a quantity such as "1Gi".
         gpus: A number of whole GPUs, or a share of one such as 0.25.
         gpu_memory: Instead, a share of one GPU by its memory, such as "10Gi".
+        gpu_model: The model that its GPUs must be, or a list to choose from.
         zone: The zone that its node must be in.
+        region: The region that its node must be in.
     """
     fields: dict[str, Any] = dict(options, name=name)
     fields["requests"] = _resources(fields, "requests")
     if licences := fields.get("cluster_requests"):
         fields["cluster_requests"] = _quantities(licences)
-    gpus, gpu_memory = fields.pop("gpus", None), fields.pop("gpu_memory", None)
+    gpus, gpu_memory, model = fields.pop("gpus", None), fields.pop("gpu_memory", None), fields.pop("gpu_model", None)
     if gpus or gpu_memory is not None:
-        fields["devices"] = [*(fields.get("devices") or ()), _gpu_request(name, gpus, gpu_memory)]
-    if zone := fields.pop("zone", None):
-        fields["node_selector"] = {**(fields.get("node_selector") or {}), ZONE_LABEL: zone}
+        request = _gpu_request(name, gpus, gpu_memory)
+        if model:
+            request.selector.add(key="model", operator=pb.OPERATOR_IN, values=listed(model))
+        fields["devices"] = [*(fields.get("devices") or ()), request]
+    elif model:
+        raise ValueError(f"pod {name!r}: gpu_model: has no effect without gpus; say how many")
+    _move_place(fields, "node_selector")
     return _build(pb.PodSpec, f"pod {name!r}", fields)
 
 
@@ -103,21 +114,25 @@ def node(name: str, **options: Unpack[NodeOptions]) -> pb.NodeSpec:
         memory: Bytes, as a number or a quantity such as "64Gi".
         gpus: How many GPUs it has. Their ids are gpu-0, gpu-1 and so on.
         gpu_memory: How much each of those has, such as "80Gi".
+        gpu_model: What each of those is.
         zone: The zone that it is in.
+        region: The region that it is in.
     """
     fields: dict[str, Any] = dict(options, name=name)
     fields["allocatable"] = _resources(fields, "allocatable")
-    gpu_memory = fields.pop("gpu_memory", None)
+    gpu_memory, model = fields.pop("gpu_memory", None), fields.pop("gpu_model", None)
     if gpus := fields.pop("gpus", None):
         if not isinstance(gpus, int) or gpus < 0:
             raise ValueError(f"node {name!r}: gpus: {gpus!r} is not a count; give a whole number")
         facts = {} if gpu_memory is None else {"memory": pb.Attribute(quantity=_quantity(gpu_memory))}
+        if model:
+            facts["model"] = pb.Attribute(text=model)
         devices = (pb.Device(id=f"gpu-{i}", attributes=facts) for i in range(gpus))
         fields["devices"] = [*(fields.get("devices") or ()), *devices]
-    elif gpu_memory is not None:
-        raise ValueError(f"node {name!r}: gpu_memory: has no effect without gpus; say how many")
-    if zone := fields.pop("zone", None):
-        fields["labels"] = {**(fields.get("labels") or {}), ZONE_LABEL: zone}
+    elif model or gpu_memory is not None:
+        idle = "gpu_model" if model else "gpu_memory"
+        raise ValueError(f"node {name!r}: {idle}: has no effect without gpus; say how many")
+    _move_place(fields, "labels")
     return _build(pb.NodeSpec, f"node {name!r}", fields)
 
 
@@ -132,6 +147,12 @@ def queue(name: str, **options: Unpack[QueueOptions]) -> pb.QueueSpec:
     for field in ("guarantee", "limit"):
         fields[field] = _quantities(fields.get(field) or {})
     return _build(pb.QueueSpec, f"queue {name!r}", fields)
+
+
+def _move_place(fields: dict[str, Any], field: str) -> None:
+    for short, label in _PLACE_LABELS.items():
+        if place := fields.pop(short, None):
+            fields[field] = {**(fields.get(field) or {}), label: place}
 
 
 def _resources(fields: dict[str, Any], field: str) -> dict[str, str]:
@@ -168,7 +189,7 @@ def _build(kind: type[M], subject: str, fields: dict[str, Any]) -> M:
     known = kind.DESCRIPTOR.fields_by_name
     for name, value in fields.items():
         if name not in known:
-            close = get_close_matches(name, [*known, "cpu", "memory", "gpus", "gpu_memory", "zone"], 1)
+            close = get_close_matches(name, [*known, *_PLAIN_NAMES], 1)
             remedy = f"did you mean {close[0]}?" if close else f"see {kind.__name__} for those that there are"
             raise TypeError(f"{subject}: {name}: there is no such field; {remedy}")
         inner = known[name].message_type

@@ -9,7 +9,7 @@ import grpc
 from berth._channel import DEFAULT_ADDRESS, TLS, Channels
 from berth._generated.aio_stubs import Stubs
 from berth._protocol.client import Operations
-from berth._protocol.connection import Connection
+from berth._protocol.connection import Connection, OnRetry
 from berth._protocol.heartbeats import Heartbeats
 from berth._protocol.mirror import Mirror
 from berth._protocol.source import Source
@@ -32,9 +32,11 @@ class Client(Operations, Stubs):
         token: str | None = None,
         tls: TLS | None = None,
         retry_time: Seconds = 30,
+        on_retry: OnRetry | None = None,
     ) -> None:
         channels = Channels(grpc.aio, addresses, token, tls)
-        connection = Connection(Tasks(channels), channels.addresses, cluster, source, seconds(retry_time, "retry_time"))
+        limit = seconds(retry_time, "retry_time")
+        connection = Connection(Tasks(channels), channels.addresses, cluster, source, limit, on_retry)
         Operations.__init__(self, connection)
         Stubs.__init__(self, connection)
 

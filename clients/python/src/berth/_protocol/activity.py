@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any
 
 from berth._errors import ClosedError, DeadlineError
-from berth._protocol.connection import Connection
+from berth._protocol.connection import Connection, log
 from berth._protocol.runtime import Stream, T, Task
 from berth._protocol.timing import Deadline
 
 if TYPE_CHECKING:
     from typing_extensions import Self
-
-log = logging.getLogger("berth")
 
 
 class Activity:
@@ -25,6 +22,7 @@ class Activity:
         self._error: Exception | None = None
         self._stream: Stream[Any] | None = None
         self._task: Task | None = None
+        self._closing = ClosedError(f"the {type(self).__name__.lower()} is closed")
         connection.adopt(self)
 
     @property
@@ -34,7 +32,7 @@ class Activity:
 
     async def close(self) -> None:
         """Stop it, and wait until it has stopped."""
-        self._stop(ClosedError(f"the {type(self).__name__.lower()} is closed"))
+        self._stop(self._closing)
         if self._task:
             await self._task.join()
 
@@ -50,6 +48,10 @@ class Activity:
         self._hold(None)
         if self._task:
             self._task.cancel()
+
+    def _end_iteration(self, error: ClosedError) -> Exception:
+        """Closing it ends a loop over it. Closing its client must not pass for that."""
+        return StopAsyncIteration() if self._error is self._closing else error
 
     def _check(self) -> None:
         if self._error:

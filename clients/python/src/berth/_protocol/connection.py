@@ -1,8 +1,9 @@
 """Chooses a server, and decides what is sent again."""
 
+import logging
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from google.protobuf import empty_pb2, wrappers_pb2
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from berth._protocol.activity import Activity
 
 Request = TypeVar("Request", bound=Message)
+OnRetry = Callable[[Error], object]
+
+log = logging.getLogger("berth")
 
 # The health check's answer is one enum in field 1, which Int32Value reads as well.
 _HEALTH = Method("/grpc.health.v1.Health/Check", wrappers_pb2.Int32Value, streams_requests=False, read_only=True)
@@ -28,12 +32,20 @@ _DETECTION_TIME = 40.0
 
 
 class Connection:
-    def __init__(self, runtime: Runtime, addresses: Sequence[str], cluster: str, source: str, retry_time: float):
+    def __init__(
+        self,
+        runtime: Runtime,
+        addresses: Sequence[str],
+        cluster: str,
+        source: str,
+        retry_time: float,
+        on_retry: OnRetry | None,
+    ):
         self.runtime = runtime
         self.closed = False
         self._addresses = addresses
         self._defaults = {name: value for name, value in (("cluster", cluster), ("source", source)) if value}
-        self._retry_time = retry_time
+        self._retry_time, self._on_retry = retry_time, on_retry
         self._monitor = runtime.monitor()
         self._activities: weakref.WeakSet[Activity] = weakref.WeakSet()
         self._current = 0
@@ -71,6 +83,13 @@ class Connection:
 
     def retries(self, deadline: Deadline, *, repeat: bool) -> "Retries":
         return Retries(self, self._retry_time, deadline, repeat)
+
+    async def tell_of_retry(self, error: Error) -> None:
+        if self._on_retry:
+            try:
+                await self.runtime.resolve(self._on_retry(error))
+            except Exception:
+                log.exception("on_retry failed")
 
     async def sleep(self, pause: float) -> None:
         await self._monitor.wait(lambda: self.closed, pause)
@@ -150,6 +169,7 @@ class Retries:
     async def pause_or_raise(self, error: Error) -> None:
         if not self._worth_another(error):
             raise error
+        await self._connection.tell_of_retry(error)
         await self._connection.sleep(self._deadline.cap(self._backoff.next(error.retry_after)))
         self._deadline.check(error)
         self._tried_at = time.monotonic()

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from berth import pb
 from berth._errors import BatchError, ClosedError, ItemError
 from berth._generated import methods
-from berth._protocol.activity import Activity, log
+from berth._protocol.activity import Activity
 from berth._protocol.batches import write
-from berth._protocol.connection import Connection
+from berth._protocol.connection import Connection, log
 from berth._protocol.timing import Backoff, Deadline
 from berth._values import NamedNode, Some, listed, node_ref
 

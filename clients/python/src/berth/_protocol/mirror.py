@@ -132,8 +132,8 @@ class Mirror(Activity):
     async def __anext__(self) -> list[Change]:
         try:
             return await self.changes()
-        except ClosedError:
-            raise StopAsyncIteration from None
+        except ClosedError as error:
+            raise self._end_iteration(error) from None
 
     def _read(self, look: Callable[[], T]) -> T:
         # An agent that took "not yet known" for "nothing here" would stop all that it runs.

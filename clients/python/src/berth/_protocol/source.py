@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 from berth import pb
 from berth._errors import ClosedError, Error, ItemError
-from berth._protocol.activity import Activity, log
+from berth._protocol.activity import Activity
 from berth._protocol.backlog import Backlog
 from berth._protocol.batches import MAX_REQUEST_BYTES
-from berth._protocol.connection import Connection
+from berth._protocol.connection import Connection, log
 from berth._protocol.resync import Lister, StateStream, chunks
 from berth._protocol.runtime import T, Task
 from berth._protocol.status import is_break, item_error
@@ -134,6 +134,10 @@ class Source(Activity):
         """Send that pods will not be stopped as their evictions ask."""
         await self.report(reports(placements, pb.OUTCOME_REFUSED), timeout=timeout)
 
+    async def resized(self, placements: Some[pb.Placement], *, timeout: Seconds | None = None) -> None:
+        """Send that pods have the sizes that their resizes ask for."""
+        await self.report(reports(placements, pb.OUTCOME_RESIZED), timeout=timeout)
+
     async def release(self, pods: Some[NamedPod], *, timeout: Seconds | None = None) -> None:
         """Send that pods are gone."""
         await self.send([pb.StateItem(release_pod=release) for release in pod_releases(pods)], timeout=timeout)
@@ -175,6 +179,7 @@ class Source(Activity):
                     raise
                 with self._monitor:
                     self._backlog.rewind()
+                await self._connection.tell_of_retry(error)
                 await self._sleep(self._reconnects.next(error.retry_after))
 
     async def _connect(self) -> None:

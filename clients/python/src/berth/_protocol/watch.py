@@ -7,8 +7,8 @@ from typing import Any, Generic, TypeVar
 
 from berth import pb
 from berth._errors import ClosedError, Error
-from berth._protocol.activity import Activity, log
-from berth._protocol.connection import Connection, receive
+from berth._protocol.activity import Activity
+from berth._protocol.connection import Connection, log, receive
 from berth._protocol.runtime import Method
 from berth._protocol.status import is_break
 from berth._protocol.timing import Backoff, Deadline
@@ -36,7 +36,7 @@ class Update(Generic[Event]):
 
 
 class Watch(Activity, Generic[Event]):
-    """An iterator of updates, with no gap or repeat. It ends when it or its client is closed."""
+    """An iterator of updates, with no gap or repeat. It ends when it is closed, and raises if its client is."""
 
     def __init__(
         self,
@@ -59,8 +59,8 @@ class Watch(Activity, Generic[Event]):
     async def __anext__(self) -> Update[Event]:
         try:
             return await self._next()
-        except ClosedError:
-            raise StopAsyncIteration from None
+        except ClosedError as error:
+            raise self._end_iteration(error) from None
         except Error as error:
             self._stop(error)
             raise
@@ -83,6 +83,7 @@ class Watch(Activity, Generic[Event]):
                     # With a wrong address it would otherwise wait for ever, and in silence.
                     log.warning("a watch has no server, and keeps trying: %r", error)
                     warned = True
+                await self._connection.tell_of_retry(error)
                 await self._sleep(self._deadline.cap(backoff.next(error.retry_after)))
                 self._deadline.check(error)
 

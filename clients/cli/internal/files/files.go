@@ -102,14 +102,18 @@ func readText(out *intake.Collector, manifests *kube.Reader, s source, text []by
 	} else if len(documents) == 0 {
 		return s.empty(out)
 	}
-	for _, d := range documents {
-		switch {
-		case out.Stopped(), isHelmNotice(d):
-		case kube.IsManifest(d):
-			manifests.Read(d)
-		default:
-			short.Read(out, d)
+	for len(documents) > 0 && !out.Stopped() {
+		// Manifests are handed over in runs, which are decoded in parallel.
+		run := 0
+		for run < len(documents) && kube.IsManifest(documents[run]) {
+			run++
 		}
+		if run > 0 {
+			manifests.Read(documents[:run])
+		} else if !isHelmNotice(documents[0]) {
+			short.Read(out, documents[0])
+		}
+		documents = documents[max(run, 1):]
 	}
 	return nil
 }

@@ -18,40 +18,56 @@ type Unmarshaler interface {
 //
 // A field's key is its `key` tag, or else its name with the first letter in lower case. A blank field
 // tagged `ignore` lists the keys that are known but not wanted, or is "*" for all others. A field of
-// type Value is kept undecoded, and an unexported one is left alone.
+// type Value is kept undecoded, and an unexported one is left alone. A map[string]string may be shared
+// with others of the same text, and must not be changed.
 func (v Value) Bind(target any) (unknown []*Error, err *Error) {
-	var b binder
-	err = b.bind(v, reflect.ValueOf(target).Elem())
+	if v.Kind() == Null {
+		return nil, nil
+	}
+	b := binder{cursor: newCursor(v)}
+	defer b.close()
+	err = b.bind(reflect.ValueOf(target).Elem())
 	return b.unknown, err
 }
 
 const maxUnknownKeys = 20
 
-type binder struct{ unknown []*Error }
+// A binder goes through the text once, however deep the target is.
+type binder struct {
+	*cursor
+	unknown []*Error
+}
 
-func (b *binder) bind(v Value, target reflect.Value) *Error {
-	if v.Kind() == Null {
+// bind takes the next value.
+func (b *binder) bind(target reflect.Value) (err *Error) {
+	if b.peek() == Null {
+		b.next()
 		return nil
 	}
 	switch target := target.Addr().Interface().(type) {
 	case *Value:
-		*target = v
+		*target = b.next()
 		return nil
-	case Unmarshaler:
-		return target.Unmarshal(v)
 	case *map[string]string:
-		return bindTexts(v, target)
+		*target, err = b.whole.file.texts.Get(b.next(), b.texts)
+		return err
+	case *string:
+		v := b.next()
+		*target = b.text(v)
+		return v.Expect(Scalar)
+	case Unmarshaler:
+		return target.Unmarshal(b.next())
 	}
 	switch target.Kind() {
 	case reflect.Pointer:
 		target.Set(reflect.New(target.Type().Elem()))
-		return b.bind(v, target.Elem())
+		return b.bind(target.Elem())
 	case reflect.Struct:
-		return b.bindStruct(v, target)
+		return b.bindStruct(target)
 	case reflect.Slice:
-		return b.bindSlice(v, target)
+		return b.bindSlice(target)
 	default:
-		return bindScalar(v, target)
+		return bindScalar(b.next(), target)
 	}
 }
 
@@ -78,57 +94,66 @@ func bindScalar(v Value, target reflect.Value) *Error {
 	return nil
 }
 
-// bindTexts lets the last of a repeated key win, as kubectl does: Helm charts often repeat labels.
-func bindTexts(v Value, target *map[string]string) *Error {
-	*target = map[string]string{}
+// texts lets the last of a repeated key win, as kubectl does: Helm charts often repeat labels.
+func (b *binder) texts(v Value) (map[string]string, *Error) {
+	texts := map[string]string{}
 	for key, member := range v.Members() {
 		if err := member.Expect(Scalar); err != nil {
-			return err.In(key)
+			return nil, err.In(key)
 		}
-		(*target)[key] = member.Text()
+		texts[key] = b.text(member)
 	}
-	return v.Expect(Map)
+	return texts, v.Expect(Map)
 }
 
-func (b *binder) bindSlice(v Value, target reflect.Value) *Error {
-	for i, element := range v.Elements() {
+func (b *binder) bindSlice(target reflect.Value) *Error {
+	if b.peek() != List {
+		return b.next().Expect(List)
+	}
+	b.enter()
+	for i := 0; b.more(); i++ {
 		target.Grow(1)
 		target.SetLen(i + 1)
 		before := len(b.unknown)
-		if err := b.bind(element, target.Index(i)); err != nil {
+		if err := b.bind(target.Index(i)); err != nil {
 			return err.InElement(i)
 		}
-		for j := before; j < len(b.unknown); j++ {
-			b.unknown[j] = b.unknown[j].InElement(i)
+		for _, unknown := range b.unknown[before:] {
+			unknown.InElement(i)
 		}
 	}
-	return v.Expect(List)
+	return nil
 }
 
-func (b *binder) bindStruct(v Value, target reflect.Value) *Error {
+func (b *binder) bindStruct(target reflect.Value) *Error {
+	if b.peek() != Map {
+		return b.next().Expect(Map)
+	}
 	layout := layoutOf(target.Type())
 	var seen uint64
-	for key, member := range v.Members() {
-		field, known := layout.fields[key]
+	for b.enter(); b.more(); {
+		key := b.next()
+		field, known := layout.fields[string(key.plain())]
 		switch {
 		case !known && !layout.open && len(b.unknown) < maxUnknownKeys:
-			b.unknown = append(b.unknown, member.Unknown(key, slices.Sorted(maps.Keys(layout.fields))))
+			b.unknown = append(b.unknown, b.next().Unknown(key.Text(), slices.Sorted(maps.Keys(layout.fields))))
 			continue
 		case !known || field == ignored:
+			b.next()
 			continue
 		case seen&(1<<field) != 0:
-			return member.Errorf("is given twice; remove one, or put --- between two documents").In(key)
+			return b.next().Errorf("is given twice; remove one, or put --- between two documents").In(key.Text())
 		}
 		seen |= 1 << field
 		before := len(b.unknown)
-		if err := b.bind(member, target.Field(field)); err != nil {
-			return err.In(key)
+		if err := b.bind(target.Field(field)); err != nil {
+			return err.In(key.Text())
 		}
-		for j := before; j < len(b.unknown); j++ {
-			b.unknown[j] = b.unknown[j].In(key)
+		for _, unknown := range b.unknown[before:] {
+			unknown.In(key.Text())
 		}
 	}
-	return v.Expect(Map)
+	return nil
 }
 
 const ignored = -1

@@ -7,13 +7,16 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// bytesToASlot keeps the memo of a small file small.
+const bytesToASlot = 64
+
 // ParseJSON returns the documents in text, which may hold several, one after another.
 func ParseJSON(name string, text []byte) ([]Value, error) {
 	return split(&file{name: name, text: text})
 }
 
 func split(f *file) ([]Value, error) {
-	f.keys = map[string]string{}
+	f.texts = make(Memo[map[string]string], min(1+len(f.text)/bytesToASlot, maxMemoSlots))
 	var documents []Value
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(f.text), trusting)
 	for {

@@ -17,54 +17,34 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const (
-	// Past this column, a line number alone does not help to find a value.
-	longLine = 500
-	// Keys repeat from item to item, so a file keeps one copy of each of its first few thousand.
-	maxSharedKeys = 4096
-)
+// Past this column, a line number alone does not help to find a value.
+const longLine = 500
 
+// A file may be read by several goroutines at once.
 type file struct {
-	name       string
-	text       []byte
-	fromYAML   bool
-	lineStarts []int // filled on first use
-	keys       map[string]string
+	name     string
+	text     []byte
+	fromYAML bool
+	texts    Memo[map[string]string]
+
+	findLines  sync.Once
+	lineStarts []int
 }
 
 func (f *file) place(offset int) string {
-	if f.lineStarts == nil {
+	f.findLines.Do(func() {
 		start := 0
 		for line := range bytes.Lines(f.text) {
 			f.lineStarts = append(f.lineStarts, start)
 			start += len(line)
 		}
-	}
+	})
 	line, _ := slices.BinarySearch(f.lineStarts, offset+1)
-	place := f.name + ":" + strconv.Itoa(line)
+	numbers := strconv.AppendInt(make([]byte, 0, 32), int64(line), 10)
 	if column := offset - f.lineStarts[line-1] + 1; column > longLine && !f.fromYAML {
-		place += ":" + strconv.Itoa(column)
+		numbers = strconv.AppendInt(append(numbers, ':'), int64(column), 10)
 	}
-	return place
-}
-
-func (f *file) key(quoted []byte) string {
-	key, known := f.keys[string(quoted)]
-	if !known {
-		key = unquote(quoted)
-		if len(f.keys) < maxSharedKeys {
-			f.keys[string(quoted)] = key
-		}
-	}
-	return key
-}
-
-func unquote(quoted []byte) string {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return string(quoted[1 : len(quoted)-1])
-	}
-	text, _ := jsontext.AppendUnquote(nil, quoted) // checked by the parser
-	return string(text)
+	return f.name + ":" + string(numbers)
 }
 
 // Kind is the shape of a value.
@@ -92,7 +72,11 @@ func (v Value) Kind() Kind {
 	if v.file == nil {
 		return Null
 	}
-	switch v.file.text[v.start] {
+	return kindOf(v.file.text[v.start])
+}
+
+func kindOf(first byte) Kind {
+	switch first {
 	case 'n':
 		return Null
 	case '[':
@@ -132,14 +116,19 @@ func (v Value) Canonical() []byte {
 }
 
 // Text returns a scalar as it was written, so that 1.10 stays 1.10. It is empty for other kinds.
-func (v Value) Text() string {
+func (v Value) Text() string { return string(v.plain()) }
+
+func (v Value) plain() []byte {
 	switch text := v.JSON(); {
 	case v.Kind() != Scalar:
-		return ""
-	case text[0] == '"':
-		return unquote(text)
+		return nil
+	case text[0] != '"':
+		return text
+	case bytes.IndexByte(text, '\\') < 0:
+		return text[1 : len(text)-1]
 	default:
-		return string(text)
+		unquoted, _ := jsontext.AppendUnquote(nil, text) // checked by the parser
+		return unquoted
 	}
 }
 
@@ -149,9 +138,10 @@ func (v Value) Elements() iter.Seq2[int, Value] {
 		if v.Kind() != List {
 			return
 		}
-		c := open(v)
-		defer cursors.Put(c)
-		for i := 0; c.decoder.PeekKind() != ']'; i++ {
+		c := newCursor(v)
+		defer c.close()
+		c.enter()
+		for i := 0; c.more(); i++ {
 			if !yield(i, c.next()) {
 				return
 			}
@@ -165,11 +155,10 @@ func (v Value) Members() iter.Seq2[string, Value] {
 		if v.Kind() != Map {
 			return
 		}
-		c := open(v)
-		defer cursors.Put(c)
-		for c.decoder.PeekKind() != '}' {
-			key := v.file.key(c.next().JSON())
-			if !yield(key, c.next()) {
+		c := newCursor(v)
+		defer c.close()
+		for c.enter(); c.more(); {
+			if key := c.text(c.next()); !yield(key, c.next()) {
 				return
 			}
 		}
@@ -211,33 +200,4 @@ func (v Value) child(step string) Value {
 		}
 	}
 	return Value{}
-}
-
-// trusting leaves repeated keys to the readers, which can say more about them.
-var trusting = jsontext.AllowDuplicateNames(true)
-
-// A cursor steps through the children of one list or map.
-type cursor struct {
-	parent  Value
-	input   bytes.Buffer // the decoder reads a Buffer in place
-	decoder jsontext.Decoder
-}
-
-var cursors = sync.Pool{New: func() any { return new(cursor) }}
-
-func open(parent Value) *cursor {
-	c := cursors.Get().(*cursor)
-	c.parent, c.input = parent, *bytes.NewBuffer(parent.JSON())
-	c.decoder.Reset(&c.input, trusting)
-	_, _ = c.decoder.ReadToken() // the opening bracket
-	return c
-}
-
-func (c *cursor) next() Value {
-	text, err := c.decoder.ReadValue()
-	if err != nil {
-		panic("document: text that was checked does not parse: " + err.Error())
-	}
-	end := c.parent.start + int(c.decoder.InputOffset())
-	return Value{c.parent.file, end - len(text), end}
 }

@@ -3,6 +3,7 @@
 package intake
 
 import (
+	"cmp"
 	"maps"
 
 	"google.golang.org/protobuf/proto"
@@ -60,6 +61,7 @@ type Collector struct {
 	nodes         map[string]int
 	podPlaces     map[model.Key]string
 	postponed     []postponed
+	unchecked     []uncheckedPod
 	expectedPods  int
 	notes         []string
 }
@@ -116,9 +118,12 @@ func (c *Collector) AddProfile(o Origin, spec *pb.Profile) {
 }
 
 // AddNode records a node.
-func (c *Collector) AddNode(o Origin, spec *pb.NodeSpec) {
-	if node, err := wire.NodeSpecFromProto(spec); c.valid(o, err) && c.roomForNodes(o, 1) {
-		c.keepNode(o, spec, node)
+func (c *Collector) AddNode(o Origin, spec *pb.NodeSpec) { c.AddCheckedNode(o, CheckNode(spec)) }
+
+// AddCheckedNode records a node, or why it is not valid.
+func (c *Collector) AddCheckedNode(o Origin, node Node) {
+	if c.valid(o, node.err) && c.roomForNodes(o, 1) {
+		c.keepNode(o, node.spec, node.model)
 	}
 }
 
@@ -166,13 +171,14 @@ func (c *Collector) keepPod(o Origin, spec *pb.PodSpec, pod *model.Pod) bool {
 	if !c.roomForPods(o, 1) {
 		return false
 	}
-	if other, taken := c.podPlaces[pod.Key]; taken {
-		c.Failf(Origin{Place: o.Place, Kind: "pod", Name: pod.Name}, "is also at %s; remove or rename one of the two", other)
+	key := model.Key{Namespace: cmp.Or(spec.GetNamespace(), model.DefaultNamespace), Name: spec.GetName()}
+	if other, taken := c.podPlaces[key]; taken {
+		c.Failf(Origin{Place: o.Place, Kind: "pod", Name: key.Name}, "is also at %s; remove or rename one of the two", other)
 		return false
 	}
-	c.podPlaces[pod.Key] = o.Place
+	c.podPlaces[key] = o.Place
 	if o.Times != nil {
-		c.bundle.Times[pod.Key] = o.Times
+		c.bundle.Times[key] = o.Times
 	}
 	c.bundle.Pods = append(c.bundle.Pods, Item[pb.PodSpec, model.Pod]{o.Place, spec, pod})
 	return true
@@ -224,6 +230,7 @@ func (c *Collector) Finish() (*Bundle, error) {
 	// After an error, postponed pods could fail only for want of an object that was not read.
 	if len(c.postponed) > 0 && !c.Failed() {
 		c.addPostponed()
+		c.checkPostponedPods()
 	}
 	if len(c.unsized) > 0 && !c.Failed() {
 		c.sizeBudgets()
@@ -247,6 +254,7 @@ func (c *Collector) Finish() (*Bundle, error) {
 func (c *Collector) addPostponed() {
 	ready, done := c.bundle.Pods, 0
 	total := len(ready) + c.expectedPods
+	c.unchecked = make([]uncheckedPod, 0, len(c.postponed))
 	places := make(map[model.Key]string, total)
 	maps.Copy(places, c.podPlaces)
 	c.bundle.Pods, c.podPlaces, c.expectedPods = make([]Item[pb.PodSpec, model.Pod], 0, total), places, 0

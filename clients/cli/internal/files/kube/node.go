@@ -22,23 +22,30 @@ var conditionTaints = map[[2]string]string{
 	{"Ready", "Unknown"}:           "unreachable",
 }
 
-func readNode(e *entry) *document.Error {
+type decodedNode struct {
+	intake.Node
+	offersNothing bool
+}
+
+func (d *decoder) decodeNode(e *entry) *document.Error {
 	var spec nodeSpec
 	var status nodeStatus
-	if err := cmp.Or(e.bind("spec", e.Spec, &spec), e.bind("status", e.Status, &status)); err != nil {
+	if err := cmp.Or(e.decode("spec", e.Spec, &spec), e.decode("status", e.Status, &status)); err != nil {
 		return err
 	}
-	if status.Allocatable == nil {
-		status.Allocatable = status.Capacity
+	capacity, capacityErr := d.capacities.Get(status.Capacity, readQuantities)
+	allocatable, allocatableErr := d.capacities.Get(status.Allocatable, readQuantities)
+	if err := cmp.Or(capacityErr.In("capacity"), allocatableErr.In("allocatable")); err != nil {
+		return err.In("status")
 	}
-	if len(status.Allocatable) == 0 {
-		e.out.Warn(e.origin, "has no status.allocatable or status.capacity, so only pods that request nothing fit")
+	if status.Allocatable.Kind() == document.Null {
+		allocatable = capacity
 	}
 	node := &pb.NodeSpec{
 		Name:          e.meta.Name,
 		Uid:           e.meta.UID,
 		Labels:        e.meta.Labels,
-		Allocatable:   status.Allocatable.quantities(),
+		Allocatable:   allocatable,
 		Unschedulable: spec.Unschedulable,
 		Taints:        spec.taints(status.Conditions),
 	}
@@ -53,8 +60,21 @@ func readNode(e *entry) *document.Error {
 		}
 	}
 	e.origin.Locate = locator(e.whole, nodePaths)
-	e.out.AddNode(e.origin, node)
+	e.node = decodedNode{intake.CheckNode(node), len(allocatable) == 0}
 	return nil
+}
+
+func readQuantities(v document.Value) (map[string]string, *document.Error) {
+	var a amounts
+	err := a.Unmarshal(v)
+	return a.quantities(), err
+}
+
+func recordNode(e *entry) {
+	if e.node.offersNothing {
+		e.out.Warn(e.origin, "has no status.allocatable or status.capacity, so only pods that request nothing fit")
+	}
+	e.out.AddCheckedNode(e.origin, e.node.Node)
 }
 
 // taints returns those that are listed, and then those that the node's conditions have yet to bring.

@@ -151,7 +151,7 @@ type nodeSpec struct {
 
 type nodeStatus struct {
 	_                     struct{} `ignore:"*"`
-	Capacity, Allocatable amounts
+	Capacity, Allocatable document.Value
 	Conditions            []condition
 	Addresses             []struct{ Type, Address string }
 	Images                []struct {

@@ -1,9 +1,11 @@
 package kube
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"time"
+	"unsafe"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -13,23 +15,44 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-func (r *Reader) readPod(e *entry) *document.Error {
-	var status podStatus
-	if _, err := e.Status.Bind(&status); err != nil {
+// A filedPod is a Pod of the files, as far as it is known before all else is read.
+type filedPod struct {
+	origin            intake.Origin
+	spec              *pb.PodSpec
+	template          *template
+	controller, owner reference
+	membership        membership
+}
+
+type decodedPod struct {
+	*filedPod // nil if it has finished
+	status    podStatus
+}
+
+func (d *decoder) decodePod(e *entry) *document.Error {
+	status := &e.pod.status
+	if _, err := e.Status.Bind(status); err != nil || status.Phase == "Succeeded" || status.Phase == "Failed" {
 		return err.In("status")
 	}
-	if status.Phase == "Succeeded" || status.Phase == "Failed" {
-		r.skip("finished Pod")
-		return nil
-	}
-	t, err := r.template(e.Spec, &status)
+	t, err := d.template(e.Spec, status)
 	if err != nil {
 		return err.In("spec")
 	}
 	pod := intake.ShallowCopy(t.pod)
 	pod.Namespace, pod.Name, pod.Uid, pod.Labels = e.meta.key().Namespace, e.meta.Name, e.meta.UID, e.meta.Labels
+	e.pod.filedPod = &filedPod{origin: e.origin, spec: pod, template: t, controller: e.meta.controller(), membership: e.meta.membership()}
+	e.pod.origin.Locate = locator(e.Spec, podPaths)
+	return nil
+}
+
+func (r *Reader) recordPod(e *entry) (err *document.Error) {
+	p, status := e.pod.filedPod, &e.pod.status
+	if p == nil {
+		r.skip("finished Pod")
+		return nil
+	}
+	pod, terminating := p.spec, e.meta.DeletionTimestamp != ""
 	pod.DoNotEvict = e.protects(e.meta.Annotations)
-	terminating := e.meta.DeletionTimestamp != ""
 	if pod.Running != nil {
 		if pod.Running, err = status.running(pod.Running.GetNode(), terminating); err != nil {
 			return err.In("status")
@@ -45,36 +68,67 @@ func (r *Reader) readPod(e *entry) *document.Error {
 	} else if terminating {
 		r.out.Warn(e.origin, "deletionTimestamp is ignored: the pod counts as running, though not ready, and in spread too")
 	}
-	for _, warning := range t.warnings {
+	for _, warning := range p.template.warnings {
 		r.out.Warn(e.origin, warning)
 	}
 
-	e.origin.Locate = locator(e.Spec, podPaths)
-	origin, controller, owner, prefix := e.origin, e.meta.controller(), e.owner(), strings.TrimSuffix(e.meta.GenerateName, "-")
-	r.podNames[e.meta.key()] = true
-	if controller != (reference{}) {
-		r.ownedBy(controller).addPod(pod, terminating)
+	p.owner = e.owner()
+	if p.controller != (reference{}) {
+		r.ownedBy(p.controller).addPod(pod, terminating)
 	}
-	if controller.kind == "DaemonSet" || controller.kind == "Node" { // a node controls its static pods
-		tieToNode(pod, t)
+	if p.controller.kind == "DaemonSet" || p.controller.kind == "Node" { // a node controls its static pods
+		tieToNode(pod, p.template)
 	}
-	if !r.out.ExpectPods(origin, 1) {
+	if pod.Name != "" {
+		r.podKeys = append(r.podKeys, e.meta.key())
+	}
+	if r.out.ExpectPods(e.origin, 1) {
+		r.out.Postpone(func() { r.completePod(p) })
+	}
+	return nil
+}
+
+func (r *Reader) completePod(p *filedPod) {
+	pod := p.spec
+	pod.Group, pod.Queue = r.enrol(p.origin, pod.Namespace, p.membership)
+	pod.Owners = r.chain(p.owner, pod.Labels[labelTemplateHash])
+	switch {
+	case !r.admit(p.origin, pod, p.template, r.ownerSelector(p.origin, pod, p.controller)):
+	case pod.Name == "":
+		pod.Name = strings.TrimSuffix(p.origin.Name, "-") // its generateName
+		r.addReplicas(p.origin, pod, p.template, 1)
+	default:
+		r.attach(p.origin, pod, p.template.mounts)
+		r.out.AddPostponedPod(p.origin, pod, r.twinsOf(p))
+	}
+}
+
+// A likeness is all that goes into a pending Pod, but for its name and uid.
+type likeness struct {
+	template          *template
+	labels            unsafe.Pointer // the very map, which Pods with the same text of labels share
+	namespace         string
+	controller, owner reference
+	membership        membership
+	doNotEvict        bool
+}
+
+const maxLikenesses = 1 << 16
+
+// twinsOf returns what stands for the Pods like this one, or nil if it is likely to be one of a kind.
+func (r *Reader) twinsOf(p *filedPod) *intake.Twins {
+	pod, t := p.spec, p.template
+	if !t.used || pod.Running != nil || len(pod.PreferredNodes) > 0 || slices.ContainsFunc(t.mounts, mount.isPerPod) {
+		t.used = true
 		return nil
 	}
-	membership := e.meta.membership()
-	r.out.Postpone(func() {
-		pod.Group, pod.Queue = r.enrol(origin, pod.Namespace, membership)
-		pod.Owners = r.chain(owner, pod.Labels[labelTemplateHash])
-		switch {
-		case !r.admit(origin, pod, t, r.ownerSelector(origin, pod, controller)):
-		case pod.Name == "":
-			pod.Name = prefix
-			r.addReplicas(origin, pod, t, 1)
-		default:
-			r.add(origin, pod, t)
-		}
-	})
-	return nil
+	like := likeness{t, reflect.ValueOf(pod.Labels).UnsafePointer(), pod.Namespace, p.controller, p.owner, p.membership, pod.DoNotEvict}
+	twins := r.twins[like]
+	if twins == nil && len(r.twins) < maxLikenesses {
+		twins = new(intake.Twins)
+		r.twins[like] = twins
+	}
+	return twins
 }
 
 // running describes a pod that has a node. One that says nothing of its readiness is taken to be ready,
@@ -145,5 +199,11 @@ func (r *Reader) addReplicas(origin intake.Origin, pod *pb.PodSpec, t *template,
 }
 
 func (r *Reader) isTaken(key model.Key) bool {
+	if r.podNames == nil {
+		r.podNames = make(map[model.Key]bool, len(r.podKeys))
+		for _, key := range r.podKeys {
+			r.podNames[key] = true
+		}
+	}
 	return r.podNames[key] || r.out.HasPod(key) || r.isOrdinal(key)
 }

@@ -7,14 +7,15 @@
 package kube
 
 import (
-	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/intake"
+	"github.com/berth-scheduler/berth/clients/cli/internal/files/parallel"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -55,8 +56,7 @@ type Reader struct {
 	server      Server
 	otherQueues []*pb.Queue
 
-	templates   map[string]*template // by the text of the spec
-	cachedBytes int
+	decoder *decoder
 
 	priorities    priorities
 	services      services
@@ -68,7 +68,9 @@ type Reader struct {
 	workloads     map[reference]*workload
 	workloadOrder []*workload
 	owned         map[reference]*owned
-	podNames      map[model.Key]bool
+	podKeys       []model.Key        // of the Pods
+	podNames      map[model.Key]bool // the same as a set; nil until a replica needs a name
+	twins         map[likeness]*intake.Twins
 	nextNumbers   map[model.Key]int // of the replicas with each name
 	fleet         []fleetNode       // nil until a DaemonSet needs it
 	skipped       map[string]int
@@ -80,7 +82,7 @@ func NewReader(out *intake.Collector, server Server) *Reader {
 		out:         out,
 		server:      server,
 		podGroups:   map[model.Key]podGroup{},
-		templates:   map[string]*template{},
+		decoder:     &decoder{document.NewMemo[*template](), document.NewMemo[map[string]string]()},
 		priorities:  priorities{},
 		services:    services{},
 		storage:     newStorage(),
@@ -88,7 +90,7 @@ func NewReader(out *intake.Collector, server Server) *Reader {
 		lineage:     lineage{},
 		workloads:   map[reference]*workload{},
 		owned:       map[reference]*owned{},
-		podNames:    map[model.Key]bool{},
+		twins:       map[likeness]*intake.Twins{},
 		nextNumbers: map[model.Key]int{},
 		skipped:     map[string]int{},
 	}
@@ -104,14 +106,8 @@ func IsManifest(v document.Value) bool {
 	return v.Kind() == document.List
 }
 
-// Read takes one document: an object, a List, or a plain list of objects.
-func (r *Reader) Read(v document.Value) {
-	if v.Kind() == document.List {
-		r.readItems(v, &object{}, 0)
-	} else {
-		r.read(v, &object{}, 0)
-	}
-}
+// Read takes documents, each an object, a List, or a plain list of objects.
+func (r *Reader) Read(documents []document.Value) { r.read(slices.Values(documents), &object{}, 0) }
 
 func (r *Reader) readItems(items document.Value, list *object, depth int) {
 	if err := items.Expect(document.List); err != nil {
@@ -120,93 +116,61 @@ func (r *Reader) readItems(items document.Value, list *object, depth int) {
 		r.out.Failf(intake.Origin{Place: items.Place()}, "lists are nested more than %d deep; put the items in one list", maxListDepth)
 		return
 	}
-	for _, item := range items.Elements() {
-		if r.out.Stopped() {
+	r.read(func(yield func(document.Value) bool) {
+		for _, item := range items.Elements() {
+			if item.Kind() != document.Null && !yield(item) {
+				return
+			}
+		}
+	}, list, depth+1)
+}
+
+func (r *Reader) read(objects iter.Seq[document.Value], list *object, depth int) {
+	decode := func(v document.Value, e *entry) { r.decoder.decode(v, list, e) }
+	for e := range parallel.Map(objects, intake.BatchSize, decode) {
+		switch e.out = r.out; {
+		case r.out.Stopped():
 			return
+		case depth == 0 && e.whole.Kind() == document.List:
+			r.readItems(e.whole, list, depth)
+		case e.broken != nil:
+			r.out.FailField(e.origin, e.broken)
+		case e.Kind == "":
+			r.out.Failf(e.origin, `there is no kind; a Kubernetes object needs one, such as "kind: Pod", and berth's own items go under "nodes:" or "pods:"`)
+		case e.isList():
+			r.readItems(e.Items, &e.object, depth)
+		case !isBuiltIn(e.APIVersion, e.Kind):
+			r.skipKind(e.origin, &e.object)
+			r.lineage.recordSkipped(e.Kind, e.Metadata)
+		default:
+			e.warnOfUnknown()
+			if err := r.record(e); err != nil {
+				r.out.FailField(e.origin, err)
+			}
+			e.unknown = e.stray
+			e.warnOfUnknown()
 		}
-		if item.Kind() != document.Null {
-			r.read(item, list, depth+1)
-		}
+		r.out.Progress(e.whole.Progress())
 	}
 }
 
-func (r *Reader) read(v document.Value, list *object, depth int) {
-	var o object
-	origin := intake.Origin{Place: v.Place()}
-	unknown, err := v.Bind(&o)
-	if err != nil {
-		r.out.FailField(origin, err)
-		return
-	}
-	if o.Kind == "" { // the items of a PodList are Pods
-		o.Kind, o.APIVersion = strings.TrimSuffix(list.Kind, "List"), list.APIVersion
-	}
-	switch {
-	case o.Kind == "":
-		r.out.Failf(origin, `there is no kind; a Kubernetes object needs one, such as "kind: Pod", and berth's own items go under "nodes:" or "pods:"`)
-	case o.Kind == "List" || strings.HasSuffix(o.Kind, "List") && o.Items.Kind() == document.List:
-		r.readItems(o.Items, &o, depth)
-	case !isBuiltIn(o.APIVersion, o.Kind):
-		r.skipKind(origin, &o)
-		r.lineage.recordSkipped(o.Kind, o.Metadata)
-	default:
-		origin.Kind = o.Kind
-		e := entry{object: &o, whole: v, origin: origin, out: r.out}
-		if err := r.readEntry(&e); err != nil {
-			r.out.FailField(e.origin, err)
-		}
-		e.warnOfUnknown(unknown)
-	}
-	r.out.Progress(v.Progress())
-}
-
-// An entry is an object of a kind that berth reads.
-type entry struct {
-	*object
-	whole  document.Value
-	meta   metadata
-	origin intake.Origin
-	out    *intake.Collector
-}
-
-// bind decodes one of the object's fields, and warns of the unknown ones in it.
-func (e *entry) bind(field string, v document.Value, target any) *document.Error {
-	unknown, err := v.Bind(target)
-	e.origin.Name = cmp.Or(e.meta.Name, e.meta.GenerateName)
-	for i, u := range unknown {
-		unknown[i] = u.In(field)
-	}
-	e.warnOfUnknown(unknown)
-	return err.In(field)
-}
-
-func (e *entry) warnOfUnknown(fields []*document.Error) {
-	for _, field := range fields {
-		e.out.Warn(e.origin.At(field.At), field.Error())
-	}
-}
-
-func (r *Reader) readEntry(e *entry) *document.Error {
-	if e.Kind == "Pod" || e.Kind == "Node" || e.Kind == "Namespace" {
-		e.origin.Kind = strings.ToLower(e.Kind) // berth has these too, and writes them so
-	}
-	if err := e.bind("metadata", e.Metadata, &e.meta); err != nil {
-		return err
-	}
-	if e.meta.Name == "" && e.meta.GenerateName == "" {
-		return e.Metadata.Errorf("is missing; every object needs a name").In("metadata.name")
+func (r *Reader) record(e *entry) *document.Error {
+	if e.err != nil {
+		return e.err
 	}
 	switch e.Kind {
 	case "Namespace":
-		delete(e.meta.Labels, model.LabelNamespaceName) // berth adds it, as the API server does
-		r.out.AddNamespace(e.origin, &pb.Namespace{Name: e.meta.Name, Labels: e.meta.Labels})
+		labels := maps.Clone(e.meta.Labels)
+		delete(labels, model.LabelNamespaceName) // berth adds it, as the API server does
+		r.out.AddNamespace(e.origin, &pb.Namespace{Name: e.meta.Name, Labels: labels})
 		return nil
 	case "Node":
-		return readNode(e)
+		recordNode(e)
+		return nil
 	case "CSINode":
 		return r.readCSINode(e)
 	case "Pod":
-		return r.readPod(e)
+		return r.recordPod(e)
 	case "Service":
 		return r.services.read(e)
 	case "PriorityClass":
@@ -253,7 +217,7 @@ func (r *Reader) skip(what string) {
 
 // Close is called after the last document, and before the collector finishes.
 func (r *Reader) Close() {
-	r.templates = nil
+	r.decoder = nil
 	var counts []string
 	for _, what := range slices.Sorted(maps.Keys(r.skipped)) {
 		counts = append(counts, fmt.Sprint(r.skipped[what], " ", what))

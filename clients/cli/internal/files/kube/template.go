@@ -13,11 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/wire"
 )
 
-const (
-	maxContainers = 1000
-	// Real pods differ in their specs, and then a cache would only hold on to them.
-	maxCachedSpecBytes = 16 << 20
-)
+const maxContainers = 1000
 
 // A template is a Kubernetes pod spec in berth's terms, without what depends on other objects.
 type template struct {
@@ -28,14 +24,18 @@ type template struct {
 	hostNetwork   bool
 	mounts        []mount
 	warnings      []string
+	used          bool // by a Pod, so that the next may be its twin; not for the decoder's goroutines
 }
 
 // template converts a pod spec. Pods whose specs are the same text share the work and the result.
-func (r *Reader) template(v document.Value, status *podStatus) (*template, *document.Error) {
-	cacheable := !status.reportsResources()
-	if t := r.templates[string(v.JSON())]; t != nil && cacheable {
-		return t, nil
+func (d *decoder) template(v document.Value, status *podStatus) (*template, *document.Error) {
+	if status.reportsResources() {
+		return newTemplate(v, status)
 	}
+	return d.templates.Get(v, func(v document.Value) (*template, *document.Error) { return newTemplate(v, nil) })
+}
+
+func newTemplate(v document.Value, status *podStatus) (*template, *document.Error) {
 	var spec podSpec
 	unknown, err := v.Bind(&spec)
 	if err != nil {
@@ -65,10 +65,6 @@ func (r *Reader) template(v document.Value, status *podStatus) (*template, *docu
 	}
 	for _, field := range unknown {
 		t.warn(field.In("spec").Error())
-	}
-	if cacheable && r.cachedBytes < maxCachedSpecBytes {
-		r.templates[string(v.JSON())] = t
-		r.cachedBytes += len(v.JSON())
 	}
 	return t, nil
 }

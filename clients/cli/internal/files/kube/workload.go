@@ -64,7 +64,7 @@ func (r *Reader) readWorkload(e *entry) *document.Error {
 	if err != nil {
 		return err
 	}
-	if w.template, err = r.template(parts.Spec, nil); err != nil {
+	if w.template, err = r.decoder.template(parts.Spec, nil); err != nil {
 		return err.In("spec.template.spec")
 	}
 	w.origin.Locate = locator(parts.Spec, podPaths)

@@ -16,6 +16,7 @@ var seed = maphash.MakeSeed()
 type Memo[T any] []atomic.Pointer[memory[T]]
 
 type memory[T any] struct {
+	hash uint64 // spares most misses a look at the text, which is far away in memory
 	text []byte
 	made T
 }
@@ -27,13 +28,14 @@ func NewMemo[T any]() Memo[T] { return make(Memo[T], maxMemoSlots) }
 // not remembered, since each has its own place.
 func (m Memo[T]) Get(v Value, decode func(Value) (T, *Error)) (T, *Error) {
 	text := v.JSON()
-	slot := &m[maphash.Bytes(seed, text)%uint64(len(m))]
-	if known := slot.Load(); known != nil && bytes.Equal(known.text, text) {
+	hash := maphash.Bytes(seed, text)
+	slot := &m[hash%uint64(len(m))]
+	if known := slot.Load(); known != nil && known.hash == hash && bytes.Equal(known.text, text) {
 		return known.made, nil
 	}
 	made, err := decode(v)
 	if err == nil {
-		slot.Store(&memory[T]{text, made})
+		slot.Store(&memory[T]{hash, text, made})
 	}
 	return made, err
 }

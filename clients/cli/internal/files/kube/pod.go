@@ -38,8 +38,8 @@ func (d *decoder) decodePod(e *entry) *document.Error {
 	if err != nil {
 		return err.In("spec")
 	}
-	pod := intake.ShallowCopy(t.pod)
-	pod.Namespace, pod.Name, pod.Uid, pod.Labels = e.meta.key().Namespace, e.meta.Name, e.meta.UID, e.meta.Labels
+	pod := t.newPod(e.meta.key(), e.meta.Labels)
+	pod.Uid = e.meta.UID
 	e.pod.filedPod = &filedPod{origin: e.origin, spec: pod, template: t, controller: e.meta.controller(), membership: e.meta.membership()}
 	e.pod.origin.Locate = locator(e.Spec, podPaths)
 	return nil

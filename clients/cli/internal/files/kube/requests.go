@@ -109,8 +109,11 @@ func (s *podSpec) podLevel() amounts {
 // total returns the pod's requests, taking assumed for what a container does not state. A pod that is
 // being resized holds the largest of what it asks for, what it was granted and what it runs with.
 func (s *podSpec) total(status *podStatus, assumed amounts) amounts {
-	total := s.peak(func(c *container) amounts { return c.requested().or(assumed) })
 	whole := s.podLevel()
+	if len(s.allContainers()) == 1 && len(whole)+len(s.Overhead)+len(assumed) == 0 && !status.reportsResources() {
+		return s.Containers[0].requested() // as for most pods, there is nothing to add up
+	}
+	total := s.peak(func(c *container) amounts { return c.requested().or(assumed) })
 	if status.reportsResources() {
 		if status.resizeRefused() {
 			clear(total)

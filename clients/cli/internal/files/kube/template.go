@@ -2,6 +2,7 @@ package kube
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -17,7 +18,18 @@ const maxContainers = 1000
 
 // A template is a Kubernetes pod spec in berth's terms, without what depends on other objects.
 type template struct {
-	pod           *pb.PodSpec // shared; take a shallow copy
+	// These go into each pod as they are.
+	requests, scoringRequests, nodeSelector map[string]string
+	ports                                   []*pb.HostPort
+	images, gates                           []string
+	os                                      string
+	nodeAffinity                            *pb.NodeAffinity
+	podAffinity, podAntiAffinity            *pb.PodAffinity
+	spread                                  []*pb.SpreadConstraint
+	tolerations                             []*pb.Toleration
+	gracePeriod                             *durationpb.Duration
+	running                                 *pb.Running
+
 	priority      *int32
 	priorityClass string
 	preemption    preemptionPolicy
@@ -35,9 +47,15 @@ func (d *decoder) template(v document.Value, status *podStatus) (*template, *doc
 	return d.templates.Get(v, func(v document.Value) (*template, *document.Error) { return newTemplate(v, nil) })
 }
 
+var spareSpecs = sync.Pool{New: func() any { return new(podSpec) }}
+
 func newTemplate(v document.Value, status *podStatus) (*template, *document.Error) {
-	var spec podSpec
-	unknown, err := v.Bind(&spec)
+	spec := spareSpecs.Get().(*podSpec)
+	defer func() {
+		*spec = podSpec{}
+		spareSpecs.Put(spec)
+	}()
+	unknown, err := v.Bind(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -46,14 +64,7 @@ func newTemplate(v document.Value, status *podStatus) (*template, *document.Erro
 	} else if len(spec.Containers)+len(spec.InitContainers) > maxContainers {
 		return nil, v.Errorf("a pod may have at most %d", maxContainers).In("containers")
 	}
-	t := &template{
-		pod:           spec.proto(status),
-		priority:      spec.Priority,
-		priorityClass: spec.PriorityClassName,
-		preemption:    spec.PreemptionPolicy,
-		hostNetwork:   spec.HostNetwork,
-		warnings:      spec.unhonoured(),
-	}
+	t := spec.template(status)
 	for i, volume := range spec.Volumes {
 		others, err := t.addMount(volume)
 		if err != nil {
@@ -75,33 +86,61 @@ func (t *template) warn(warning string) {
 	}
 }
 
-func (s *podSpec) proto(status *podStatus) *pb.PodSpec {
-	pod := &pb.PodSpec{
-		Ports:           s.hostPorts(),
-		Images:          s.images(),
-		NodeSelector:    s.NodeSelector,
-		Os:              s.OS.Name,
-		NodeAffinity:    s.Affinity.NodeAffinity.proto(),
-		PodAffinity:     s.Affinity.PodAffinity.proto(),
-		PodAntiAffinity: s.Affinity.PodAntiAffinity.proto(),
-		Spread:          convert(s.TopologySpreadConstraints, (*spreadConstraint).proto),
+func (s *podSpec) template(status *podStatus) *template {
+	t := &template{
+		nodeSelector:    s.NodeSelector,
+		ports:           s.hostPorts(),
+		images:          s.images(),
+		os:              s.OS.Name,
+		nodeAffinity:    s.Affinity.NodeAffinity.proto(),
+		podAffinity:     s.Affinity.PodAffinity.proto(),
+		podAntiAffinity: s.Affinity.PodAntiAffinity.proto(),
+		spread:          convert(s.TopologySpreadConstraints, (*spreadConstraint).proto),
+		priority:        s.Priority,
+		priorityClass:   s.PriorityClassName,
+		preemption:      s.PreemptionPolicy,
+		hostNetwork:     s.HostNetwork,
+		warnings:        s.unhonoured(),
 	}
-	pod.Requests, pod.ScoringRequests = s.requests(status)
-	for _, t := range s.Tolerations {
-		if t.Operator != comparedValue {
-			pod.Tolerations = append(pod.Tolerations, t.proto())
+	t.requests, t.scoringRequests = s.requests(status)
+	for _, toleration := range s.Tolerations {
+		if toleration.Operator != comparedValue {
+			t.tolerations = append(t.tolerations, toleration.proto())
 		}
 	}
 	for _, gate := range s.SchedulingGates {
-		pod.Gates = append(pod.Gates, gate.Name)
+		t.gates = append(t.gates, gate.Name)
 	}
 	if seconds := s.TerminationGracePeriodSeconds; seconds != nil {
-		pod.GracePeriod = period(max(*seconds, 1)) // to berth, zero means the default
+		t.gracePeriod = period(max(*seconds, 1)) // to berth, zero means the default
 	}
 	if s.NodeName != "" {
-		pod.Running = &pb.Running{Node: s.NodeName}
+		t.running = &pb.Running{Node: s.NodeName}
 	}
-	return pod
+	return t
+}
+
+// newPod returns a pod that shares the template's maps, lists and messages.
+func (t *template) newPod(key model.Key, labels map[string]string) *pb.PodSpec {
+	return &pb.PodSpec{
+		Namespace:       key.Namespace,
+		Name:            key.Name,
+		Labels:          labels,
+		Requests:        t.requests,
+		ScoringRequests: t.scoringRequests,
+		NodeSelector:    t.nodeSelector,
+		Ports:           t.ports,
+		Images:          t.images,
+		Gates:           t.gates,
+		Os:              t.os,
+		NodeAffinity:    t.nodeAffinity,
+		PodAffinity:     t.podAffinity,
+		PodAntiAffinity: t.podAntiAffinity,
+		Spread:          t.spread,
+		Tolerations:     t.tolerations,
+		GracePeriod:     t.gracePeriod,
+		Running:         t.running,
+	}
 }
 
 // period cuts to the API's longest the huge numbers that people write for "never".
@@ -109,10 +148,17 @@ func period(seconds int64) *durationpb.Duration {
 	return &durationpb.Duration{Seconds: min(max(seconds, 0), int64(wire.MaxPeriod/time.Second))}
 }
 
+func (s *podSpec) allContainers() []container {
+	if len(s.InitContainers) == 0 {
+		return s.Containers
+	}
+	return slices.Concat(s.InitContainers, s.Containers)
+}
+
 // hostPorts leaves out plain init containers, which have ended by the time the pod runs.
 func (s *podSpec) hostPorts() []*pb.HostPort {
 	var ports []*pb.HostPort
-	for i, c := range slices.Concat(s.InitContainers, s.Containers) {
+	for i, c := range s.allContainers() {
 		if i < len(s.InitContainers) && !c.isSidecar() {
 			continue
 		}
@@ -133,7 +179,7 @@ func (s *podSpec) hostPorts() []*pb.HostPort {
 }
 
 func (s *podSpec) images() []string {
-	images := convert(slices.Concat(s.InitContainers, s.Containers), func(c *container) string { return c.Image })
+	images := convert(s.allContainers(), func(c *container) string { return c.Image })
 	for _, volume := range s.Volumes {
 		images = append(images, volume.Member("image").Member("reference").Text())
 	}

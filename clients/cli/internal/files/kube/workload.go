@@ -141,8 +141,7 @@ func (r *Reader) missing(w *workload) int {
 
 // newPod returns a pod of the workload, with the labels that its controller adds.
 func (w *workload) newPod(name string, labels map[string]string) *pb.PodSpec {
-	pod := intake.ShallowCopy(w.template.pod)
-	pod.Namespace, pod.Name, pod.Labels = w.Namespace, name, merged(w.labels, labels)
+	pod := w.template.newPod(model.Key{Namespace: w.Namespace, Name: name}, merged(w.labels, labels))
 	pod.Owners, pod.DoNotEvict, pod.Group, pod.Queue = w.owners, w.doNotEvict, w.group, w.queue
 	return pod
 }

@@ -28,12 +28,14 @@ linters:
           files: ["${base-path}/internal/core/**", "!$test"]
           allow:
             - github.com/berth-scheduler/berth/internal/core
+            - golang.org/x/sys/cpu$
             - cmp$
             - container/
             - encoding/binary$
             - errors$
             - fmt$
             - hash/fnv$
+            - hash/maphash$
             - iter$
             - maps$
             - math$

@@ -93,7 +93,7 @@ func strayKey(copied *model.Pod) model.Key {
 // addStray counts a copy that runs where it should not. Its timer asks it to stop.
 func (s *Scheduler) addStray(fact *model.Pod) {
 	key := strayKey(fact)
-	if s.pods[key] != nil || len(s.pods) >= maxPods {
+	if s.pods.Get(key) != nil || s.pods.Len() >= maxPods {
 		return
 	}
 	stray := &model.Pod{

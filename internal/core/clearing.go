@@ -123,7 +123,7 @@ func (c *clearing) mustGo(n *cluster.Node, trial *preempt.Trial) (_ []offer, ok 
 		if held.Is(cluster.Vacating) {
 			trial.Shift(held, -1)
 		} else if price, ok := c.judge.price(held); ok {
-			if p := c.pods[held.Record.Key]; p != nil && &p.Pod == held { // and so is no guest's double
+			if p := c.podOf(held); p != nil {
 				offers = append(offers, offer{pod: p, price: price})
 			}
 		}

@@ -15,7 +15,7 @@ import (
 
 // WhyPending says why a pod waits now. It returns the zero value if the pod is not pending.
 func (s *Scheduler) WhyPending(key model.Key) model.Wait {
-	p := s.pods[key]
+	p := s.pods.Get(key)
 	if p == nil || p.Record.State != model.Pending {
 		return model.Wait{}
 	}

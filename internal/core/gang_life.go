@@ -137,7 +137,7 @@ func (s *Scheduler) issueTickets(g *gang, moved bool) {
 	case g.ticketed == together:
 		g.lead = g.where(isWaiting)[0]
 		twins := queue.Twins{Class: g.lead.Class, Variant: "\n\n\n"} // which no lone pod's can be
-		s.queue.Add(&g.lead.ticket, g.lead, twins, g.lead.Record.Sequence)
+		s.queue.Add(&g.lead.ticket, g.lead, twins)
 	case g.ticketed == singly && (was != singly || moved):
 		for _, p := range g.where(isWaiting) {
 			s.enqueue(p)

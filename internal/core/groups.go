@@ -109,7 +109,7 @@ func checkAgreement(stated, spec *model.PodSpec, members int) *Error {
 func (s *Scheduler) CheckGroups(pods []*model.Pod) map[model.Key]*Error {
 	joining := map[model.Key][]*model.Pod{}
 	for _, record := range pods {
-		if key, ok := groupKey(record); ok && record.State == model.Pending && s.pods[record.Key] == nil {
+		if key, ok := groupKey(record); ok && record.State == model.Pending && s.pods.Get(record.Key) == nil {
 			joining[key] = append(joining[key], record)
 		}
 	}

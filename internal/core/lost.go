@@ -51,7 +51,7 @@ func (s *Scheduler) podsOn(n *cluster.Node) []*pod {
 	pods := make([]*pod, 0, len(n.Pods))
 	for _, p := range n.Pods {
 		if !p.Is(cluster.Reserved) {
-			pods = append(pods, s.pods[p.Record.Key])
+			pods = append(pods, s.pods.Get(p.Record.Key))
 		}
 	}
 	slices.SortFunc(pods, byAssignment)

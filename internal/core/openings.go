@@ -61,7 +61,7 @@ func (s *Scheduler) openingByEviction(record *model.Pod, request *search.Request
 	}
 	found := &opening{node: plan.Node, reason: model.Preempted}
 	for _, victim := range plan.Victims {
-		found.victims = append(found.victims, s.pods[victim.Record.Key])
+		found.victims = append(found.victims, s.pods.Get(victim.Record.Key))
 	}
 	return found
 }
@@ -89,7 +89,7 @@ func (s *Scheduler) replaced(record *model.Pod) *pod {
 	if record.Replaces == "" {
 		return nil
 	}
-	if old := s.pods[model.Key{Namespace: record.Namespace, Name: record.Replaces}]; old != nil && old.isCounted() {
+	if old := s.pods.Get(model.Key{Namespace: record.Namespace, Name: record.Replaces}); old != nil && old.isCounted() {
 		return old
 	}
 	return nil
@@ -136,7 +136,7 @@ func (s *Scheduler) makingWayFor(p *pod, n *cluster.Node) (pods []*pod) {
 	}
 	held := p.Record.Nomination != nil && p.Record.Nomination.Hold != 0
 	for _, leaving := range s.cluster.Ladder(n.Slot).Vacating {
-		if other := s.pods[leaving.Record.Key]; other != old && (other.Priority() < p.Priority() || s.books.Contested() || p.Record.Spec.Group != nil || held) {
+		if other := s.pods.Get(leaving.Record.Key); other != old && (other.Priority() < p.Priority() || s.books.Contested() || p.Record.Spec.Group != nil || held) {
 			pods = append(pods, other)
 		}
 	}

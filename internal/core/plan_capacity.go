@@ -51,7 +51,7 @@ func (s *Scheduler) CountCapacity(originals []*model.Pod, most int, cancelled fu
 	for capacity.Copies < most && !cancelled() {
 		for i, original := range originals {
 			record := copyForCounting(original, capacity.Copies+1)
-			if err := s.admit(record, nil); err != nil && err.Reason == LimitReached || len(s.pods)+doubles >= limit(s.settings.MaxPods, maxPods) {
+			if err := s.admit(record, nil); err != nil && err.Reason == LimitReached || s.pods.Len()+doubles >= limit(s.settings.MaxPods, maxPods) {
 				capacity.Limit = model.Wait{Cause: model.WaitQuota, Reason: "the cluster would hold more pods than it may (max_pods)"}
 				return capacity, nil
 			} else if err != nil {
@@ -83,7 +83,7 @@ func (s *Scheduler) countDoubles(record *model.Pod, most int, capacity *model.Ca
 	p := &pod{}
 	p.Record, p.Class = record, s.cluster.UseClass(record.Namespace, record.Spec)
 	bySlot, account := make([]int, 64*s.cluster.Words()), &p.Class.Account
-	for len(s.pods)+capacity.Copies < limit(s.settings.MaxPods, maxPods) && capacity.Copies < most && !cancelled() {
+	for s.pods.Len()+capacity.Copies < limit(s.settings.MaxPods, maxPods) && capacity.Copies < most && !cancelled() {
 		s.cluster.Observe(p.Class, uint64(s.head.LastSequence+1), +1)
 		request := s.request(record, p.Class)
 		n := s.best(&request)

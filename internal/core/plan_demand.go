@@ -69,7 +69,7 @@ func (s *Scheduler) newBuyer(query *model.DemandQuery, cancelled func() bool) *b
 	s.doWhatIsDue()
 
 	hasOwnPods := map[string]bool{}
-	for _, p := range s.pods {
+	for p := range s.pods.All() {
 		if p.Record.State == model.Pending {
 			b.waiting = append(b.waiting, p)
 		}

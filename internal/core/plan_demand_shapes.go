@@ -155,7 +155,7 @@ func shapesOf[Cause comparable](b *buyer, pods []*pod, causeOf func(*pod) Cause,
 	}
 	slices.SortStableFunc(shapes, func(a, b model.Shape[Cause]) int { return cmp.Compare(len(b.Pods), len(a.Pods)) })
 	for i := 0; i < min(len(shapes), model.MaxExplainedShapes) && !b.cancelled(); i++ {
-		shapes[i].Reason = explain(b.pods[shapes[i].Pods[0].Key])
+		shapes[i].Reason = explain(b.pods.Get(shapes[i].Pods[0].Key))
 	}
 	return shapes
 }

@@ -120,7 +120,7 @@ func (b *buyer) takeBack() {
 	}
 	b.queue.WakeAll()
 	for _, change := range b.open.Pods {
-		p := b.pods[change.After.Key]
+		p := b.pods.Get(change.After.Key)
 		if b.leave(p); change.Before != nil {
 			p.Record = change.Before
 			b.enter(p)
@@ -128,7 +128,7 @@ func (b *buyer) takeBack() {
 		}
 		b.observe(p, -1)
 		b.cluster.ReleaseClass(p.Class)
-		delete(b.pods, p.Record.Key)
+		b.pods.Remove(p)
 	}
 	for _, n := range b.added {
 		early := b.podsOn(n) // they were adopted ahead of their node

@@ -35,7 +35,7 @@ func (s *Scheduler) PodsInState(state model.State) []*model.Pod {
 		return recordsOf(slices.SortedFunc(maps.Keys(s.evicting), bySequence))
 	}
 	found := make([]*pod, 0, s.inState[state])
-	for _, p := range s.pods {
+	for p := range s.pods.All() {
 		if len(found) == s.inState[state] {
 			break
 		} else if p.Record.State == state {

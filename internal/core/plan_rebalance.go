@@ -90,10 +90,10 @@ func (b *rebalancer) whyStays(p *pod) string {
 
 // original returns the pod that a holder of room is, or nil for a nominee or a double.
 func (b *rebalancer) original(held *cluster.Pod) *pod {
-	if p := b.pods[held.Record.Key]; p != nil && &p.Pod == held && !held.Is(cluster.Reserved) {
-		return p
+	if held.Is(cluster.Reserved) {
+		return nil
 	}
-	return nil
+	return b.podOf(held)
 }
 
 func (b *rebalancer) everyNode() (nodes nodeset.Set) {

@@ -21,7 +21,20 @@ type pod struct {
 }
 
 // Pod returns the pod that holds a name, or nil.
-func (s *Scheduler) Pod(key model.Key) *model.Pod { return s.pods[key].record() }
+func (s *Scheduler) Pod(key model.Key) *model.Pod { return s.pods.Get(key).record() }
+
+// Key, Sequence and WaitingSince are what the table and the queue know a pod by.
+func (p *pod) Key() model.Key           { return p.Record.Key }
+func (p *pod) Sequence() int64          { return p.Record.Sequence }
+func (p *pod) WaitingSince() model.Time { return p.Record.WaitingSince }
+
+// podOf returns the pod that a holder of room is, or nil if that is only a double which stands in for one.
+func (s *Scheduler) podOf(held *cluster.Pod) *pod {
+	if p := s.pods.Get(held.Record.Key); p != nil && &p.Pod == held {
+		return p
+	}
+	return nil
+}
 
 func (p *pod) record() *model.Pod {
 	if p == nil {
@@ -30,10 +43,16 @@ func (p *pod) record() *model.Pod {
 	return p.Record
 }
 
+func (s *Scheduler) newPod(record *model.Pod) *pod {
+	p := &pod{}
+	p.Record, p.Class = record, s.cluster.UseClass(record.Namespace, record.Spec)
+	return p
+}
+
 // create adds a new pod, whose record it takes over.
 func (s *Scheduler) create(record *model.Pod) *pod {
-	p := &pod{change: int32(len(s.open.Pods))}
-	p.Record, p.Class = record, s.cluster.UseClass(record.Namespace, record.Spec)
+	p := s.newPod(record)
+	p.change = int32(len(s.open.Pods))
 	s.head.LastSequence++
 	record.Spec, record.Sequence, record.SubmittedAt, record.Version = p.Class.Spec, s.head.LastSequence, s.now, s.edit()
 	record.WaitingSince = s.now
@@ -44,7 +63,7 @@ func (s *Scheduler) create(record *model.Pod) *pod {
 }
 
 func (s *Scheduler) add(p *pod) {
-	s.pods[p.Record.Key] = p
+	s.pods.Add(p)
 	s.observe(p, +1)
 	s.fileUnderOwners(p, +1)
 	s.enter(p)
@@ -101,7 +120,7 @@ func (s *Scheduler) remove(p *pod, why Removal, message string, final bool) {
 	s.fileUnderOwners(p, -1)
 	s.observe(p, -1)
 	s.cluster.ReleaseClass(p.Class)
-	delete(s.pods, p.Record.Key)
+	s.pods.Remove(p)
 	s.memberRemoved(p, why)
 	if final && p.Record.CopyOf == "" {
 		s.bury(p.Record.Key, p.Record.UID)
@@ -112,6 +131,15 @@ func (s *Scheduler) remove(p *pod, why Removal, message string, final bool) {
 
 // enter puts a pod where its record says that it belongs.
 func (s *Scheduler) enter(p *pod) {
+	if p.Record.State == model.Pending {
+		s.enterOn(p, nil)
+	} else {
+		s.enterOn(p, s.cluster.Node(p.Record.Node))
+	}
+}
+
+// enterOn is enter for a caller that has the node which the record names, or knows that there is none.
+func (s *Scheduler) enterOn(p *pod, n *cluster.Node) {
 	record := p.Record
 	s.account(p, +1)
 	s.post(p, +1)
@@ -122,7 +150,7 @@ func (s *Scheduler) enter(p *pod) {
 		if record.Nomination != nil {
 			s.reserve(p)
 		}
-	} else if n := s.cluster.Node(record.Node); n != nil && sameHolder(record.NodeUID, n.Record.UID) {
+	} else if n != nil && (record.NodeUID == "" || sameHolder(record.NodeUID, n.Record.UID)) {
 		p.Grants, p.Ports, p.Standing = record.Grants, record.Ports(), standingOf(record)
 		s.cluster.Count(&p.Pod, n)
 		s.queue.PodArrived(p.Class, n)
@@ -163,7 +191,7 @@ func (s *Scheduler) leave(p *pod) {
 }
 
 func (s *Scheduler) enqueue(p *pod) {
-	s.queue.Add(&p.ticket, p, s.twins(p), p.Record.Sequence)
+	s.queue.Add(&p.ticket, p, s.twins(p))
 }
 
 func (s *Scheduler) account(p *pod, sign int) {
@@ -231,7 +259,7 @@ func (s *Scheduler) without(p *pod) (putBack func()) {
 
 // find returns the pod that a reference names. With an error it may return the name's other holder.
 func (s *Scheduler) find(ref PodRef) (*pod, *Error) {
-	p := s.pods[ref.Key]
+	p := s.pods.Get(ref.Key)
 	switch {
 	case ref.OnlyOnNode != "" && (p == nil || p.Record.Node != ref.OnlyOnNode):
 		return nil, refuse(PodNotFound, "there is no pod %s on %s", ref.Key, ref.OnlyOnNode)

@@ -26,7 +26,12 @@ func (x podIndex[K]) put(key K, p *pod, sign int) {
 }
 
 // sorted returns the pods under a key, in an order that does not depend on how they got there.
-func (x podIndex[K]) sorted(key K) []*pod { return slices.SortedFunc(maps.Keys(x[key]), byAssignment) }
+func (x podIndex[K]) sorted(key K) []*pod {
+	if pods := x[key]; len(pods) > 0 {
+		return slices.SortedFunc(maps.Keys(pods), byAssignment)
+	}
+	return nil
+}
 
 // byAssignment orders pods by when they were placed. Pending ones come first, by age.
 func byAssignment(a, b *pod) int {

@@ -71,7 +71,7 @@ func (s *Scheduler) editQueues(edit share.Edit, field func(*share.Fault) string)
 // refileStrangers moves to their queues the pods that were adopted before those were set.
 func (s *Scheduler) refileStrangers() {
 	moving := map[*cluster.Class][]*pod{}
-	for _, p := range s.pods {
+	for p := range s.pods.All() {
 		if named := s.books.Queue(p.Class.Spec.Queue); named != nil && named != p.Class.Account.Queue {
 			moving[p.Class] = append(moving[p.Class], p)
 			s.leave(p)

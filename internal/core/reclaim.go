@@ -61,7 +61,7 @@ func (e *evictor) candidates(yield func(*pod) bool) {
 				continue
 			}
 			for _, held := range class.Pods {
-				if held.Is(cluster.Evictable) && !yield(e.pods[held.Record.Key]) {
+				if held.Is(cluster.Evictable) && !yield(e.pods.Get(held.Record.Key)) {
 					return
 				}
 			}

@@ -23,7 +23,7 @@ func (s *Scheduler) Release(ref PodRef) Result[model.Pod] {
 func (s *Scheduler) ReleaseOwner(owner model.Key) int {
 	if s.byOwner == nil {
 		s.byOwner = podIndex[model.Key]{}
-		for _, p := range s.pods {
+		for p := range s.pods.All() {
 			s.fileUnderOwners(p, +1)
 		}
 	}

@@ -3,7 +3,6 @@ package core
 import (
 	"fmt"
 
-	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
 	"github.com/berth-scheduler/berth/internal/core/internal/share"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -49,22 +48,14 @@ func restore(from Snapshot, cacheBytes int) (*Scheduler, error) {
 		}
 		s.trackNode(s.cluster.PutNode(node), nil, node)
 	}
-	// Twins nearly always share their spec, and then only the first need be looked up by its content.
-	classes := map[*model.PodSpec]*cluster.Class{}
-	for i, record := range from.Pods {
+	for _, record := range from.Pods {
 		if !s.canHold(record) {
 			return nil, fmt.Errorf("pod %q has a state, version or profile that cannot be", record.Key)
 		}
-		p := &pod{}
-		if p.Record, p.Class = record, classes[record.Spec]; p.Class != nil && p.Class.Namespace == record.Namespace {
-			p.Class.UseAgain()
-		} else {
-			p.Class = s.cluster.UseClass(record.Namespace, record.Spec)
-			classes[record.Spec] = p.Class
-		}
-		if s.add(p); len(s.pods) != i+1 {
+		if s.pods.Get(record.Key) != nil {
 			return nil, fmt.Errorf("pod %q is listed twice", record.Key)
 		}
+		s.add(s.newPod(record))
 	}
 	for _, t := range from.Tombstones {
 		s.tombstones.add(t)

@@ -18,11 +18,11 @@ func (r *resync) comparePods() {
 		}
 	}
 	for _, listed := range r.Pods {
-		p := r.pods[listed.Key]
+		p := r.pods.Get(listed.Key)
 		switch {
 		case r.gone[listed.Key] || p != nil && p.Record.Version > r.Since:
 			r.report.Skipped++
-			r.accounted[p], r.accounted[r.pods[strayKey(listed)]] = struct{}{}, struct{}{}
+			r.accounted[p], r.accounted[r.pods.Get(strayKey(listed))] = struct{}{}, struct{}{}
 		case chief[listed.Key] == listed:
 			r.comparePod(listed, p)
 		case listed.State == model.Running && (listed.Node != chief[listed.Key].Node || listed.UID != chief[listed.Key].UID):
@@ -36,10 +36,10 @@ func (r *resync) comparePods() {
 
 // likeness ranks an entry's claim to be the pod that berth knows by its name.
 func (r *resync) likeness(listed *model.Pod) int {
-	switch p := r.pods[listed.Key]; {
+	switch p := r.pods.Get(listed.Key); {
 	case r.tombstones.has(listed.Key, listed.UID):
 		return 0
-	case listed.State == model.Running && r.pods[strayKey(listed)] != nil:
+	case listed.State == model.Running && r.pods.Get(strayKey(listed)) != nil:
 		return 1
 	case p == nil || !p.answersTo(listed.UID):
 		return 2
@@ -64,7 +64,7 @@ func (r *resync) comparePod(listed *model.Pod, p *pod) {
 	case p != nil && p.answersTo(listed.UID):
 		r.accounted[p] = struct{}{}
 		r.compareWithSelf(listed, p)
-	case running && r.pods[strayKey(listed)] != nil:
+	case running && r.pods.Get(strayKey(listed)) != nil:
 		r.foundCopy(listed)
 	case p == nil && running:
 		r.found(Missing, listed.Key, listed.UID, "adopted on "+listed.Node, submit)
@@ -97,7 +97,7 @@ func (r *resync) compareWithSelf(listed *model.Pod, p *pod) {
 	if listed.State == model.Running && listed.Node != have.Node {
 		// The listed copy is the pod itself only if nothing else can be, and it has not been told to stop.
 		vacant := have.State == model.Pending || (have.State == model.Lost || have.Confirmed) && r.covers(p)
-		if vacant && !r.isForeign(have.Source) && r.pods[strayKey(listed)] == nil {
+		if vacant && !r.isForeign(have.Source) && r.pods.Get(strayKey(listed)) == nil {
 			r.found(Different, have.Key, have.UID, fmt.Sprintf("%s, but runs on %s: adopted there", whereabouts(have), listed.Node),
 				func() *Error { r.readopt(p, listed); return nil })
 			return
@@ -182,7 +182,7 @@ func whereabouts(record *model.Pod) string {
 // foundCopy notes a copy that runs where it should not.
 func (r *resync) foundCopy(listed *model.Pod) {
 	key := strayKey(listed)
-	if stray := r.pods[key]; stray != nil {
+	if stray := r.pods.Get(key); stray != nil {
 		r.accounted[stray] = struct{}{}
 		if stray.Record.State != model.Lost || stray.Node == nil || stray.Record.Version > r.Since {
 			r.report.Unchanged++
@@ -230,7 +230,7 @@ func (r *resync) unlisted() (absent []*pod) {
 		}
 	}
 	if r.OnNodes == nil {
-		for _, p := range r.pods {
+		for p := range r.pods.All() {
 			visit(p)
 		}
 	}

@@ -65,14 +65,15 @@ func (s *Scheduler) serveQueue(steps int) (more bool) {
 
 // consider returns a pod's seat or else an opening for it. If it has neither, it parks the pod's group.
 func (s *Scheduler) consider(p *pod) (seat, *opening) {
-	request := s.request(p.Record, p.Class)
+	s.deciding = s.request(p.Record, p.Class)
+	request := &s.deciding
 	defer s.without(p)() // a nominee's own room is no obstacle to it
-	if n := s.best(&request); n != nil {
-		return s.decidedSeat(p, &request, n), nil
+	if n := s.best(request); n != nil {
+		return s.decidedSeat(p, request, n), nil
 	}
-	opening := s.findOpening(p, &request)
+	opening := s.findOpening(p, request)
 	if opening == nil {
-		s.queue.Park(p.ticket.Group(), s.blockage(p, &request))
+		s.queue.Park(p.ticket.Group(), s.blockage(p, request))
 	}
 	return seat{}, opening
 }
@@ -89,17 +90,18 @@ func (s *Scheduler) hold() model.Wait {
 }
 
 func (s *Scheduler) assign(to seat) {
-	id, n := s.nextID(), to.node
+	p, n := to.pod, to.node
 	s.head.LastZone = n.Zone
-	s.move(to.pod, func(record *model.Pod) {
-		record.State, record.Node, record.Assignment, record.Nomination = model.Assigned, n.Name, id, nil
-		record.Grants, record.DynamicPorts, record.Decision = to.grants, to.ports, to.decision
-		record.AssignedAt, record.GiveUpAt, record.StalledOn = s.now, 0, nil
-		if s.settings.AutoConfirm {
-			// It is not Confirmed and its rejections stay, as nothing yet shows that it can run.
-			record.State, record.StartedAt = model.Running, s.now
-		}
-	})
+	s.leave(p)
+	record := s.write(p)
+	record.State, record.Node, record.Assignment, record.Nomination = model.Assigned, n.Name, s.nextID(), nil
+	record.Grants, record.DynamicPorts, record.Decision = to.grants, to.ports, to.decision
+	record.AssignedAt, record.GiveUpAt, record.StalledOn = s.now, 0, nil
+	if s.settings.AutoConfirm {
+		// It is not Confirmed and its rejections stay, as nothing yet shows that it can run.
+		record.State, record.StartedAt = model.Running, s.now
+	}
+	s.enterOn(p, n)
 }
 
 // dropOutOfTime removes the pods that may wait no longer, except those that have their turn coming.
@@ -112,7 +114,7 @@ func (s *Scheduler) dropOutOfTime() (dropped bool) {
 	// The members of a gang all give the reason that it had while it was whole.
 	ofGang := map[*gang]model.Wait{}
 	for _, p := range slices.Compact(due) {
-		if s.pods[p.Record.Key] != p || !s.isOutOfTime(p.Record) {
+		if s.pods.Get(p.Record.Key) != p || !s.isOutOfTime(p.Record) {
 			continue
 		}
 		g := s.gangOf(p.Record)

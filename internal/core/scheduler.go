@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/internal/cidr"
 	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
@@ -10,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/internal/rules"
 	"github.com/berth-scheduler/berth/internal/core/internal/search"
 	"github.com/berth-scheduler/berth/internal/core/internal/share"
+	"github.com/berth-scheduler/berth/internal/core/internal/table"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -36,7 +38,7 @@ type Scheduler struct {
 	settings         model.Settings
 	namespaces       map[string]*model.Namespace
 	profiles         map[string]*rules.Profile
-	pods             map[model.Key]*pod
+	pods             *table.Table[model.Key, *pod]
 	inState, overdue [model.Evicting + 1]int
 	// homeless is, by node name, the pods that have a node but do not count on it: it has not
 	// registered, or another uid holds its name.
@@ -50,6 +52,8 @@ type Scheduler struct {
 	searcher *search.Searcher
 	queue    *queue.Queue[*pod]
 	timers   heap.Heap[*pod]
+	// deciding is the search of the decision under way, kept here to spare each an allocation.
+	deciding search.Request
 	// outOfTime is pods that give up as soon as they have been tried.
 	outOfTime    []*pod
 	reservations reservations
@@ -87,17 +91,20 @@ func newScheduler(from Snapshot, cacheBytes int) *Scheduler {
 	return &Scheduler{
 		head: from.Head, settings: from.Settings,
 		namespaces: map[string]*model.Namespace{},
-		pods:       make(map[model.Key]*pod, len(from.Pods)),
+		pods:       table.New[model.Key, *pod](len(from.Pods)),
 		homeless:   podIndex[string]{},
 		tombstones: tombstones{known: map[podID]struct{}{}},
 		evicting:   map[*pod]struct{}{}, setAside: map[*pod]struct{}{}, gangs: gangs{byKey: map[model.Key]*gang{}},
-		cluster: c, books: c.Books(), searcher: search.New(c), queue: queue.New(c, func(p *pod) model.Time { return p.Record.WaitingSince }),
+		cluster: c, books: c.Books(), searcher: search.New(c), queue: queue.New[*pod](c),
 		reservations: reservations{byNode: podIndex[string]{}, byClaim: podIndex[claim]{}, arriving: podIndex[string]{}, doubles: map[*pod]*cluster.Pod{}},
 		lookout:      newLookout(),
 		drains:       drains{nodes: map[*cluster.Node]struct{}{}, settledAt: -1},
 		cidrs:        cidr.NewLedger(),
 	}
 }
+
+// Expect makes room in the open revision for changes to so many more pods. It only saves time.
+func (s *Scheduler) Expect(pods int) { s.open.Pods = slices.Grow(s.open.Pods, pods) }
 
 // Revision returns the last committed revision.
 func (s *Scheduler) Revision() int64 { return s.head.Revision }

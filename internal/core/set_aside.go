@@ -24,7 +24,7 @@ type waiter struct {
 func (w waiter) candidates(yield func(*pod) bool) {
 	for n := range w.cluster.Nodes() {
 		for _, held := range n.Pods {
-			if p := w.pods[held.Record.Key]; p != nil && &p.Pod == held && !yield(p) {
+			if p := w.podOf(held); p != nil && !yield(p) {
 				return
 			}
 		}

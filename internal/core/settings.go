@@ -73,7 +73,7 @@ func (s *Scheduler) UpdateSettings(update SettingsUpdate) *Error {
 	}
 	if after.ConfirmTimeout != before.ConfirmTimeout || after.PauseEvictions != before.PauseEvictions ||
 		after.SilenceToleration != before.SilenceToleration || after.HeartbeatTimeout != before.HeartbeatTimeout {
-		for _, p := range s.pods {
+		for p := range s.pods.All() {
 			s.setTimer(p)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // then it has the state Running, a Node and perhaps Grants, DynamicPorts, NotReady and StartedAt,
 // and is adopted as it is. Submitting the same pod again changes nothing.
 func (s *Scheduler) Submit(record *model.Pod) Result[model.Pod] {
-	p := s.pods[record.Key]
+	p := s.pods.Get(record.Key)
 	if err := s.admit(record, p); err != nil {
 		return p.unchanged(err)
 	}
@@ -33,8 +33,8 @@ func (s *Scheduler) admit(record *model.Pod, holder *pod) *Error {
 		return s.unknownProfile("profile", record.Spec.Profile)
 	case s.tombstones.has(record.Key, record.UID):
 		return refuse(PodReleased, "pod %s with uid %q is gone for good; give it a new uid to run it again", record.Key, record.UID)
-	case holder == nil && len(s.pods) >= limit(s.settings.MaxPods, maxPods):
-		return refuse(LimitReached, "the cluster holds %d pods, which is its limit; release some", len(s.pods))
+	case holder == nil && s.pods.Len() >= limit(s.settings.MaxPods, maxPods):
+		return refuse(LimitReached, "the cluster holds %d pods, which is its limit; release some", s.pods.Len())
 	case holder != nil && holder.Record.CopyOf != "":
 		return refuse(PodExists, "pod %s is a stray copy of %s; stop it and report that, or choose another name", record.Key, holder.Record.CopyOf)
 	case holder != nil && !holder.answersTo(record.UID):
@@ -49,7 +49,7 @@ func (s *Scheduler) admit(record *model.Pod, holder *pod) *Error {
 // then pending, the answer comes as a PodChange: with a node, or with a Removal.
 func (s *Scheduler) Place(request PlaceRequest) Result[model.Pod] {
 	record := request.Pod
-	if request.Reject.Assignment != 0 && s.pods[record.Key] == nil && !s.tombstones.has(record.Key, record.UID) {
+	if request.Reject.Assignment != 0 && s.pods.Get(record.Key) == nil && !s.tombstones.has(record.Key, record.UID) {
 		// This is a retry. Making the pod afresh would forget the rejection, and could give that node again.
 		return Result[model.Pod]{Err: refuse(NoNodeFits, "pod %s found no other node and is gone; to try again, place it without a rejection", record.Key)}
 	}
@@ -60,7 +60,7 @@ func (s *Scheduler) Place(request PlaceRequest) Result[model.Pod] {
 	if result.Err != nil || result.Created {
 		return result
 	}
-	p := s.pods[record.Key]
+	p := s.pods.Get(record.Key)
 	// A pod that was submitted to wait for ever is not this caller's to give up on.
 	mayGiveUp := p.Record.GiveUpAt != 0 || p.Record.State != model.Pending
 	if reject := request.Reject; reject.Assignment != 0 && !wasRejected(p.Record, reject.Assignment) {

@@ -92,6 +92,7 @@ func submit(scheduler *core.Scheduler, pods []files.Item[pb.PodSpec, model.Pod])
 		}
 	}
 	refused := scheduler.CheckGroups(members)
+	scheduler.Expect(len(pods))
 	for i := range pods {
 		item := &pods[i]
 		if item.Model.State != model.Pending {

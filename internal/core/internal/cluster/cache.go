@@ -45,7 +45,7 @@ func Cached[T Cacheable](c *Cluster, key *Key, create func() T) T {
 	created := create()
 	*created.entry() = Entry{key: name, lastUsed: c.cache.clock}
 	c.cache.entries[name] = created
-	c.cache.added += entryOverhead + len(name) + 16*c.Words()
+	c.cache.added += entryOverhead + len(name)
 	return created
 }
 
@@ -62,7 +62,7 @@ func (c *Cluster) Generation() int { return c.cache.generation }
 // searches. It measures only now and then, since that walks every entry.
 func (c *Cluster) TrimCaches() {
 	k := &c.cache
-	if k.clock++; k.added < c.cacheBudget()/8 && k.clock-k.audited < 1024+len(k.entries) {
+	if k.clock++; k.added < c.cacheBudget()/8 && k.clock-k.audited < 16*(64+len(k.entries)) {
 		return
 	}
 	k.added, k.audited = 0, k.clock

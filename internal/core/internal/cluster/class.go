@@ -2,9 +2,9 @@ package cluster
 
 import (
 	"iter"
-	"maps"
 
 	"github.com/berth-scheduler/berth/internal/core/internal/share"
+	"github.com/berth-scheduler/berth/internal/core/internal/table"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -33,6 +33,9 @@ type Class struct {
 
 	key   string
 	users int
+	// tallies are those that pick its pods, as of a version of their index.
+	tallies     []*Tally
+	talliesAsOf int
 }
 
 // Kin is the classes that the rules cannot tell apart, since they differ only in such things as their queues.
@@ -49,29 +52,60 @@ type Need struct {
 }
 
 type classes struct {
-	byKey   map[string]*Class
+	byKey *table.Table[string, *Class]
+	// recent knows the latest specs by their addresses, since twins that come together tend to share one.
+	recent  map[*model.PodSpec]*Class
 	kins    map[string]*Kin
 	byLabel map[model.Label]*bag[*Class]
 }
 
-// UseClass returns the class of a pod. Each call needs a ReleaseClass.
+func newClasses() classes {
+	return classes{
+		byKey: table.New[string, *Class](0), recent: map[*model.PodSpec]*Class{},
+		kins: map[string]*Kin{}, byLabel: map[model.Label]*bag[*Class]{},
+	}
+}
+
+// maxRecentSpecs bounds those that are known by their addresses.
+const maxRecentSpecs = 1 << 13
+
+// Key names all that tells the class from others.
+func (class *Class) Key() string { return class.key }
+
+// UseClass returns the class of a pod, whose spec must never change again. Each call needs a ReleaseClass.
 func (c *Cluster) UseClass(namespace string, spec *model.PodSpec) *Class {
-	key := c.classKey(namespace, spec)
-	class := c.classes.byKey[string(key.bytes)]
-	if class == nil {
-		class = &Class{Namespace: namespace, Spec: spec, Need: needOf(spec), BelongsToNode: spec.BelongsToNode(), key: string(key.bytes)}
-		c.classes.byKey[class.key] = class
-		class.Account = c.books.Open(namespace, spec)
-		for _, label := range spec.Labels {
-			addTo(c.classes.byLabel, label, class)
-		}
-		c.useTerms(class)
-		c.joinKin(class)
-		for budget := range c.budgets.index.Candidates(spec.Labels) {
-			budget.cover(class)
+	class := c.classes.recent[spec]
+	if class == nil || class.users == 0 || class.Namespace != namespace {
+		key := c.classKey(namespace, spec)
+		if class = c.classes.byKey.Get(key.borrow()); class == nil {
+			class = c.addClass(namespace, spec, string(key.bytes))
+		} else {
+			c.classes.remember(spec, class)
 		}
 	}
 	class.users++
+	return class
+}
+
+func (cs *classes) remember(spec *model.PodSpec, class *Class) {
+	if len(cs.recent) == maxRecentSpecs {
+		clear(cs.recent)
+	}
+	cs.recent[spec] = class
+}
+
+func (c *Cluster) addClass(namespace string, spec *model.PodSpec, key string) *Class {
+	class := &Class{Namespace: namespace, Spec: spec, Need: needOf(spec), BelongsToNode: spec.BelongsToNode(), key: key}
+	c.classes.byKey.Add(class)
+	class.Account = c.books.Open(namespace, spec)
+	for _, label := range spec.Labels {
+		addTo(c.classes.byLabel, label, class)
+	}
+	c.useTerms(class)
+	c.joinKin(class)
+	for budget := range c.budgets.index.Candidates(spec.Labels) {
+		budget.cover(class)
+	}
 	return class
 }
 
@@ -87,8 +121,10 @@ func (c *Cluster) joinKin(class *Class) {
 	class.Kin.classes++
 }
 
-// UseAgain is UseClass for a caller that knows the class, and holds it already.
-func (class *Class) UseAgain() { class.users++ }
+// IsLone reports whether no other pod is like the class's one, so that what is worked out for it is of little further use.
+func (class *Class) IsLone() bool {
+	return class.users == 1 && class.Kin == nil
+}
 
 // Describes reports whether a pod of the class's namespace with this spec would be of the class.
 func (c *Cluster) Describes(class *Class, spec *model.PodSpec) bool {
@@ -107,14 +143,14 @@ func (c *Cluster) Shape(class *Class) string {
 }
 
 // Classes yields every class, in no order.
-func (c *Cluster) Classes() iter.Seq[*Class] { return maps.Values(c.classes.byKey) }
+func (c *Cluster) Classes() iter.Seq[*Class] { return c.classes.byKey.All() }
 
 // ReleaseClass undoes one UseClass.
 func (c *Cluster) ReleaseClass(class *Class) {
 	if class.users--; class.users > 0 {
 		return
 	}
-	delete(c.classes.byKey, class.key)
+	c.classes.byKey.Remove(class)
 	c.books.Close(&class.Account)
 	for _, label := range class.Spec.Labels {
 		removeFrom(c.classes.byLabel, label, class)
@@ -131,7 +167,7 @@ func (c *Cluster) ReleaseClass(class *Class) {
 func (cs *classes) mayMatch(selector *model.Selector, visit func(*Class)) {
 	anchors, ok := cheapestAnchors(selector, cs.byLabel)
 	if !ok {
-		for _, class := range cs.byKey {
+		for class := range cs.byKey.All() {
 			visit(class)
 		}
 	}

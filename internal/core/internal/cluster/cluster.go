@@ -51,7 +51,7 @@ func New(cacheBytes int) *Cluster {
 		byName:       map[string]*Node{},
 		imageHolders: map[string]int{},
 		namespaces:   map[string]model.Labels{},
-		classes:      classes{byKey: map[string]*Class{}, kins: map[string]*Kin{}, byLabel: map[model.Label]*bag[*Class]{}},
+		classes:      newClasses(),
 		terms:        terms{byKey: map[string]*Term{}},
 		zones:        zones{topology: newTopology(byZone)},
 		budgets:      budgets{byKey: map[model.Key]*Budget{}},

@@ -1,5 +1,7 @@
 package cluster
 
+import "iter"
+
 // Dependence is what a view reads of a node.
 type Dependence uint8
 
@@ -53,15 +55,24 @@ func (r *Reader) Unread(j *Journal, most int) (slots []int32, listed bool) {
 	return slots, listed
 }
 
-// CatchUp visits every slot that has changed since the last call, and perhaps others. The node is nil
-// if the slot is free.
-func (r *Reader) CatchUp(c *Cluster, on Dependence, visit func(slot int, n *Node)) {
-	slots, listed := r.Unread(&c.journals[on], len(c.bySlot))
-	for _, slot := range slots {
-		visit(int(slot), c.bySlot[slot])
-	}
-	for slot := 0; !listed && slot < len(c.bySlot); slot++ {
-		visit(slot, c.bySlot[slot])
+// Changed yields every slot that has changed since the last call, and perhaps others. The node is nil
+// if the slot is free. The caller must take them all.
+func (r *Reader) Changed(c *Cluster, on Dependence) iter.Seq2[int, *Node] {
+	return func(yield func(int, *Node) bool) {
+		slots, listed := r.Unread(&c.journals[on], len(c.bySlot))
+		count := len(slots)
+		if !listed {
+			count = len(c.bySlot)
+		}
+		for i := range count {
+			slot := i
+			if listed {
+				slot = int(slots[i])
+			}
+			if !yield(slot, c.bySlot[slot]) {
+				return
+			}
+		}
 	}
 }
 

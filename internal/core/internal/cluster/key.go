@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"encoding/binary"
+	"unsafe"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -16,6 +17,9 @@ func (c *Cluster) Key(kind string) *Key {
 	c.key.bytes = c.key.bytes[:0]
 	return c.key.Text(kind)
 }
+
+// borrow returns it as a string, which is good until the next key is started.
+func (k *Key) borrow() string { return unsafe.String(unsafe.SliceData(k.bytes), len(k.bytes)) }
 
 // Number adds integers.
 func (k *Key) Number(numbers ...int64) *Key {

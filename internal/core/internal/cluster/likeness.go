@@ -35,7 +35,7 @@ func (l *Likeness) Lots() (bySlot []*Lot, numbers int) {
 	if c.Touch(&l.Entry); l.bySlot == nil {
 		l.bySlot, l.byKey = make([]*Lot, 64*c.Words()), map[string]*Lot{}
 	}
-	l.reader.CatchUp(c, l.on, func(slot int, n *Node) {
+	for slot, n := range l.reader.Changed(c, l.on) {
 		if old := l.bySlot[slot]; old != nil {
 			if old.nodes--; old.nodes == 0 {
 				delete(l.byKey, old.key)
@@ -46,7 +46,7 @@ func (l *Likeness) Lots() (bySlot []*Lot, numbers int) {
 		if l.bySlot[slot] = nil; n != nil {
 			l.bySlot[slot] = l.join(n)
 		}
-	})
+	}
 	return l.bySlot, len(l.byKey) + len(l.spare)
 }
 

@@ -13,7 +13,11 @@ type SelectorIndex[T comparable] struct {
 	anchored map[model.Label]*bag[T]
 	loose    bag[T]              // those without anchors, which might pick any pod
 	anchors  map[T][]model.Label // nil for a loose item
+	version  int
 }
+
+// Version changes whenever an item is added or removed.
+func (x *SelectorIndex[T]) Version() int { return x.version }
 
 // Empty reports whether it has no item.
 func (x *SelectorIndex[T]) Empty() bool { return len(x.anchors) == 0 }
@@ -31,6 +35,7 @@ func (x *SelectorIndex[T]) Add(selector *model.Selector, item T) {
 		addTo(x.anchored, label, item)
 	}
 	x.anchors[item] = anchors
+	x.version++
 }
 
 // Remove takes an item out, if it is there.
@@ -43,6 +48,7 @@ func (x *SelectorIndex[T]) Remove(item T) {
 		removeFrom(x.anchored, label, item)
 	}
 	delete(x.anchors, item)
+	x.version++
 }
 
 // Candidates yields, once each, every item whose selector picks these labels, and a few others. The

@@ -83,6 +83,7 @@ func (t *Tally) build() {
 	t.topology, t.counts, t.levels = c.topology(t.grouping), map[*domain]int64{}, nodeset.NewZoneLevels()
 	if !t.topology.GoesByZone() {
 		t.levels = nodeset.NewLevels(c.Words(), false)
+		c.Grew(2 * t.Bytes()) // it will have at least one level
 	}
 	t.topology.tallies.add(t)
 	count := func(class *Class, times int) {
@@ -114,12 +115,19 @@ func (t *Tally) build() {
 
 // tally counts a pod in (+1) or out (-1) of every built tally that it belongs to.
 func (c *Cluster) tally(p *Pod, sign int) {
-	for t := range c.tallies.Candidates(p.Class.Spec.Labels) {
-		if c.MatchesAll(t.matchers, p.Class) {
-			t.add(p, sign)
+	class := p.Class
+	if version := c.tallies.Version(); class.talliesAsOf != version {
+		class.tallies, class.talliesAsOf = class.tallies[:0], version
+		for t := range c.tallies.Candidates(class.Spec.Labels) {
+			if c.MatchesAll(t.matchers, class) {
+				class.tallies = append(class.tallies, t)
+			}
 		}
 	}
-	for _, term := range p.Class.Terms {
+	for _, t := range class.tallies {
+		t.add(p, sign)
+	}
+	for _, term := range class.Terms {
 		if term.tally != nil {
 			term.tally.add(p, sign)
 		}

@@ -29,9 +29,10 @@ func (v *SetView) Nodes() nodeset.Set {
 	c := v.cluster
 	if c.Touch(&v.Entry); v.nodes == nil {
 		v.nodes = make(nodeset.Set, c.Words())
+		c.Grew(v.Bytes())
 	}
 	if !v.reader.isCurrent(c, v.on) {
-		v.reader.CatchUp(c, v.on, func(slot int, n *Node) {
+		for slot, n := range v.reader.Changed(c, v.on) {
 			if member := n != nil && v.Admits(n); member && !v.nodes.Has(slot) {
 				v.nodes.Put(slot, true)
 				v.size++
@@ -39,7 +40,7 @@ func (v *SetView) Nodes() nodeset.Set {
 				v.nodes.Put(slot, false)
 				v.size--
 			}
-		})
+		}
 	}
 	return v.nodes[:len(c.Live())]
 }
@@ -78,17 +79,18 @@ func (v *LevelView) Values() *nodeset.Levels {
 	c := v.cluster
 	if c.Touch(&v.Entry); v.levels == nil {
 		v.levels = nodeset.NewLevels(c.Words(), v.on == OnFacts)
+		c.Grew(2 * v.Bytes()) // it will have at least one level
 	}
 	if v.reader.isCurrent(c, v.on) {
 		return v.levels
 	}
-	v.reader.CatchUp(c, v.on, func(slot int, n *Node) {
+	for slot, n := range v.reader.Changed(c, v.on) {
 		var value int64
 		if n != nil {
 			value = v.Of(n)
 		}
 		v.levels.Move(nodeset.Sparse{nodeset.WordOf(slot)}, 0, v.levels.Get(slot), value)
-	})
+	}
 	return v.levels
 }
 

@@ -87,7 +87,7 @@ func (z *zones) masks(key string) map[string]uint64 {
 }
 
 // All makes a Meet all of the cluster's nodes.
-func (c *Cluster) All(nodes *nodeset.Meet) { nodes.Reset(c.Live(), c.zones.sets) }
+func (c *Cluster) All(nodes *nodeset.Meet) { nodes.Reset(c.Live(), c.Size(), c.zones.sets) }
 
 // NumberedZones returns how many there are, which is zero if they are not numbered.
 func (c *Cluster) NumberedZones() int { return len(c.zones.numbered) }
@@ -110,9 +110,12 @@ func (c *Cluster) TurnAfter(last model.Zone) Turn {
 	}
 	const fewEnoughToScan = 8
 	if len(z.ring) <= fewEnoughToScan {
-		return Turn{c, 1 + slices.IndexFunc(z.ring, func(place ringPlace) bool { return place.zone == last })}
-	}
-	if at, ok := z.position[last]; ok {
+		for at := range z.ring {
+			if z.ring[at].zone == last {
+				return Turn{c, at + 1}
+			}
+		}
+	} else if at, ok := z.position[last]; ok {
 		return Turn{c, at + 1}
 	}
 	return Turn{c, 0}
@@ -138,7 +141,7 @@ func (t Turn) First(tied nodeset.Sparse) (first *Node) {
 	for _, word := range tied {
 		for slot := range (nodeset.Set{word.Bits}).All() {
 			n := t.cluster.bySlot[word.Index<<6|slot]
-			if t.place(n) == 0 {
+			if t.Place(n.Slot) == 0 {
 				return n
 			} else if first == nil || t.Before(n, first) {
 				first = n
@@ -149,11 +152,18 @@ func (t Turn) First(tied nodeset.Sparse) (first *Node) {
 }
 
 // Before reports whether a tie between two nodes goes to the first.
-func (t Turn) Before(a, b *Node) bool { return cmp.Or(t.place(a)-t.place(b), a.Slot-b.Slot) < 0 }
+func (t Turn) Before(a, b *Node) bool {
+	return cmp.Or(t.Place(a.Slot)-t.Place(b.Slot), a.Slot-b.Slot) < 0
+}
 
-func (t Turn) place(n *Node) int {
+// Place returns how many zones come before that of the node in a slot.
+func (t Turn) Place(slot int) int {
 	z := &t.cluster.zones
-	return (z.topology.bySlot[n.Slot].position - t.start + len(z.ring)) % len(z.ring)
+	place := z.topology.bySlot[slot].position - t.start
+	if place < 0 {
+		return place + len(z.ring)
+	}
+	return place
 }
 
 func (z *zones) arrange() {
@@ -172,20 +182,3 @@ func (z *zones) arrange() {
 		z.position[place.zone], place.position = i, i
 	}
 }
-
-// ZoneSet is some of a cluster's zones. The zero value is empty.
-type ZoneSet struct{ zones map[*domain]struct{} }
-
-// Add adds the zone of the node in a slot.
-func (s *ZoneSet) Add(c *Cluster, slot int) {
-	if s.zones == nil {
-		s.zones = map[*domain]struct{}{}
-	}
-	s.zones[c.zones.topology.bySlot[slot]] = struct{}{}
-}
-
-// HasAll reports whether it has every zone.
-func (s *ZoneSet) HasAll(c *Cluster) bool { return len(s.zones) == len(c.zones.topology.byName) }
-
-// Clear empties it.
-func (s *ZoneSet) Clear() { clear(s.zones) }

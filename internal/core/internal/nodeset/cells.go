@@ -33,9 +33,11 @@ func (c *Cells) Enter(i int) {
 	}
 }
 
+var allZero Levels
+
 // Split divides each cell by the values of its slots, and adds worth(value) to each part's Raw.
 func (c *Cells) Split(values *Levels, worth func(value int64) float64) {
-	c.SplitExcept(&Levels{}, values, worth)
+	c.SplitExcept(&allZero, values, worth)
 }
 
 // SplitExcept is Split, but adds nothing for the slots whose value in exempt is not zero.

@@ -1,7 +1,6 @@
 package nodeset
 
 import (
-	"cmp"
 	"math/bits"
 	"slices"
 )
@@ -53,7 +52,7 @@ func (l *Levels) Get(slot int) int64 {
 // Move gives the value `to` to slots that all have the value `from`. They are given both as such and, if
 // the values go by zone, as a mask of those.
 func (l *Levels) Move(slots Sparse, zones uint64, from, to int64) {
-	if from == to {
+	if from == to || l.words == 0 && l.relabel(zones, from, to) {
 		return
 	}
 	if from == 0 {
@@ -67,6 +66,17 @@ func (l *Levels) Move(slots Sparse, zones uint64, from, to int64) {
 	} else {
 		l.levelOf(to).flip(slots, zones)
 	}
+}
+
+// relabel moves some zones by changing their level's value, if they are all of it and it keeps its place.
+func (l *Levels) relabel(zones uint64, from, to int64) bool {
+	at, found := l.find(from)
+	if !found || to == 0 || l.levels[at].zones != zones ||
+		at > 0 && l.levels[at-1].value >= to || at+1 < len(l.levels) && l.levels[at+1].value <= to {
+		return false
+	}
+	l.levels[at].value = to
+	return true
 }
 
 // flip takes out slots that it has, or adds slots that it lacks. It reports whether it is then empty.
@@ -106,8 +116,15 @@ func (l *Levels) allocate(v *level) {
 	}
 }
 
-func (l *Levels) find(value int64) (int, bool) {
-	return slices.BinarySearchFunc(l.levels, value, func(v *level, want int64) int { return cmp.Compare(v.value, want) })
+func (l *Levels) find(value int64) (at int, found bool) {
+	for end := len(l.levels); at < end; {
+		if middle := (at + end) / 2; l.levels[middle].value < value {
+			at = middle + 1
+		} else {
+			end = middle
+		}
+	}
+	return at, at < len(l.levels) && l.levels[at].value == value
 }
 
 // Assign gives some slots the values that are listed by slot, and all others zero.
@@ -168,9 +185,14 @@ func (l *Levels) Min(nodes *Meet) int64 {
 }
 
 func (m *Meet) meets(p part) bool {
-	defer m.Rewind(m.Mark())
+	if p.not && p.size == m.size {
+		return false // looking for a slot outside it would take a pass over them all
+	}
+	whole := m.Mark()
 	m.keepPart(p)
-	return !m.Empty()
+	found := !m.Empty()
+	m.Rewind(whole)
+	return found
 }
 
 // Bytes returns about how much memory it takes.

@@ -14,6 +14,7 @@ const MaxZones = 64
 // It refers to its sets, so it is good only until one of them changes.
 type Meet struct {
 	live Set
+	size int // of live
 	// zones is each numbered zone's nodes, and outside a mask of those that it has none of.
 	zones   []Set
 	outside uint64
@@ -35,9 +36,9 @@ type term struct {
 	flip uint64
 }
 
-// Reset makes it all the live nodes. The zones are nil if they are not numbered.
-func (m *Meet) Reset(live Set, zones []Set) {
-	m.live, m.zones = live, zones
+// Reset makes it all the live nodes, of which there are so many. The zones are nil if they are not numbered.
+func (m *Meet) Reset(live Set, size int, zones []Set) {
+	m.live, m.size, m.zones = live, size, zones
 	m.Rewind(Mark{})
 }
 

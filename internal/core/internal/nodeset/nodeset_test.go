@@ -181,7 +181,7 @@ func meetOf(some []int) *nodeset.Meet {
 		all.Put(slot, true)
 	}
 	meet := &nodeset.Meet{}
-	meet.Reset(all, sets)
+	meet.Reset(all, all.Count(), sets)
 	meet.Keep(setOf(some))
 	return meet
 }
@@ -285,7 +285,7 @@ func TestRanking(t *testing.T) {
 					steady.Put(slot, allowed)
 				}
 				var meet nodeset.Meet
-				meet.Reset(live, []nodeset.Set{zone})
+				meet.Reset(live, live.Count(), []nodeset.Set{zone})
 				meet.KeepSteady(steady)
 				meet.Keep(randomSet(random.IntN(8)))
 

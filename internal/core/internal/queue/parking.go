@@ -10,7 +10,7 @@ import (
 )
 
 // parking files the parked groups under the changes that could help them.
-type parking[P any] struct {
+type parking[P Pod] struct {
 	cluster *cluster.Cluster
 	parked  []*watch[P]
 	byAge   heap.Heap[*Group[P]]
@@ -24,7 +24,7 @@ type parking[P any] struct {
 }
 
 // watch is what one parked group waits for.
-type watch[P any] struct {
+type watch[P Pod] struct {
 	rules.Blockage
 	group       *Group[P]
 	cpu, memory int64
@@ -35,13 +35,13 @@ type watch[P any] struct {
 	index    int // in parked
 }
 
-type trigger[P any] struct {
+type trigger[P Pod] struct {
 	selector *model.Selector
 	watch    *watch[P]
 	index    *cluster.SelectorIndex[*trigger[P]]
 }
 
-func newParking[P any](c *cluster.Cluster) parking[P] {
+func newParking[P Pod](c *cluster.Cluster) parking[P] {
 	return parking[P]{cluster: c, signals: map[rules.Signal]map[*watch[P]]struct{}{}, changed: map[*cluster.Node]struct{}{}}
 }
 

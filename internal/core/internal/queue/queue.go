@@ -15,12 +15,16 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
+// Pod is what the queue reads of one. Neither may change while it is in the queue.
+type Pod interface {
+	Sequence() int64
+	WaitingSince() model.Time
+}
+
 // Queue holds the tickets of pods of type P.
-type Queue[P any] struct {
+type Queue[P Pod] struct {
 	groups map[Twins]*Group[P]
 	active *share.Order[*Group[P]]
-	// waitingSince reads that of a pod.
-	waitingSince func(P) model.Time
 	parking[P]
 }
 
@@ -31,19 +35,13 @@ type Twins struct {
 	Variant string
 }
 
-// Ticket is a pod's place in the queue. The zero value is not in it.
-type Ticket[P any] struct {
-	group  *Group[P]
-	handle heap.Handle
-}
-
 // Group is pods that fit the same nodes.
-type Group[P any] struct {
+type Group[P Pod] struct {
 	Twins
 	// Note is for the queue's user, to keep what holds for all of the group.
 	Note Note
 
-	pods  heap.Heap[P]
+	pods  line[P]
 	turn  share.Item[*Group[P]] // in the active order, unless it is parked
 	age   heap.Handle           // while it is parked
 	watch *watch[P]             // nil unless it is parked
@@ -56,36 +54,35 @@ type Note struct {
 }
 
 // New returns an empty queue for the cluster.
-func New[P any](c *cluster.Cluster, waitingSince func(P) model.Time) *Queue[P] {
+func New[P Pod](c *cluster.Cluster) *Queue[P] {
 	return &Queue[P]{
-		groups: map[Twins]*Group[P]{}, active: share.NewOrder[*Group[P]](c.Books()), waitingSince: waitingSince, parking: newParking[P](c),
+		groups: map[Twins]*Group[P]{}, active: share.NewOrder[*Group[P]](c.Books()), parking: newParking[P](c),
 	}
 }
-
-// Group returns the group that the ticket is in, or nil.
-func (t *Ticket[P]) Group() *Group[P] { return t.group }
 
 // Parked reports whether the group fitted nowhere when it was last tried, and has not been woken.
 func (g *Group[P]) Parked() bool { return g.watch != nil }
 
 // Len returns how many pods it has.
-func (g *Group[P]) Len() int { return g.pods.Len() }
+func (g *Group[P]) Len() int { return g.pods.length }
 
 // First returns its oldest pod, and its place among the groups of its queue.
 func (g *Group[P]) First() (P, heap.Key) {
-	pod, age := g.pods.Min()
-	return pod, heap.Key{Major: -int64(g.Class.Spec.Priority), Minor: age.Major}
+	t := g.pods.first()
+	return t.pod, heap.Key{Major: -int64(g.Class.Spec.Priority), Minor: t.sequence}
 }
 
 // Add puts a pod in the queue. If its twins are parked, so is it.
-func (q *Queue[P]) Add(t *Ticket[P], pod P, twins Twins, sequence int64) {
+func (q *Queue[P]) Add(t *Ticket[P], pod P, twins Twins) {
 	g := q.groups[twins]
 	if g == nil {
 		g = &Group[P]{Twins: twins}
 		q.groups[twins], g.turn.Value = g, g
 	}
-	t.group = g
-	g.pods.Set(&t.handle, heap.Key{Major: sequence}, pod)
+	t.group, t.pod, t.sequence = g, pod, pod.Sequence()
+	if g.pods.add(t); g.pods.front != t && !t.handle.InHeap() {
+		return // it is behind others, so the group keeps its place
+	}
 	q.reorder(g)
 }
 
@@ -96,7 +93,7 @@ func (q *Queue[P]) Remove(t *Ticket[P]) {
 		return
 	}
 	t.group = nil
-	if g.pods.Remove(&t.handle); g.pods.Len() > 0 {
+	if g.pods.remove(t); g.Len() > 0 {
 		q.reorder(g)
 		return
 	}
@@ -118,13 +115,12 @@ func (q *Queue[P]) Next() (pod P, ok bool) {
 	if turn == nil {
 		return pod, false
 	}
-	pod, _ = turn.Value.pods.Min()
-	return pod, true
+	return turn.Value.pods.first().pod, true
 }
 
 func (q *Queue[P]) reorder(g *Group[P]) {
 	if first, key := g.First(); g.Parked() {
-		q.byAge.Set(&g.age, heap.Key{Major: int64(q.waitingSince(first))}, g)
+		q.byAge.Set(&g.age, heap.Key{Major: int64(first.WaitingSince())}, g)
 	} else {
 		q.active.Set(&g.turn, g.Class.Account.Queue, key)
 	}

@@ -39,10 +39,11 @@ func (w portWish) fits(within model.PortRange, held []model.HostPort) bool {
 // GrantPorts picks the numbers of a pod's dynamic ports on a node. It starts at a place in the range
 // that turn decides, so that a number which was just freed is not the next one given.
 func GrantPorts(ports []model.HostPort, n *cluster.Node, turn int64) (numbers []uint16) {
-	wish, within := portWishOf(ports), n.Record.PortRange
+	wish := portWishOf(ports)
 	if wish.count == 0 {
 		return nil
 	}
+	within := n.Record.PortRange
 	taken := wish.taken(within, n.Ports)
 	for i := 0; i < within.Size() && len(numbers) < wish.count; i++ {
 		number := within.First + uint16((turn+int64(i))%int64(within.Size()))

@@ -80,7 +80,7 @@ func (r *Room) countDomains(topology *cluster.Topology, nodes *nodeset.Meet) int
 		return topology.CountDomains(nodes, math.MaxInt, nil)
 	}
 	if r.fits == nil || !nodes.IsSteady() {
-		return topology.CountDomains(nodes, math.MaxInt, &scratchOf(c).dense)
+		return topology.CountDomains(nodes, math.MaxInt, &r.gauges.dense)
 	}
 	l := r.lensFor(nodes)
 	if l.generation != c.Generation() {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
+	"github.com/berth-scheduler/berth/internal/core/internal/gauge"
 	"github.com/berth-scheduler/berth/internal/core/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -13,6 +14,7 @@ import (
 type Room struct {
 	cluster.Entry
 	cluster *cluster.Cluster
+	gauges  *gauges
 	size
 
 	// asked is the count of changes when it was last asked, and streak how many times in a row that was
@@ -27,17 +29,23 @@ type Room struct {
 	lenses []*lens
 }
 
-const (
-	// Working out a node's answer to keep costs about as much as glancing at this many.
-	keepingCost = 8
-	// A size starts to keep answers once it has been asked this often in quick succession.
-	streakToKeep = 3
-)
+// A size starts to keep answers once it has been asked this often in quick succession.
+const streakToKeep = 3
+
+// keepingCost returns how many nodes the gauges sift in the time that one's answer takes to work out and keep.
+func keepingCost() int {
+	if gauge.Vectored {
+		return 32
+	}
+	return 8
+}
 
 func roomFor(c *cluster.Cluster, s size) *Room {
 	key := c.Key("room").Number(s.CPU, s.Memory, s.ScoredCPU, s.ScoredMemory, s.fitWeight, s.balanceWeight)
 	key.Resources(s.Others).Resources(s.devices).Devices(s.varying).Flag(s.pack)
-	return cluster.Cached(c, key, func() *Room { return &Room{cluster: c, size: s} })
+	room := cluster.Cached(c, key, func() *Room { return &Room{cluster: c, size: s} })
+	room.gauges = gaugesOf(c) // those that it had may have been evicted
+	return room
 }
 
 // Scores is the definition: the weighted scores that a node with room gets.
@@ -47,6 +55,12 @@ func (r *Room) Scores(n *cluster.Node) [2]model.RuleScore {
 		{Rule: NodeResourcesFit, Score: r.fitWeight * r.fitScore(room, n)},
 		{Rule: BalancedAllocation, Score: r.balanceWeight * r.balanceScore(room)},
 	}
+}
+
+// Unweighted returns the two parts of Scores before their weights.
+func (r *Room) Unweighted(n *cluster.Node) (fit, balance int64) {
+	room := &r.cluster.Rooms()[n.Slot]
+	return min(max(r.fitScore(room, n), 0), maxScore), min(max(r.balanceScore(room), 0), maxScore)
 }
 
 // Ceiling returns a score that no node exceeds.
@@ -59,15 +73,11 @@ func (r *Room) Best(nodes *nodeset.Meet, floor int64, turn cluster.Turn) (int64,
 	if r.fits != nil && c.NumberedZones() > 0 && !nodes.IsFew() {
 		return r.lensFor(nodes).best(r, nodes, floor, turn)
 	}
-	scratch := scratchOf(c)
-	scratch.sparse = nodes.Sparse(scratch.sparse[:0])
-	var score int64
-	var tied nodeset.Sparse
-	if r.fits == nil {
-		score, tied = gaugesOf(c).best(&r.size, scratch.sparse, floor)
-	} else {
-		score, tied = r.scores.Best(scratch.sparse, floor)
+	g := r.gauges
+	if g.sparse = nodes.Sparse(g.sparse[:0]); r.fits == nil {
+		return g.best(&r.size, g.sparse, floor, turn)
 	}
+	score, tied := r.scores.Best(g.sparse, floor)
 	return score, turn.First(tied)
 }
 
@@ -75,7 +85,7 @@ func (r *Room) narrow(nodes *nodeset.Meet) {
 	c := r.cluster
 	if c.Touch(&r.Entry); !r.worthKeeping() {
 		r.Discard()
-		gaugesOf(c).narrow(&r.size, nodes.Dense())
+		r.gauges.narrow(&r.size, nodes.Dense())
 		return
 	}
 	if r.fits == nil {
@@ -83,20 +93,20 @@ func (r *Room) narrow(nodes *nodeset.Meet) {
 		c.Grew(r.Bytes())
 	}
 	rooms := c.Rooms()
-	r.reader.CatchUp(c, cluster.OnUsage, func(slot int, n *cluster.Node) {
+	for slot, n := range r.reader.Changed(c, cluster.OnUsage) {
 		fits := n != nil && r.misfit(&rooms[slot], n) == fitting
 		if rose := fits && r.scores.Set(slot, r.score(&rooms[slot], n)); rose || fits != r.fits.Has(slot) {
 			r.fits.Put(slot, fits)
 			r.surprises.Record(slot, worthReplaying(c))
 		}
-	})
+	}
 	nodes.KeepSteady(r.fits)
 }
 
 func (r *Room) worthKeeping() bool {
 	now, nodes := r.cluster.Changes(cluster.OnUsage), r.cluster.Size()
 	since := now - r.asked
-	if r.asked = now; since <= nodes/keepingCost+1 {
+	if r.asked = now; since <= nodes/keepingCost()+1 {
 		r.streak++
 	} else {
 		r.streak = 0
@@ -118,17 +128,3 @@ func (r *Room) Bytes() int {
 func (r *Room) Discard() {
 	r.fits, r.scores, r.surprises, r.lenses, r.reader = nil, nodeset.Planes{}, cluster.Journal{}, nil, cluster.Reader{}
 }
-
-// scratch is space that all sizes share.
-type scratch struct {
-	cluster.Entry
-	dense  nodeset.Set
-	sparse nodeset.Sparse
-}
-
-func scratchOf(c *cluster.Cluster) *scratch {
-	return cluster.Cached(c, c.Key("scratch"), func() *scratch { return &scratch{} })
-}
-
-func (s *scratch) Bytes() int { return 8*cap(s.dense) + 16*cap(s.sparse) }
-func (s *scratch) Discard()   { s.dense, s.sparse = nil, nil }

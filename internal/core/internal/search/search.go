@@ -38,6 +38,9 @@ type Searcher struct {
 	cluster    *cluster.Cluster
 	plans      map[planKey]*rules.Plan
 	generation int
+	// latest is the plan that was last used, which is often wanted next.
+	latest    *rules.Plan
+	latestKey planKey
 
 	// Scratch space, kept to spare each search its allocations.
 	feasible       nodeset.Meet
@@ -61,19 +64,22 @@ func New(c *cluster.Cluster) *Searcher {
 func (s *Searcher) plan(r *Request) *rules.Plan {
 	s.cluster.TrimCaches()
 	if generation := s.cluster.Generation(); generation != s.generation || len(s.plans) >= maxPlans {
-		s.generation = generation
+		s.generation, s.latest = generation, nil
 		clear(s.plans)
 	}
 	key := planKey{r.Class, r.Class.Kin, r.Profile}
 	if key.kin != nil {
 		key.class = nil
 	}
-	plan := s.plans[key]
-	if plan == nil {
-		plan = rules.NewPlan(s.cluster, r.Class, r.Profile)
-		s.plans[key] = plan
+	if s.latest != nil && s.latestKey == key {
+		return s.latest
 	}
-	return plan
+	if s.latestKey, s.latest = key, s.plans[key]; s.latest == nil {
+		if s.latest = rules.NewPlan(s.cluster, r.Class, r.Profile); !r.Class.IsLone() {
+			s.plans[key] = s.latest
+		}
+	}
+	return s.latest
 }
 
 // Patiently returns the same request, but Patient.
@@ -116,6 +122,11 @@ func (s *Searcher) Best(r *Request) *cluster.Node {
 		return n
 	}
 	return s.contest.hold(plan, feasible, s.cluster.TurnAfter(r.LastZone))
+}
+
+// ResourceScores returns the scores, from 0 to 100, that depend on one node alone.
+func (s *Searcher) ResourceScores(r *Request, n *cluster.Node) (fit, balance int64) {
+	return s.plan(r).Room.Unweighted(n)
 }
 
 // shortlist takes the last resorts and those that are not near out of the feasible nodes, unless that would

@@ -1,0 +1,30 @@
+//go:build !purego
+
+package gauge
+
+import "golang.org/x/sys/cpu"
+
+// Vectored is set if the processor sifts eight nodes in a step.
+var Vectored = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+
+func lacking(b *Block, cpu, memory int64) uint64 {
+	if Vectored {
+		return lackingAVX2(b, cpu, memory)
+	}
+	return lackingPortably(b, cpu, memory)
+}
+
+func reaching(p *Probe, b *Block, nodes uint64, score int32) uint64 {
+	if Vectored {
+		return nodes &^ shortAVX2(p, b, score)
+	}
+	return reachingPortably(p, b, nodes, score)
+}
+
+//go:noescape
+func lackingAVX2(b *Block, cpu, memory int64) uint64
+
+// shortAVX2 works out all the bounds, and returns the nodes whose bound is below the score.
+//
+//go:noescape
+func shortAVX2(p *Probe, b *Block, score int32) uint64

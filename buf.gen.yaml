@@ -12,3 +12,17 @@ plugins:
     out: service/internal/record/recordpb
     opt: paths=source_relative
     types: [berth.record]
+  # Encoders that do without reflection, for what there is one of for each pod. Package codec uses them.
+  - local: [go, tool, -modfile=tools/protoc/go.mod, protoc-gen-go-vtproto]
+    out: gen
+    opt: [paths=source_relative, features=size+marshal+unmarshal]
+    types:
+      - berth.v1.PodService.SubmitPods
+      - berth.v1.PodService.PlacePods
+      - berth.v1.PodService.ReportPods
+      - berth.v1.PodService.ReleasePods
+      - berth.v1.WatchPlacementsResponse
+  - local: [go, tool, -modfile=tools/protoc/go.mod, protoc-gen-go-vtproto]
+    out: service/internal/record/recordpb
+    opt: [paths=source_relative, features=size+marshal+unmarshal]
+    types: [berth.record]

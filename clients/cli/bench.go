@@ -59,6 +59,7 @@ and removes what it added.`,
 	cmd.Flags().Float64Var(&options.Rate, "rate", 0, "submit `R` pods a second (default as fast as they are taken)")
 	cmd.Flags().IntVar(&options.Batch, "batch", defaultBatch, "submit `N` pods in each call; a low --rate lowers the default")
 	cmd.Flags().IntVar(&options.InFlight, "in-flight", 0, "have at most `N` calls under way (default 4 to 64, to suit --batch)")
+	cmd.Flags().BoolVar(&options.WatchEachNode, "watch-each-node", false, "see placements on a watch for each node, beside one that is never read")
 	cmd.Flags().BoolVar(&options.Keep, "keep", false, "with --server, leave the nodes and pods there")
 	return cmd
 }

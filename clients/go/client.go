@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/codec"
 )
 
 const (
@@ -87,6 +88,7 @@ func WithDialOptions(options ...grpc.DialOption) Option {
 func Dial(addresses string, options ...Option) (*Client, error) {
 	c := config{retries: retryPolicy{limit: defaultRetryTime}, dial: []grpc.DialOption{
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec.New())),
 		grpc.WithInitialWindowSize(streamWindowBytes),
 		grpc.WithInitialConnWindowSize(connectionWindowBytes),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout}),

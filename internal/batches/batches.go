@@ -6,6 +6,8 @@ import (
 	"iter"
 
 	"google.golang.org/protobuf/proto"
+
+	"github.com/berth-scheduler/berth/internal/codec"
 )
 
 // Limits on a call.
@@ -27,7 +29,7 @@ func Of[M proto.Message](items []M) iter.Seq[[]M] {
 	return func(yield func([]M) bool) {
 		start, bytes := 0, 0
 		for i, item := range items {
-			size := proto.Size(item) + framingBytes
+			size := codec.Size(item) + framingBytes
 			if i > start && (i-start == MaxItems || bytes+size > maxBytes) {
 				if !yield(items[start:i:i]) {
 					return

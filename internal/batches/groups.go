@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/codec"
 )
 
 // Fit reports whether one call can carry all the items.
@@ -71,7 +72,7 @@ func parties(pods []*pb.PodSpec) (all [][]int) {
 
 func bytesOf[M proto.Message](items []M) (bytes int) {
 	for _, item := range items {
-		bytes += proto.Size(item) + framingBytes
+		bytes += codec.Size(item) + framingBytes
 	}
 	return bytes
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/codec"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/wire"
 	"github.com/berth-scheduler/berth/service/internal/engine"
@@ -58,7 +59,7 @@ func (a *admission) unary(ctx context.Context, request any, info *grpc.UnaryServ
 	}
 	message := request.(proto.Message)
 	// A call with too many items is about to be refused, and should cost no more than a full one.
-	call := load{calls: 1, items: min(max(1, itemsIn(message)), wire.MaxBatchItems), bytes: proto.Size(message)}
+	call := load{calls: 1, items: min(max(1, itemsIn(message)), wire.MaxBatchItems), bytes: codec.Size(message)}
 	g, settings := a.gateOf(cluster)
 	lane := laneOf(request)
 	if rpc.IsPlan(info.FullMethod) {

@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/berth-scheduler/berth/internal/codec"
 	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/internal/wire"
 	"github.com/berth-scheduler/berth/service/internal/engine"
@@ -92,4 +93,4 @@ func fillGaps[Object any](results []core.Result[Object], resultOf func(command i
 // readName converts an item that is only a name.
 func readName(name string) (string, *core.Error) { return name, wire.CheckName("name", name) }
 
-func costOf(r proto.Message, items int) int { return items + proto.Size(r)/bytesPerCost }
+func costOf(r proto.Message, items int) int { return items + codec.Size(r)/bytesPerCost }

@@ -4,12 +4,12 @@ import (
 	"fmt"
 
 	"google.golang.org/grpc/encoding"
-	protocodec "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/berth-scheduler/berth/internal/codec"
 	"github.com/berth-scheduler/berth/internal/wire"
 )
 
@@ -18,8 +18,8 @@ import (
 const (
 	// maxDecodedBytes is beyond what a full request of real nodes or pods takes.
 	maxDecodedBytes = 16 * wire.MaxRequestBytes
-	// unweighedBytes of the emptiest items stay within that, so nearly all requests are spared the work.
-	unweighedBytes = 512 << 10
+	// A request of unweighedBytes can be neither that heavy nor deep enough to matter, and is spared the work.
+	unweighedBytes = 32 << 10
 
 	// maxDepth is far beyond that of any valid request. A device request can hold its own kind.
 	maxDepth = 32
@@ -29,8 +29,8 @@ const (
 	fieldBytes   = 16
 )
 
-// Codec returns protobuf's codec, made to refuse a request that would take too much memory to decode.
-func Codec() encoding.CodecV2 { return weighingCodec{encoding.GetCodecV2(protocodec.Name)} }
+// Codec returns the API's codec, made to refuse a request that would take too much memory to decode.
+func Codec() encoding.CodecV2 { return weighingCodec{codec.New()} }
 
 type weighingCodec struct{ encoding.CodecV2 }
 
@@ -39,7 +39,7 @@ func (c weighingCodec) Unmarshal(data mem.BufferSlice, into any) error {
 	if !ok || data.Len() <= unweighedBytes {
 		return c.CodecV2.Unmarshal(data, into)
 	}
-	whole := data.MaterializeToBuffer(mem.DefaultBufferPool())
+	whole := data.MaterializeToBuffer(codec.Buffers)
 	defer whole.Free()
 	if weight := weigh(whole.ReadOnlyData(), message.ProtoReflect().Descriptor()); weight > maxDecodedBytes {
 		return fmt.Errorf("the request has so many parts that it would take about %d MiB to decode, and the limit is %d; split it into several calls",

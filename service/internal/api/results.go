@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/codec"
 	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/wire"
@@ -85,13 +86,13 @@ type reply interface {
 func fit[R reply](replies []R, shrink func(reply R, excess int)) bool {
 	total := 0
 	for _, r := range replies {
-		total += proto.Size(r) + framingBytes
+		total += codec.Size(r) + framingBytes
 	}
 	for i := len(replies) - 1; i >= 0 && total > maxReplyBytes; i-- {
-		size := proto.Size(replies[i])
+		size := codec.Size(replies[i])
 		if excess := size + framingBytes - maxReplyBytes/len(replies); excess > 0 {
 			shrink(replies[i], excess)
-			total -= size - proto.Size(replies[i])
+			total -= size - codec.Size(replies[i])
 		}
 	}
 	return total <= maxReplyBytes

@@ -4,32 +4,31 @@ import (
 	"context"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/service/internal/engine"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
 
-// checkpointsPerWindow keeps the cursor of a watcher whose objects are idle, in a cluster that is not,
-// well inside the window.
-const checkpointsPerWindow = 8
-
 // A subject is what one call watches: the pods or the nodes that its filter picks.
-type subject[Event any] interface {
+type subject[Event proto.Message] interface {
 	// Digest is the filter's.
 	Digest() uint64
+	// podsOn is the node whose pods are all that it picks from, if there is one.
+	podsOn() string
 	addAll(*engine.View, *unitWriter[Event]) error
 	addChanges(*watch.Entry, *unitWriter[Event]) error
 	send(message[Event]) error
 }
 
 // A watcher is one call of WatchPlacements or WatchNodes.
-type watcher[Event any] struct {
+type watcher[Event proto.Message] struct {
 	feed    engine.Feed
 	subject subject[Event]
 	out     unitWriter[Event]
-	// at is how far the log has been read, and unsaid how much of that since a cursor was sent.
-	at     watch.Cursor
-	unsaid watch.Window
+	at      watch.Cursor // how far the log has been read
+	said    int64        // the revision of the last cursor that was sent
 }
 
 type watchRequest interface {
@@ -38,7 +37,7 @@ type watchRequest interface {
 }
 
 // runWatch serves a watch until it fails.
-func runWatch[Event any](ctx context.Context, clusters Clusters, r watchRequest, subject subject[Event], quiet time.Duration) error {
+func runWatch[Event proto.Message](ctx context.Context, clusters Clusters, r watchRequest, subject subject[Event], quiet time.Duration) error {
 	e, err := clusters.engineFor(r)
 	if err != nil {
 		return err
@@ -51,7 +50,7 @@ func runWatch[Event any](ctx context.Context, clusters Clusters, r watchRequest,
 		feed: feed, subject: subject, out: unitWriter[Event]{ctx: ctx, send: subject.send},
 		at: watch.Cursor{Log: feed.LogID, Filter: subject.Digest()},
 	}
-	follower := feed.Log.Follow()
+	follower := feed.Log.Follow(subject.podsOn())
 	defer follower.Leave()
 	if err := w.begin(r.GetCursor()); err != nil {
 		return err
@@ -97,32 +96,25 @@ func (w *watcher[Event]) follow(ctx context.Context, follower *watch.Follower, q
 	ticker := time.NewTicker(quiet)
 	defer ticker.Stop()
 	var buffer []watch.Entry
-	for {
-		entries, wake, ok := w.feed.Log.Read(w.at.Revision, buffer)
+	for checkpoint := false; ; {
+		entries, ok := follower.Read(w.at.Revision, buffer)
 		var err error
 		if ok {
-			follower.Sending(entries)
-			err = w.send(entries)
+			err = w.send(entries, checkpoint)
 		} else {
 			err = w.snapshot(pb.ResetReason_RESET_REASON_CURSOR_TOO_OLD)
 		}
 		if err != nil {
 			return err
 		}
-		if !ok || len(entries) > 0 {
-			wake = atOnce // there may be more to read
-		}
+		follower.Sent()
 		clear(entries)
-		buffer = entries[:0]
+		buffer, checkpoint = entries[:0], false
 
 		select {
-		case <-wake:
+		case <-follower.Wake():
 		case <-ticker.C:
-			if time.Since(w.out.lastSent) >= quiet/2 {
-				if err := w.endUnit(); err != nil {
-					return err
-				}
-			}
+			checkpoint = time.Since(w.out.lastSent) >= quiet/2
 		case <-w.feed.Ended:
 			return unanswered(engine.ErrUnavailable)
 		case <-ctx.Done():
@@ -131,31 +123,23 @@ func (w *watcher[Event]) follow(ctx context.Context, follower *watch.Follower, q
 	}
 }
 
-var atOnce = func() <-chan struct{} {
-	closed := make(chan struct{})
-	close(closed)
-	return closed
-}()
-
-// send sends what the filter picks from some revisions, as one unit.
-func (w *watcher[Event]) send(entries []watch.Entry) error {
+// send sends what the filter picks from some revisions, as one unit. If that is nothing, it sends a
+// checkpoint only if one is asked for or due.
+func (w *watcher[Event]) send(entries []watch.Entry, checkpoint bool) error {
 	for i := range entries {
 		entry := &entries[i]
 		if err := w.subject.addChanges(entry, &w.out); err != nil {
 			return err
 		}
 		w.at.Revision, w.at.Epoch = entry.Revision, entry.Epoch
-		w.unsaid.Changes += entry.Weight()
-		w.unsaid.Bytes += entry.Bytes
 	}
-	window := w.feed.Log.Window()
-	if w.out.hasEvents() || w.unsaid.Changes > window.Changes/checkpointsPerWindow || w.unsaid.Bytes > window.Bytes/checkpointsPerWindow {
+	if checkpoint || w.out.hasEvents() || w.feed.Log.Lapped(w.said) {
 		return w.endUnit()
 	}
 	return nil
 }
 
 func (w *watcher[Event]) endUnit() error {
-	w.unsaid = watch.Window{}
+	w.said = w.at.Revision
 	return w.out.end(w.at)
 }

@@ -3,8 +3,6 @@ package api
 import (
 	"cmp"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
 	"github.com/berth-scheduler/berth/service/internal/engine"
@@ -28,13 +26,14 @@ type watchedNodes struct {
 	stream pb.NodeService_WatchNodesServer
 }
 
+func (watchedNodes) podsOn() string { return "" }
+
 func (w watchedNodes) addAll(view *engine.View, out *unitWriter[*pb.NodeEvent]) error {
 	for node := range view.Nodes("") {
 		if !w.Matches(node) {
 			continue
 		}
-		event := &pb.NodeEvent{Node: wire.NodeToProto(node, nil)}
-		if err := out.add(event, proto.Size(event)+framingBytes); err != nil {
+		if err := out.add(&pb.NodeEvent{Node: wire.NodeToProto(node, nil)}); err != nil {
 			return err
 		}
 	}
@@ -53,7 +52,7 @@ func (w watchedNodes) addChanges(entry *watch.Entry, out *unitWriter[*pb.NodeEve
 		} else if effect != watch.Updated {
 			event.Removal = pb.RemovalReason_REMOVAL_REASON_REMOVED
 		}
-		if err := out.add(event, proto.Size(event)+framingBytes); err != nil {
+		if err := out.add(event); err != nil {
 			return err
 		}
 	}

@@ -4,7 +4,10 @@ import (
 	"context"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/codec"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
 
@@ -21,7 +24,7 @@ type message[Event any] struct {
 }
 
 // unitWriter sends units, each a snapshot or some whole revisions, in messages of a bounded size.
-type unitWriter[Event any] struct {
+type unitWriter[Event proto.Message] struct {
 	ctx      context.Context
 	send     func(message[Event]) error
 	lastSent time.Time
@@ -34,8 +37,8 @@ func (u *unitWriter[Event]) beginSnapshot(reason pb.ResetReason) {
 	u.next.snapshot, u.next.reset = true, reason
 }
 
-// add takes an event whose encoded size is at most the one given.
-func (u *unitWriter[Event]) add(event Event, size int) error {
+func (u *unitWriter[Event]) add(event Event) error {
+	size := codec.Size(event) + framingBytes
 	if u.bytes+size > maxEventBytes && u.hasEvents() {
 		if err := u.flush(); err != nil {
 			return err

@@ -75,7 +75,7 @@ func body(value any) json.RawMessage {
 		return fmt.Appendf(nil, `{"omitted_bytes":%d}`, size)
 	}
 	text, err := protojson.MarshalOptions{UseProtoNames: true}.Marshal(message)
-	if err != nil { // a time or a duration is out of range
+	if err != nil { // a time or a duration is out of range, or text is not UTF-8
 		return []byte(`{"malformed":true}`)
 	}
 	return text

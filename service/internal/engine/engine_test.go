@@ -109,7 +109,7 @@ func TestAFailedWriteIsNotAcknowledgedAndTheClusterReloads(t *testing.T) {
 				t.Fatalf("got %v, want ErrUnavailable", err)
 			}
 			<-feed.Ended
-			if entries, _, _ := feed.Log.Read(before, nil); len(entries) > 0 {
+			if _, published := feed.Log.At(before + 1); published {
 				t.Error("the failed write was published")
 			}
 

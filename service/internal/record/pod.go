@@ -5,54 +5,67 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	pb "github.com/berth-scheduler/berth/service/internal/record/recordpb"
 )
 
-func encodePods(r *pb.Record, changes []core.PodChange) error {
-	// One allocation serves the messages of all the pods.
-	messages := make([]struct {
+const (
+	// usualPodBytes is a little more than most changes to a pod take.
+	usualPodBytes = 192
+
+	// A decoder forgets its specs when they weigh maxSpecBytes, since a standby reads for ever. Each
+	// weighs its encoding and decodedSpecBytes.
+	maxSpecBytes     = 64 << 20
+	decodedSpecBytes = 1 << 10
+)
+
+type storedSpec struct{ namespace, encoding string }
+
+// appendPods appends a record for each change, so that one set of messages serves them all.
+func appendPods(data []byte, changes []core.PodChange) (_ []byte, err error) {
+	var (
 		change pb.PodChange
 		body   pb.PodBody
 		status pb.PodStatus
-	}, len(changes))
-	r.Pods = make([]*pb.PodChange, len(changes))
+	)
+	r := &pb.Record{Pods: []*pb.PodChange{&change}}
 	specs := map[*model.PodSpec]uint32{}
 
-	for i, c := range changes {
-		pod, m := c.After, &messages[i]
-		r.Pods[i] = &m.change
-		m.change = pb.PodChange{
+	for _, c := range changes {
+		pod := c.After
+		r.Specs = r.Specs[:0]
+		change = pb.PodChange{
 			Namespace: pod.Namespace, Name: pod.Name, Existed: c.Before != nil,
-			Status: &m.status, Removal: uint32(c.Removal), Message: c.Message,
+			Status: &status, Removal: uint32(c.Removal), Message: c.Message,
 		}
-		encodeStatus(&m.status, &pod.Status)
-		if c.Before != nil && sameBody(c.Before, pod) {
-			continue
-		}
-
-		index, known := specs[pod.Spec]
-		if !known {
-			spec, err := proto.Marshal(encodeSpec(pod.Spec))
-			if err != nil {
-				return err
+		encodeStatus(&status, &pod.Status)
+		if c.Before == nil || !sameBody(c.Before, pod) {
+			if _, known := specs[pod.Spec]; !known {
+				spec, err := encodeSpec(pod.Spec).MarshalVT()
+				if err != nil {
+					return nil, err
+				}
+				index := uint32(len(specs))
+				specs[pod.Spec], r.Specs = index, append(r.Specs, spec)
 			}
-			index = uint32(len(r.Specs))
-			specs[pod.Spec] = index
-			r.Specs = append(r.Specs, spec)
+			change.Body = &body
+			encodeBody(&body, pod, specs[pod.Spec])
 		}
-		m.change.Body = &m.body
-		m.body = pb.PodBody{
-			Uid: pod.UID, Spec: index, Annotations: each(pod.Annotations, encodeLabel),
-			PreferredNodes: pod.PreferredNodes, AvoidNodes: pod.AvoidNodes, Requeue: pod.Requeue,
-			Owners: pod.Owners, Gates: pod.Gates, Replaces: pod.Replaces, Source: pod.Source,
-			GracePeriod: int64(pod.GracePeriod), WaitDeadline: int64(pod.WaitDeadline), DoNotEvict: pod.DoNotEvict,
+		if data, err = appendRecord(data, r); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return data, nil
+}
+
+func encodeBody(into *pb.PodBody, pod *model.Pod, spec uint32) {
+	*into = pb.PodBody{
+		Uid: pod.UID, Spec: spec, Annotations: each(pod.Annotations, encodeLabel),
+		PreferredNodes: pod.PreferredNodes, AvoidNodes: pod.AvoidNodes, Requeue: pod.Requeue,
+		Owners: pod.Owners, Gates: pod.Gates, Replaces: pod.Replaces, Source: pod.Source,
+		GracePeriod: int64(pod.GracePeriod), WaitDeadline: int64(pod.WaitDeadline), DoNotEvict: pod.DoNotEvict,
+	}
 }
 
 func sameBody(a, b *model.Pod) bool {
@@ -92,23 +105,20 @@ func (d *Decoder) spec(namespace string, specs [][]byte, index uint32) (*model.P
 		return nil, errors.New("its spec is not in the record")
 	}
 	data := specs[index]
-	if spec := d.specs[namespace][string(data)]; spec != nil {
+	if spec := d.specs[storedSpec{namespace, string(data)}]; spec != nil {
 		return spec, nil
 	}
 	var stored pb.PodSpec
-	if err := proto.Unmarshal(data, &stored); err != nil {
+	if err := stored.UnmarshalVT(data); err != nil {
 		return nil, err
 	}
 	spec, err := decodeSpec(&stored)
 	if err != nil {
 		return nil, err
 	}
-	if d.specs == nil {
-		d.specs = map[string]map[string]*model.PodSpec{}
+	if d.specBytes += decodedSpecBytes + len(data); d.specs == nil || d.specBytes > maxSpecBytes {
+		d.specs, d.specBytes = map[storedSpec]*model.PodSpec{}, 0
 	}
-	if d.specs[namespace] == nil {
-		d.specs[namespace] = map[string]*model.PodSpec{}
-	}
-	d.specs[namespace][string(data)] = spec
+	d.specs[storedSpec{namespace, string(data)}] = spec
 	return spec, nil
 }

@@ -5,8 +5,7 @@ package record
 
 import (
 	"fmt"
-
-	"google.golang.org/protobuf/proto"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -31,10 +30,19 @@ func Encode(changes *core.Changes) ([]byte, error) {
 		At:                int64(changes.At),
 		ExpiredTombstones: int64(changes.ExpiredTombstones),
 	}
-	if err := encodePods(r, changes.Pods); err != nil {
+	data, err := appendRecord(make([]byte, 0, usualPodBytes*(1+len(changes.Pods))), r)
+	if err != nil {
 		return nil, err
 	}
-	return proto.Marshal(r)
+	return appendPods(data, changes.Pods)
+}
+
+// appendRecord relies on this: records that are laid end to end read as one, with their lists joined.
+func appendRecord(data []byte, r *pb.Record) ([]byte, error) {
+	start, size := len(data), r.SizeVT()
+	data = slices.Grow(data, size)[:start+size]
+	_, err := r.MarshalToSizedBufferVT(data[start:])
+	return data, err
 }
 
 // State is a cluster as it was before a record. Each method returns nil if there is no such object.
@@ -47,16 +55,17 @@ type State interface {
 	Pod(key model.Key) *model.Pod
 }
 
-// Decoder reads the records of one cluster, and gives twins one PodSpec across all of them. The
-// zero value is ready for use.
+// Decoder reads the records of one cluster, and gives twins one PodSpec across all of them, as far
+// as maxSpecBytes lets it remember. The zero value is ready for use.
 type Decoder struct {
-	specs map[string]map[string]*model.PodSpec // by namespace, then by encoding
+	specs     map[storedSpec]*model.PodSpec
+	specBytes int
 }
 
 // Decode returns the changes that a record made to the state before it. It does not keep data.
 func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
 	var r pb.Record
-	if err := proto.Unmarshal(data, &r); err != nil {
+	if err := r.UnmarshalVT(data); err != nil {
 		return nil, err
 	}
 	changes := &core.Changes{
@@ -90,6 +99,7 @@ func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
 	if changes.Nodes, err = decodeChanges(r.Nodes, before.Node, decodeNode); err != nil {
 		return nil, err
 	}
+	changes.Pods = slices.Grow(changes.Pods, len(r.Pods))
 	for _, pod := range r.Pods {
 		change, err := d.decodePodChange(pod, r.Specs, before)
 		if err != nil {

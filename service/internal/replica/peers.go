@@ -12,6 +12,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/keepalive"
+
+	"github.com/berth-scheduler/berth/internal/codec"
 )
 
 const (
@@ -55,6 +57,7 @@ func newPeers(counts *counts, options []grpc.DialOption) (*peers, error) {
 		grpc.WithInitialConnWindowSize(connectionWindowBytes),
 		// The leader bounds its responses, and the caller has a limit of its own.
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec.New())),
 		grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 			if err != nil {

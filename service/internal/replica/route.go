@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
+	"github.com/berth-scheduler/berth/internal/codec"
 	"github.com/berth-scheduler/berth/internal/wire"
 	"github.com/berth-scheduler/berth/service/internal/rpc"
 )
@@ -37,7 +38,7 @@ type journey struct {
 }
 
 // weight is about the memory that holding the call takes.
-func (j journey) weight() int64 { return int64(callBytes + proto.Size(j.request)) }
+func (j journey) weight() int64 { return int64(callBytes + codec.Size(j.request)) }
 
 // route sees a call to its leader, and waits for a while if there is none.
 func (r *Replica) route(ctx context.Context, j journey) error {

@@ -3,9 +3,6 @@ package watch
 import (
 	"sync"
 	"time"
-
-	"github.com/berth-scheduler/berth/internal/core"
-	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // Window bounds a log. The latest revision is kept whatever its size.
@@ -19,63 +16,66 @@ type Window struct {
 // DefaultWindow is a server's window.
 var DefaultWindow = Window{Changes: 250_000, Bytes: 64 << 20}
 
-// readChanges is where a read stops, so that a stalled watcher keeps little from being freed.
-const readChanges = 2000
-
-// Entry is one revision.
-type Entry struct {
-	Revision int64
-	Epoch    int64
-	At       model.Time
-	Pods     []core.PodChange
-	Nodes    []core.Change[model.Node]
-	Bytes    int
-
-	appended int64 // in Unix nanoseconds
-}
-
-// Weight is what the entry counts towards Window.Changes.
-func (e Entry) Weight() int { return max(1, len(e.Pods)+len(e.Nodes)) }
+// lapsPerWindow keeps the cursor of a watcher whose objects are idle, in a cluster that is not, well
+// inside the window. Every watcher is woken once a lap, to send a new cursor if its last is a lap old.
+const lapsPerWindow = 8
 
 // Log is a window of revisions. It is safe for concurrent use.
 type Log struct {
-	window    Window
-	followers sync.Map // of *Follower
+	window Window
 
 	mu         sync.RWMutex
 	floor      int64 // the revision before the first entry
 	floorEpoch int64
 	entries    []Entry
-	held       Window
-	grown      chan struct{}
+	given      Window                            // all that was ever appended
+	lapStart   Window                            // what had been given when the present lap began
+	followers  map[string]map[*Follower]struct{} // by their nodes
 }
 
 // NewLog returns an empty log whose first entry will follow the given revision.
 func NewLog(revision int64, epoch int64, window Window) *Log {
-	return &Log{window: window, floor: revision, floorEpoch: epoch, grown: make(chan struct{})}
+	return &Log{window: window, floor: revision, floorEpoch: epoch, followers: map[string]map[*Follower]struct{}{}}
 }
 
-// Append adds the next revisions, drops what no longer fits, and wakes the watchers.
+// Append adds the next revisions, drops what no longer fits, and wakes the watchers that they concern.
 func (l *Log) Append(entries ...Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := time.Now().UnixNano()
 	for _, entry := range entries {
-		entry.appended = now
+		entry.appended, entry.before, entry.byNode = now, l.given, lazyIndex(entry.Pods)
 		l.entries = append(l.entries, entry)
-		l.held.Changes += entry.Weight()
-		l.held.Bytes += entry.Bytes
+		l.given.Changes += entry.weight()
+		l.given.Bytes += entry.Bytes
+		l.notify(&entry)
 	}
-	for len(l.entries) > 1 && (l.held.Changes > l.window.Changes || l.held.Bytes > l.window.Bytes) {
-		oldest := l.entries[0]
-		l.held.Changes -= oldest.Weight()
-		l.held.Bytes -= oldest.Bytes
-		l.floor, l.floorEpoch = oldest.Revision, oldest.Epoch
+	for len(l.entries) > 1 && l.grownBy(1, l.entries[0].before) {
+		l.floor, l.floorEpoch = l.entries[0].Revision, l.entries[0].Epoch
 		l.entries[0] = Entry{}
 		l.entries = l.entries[1:]
 	}
-	close(l.grown)
-	l.grown = make(chan struct{})
+	if l.grownBy(lapsPerWindow, l.lapStart) {
+		l.lapStart = l.given
+		for _, followers := range l.followers {
+			for f := range followers {
+				f.rouse()
+			}
+		}
+	}
+}
+
+// grownBy reports whether more than one in so many parts of the window has been appended since some point.
+func (l *Log) grownBy(parts int, since Window) bool {
+	return l.given.Changes-since.Changes > l.window.Changes/parts || l.given.Bytes-since.Bytes > l.window.Bytes/parts
+}
+
+// Lapped reports whether a cursor at this revision is old enough to be replaced.
+func (l *Log) Lapped(revision int64) bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	next := revision - l.floor
+	return next < 0 || next < int64(len(l.entries)) && l.grownBy(lapsPerWindow, l.entries[next].before)
 }
 
 // Floor returns the oldest revision that a watcher can read on from.
@@ -108,25 +108,4 @@ func (l *Log) Diverges(revision int64, epoch int64) bool {
 	default:
 		return at > int64(len(l.entries)) || epoch != l.entries[at-1].Epoch
 	}
-}
-
-// Window returns the log's limits.
-func (l *Log) Window() Window { return l.window }
-
-// Read appends to buffer some of the entries that follow a revision, and returns a channel that is
-// closed by the next Append. If the revision is out of bounds, ok is false.
-func (l *Log) Read(after int64, buffer []Entry) (entries []Entry, grown <-chan struct{}, ok bool) {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	if after < l.floor || after > l.floor+int64(len(l.entries)) {
-		return buffer, nil, false
-	}
-	changes := 0
-	for _, entry := range l.entries[after-l.floor:] {
-		buffer = append(buffer, entry)
-		if changes += entry.Weight(); changes >= readChanges {
-			break
-		}
-	}
-	return buffer, l.grown, true
 }

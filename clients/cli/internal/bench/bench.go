@@ -28,6 +28,8 @@ type Options struct {
 	Batch    int     // pods to a call
 	Rate     float64 // pods a second; zero means as fast as it goes
 	InFlight int     // calls under way at once; zero means a number that suits Batch
+	// WatchEachNode sees the placements on a watch for each node, beside one of all pods that is never read.
+	WatchEachNode bool
 	// OwnServer says that the server is empty and about to be thrown away.
 	OwnServer bool
 	Keep      bool // do not clean up

@@ -24,7 +24,9 @@ import (
 const (
 	confirmers      = 2
 	confirmsPerCall = 1000
-	lull            = 250 * time.Millisecond
+	// maxWatches leaves room for calls among the streams that a server allows one connection.
+	maxWatches = 12_000
+	lull       = 250 * time.Millisecond
 	// stallTimeout is how long a pod that is no longer pending may take to be seen and confirmed.
 	stallTimeout = 30 * time.Second
 )
@@ -32,17 +34,14 @@ const (
 // errDone ends the goroutines of a run that went well.
 var errDone = errors.New("done")
 
-// run is one measurement. Its times are since start.
+// run is one measurement. Its times are since origin.
 type run struct {
-	client  *berth.Client
-	options Options
-	pods    []*pb.PodSpec
-	index   map[model.Key]int
-	start   time.Time
-
-	sentAt    []atomic.Int64  // by pod; a time.Duration
-	seen      []bool          // by pod; the watcher's alone
-	latencies []time.Duration // the watcher's alone
+	client    *berth.Client
+	options   Options
+	pods      []*pb.PodSpec
+	origin    time.Time
+	start     time.Duration // of the submits
+	timings   map[model.Key]*timing
 	toConfirm chan *pb.PodReport
 
 	mu        sync.Mutex
@@ -51,84 +50,96 @@ type run struct {
 	advanced  chan struct{}
 }
 
+// A timing is when a pod was sent and when it was seen on a node, each a time.Duration or zero.
+type timing struct{ sent, seen atomic.Int64 }
+
 // measure returns the latency of each pod that was placed, and how long they all took.
-func measure(ctx context.Context, client *berth.Client, pods []*pb.PodSpec, options Options) ([]time.Duration, time.Duration, error) {
+func measure(ctx context.Context, client *berth.Client, pods []*pb.PodSpec, options Options) (latencies []time.Duration, _ time.Duration, _ error) {
 	r := &run{
 		client:    client,
 		options:   options,
 		pods:      pods,
-		index:     make(map[model.Key]int, len(pods)),
-		sentAt:    make([]atomic.Int64, len(pods)),
-		seen:      make([]bool, len(pods)),
-		latencies: make([]time.Duration, 0, len(pods)),
+		origin:    time.Now(),
+		timings:   make(map[model.Key]*timing, len(pods)),
 		toConfirm: make(chan *pb.PodReport, len(pods)),
 		advanced:  make(chan struct{}, 1),
 	}
-	for i, pod := range pods {
-		r.index[view.Key(pod)] = i
+	for _, pod := range pods {
+		r.timings[view.Key(pod)] = &timing{}
 	}
+	if err := r.run(ctx); !errors.Is(err, errDone) {
+		return nil, 0, err
+	}
+	for _, t := range r.timings {
+		if seen := t.seen.Load(); seen != 0 {
+			latencies = append(latencies, time.Duration(seen-t.sent.Load()))
+		}
+	}
+	return latencies, r.end - r.start, nil
+}
+
+func (r *run) run(ctx context.Context) error {
 	var batches [][]*pb.PodSpec
-	for chunk := range slices.Chunk(pods, options.Batch) {
+	for chunk := range slices.Chunk(r.pods, r.options.Batch) {
 		batches = slices.AppendSeq(batches, wire.Batches(chunk))
 	}
-	runtime.GC() // the files' garbage is not the server's fault
+	filters, err := watchFilters(ctx, r.client, r.options)
+	if err != nil {
+		return err
+	}
 
 	group, ctx := errgroup.WithContext(ctx)
-	watching := make(chan struct{})
-	group.Go(func() error {
-		return r.watch(ctx, func() {
-			r.start = time.Now()
-			close(watching)
-		})
-	})
+	var opening sync.WaitGroup
+	for _, filter := range filters {
+		opening.Add(1)
+		group.Go(func() error { return r.watch(ctx, filter, opening.Done) })
+	}
 	for range confirmers {
 		group.Go(func() error { return r.confirm(ctx) })
 	}
 	group.Go(func() error {
-		select {
-		case <-watching:
-		case <-ctx.Done():
-			return ctx.Err()
+		if opening.Wait(); r.options.WatchEachNode {
+			if err := stall(ctx, r.client); err != nil {
+				return err
+			}
 		}
+		runtime.GC() // the files' garbage is not the server's fault
+		r.start = time.Since(r.origin)
 		if err := r.submit(ctx, batches); err != nil {
 			return err
 		}
 		return r.awaitEnd(ctx)
 	})
-	if err := group.Wait(); !errors.Is(err, errDone) {
-		return nil, 0, err
-	}
-	return r.latencies, r.end, nil
+	return group.Wait()
 }
 
 func (r *run) submit(ctx context.Context, batches [][]*pb.PodSpec) error {
 	calls, ctx := errgroup.WithContext(ctx)
 	calls.SetLimit(r.options.InFlight)
-	next := 0
+	sent := 0
 	for _, batch := range batches {
-		first := next
-		next += len(batch)
 		var due time.Duration
 		if r.options.Rate > 0 {
-			due = time.Duration(float64(first) / r.options.Rate * float64(time.Second))
+			due = r.start + time.Duration(float64(sent)/r.options.Rate*float64(time.Second))
 			select {
-			case <-time.After(time.Until(r.start.Add(due))):
+			case <-time.After(time.Until(r.origin.Add(due))):
 			case <-ctx.Done():
 			}
 		}
-		calls.Go(func() error { return r.submitBatch(ctx, first, batch, due) })
+		calls.Go(func() error { return r.submitBatch(ctx, batch, due) })
+		sent += len(batch)
 	}
 	return calls.Wait()
 }
 
 // submitBatch times a paced batch from when it was due. Timed from when it went, a slow server would
 // hide its own delay by holding the submits back.
-func (r *run) submitBatch(ctx context.Context, first int, batch []*pb.PodSpec, due time.Duration) error {
+func (r *run) submitBatch(ctx context.Context, batch []*pb.PodSpec, due time.Duration) error {
 	if r.options.Rate == 0 {
-		due = time.Since(r.start)
+		due = time.Since(r.origin)
 	}
-	for i := range batch {
-		r.sentAt[first+i].Store(int64(due))
+	for _, pod := range batch {
+		r.timings[view.Key(pod)].sent.Store(int64(due))
 	}
 	response, err := r.client.Pods.SubmitPods(ctx, &pb.SubmitPodsRequest{Pods: batch})
 	if err != nil {
@@ -136,48 +147,6 @@ func (r *run) submitBatch(ctx context.Context, first int, batch []*pb.PodSpec, d
 	}
 	r.record(0)
 	return firstRefusal(batch, response.GetResults(), func(pod *pb.PodSpec) view.Named { return pod })
-}
-
-func (r *run) watch(ctx context.Context, ready func()) error {
-	ready = sync.OnceFunc(ready)
-	for update, err := range r.client.Watch(ctx, nil, "") {
-		if err != nil {
-			return err
-		}
-		ready()
-		now := time.Since(r.start)
-		for _, event := range update.Events {
-			if err := r.see(event, now); err != nil {
-				return err
-			}
-		}
-	}
-	return ctx.Err()
-}
-
-func (r *run) see(event *pb.PlacementEvent, now time.Duration) error {
-	p := event.GetPlacement()
-	i, mine := r.index[view.Key(p)]
-	switch {
-	case !mine || r.seen[i]:
-		return nil
-	case event.GetRemoval() != pb.RemovalReason_REMOVAL_REASON_UNSPECIFIED:
-		return fmt.Errorf("someone else removed pod %s during the run; run it again undisturbed", view.Key(p))
-	case p.GetNode() == "":
-		return nil
-	}
-	r.seen[i] = true
-	r.latencies = append(r.latencies, now-time.Duration(r.sentAt[i].Load()))
-	if p.GetState() == pb.PodState_POD_STATE_RUNNING { // the cluster confirms by itself
-		r.record(1)
-		return nil
-	}
-	r.toConfirm <- &pb.PodReport{
-		Pod:          &pb.PodRef{Namespace: p.GetNamespace(), Name: p.GetName(), Uid: p.GetUid()},
-		AssignmentId: p.GetAssignmentId(),
-		Outcome:      pb.Outcome_OUTCOME_RUNNING,
-	}
-	return nil
 }
 
 // confirm sends whatever has gathered since its last call.
@@ -214,7 +183,7 @@ func (r *run) record(confirmed int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.confirmed += confirmed
-	r.end = time.Since(r.start)
+	r.end = time.Since(r.origin)
 	r.options.Progress(int64(r.confirmed), int64(len(r.pods)))
 	select {
 	case r.advanced <- struct{}{}:
@@ -230,7 +199,7 @@ func (r *run) awaitEnd(ctx context.Context) error {
 			break
 		}
 	}
-	mine := func(key model.Key) bool { _, found := r.index[key]; return found }
+	mine := func(key model.Key) bool { return r.timings[key] != nil }
 	waiting, err := settle.Wait(ctx, r.client, mine, func(int) {})
 	if err != nil {
 		return err

@@ -28,28 +28,28 @@ const (
 // Record is one revision of the log, or one chunk of a checkpoint.
 type Record struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
-	Revision       int64                  `protobuf:"varint,1,opt,name=revision" json:"revision,omitempty"`
-	LastAssignment int64                  `protobuf:"varint,2,opt,name=last_assignment,json=lastAssignment" json:"last_assignment,omitempty"`
-	LastSequence   int64                  `protobuf:"varint,3,opt,name=last_sequence,json=lastSequence" json:"last_sequence,omitempty"`
-	LastRegion     string                 `protobuf:"bytes,4,opt,name=last_region,json=lastRegion" json:"last_region,omitempty"`
-	LastZone       string                 `protobuf:"bytes,5,opt,name=last_zone,json=lastZone" json:"last_zone,omitempty"`
-	Settings       *Settings              `protobuf:"bytes,6,opt,name=settings" json:"settings,omitempty"`
-	Namespaces     []*NamespaceChange     `protobuf:"bytes,7,rep,name=namespaces" json:"namespaces,omitempty"`
-	Nodes          []*NodeChange          `protobuf:"bytes,8,rep,name=nodes" json:"nodes,omitempty"`
+	Revision       int64                  `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	LastAssignment int64                  `protobuf:"varint,2,opt,name=last_assignment,json=lastAssignment,proto3" json:"last_assignment,omitempty"`
+	LastSequence   int64                  `protobuf:"varint,3,opt,name=last_sequence,json=lastSequence,proto3" json:"last_sequence,omitempty"`
+	LastRegion     string                 `protobuf:"bytes,4,opt,name=last_region,json=lastRegion,proto3" json:"last_region,omitempty"`
+	LastZone       string                 `protobuf:"bytes,5,opt,name=last_zone,json=lastZone,proto3" json:"last_zone,omitempty"`
+	Settings       *Settings              `protobuf:"bytes,6,opt,name=settings,proto3" json:"settings,omitempty"`
+	Namespaces     []*NamespaceChange     `protobuf:"bytes,7,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
+	Nodes          []*NodeChange          `protobuf:"bytes,8,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// Each is an encoded PodSpec. They are bytes so that a reader decodes equal ones only once.
-	Specs             [][]byte        `protobuf:"bytes,9,rep,name=specs" json:"specs,omitempty"`
-	Pods              []*PodChange    `protobuf:"bytes,10,rep,name=pods" json:"pods,omitempty"`
-	Tombstones        []*Tombstone    `protobuf:"bytes,11,rep,name=tombstones" json:"tombstones,omitempty"`
-	ExpiredTombstones int64           `protobuf:"varint,12,opt,name=expired_tombstones,json=expiredTombstones" json:"expired_tombstones,omitempty"`
-	Budgets           []*BudgetChange `protobuf:"bytes,13,rep,name=budgets" json:"budgets,omitempty"`
-	ForgottenRevision int64           `protobuf:"varint,14,opt,name=forgotten_revision,json=forgottenRevision" json:"forgotten_revision,omitempty"`
-	Queues            []*QueueChange  `protobuf:"bytes,15,rep,name=queues" json:"queues,omitempty"`
-	Groups            []*GroupChange  `protobuf:"bytes,16,rep,name=groups" json:"groups,omitempty"`
-	ReviewAt          int64           `protobuf:"fixed64,17,opt,name=review_at,json=reviewAt" json:"review_at,omitempty"`
-	ReviewCurrent     bool            `protobuf:"varint,18,opt,name=review_current,json=reviewCurrent" json:"review_current,omitempty"`
-	ReviewDue         int64           `protobuf:"fixed64,19,opt,name=review_due,json=reviewDue" json:"review_due,omitempty"`
-	ReviewResume      int32           `protobuf:"varint,20,opt,name=review_resume,json=reviewResume" json:"review_resume,omitempty"`
-	At                int64           `protobuf:"fixed64,21,opt,name=at" json:"at,omitempty"`
+	Specs             [][]byte        `protobuf:"bytes,9,rep,name=specs,proto3" json:"specs,omitempty"`
+	Pods              []*PodChange    `protobuf:"bytes,10,rep,name=pods,proto3" json:"pods,omitempty"`
+	Tombstones        []*Tombstone    `protobuf:"bytes,11,rep,name=tombstones,proto3" json:"tombstones,omitempty"`
+	ExpiredTombstones int64           `protobuf:"varint,12,opt,name=expired_tombstones,json=expiredTombstones,proto3" json:"expired_tombstones,omitempty"`
+	Budgets           []*BudgetChange `protobuf:"bytes,13,rep,name=budgets,proto3" json:"budgets,omitempty"`
+	ForgottenRevision int64           `protobuf:"varint,14,opt,name=forgotten_revision,json=forgottenRevision,proto3" json:"forgotten_revision,omitempty"`
+	Queues            []*QueueChange  `protobuf:"bytes,15,rep,name=queues,proto3" json:"queues,omitempty"`
+	Groups            []*GroupChange  `protobuf:"bytes,16,rep,name=groups,proto3" json:"groups,omitempty"`
+	ReviewAt          int64           `protobuf:"fixed64,17,opt,name=review_at,json=reviewAt,proto3" json:"review_at,omitempty"`
+	ReviewCurrent     bool            `protobuf:"varint,18,opt,name=review_current,json=reviewCurrent,proto3" json:"review_current,omitempty"`
+	ReviewDue         int64           `protobuf:"fixed64,19,opt,name=review_due,json=reviewDue,proto3" json:"review_due,omitempty"`
+	ReviewResume      int32           `protobuf:"varint,20,opt,name=review_resume,json=reviewResume,proto3" json:"review_resume,omitempty"`
+	At                int64           `protobuf:"fixed64,21,opt,name=at,proto3" json:"at,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -233,28 +233,28 @@ func (x *Record) GetAt() int64 {
 
 type Settings struct {
 	state             protoimpl.MessageState `protogen:"open.v1"`
-	Profile           string                 `protobuf:"bytes,1,opt,name=profile" json:"profile,omitempty"`
-	AutoConfirm       bool                   `protobuf:"varint,2,opt,name=auto_confirm,json=autoConfirm" json:"auto_confirm,omitempty"`
-	ConfirmTimeout    int64                  `protobuf:"varint,3,opt,name=confirm_timeout,json=confirmTimeout" json:"confirm_timeout,omitempty"`
-	MaxAttempts       int32                  `protobuf:"varint,4,opt,name=max_attempts,json=maxAttempts" json:"max_attempts,omitempty"`
-	Version           int64                  `protobuf:"varint,5,opt,name=version" json:"version,omitempty"`
-	MaxUnconfirmed    int32                  `protobuf:"varint,6,opt,name=max_unconfirmed,json=maxUnconfirmed" json:"max_unconfirmed,omitempty"`
-	PausePlacements   bool                   `protobuf:"varint,7,opt,name=pause_placements,json=pausePlacements" json:"pause_placements,omitempty"`
-	PauseEvictions    bool                   `protobuf:"varint,8,opt,name=pause_evictions,json=pauseEvictions" json:"pause_evictions,omitempty"`
-	HeartbeatTimeout  int64                  `protobuf:"varint,9,opt,name=heartbeat_timeout,json=heartbeatTimeout" json:"heartbeat_timeout,omitempty"`
-	SilenceToleration int64                  `protobuf:"varint,10,opt,name=silence_toleration,json=silenceToleration" json:"silence_toleration,omitempty"`
-	RequireSync       []string               `protobuf:"bytes,11,rep,name=require_sync,json=requireSync" json:"require_sync,omitempty"`
-	Synced            []string               `protobuf:"bytes,12,rep,name=synced" json:"synced,omitempty"`
-	MaxRemovalPercent int32                  `protobuf:"varint,13,opt,name=max_removal_percent,json=maxRemovalPercent" json:"max_removal_percent,omitempty"`
-	Overcommit        []*Resource            `protobuf:"bytes,14,rep,name=overcommit" json:"overcommit,omitempty"`
-	PodRanges         []*PodRange            `protobuf:"bytes,15,rep,name=pod_ranges,json=podRanges" json:"pod_ranges,omitempty"`
-	Profiles          []*Profile             `protobuf:"bytes,16,rep,name=profiles" json:"profiles,omitempty"`
-	MaxNodes          int32                  `protobuf:"varint,17,opt,name=max_nodes,json=maxNodes" json:"max_nodes,omitempty"`
-	MaxPods           int32                  `protobuf:"varint,18,opt,name=max_pods,json=maxPods" json:"max_pods,omitempty"`
-	MaxItemsPerSecond int32                  `protobuf:"varint,19,opt,name=max_items_per_second,json=maxItemsPerSecond" json:"max_items_per_second,omitempty"`
-	MaxStreams        int32                  `protobuf:"varint,20,opt,name=max_streams,json=maxStreams" json:"max_streams,omitempty"`
-	StarvationTimeout int64                  `protobuf:"varint,21,opt,name=starvation_timeout,json=starvationTimeout" json:"starvation_timeout,omitempty"`
-	Resources         []*Resource            `protobuf:"bytes,22,rep,name=resources" json:"resources,omitempty"`
+	Profile           string                 `protobuf:"bytes,1,opt,name=profile,proto3" json:"profile,omitempty"`
+	AutoConfirm       bool                   `protobuf:"varint,2,opt,name=auto_confirm,json=autoConfirm,proto3" json:"auto_confirm,omitempty"`
+	ConfirmTimeout    int64                  `protobuf:"varint,3,opt,name=confirm_timeout,json=confirmTimeout,proto3" json:"confirm_timeout,omitempty"`
+	MaxAttempts       int32                  `protobuf:"varint,4,opt,name=max_attempts,json=maxAttempts,proto3" json:"max_attempts,omitempty"`
+	Version           int64                  `protobuf:"varint,5,opt,name=version,proto3" json:"version,omitempty"`
+	MaxUnconfirmed    int32                  `protobuf:"varint,6,opt,name=max_unconfirmed,json=maxUnconfirmed,proto3" json:"max_unconfirmed,omitempty"`
+	PausePlacements   bool                   `protobuf:"varint,7,opt,name=pause_placements,json=pausePlacements,proto3" json:"pause_placements,omitempty"`
+	PauseEvictions    bool                   `protobuf:"varint,8,opt,name=pause_evictions,json=pauseEvictions,proto3" json:"pause_evictions,omitempty"`
+	HeartbeatTimeout  int64                  `protobuf:"varint,9,opt,name=heartbeat_timeout,json=heartbeatTimeout,proto3" json:"heartbeat_timeout,omitempty"`
+	SilenceToleration int64                  `protobuf:"varint,10,opt,name=silence_toleration,json=silenceToleration,proto3" json:"silence_toleration,omitempty"`
+	RequireSync       []string               `protobuf:"bytes,11,rep,name=require_sync,json=requireSync,proto3" json:"require_sync,omitempty"`
+	Synced            []string               `protobuf:"bytes,12,rep,name=synced,proto3" json:"synced,omitempty"`
+	MaxRemovalPercent int32                  `protobuf:"varint,13,opt,name=max_removal_percent,json=maxRemovalPercent,proto3" json:"max_removal_percent,omitempty"`
+	Overcommit        []*Resource            `protobuf:"bytes,14,rep,name=overcommit,proto3" json:"overcommit,omitempty"`
+	PodRanges         []*PodRange            `protobuf:"bytes,15,rep,name=pod_ranges,json=podRanges,proto3" json:"pod_ranges,omitempty"`
+	Profiles          []*Profile             `protobuf:"bytes,16,rep,name=profiles,proto3" json:"profiles,omitempty"`
+	MaxNodes          int32                  `protobuf:"varint,17,opt,name=max_nodes,json=maxNodes,proto3" json:"max_nodes,omitempty"`
+	MaxPods           int32                  `protobuf:"varint,18,opt,name=max_pods,json=maxPods,proto3" json:"max_pods,omitempty"`
+	MaxItemsPerSecond int32                  `protobuf:"varint,19,opt,name=max_items_per_second,json=maxItemsPerSecond,proto3" json:"max_items_per_second,omitempty"`
+	MaxStreams        int32                  `protobuf:"varint,20,opt,name=max_streams,json=maxStreams,proto3" json:"max_streams,omitempty"`
+	StarvationTimeout int64                  `protobuf:"varint,21,opt,name=starvation_timeout,json=starvationTimeout,proto3" json:"starvation_timeout,omitempty"`
+	Resources         []*Resource            `protobuf:"bytes,22,rep,name=resources,proto3" json:"resources,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -445,8 +445,8 @@ func (x *Settings) GetResources() []*Resource {
 
 type PodRange struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Prefix        []byte                 `protobuf:"bytes,1,opt,name=prefix" json:"prefix,omitempty"`
-	NodeBits      int32                  `protobuf:"varint,2,opt,name=node_bits,json=nodeBits" json:"node_bits,omitempty"`
+	Prefix        []byte                 `protobuf:"bytes,1,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	NodeBits      int32                  `protobuf:"varint,2,opt,name=node_bits,json=nodeBits,proto3" json:"node_bits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -497,10 +497,10 @@ func (x *PodRange) GetNodeBits() int32 {
 
 type Profile struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Base          string                 `protobuf:"bytes,2,opt,name=base" json:"base,omitempty"`
-	Weights       []*RuleWeight          `protobuf:"bytes,3,rep,name=weights" json:"weights,omitempty"`
-	Numbers       []*NumberWeight        `protobuf:"bytes,4,rep,name=numbers" json:"numbers,omitempty"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Base          string                 `protobuf:"bytes,2,opt,name=base,proto3" json:"base,omitempty"`
+	Weights       []*RuleWeight          `protobuf:"bytes,3,rep,name=weights,proto3" json:"weights,omitempty"`
+	Numbers       []*NumberWeight        `protobuf:"bytes,4,rep,name=numbers,proto3" json:"numbers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -565,8 +565,8 @@ func (x *Profile) GetNumbers() []*NumberWeight {
 
 type RuleWeight struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Rule          string                 `protobuf:"bytes,1,opt,name=rule" json:"rule,omitempty"`
-	Weight        int32                  `protobuf:"varint,2,opt,name=weight" json:"weight,omitempty"`
+	Rule          string                 `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
+	Weight        int32                  `protobuf:"varint,2,opt,name=weight,proto3" json:"weight,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -617,10 +617,10 @@ func (x *RuleWeight) GetWeight() int32 {
 
 type NumberWeight struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Weight        int32                  `protobuf:"varint,2,opt,name=weight" json:"weight,omitempty"`
-	Best          float64                `protobuf:"fixed64,3,opt,name=best" json:"best,omitempty"`
-	Worst         float64                `protobuf:"fixed64,4,opt,name=worst" json:"worst,omitempty"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Weight        int32                  `protobuf:"varint,2,opt,name=weight,proto3" json:"weight,omitempty"`
+	Best          float64                `protobuf:"fixed64,3,opt,name=best,proto3" json:"best,omitempty"`
+	Worst         float64                `protobuf:"fixed64,4,opt,name=worst,proto3" json:"worst,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -685,10 +685,10 @@ func (x *NumberWeight) GetWorst() float64 {
 
 type NamespaceChange struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Removed       bool                   `protobuf:"varint,2,opt,name=removed" json:"removed,omitempty"`
-	Labels        []*Label               `protobuf:"bytes,3,rep,name=labels" json:"labels,omitempty"`
-	Quota         []*Resource            `protobuf:"bytes,4,rep,name=quota" json:"quota,omitempty"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Removed       bool                   `protobuf:"varint,2,opt,name=removed,proto3" json:"removed,omitempty"`
+	Labels        []*Label               `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty"`
+	Quota         []*Resource            `protobuf:"bytes,4,rep,name=quota,proto3" json:"quota,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -753,14 +753,14 @@ func (x *NamespaceChange) GetQuota() []*Resource {
 
 type BudgetChange struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
-	Namespace       string                 `protobuf:"bytes,1,opt,name=namespace" json:"namespace,omitempty"`
-	Name            string                 `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
-	Removed         bool                   `protobuf:"varint,3,opt,name=removed" json:"removed,omitempty"`
-	Selector        *Selector              `protobuf:"bytes,4,opt,name=selector" json:"selector,omitempty"`
-	Limit           int32                  `protobuf:"varint,5,opt,name=limit" json:"limit,omitempty"`
-	CapsUnavailable bool                   `protobuf:"varint,6,opt,name=caps_unavailable,json=capsUnavailable" json:"caps_unavailable,omitempty"`
-	Percent         bool                   `protobuf:"varint,7,opt,name=percent" json:"percent,omitempty"`
-	Expected        int32                  `protobuf:"varint,8,opt,name=expected" json:"expected,omitempty"`
+	Namespace       string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Name            string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Removed         bool                   `protobuf:"varint,3,opt,name=removed,proto3" json:"removed,omitempty"`
+	Selector        *Selector              `protobuf:"bytes,4,opt,name=selector,proto3" json:"selector,omitempty"`
+	Limit           int32                  `protobuf:"varint,5,opt,name=limit,proto3" json:"limit,omitempty"`
+	CapsUnavailable bool                   `protobuf:"varint,6,opt,name=caps_unavailable,json=capsUnavailable,proto3" json:"caps_unavailable,omitempty"`
+	Percent         bool                   `protobuf:"varint,7,opt,name=percent,proto3" json:"percent,omitempty"`
+	Expected        int32                  `protobuf:"varint,8,opt,name=expected,proto3" json:"expected,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -853,14 +853,14 @@ func (x *BudgetChange) GetExpected() int32 {
 
 type QueueChange struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Removed       bool                   `protobuf:"varint,2,opt,name=removed" json:"removed,omitempty"`
-	Parent        string                 `protobuf:"bytes,3,opt,name=parent" json:"parent,omitempty"`
-	Guarantee     []*Resource            `protobuf:"bytes,4,rep,name=guarantee" json:"guarantee,omitempty"`
-	Limit         []*Resource            `protobuf:"bytes,5,rep,name=limit" json:"limit,omitempty"`
-	Weight        int32                  `protobuf:"varint,6,opt,name=weight" json:"weight,omitempty"`
-	MinRunTime    int64                  `protobuf:"varint,7,opt,name=min_run_time,json=minRunTime" json:"min_run_time,omitempty"`
-	Reclaim       uint32                 `protobuf:"varint,8,opt,name=reclaim" json:"reclaim,omitempty"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Removed       bool                   `protobuf:"varint,2,opt,name=removed,proto3" json:"removed,omitempty"`
+	Parent        string                 `protobuf:"bytes,3,opt,name=parent,proto3" json:"parent,omitempty"`
+	Guarantee     []*Resource            `protobuf:"bytes,4,rep,name=guarantee,proto3" json:"guarantee,omitempty"`
+	Limit         []*Resource            `protobuf:"bytes,5,rep,name=limit,proto3" json:"limit,omitempty"`
+	Weight        int32                  `protobuf:"varint,6,opt,name=weight,proto3" json:"weight,omitempty"`
+	MinRunTime    int64                  `protobuf:"varint,7,opt,name=min_run_time,json=minRunTime,proto3" json:"min_run_time,omitempty"`
+	Reclaim       uint32                 `protobuf:"varint,8,opt,name=reclaim,proto3" json:"reclaim,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -953,15 +953,15 @@ func (x *QueueChange) GetReclaim() uint32 {
 
 type GroupChange struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace" json:"namespace,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
-	Removed       bool                   `protobuf:"varint,3,opt,name=removed" json:"removed,omitempty"`
-	Formed        bool                   `protobuf:"varint,4,opt,name=formed" json:"formed,omitempty"`
-	Stopping      bool                   `protobuf:"varint,5,opt,name=stopping" json:"stopping,omitempty"`
-	Stumped       bool                   `protobuf:"varint,6,opt,name=stumped" json:"stumped,omitempty"`
-	Finished      int32                  `protobuf:"varint,7,opt,name=finished" json:"finished,omitempty"`
-	BrokenAt      int64                  `protobuf:"fixed64,8,opt,name=broken_at,json=brokenAt" json:"broken_at,omitempty"`
-	Domain        []*Label               `protobuf:"bytes,9,rep,name=domain" json:"domain,omitempty"`
+	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Removed       bool                   `protobuf:"varint,3,opt,name=removed,proto3" json:"removed,omitempty"`
+	Formed        bool                   `protobuf:"varint,4,opt,name=formed,proto3" json:"formed,omitempty"`
+	Stopping      bool                   `protobuf:"varint,5,opt,name=stopping,proto3" json:"stopping,omitempty"`
+	Stumped       bool                   `protobuf:"varint,6,opt,name=stumped,proto3" json:"stumped,omitempty"`
+	Finished      int32                  `protobuf:"varint,7,opt,name=finished,proto3" json:"finished,omitempty"`
+	BrokenAt      int64                  `protobuf:"fixed64,8,opt,name=broken_at,json=brokenAt,proto3" json:"broken_at,omitempty"`
+	Domain        []*Label               `protobuf:"bytes,9,rep,name=domain,proto3" json:"domain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1061,11 +1061,11 @@ func (x *GroupChange) GetDomain() []*Label {
 
 type Tombstone struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace" json:"namespace,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
-	Uid           string                 `protobuf:"bytes,3,opt,name=uid" json:"uid,omitempty"`
-	At            int64                  `protobuf:"fixed64,4,opt,name=at" json:"at,omitempty"`
-	Revision      int64                  `protobuf:"varint,5,opt,name=revision" json:"revision,omitempty"`
+	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Uid           string                 `protobuf:"bytes,3,opt,name=uid,proto3" json:"uid,omitempty"`
+	At            int64                  `protobuf:"fixed64,4,opt,name=at,proto3" json:"at,omitempty"`
+	Revision      int64                  `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1137,9 +1137,9 @@ func (x *Tombstone) GetRevision() int64 {
 
 type NodeChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Name  string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Absent if the node was removed.
-	Node          *Node `protobuf:"bytes,2,opt,name=node" json:"node,omitempty"`
+	Node          *Node `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1190,35 +1190,35 @@ func (x *NodeChange) GetNode() *Node {
 
 type Node struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
-	Uid            string                 `protobuf:"bytes,1,opt,name=uid" json:"uid,omitempty"`
-	Labels         []*Label               `protobuf:"bytes,2,rep,name=labels" json:"labels,omitempty"`
-	Allocatable    []*Resource            `protobuf:"bytes,3,rep,name=allocatable" json:"allocatable,omitempty"`
-	Taints         []*Taint               `protobuf:"bytes,4,rep,name=taints" json:"taints,omitempty"`
-	Unschedulable  bool                   `protobuf:"varint,5,opt,name=unschedulable" json:"unschedulable,omitempty"`
-	Images         []*Image               `protobuf:"bytes,6,rep,name=images" json:"images,omitempty"`
-	Devices        []*Device              `protobuf:"bytes,7,rep,name=devices" json:"devices,omitempty"`
-	Os             string                 `protobuf:"bytes,8,opt,name=os" json:"os,omitempty"`
-	Arch           string                 `protobuf:"bytes,9,opt,name=arch" json:"arch,omitempty"`
-	Cordoned       bool                   `protobuf:"varint,10,opt,name=cordoned" json:"cordoned,omitempty"`
-	OverrideLabels []*Label               `protobuf:"bytes,11,rep,name=override_labels,json=overrideLabels" json:"override_labels,omitempty"`
-	OverrideTaints []*Taint               `protobuf:"bytes,12,rep,name=override_taints,json=overrideTaints" json:"override_taints,omitempty"`
-	FormerUids     []string               `protobuf:"bytes,13,rep,name=former_uids,json=formerUids" json:"former_uids,omitempty"`
-	Slot           int32                  `protobuf:"varint,14,opt,name=slot" json:"slot,omitempty"`
-	RegisteredAt   int64                  `protobuf:"fixed64,15,opt,name=registered_at,json=registeredAt" json:"registered_at,omitempty"`
-	Version        int64                  `protobuf:"varint,16,opt,name=version" json:"version,omitempty"`
-	Heartbeats     bool                   `protobuf:"varint,17,opt,name=heartbeats" json:"heartbeats,omitempty"`
-	Numbers        []*Number              `protobuf:"bytes,18,rep,name=numbers" json:"numbers,omitempty"`
-	Addresses      []string               `protobuf:"bytes,19,rep,name=addresses" json:"addresses,omitempty"`
-	FirstPort      uint32                 `protobuf:"varint,20,opt,name=first_port,json=firstPort" json:"first_port,omitempty"`
-	LastPort       uint32                 `protobuf:"varint,21,opt,name=last_port,json=lastPort" json:"last_port,omitempty"`
-	VolumeLimits   []*Resource            `protobuf:"bytes,22,rep,name=volume_limits,json=volumeLimits" json:"volume_limits,omitempty"`
-	Source         string                 `protobuf:"bytes,23,opt,name=source" json:"source,omitempty"`
-	Drain          *Drain                 `protobuf:"bytes,24,opt,name=drain" json:"drain,omitempty"`
-	Health         *Health                `protobuf:"bytes,25,opt,name=health" json:"health,omitempty"`
-	Evictors       []*DatedTaint          `protobuf:"bytes,26,rep,name=evictors" json:"evictors,omitempty"`
-	PodCidrs       [][]byte               `protobuf:"bytes,27,rep,name=pod_cidrs,json=podCidrs" json:"pod_cidrs,omitempty"`
-	AvailableUntil int64                  `protobuf:"fixed64,28,opt,name=available_until,json=availableUntil" json:"available_until,omitempty"`
-	VacatedAt      int64                  `protobuf:"fixed64,29,opt,name=vacated_at,json=vacatedAt" json:"vacated_at,omitempty"`
+	Uid            string                 `protobuf:"bytes,1,opt,name=uid,proto3" json:"uid,omitempty"`
+	Labels         []*Label               `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty"`
+	Allocatable    []*Resource            `protobuf:"bytes,3,rep,name=allocatable,proto3" json:"allocatable,omitempty"`
+	Taints         []*Taint               `protobuf:"bytes,4,rep,name=taints,proto3" json:"taints,omitempty"`
+	Unschedulable  bool                   `protobuf:"varint,5,opt,name=unschedulable,proto3" json:"unschedulable,omitempty"`
+	Images         []*Image               `protobuf:"bytes,6,rep,name=images,proto3" json:"images,omitempty"`
+	Devices        []*Device              `protobuf:"bytes,7,rep,name=devices,proto3" json:"devices,omitempty"`
+	Os             string                 `protobuf:"bytes,8,opt,name=os,proto3" json:"os,omitempty"`
+	Arch           string                 `protobuf:"bytes,9,opt,name=arch,proto3" json:"arch,omitempty"`
+	Cordoned       bool                   `protobuf:"varint,10,opt,name=cordoned,proto3" json:"cordoned,omitempty"`
+	OverrideLabels []*Label               `protobuf:"bytes,11,rep,name=override_labels,json=overrideLabels,proto3" json:"override_labels,omitempty"`
+	OverrideTaints []*Taint               `protobuf:"bytes,12,rep,name=override_taints,json=overrideTaints,proto3" json:"override_taints,omitempty"`
+	FormerUids     []string               `protobuf:"bytes,13,rep,name=former_uids,json=formerUids,proto3" json:"former_uids,omitempty"`
+	Slot           int32                  `protobuf:"varint,14,opt,name=slot,proto3" json:"slot,omitempty"`
+	RegisteredAt   int64                  `protobuf:"fixed64,15,opt,name=registered_at,json=registeredAt,proto3" json:"registered_at,omitempty"`
+	Version        int64                  `protobuf:"varint,16,opt,name=version,proto3" json:"version,omitempty"`
+	Heartbeats     bool                   `protobuf:"varint,17,opt,name=heartbeats,proto3" json:"heartbeats,omitempty"`
+	Numbers        []*Number              `protobuf:"bytes,18,rep,name=numbers,proto3" json:"numbers,omitempty"`
+	Addresses      []string               `protobuf:"bytes,19,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	FirstPort      uint32                 `protobuf:"varint,20,opt,name=first_port,json=firstPort,proto3" json:"first_port,omitempty"`
+	LastPort       uint32                 `protobuf:"varint,21,opt,name=last_port,json=lastPort,proto3" json:"last_port,omitempty"`
+	VolumeLimits   []*Resource            `protobuf:"bytes,22,rep,name=volume_limits,json=volumeLimits,proto3" json:"volume_limits,omitempty"`
+	Source         string                 `protobuf:"bytes,23,opt,name=source,proto3" json:"source,omitempty"`
+	Drain          *Drain                 `protobuf:"bytes,24,opt,name=drain,proto3" json:"drain,omitempty"`
+	Health         *Health                `protobuf:"bytes,25,opt,name=health,proto3" json:"health,omitempty"`
+	Evictors       []*DatedTaint          `protobuf:"bytes,26,rep,name=evictors,proto3" json:"evictors,omitempty"`
+	PodCidrs       [][]byte               `protobuf:"bytes,27,rep,name=pod_cidrs,json=podCidrs,proto3" json:"pod_cidrs,omitempty"`
+	AvailableUntil int64                  `protobuf:"fixed64,28,opt,name=available_until,json=availableUntil,proto3" json:"available_until,omitempty"`
+	VacatedAt      int64                  `protobuf:"fixed64,29,opt,name=vacated_at,json=vacatedAt,proto3" json:"vacated_at,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -1458,8 +1458,8 @@ func (x *Node) GetVacatedAt() int64 {
 
 type Drain struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Since         int64                  `protobuf:"fixed64,1,opt,name=since" json:"since,omitempty"`
-	Force         bool                   `protobuf:"varint,2,opt,name=force" json:"force,omitempty"`
+	Since         int64                  `protobuf:"fixed64,1,opt,name=since,proto3" json:"since,omitempty"`
+	Force         bool                   `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1510,13 +1510,13 @@ func (x *Drain) GetForce() bool {
 
 type Health struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
-	SilentSince      int64                  `protobuf:"fixed64,1,opt,name=silent_since,json=silentSince" json:"silent_since,omitempty"`
-	UnreachableSince int64                  `protobuf:"fixed64,2,opt,name=unreachable_since,json=unreachableSince" json:"unreachable_since,omitempty"`
-	Pressures        []uint32               `protobuf:"varint,3,rep,packed,name=pressures" json:"pressures,omitempty"`
-	SetAsideUntil    int64                  `protobuf:"fixed64,4,opt,name=set_aside_until,json=setAsideUntil" json:"set_aside_until,omitempty"`
-	Faults           int32                  `protobuf:"varint,5,opt,name=faults" json:"faults,omitempty"`
-	LastFault        string                 `protobuf:"bytes,6,opt,name=last_fault,json=lastFault" json:"last_fault,omitempty"`
-	LastFaultAt      int64                  `protobuf:"fixed64,7,opt,name=last_fault_at,json=lastFaultAt" json:"last_fault_at,omitempty"`
+	SilentSince      int64                  `protobuf:"fixed64,1,opt,name=silent_since,json=silentSince,proto3" json:"silent_since,omitempty"`
+	UnreachableSince int64                  `protobuf:"fixed64,2,opt,name=unreachable_since,json=unreachableSince,proto3" json:"unreachable_since,omitempty"`
+	Pressures        []uint32               `protobuf:"varint,3,rep,packed,name=pressures,proto3" json:"pressures,omitempty"`
+	SetAsideUntil    int64                  `protobuf:"fixed64,4,opt,name=set_aside_until,json=setAsideUntil,proto3" json:"set_aside_until,omitempty"`
+	Faults           int32                  `protobuf:"varint,5,opt,name=faults,proto3" json:"faults,omitempty"`
+	LastFault        string                 `protobuf:"bytes,6,opt,name=last_fault,json=lastFault,proto3" json:"last_fault,omitempty"`
+	LastFaultAt      int64                  `protobuf:"fixed64,7,opt,name=last_fault_at,json=lastFaultAt,proto3" json:"last_fault_at,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -1602,15 +1602,15 @@ func (x *Health) GetLastFaultAt() int64 {
 
 type PodChange struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
-	Namespace string                 `protobuf:"bytes,1,opt,name=namespace" json:"namespace,omitempty"`
-	Name      string                 `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
+	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Name      string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// The pod was there before this revision.
-	Existed bool `protobuf:"varint,3,opt,name=existed" json:"existed,omitempty"`
+	Existed bool `protobuf:"varint,3,opt,name=existed,proto3" json:"existed,omitempty"`
 	// Absent if only the status changed.
-	Body          *PodBody   `protobuf:"bytes,4,opt,name=body" json:"body,omitempty"`
-	Status        *PodStatus `protobuf:"bytes,5,opt,name=status" json:"status,omitempty"`
-	Removal       uint32     `protobuf:"varint,6,opt,name=removal" json:"removal,omitempty"`
-	Message       string     `protobuf:"bytes,7,opt,name=message" json:"message,omitempty"`
+	Body          *PodBody   `protobuf:"bytes,4,opt,name=body,proto3" json:"body,omitempty"`
+	Status        *PodStatus `protobuf:"bytes,5,opt,name=status,proto3" json:"status,omitempty"`
+	Removal       uint32     `protobuf:"varint,6,opt,name=removal,proto3" json:"removal,omitempty"`
+	Message       string     `protobuf:"bytes,7,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1696,20 +1696,20 @@ func (x *PodChange) GetMessage() string {
 
 type PodBody struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Uid   string                 `protobuf:"bytes,1,opt,name=uid" json:"uid,omitempty"`
+	Uid   string                 `protobuf:"bytes,1,opt,name=uid,proto3" json:"uid,omitempty"`
 	// An index into the record's specs.
-	Spec           uint32   `protobuf:"varint,2,opt,name=spec" json:"spec,omitempty"`
-	Annotations    []*Label `protobuf:"bytes,3,rep,name=annotations" json:"annotations,omitempty"`
-	PreferredNodes []string `protobuf:"bytes,4,rep,name=preferred_nodes,json=preferredNodes" json:"preferred_nodes,omitempty"`
-	AvoidNodes     []string `protobuf:"bytes,5,rep,name=avoid_nodes,json=avoidNodes" json:"avoid_nodes,omitempty"`
-	Requeue        bool     `protobuf:"varint,6,opt,name=requeue" json:"requeue,omitempty"`
-	Owners         []string `protobuf:"bytes,7,rep,name=owners" json:"owners,omitempty"`
-	Gates          []string `protobuf:"bytes,8,rep,name=gates" json:"gates,omitempty"`
-	Replaces       string   `protobuf:"bytes,9,opt,name=replaces" json:"replaces,omitempty"`
-	Source         string   `protobuf:"bytes,10,opt,name=source" json:"source,omitempty"`
-	GracePeriod    int64    `protobuf:"varint,11,opt,name=grace_period,json=gracePeriod" json:"grace_period,omitempty"`
-	WaitDeadline   int64    `protobuf:"varint,12,opt,name=wait_deadline,json=waitDeadline" json:"wait_deadline,omitempty"`
-	DoNotEvict     bool     `protobuf:"varint,13,opt,name=do_not_evict,json=doNotEvict" json:"do_not_evict,omitempty"`
+	Spec           uint32   `protobuf:"varint,2,opt,name=spec,proto3" json:"spec,omitempty"`
+	Annotations    []*Label `protobuf:"bytes,3,rep,name=annotations,proto3" json:"annotations,omitempty"`
+	PreferredNodes []string `protobuf:"bytes,4,rep,name=preferred_nodes,json=preferredNodes,proto3" json:"preferred_nodes,omitempty"`
+	AvoidNodes     []string `protobuf:"bytes,5,rep,name=avoid_nodes,json=avoidNodes,proto3" json:"avoid_nodes,omitempty"`
+	Requeue        bool     `protobuf:"varint,6,opt,name=requeue,proto3" json:"requeue,omitempty"`
+	Owners         []string `protobuf:"bytes,7,rep,name=owners,proto3" json:"owners,omitempty"`
+	Gates          []string `protobuf:"bytes,8,rep,name=gates,proto3" json:"gates,omitempty"`
+	Replaces       string   `protobuf:"bytes,9,opt,name=replaces,proto3" json:"replaces,omitempty"`
+	Source         string   `protobuf:"bytes,10,opt,name=source,proto3" json:"source,omitempty"`
+	GracePeriod    int64    `protobuf:"varint,11,opt,name=grace_period,json=gracePeriod,proto3" json:"grace_period,omitempty"`
+	WaitDeadline   int64    `protobuf:"varint,12,opt,name=wait_deadline,json=waitDeadline,proto3" json:"wait_deadline,omitempty"`
+	DoNotEvict     bool     `protobuf:"varint,13,opt,name=do_not_evict,json=doNotEvict,proto3" json:"do_not_evict,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -1837,32 +1837,32 @@ func (x *PodBody) GetDoNotEvict() bool {
 
 type PodStatus struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	State         uint32                 `protobuf:"varint,1,opt,name=state" json:"state,omitempty"`
-	Overdue       bool                   `protobuf:"varint,2,opt,name=overdue" json:"overdue,omitempty"`
-	Original      uint64                 `protobuf:"fixed64,3,opt,name=original" json:"original,omitempty"`
-	Node          string                 `protobuf:"bytes,4,opt,name=node" json:"node,omitempty"`
-	NodeUid       string                 `protobuf:"bytes,5,opt,name=node_uid,json=nodeUid" json:"node_uid,omitempty"`
-	Assignment    int64                  `protobuf:"varint,6,opt,name=assignment" json:"assignment,omitempty"`
-	Grants        []*Grant               `protobuf:"bytes,7,rep,name=grants" json:"grants,omitempty"`
-	Sequence      int64                  `protobuf:"varint,8,opt,name=sequence" json:"sequence,omitempty"`
-	Rejections    []*Rejection           `protobuf:"bytes,9,rep,name=rejections" json:"rejections,omitempty"`
-	GiveUpAt      int64                  `protobuf:"fixed64,10,opt,name=give_up_at,json=giveUpAt" json:"give_up_at,omitempty"`
-	SubmittedAt   int64                  `protobuf:"fixed64,11,opt,name=submitted_at,json=submittedAt" json:"submitted_at,omitempty"`
-	AssignedAt    int64                  `protobuf:"fixed64,12,opt,name=assigned_at,json=assignedAt" json:"assigned_at,omitempty"`
-	StartedAt     int64                  `protobuf:"fixed64,13,opt,name=started_at,json=startedAt" json:"started_at,omitempty"`
-	Version       int64                  `protobuf:"varint,14,opt,name=version" json:"version,omitempty"`
-	Confirmed     bool                   `protobuf:"varint,15,opt,name=confirmed" json:"confirmed,omitempty"`
-	NotReady      bool                   `protobuf:"varint,16,opt,name=not_ready,json=notReady" json:"not_ready,omitempty"`
-	NodeCidrs     [][]byte               `protobuf:"bytes,17,rep,name=node_cidrs,json=nodeCidrs" json:"node_cidrs,omitempty"`
-	DynamicPorts  []uint32               `protobuf:"varint,18,rep,packed,name=dynamic_ports,json=dynamicPorts" json:"dynamic_ports,omitempty"`
-	Nomination    *Nomination            `protobuf:"bytes,19,opt,name=nomination" json:"nomination,omitempty"`
-	Eviction      *Eviction              `protobuf:"bytes,20,opt,name=eviction" json:"eviction,omitempty"`
-	SparedUntil   int64                  `protobuf:"fixed64,21,opt,name=spared_until,json=sparedUntil" json:"spared_until,omitempty"`
-	Resize        *Resize                `protobuf:"bytes,22,opt,name=resize" json:"resize,omitempty"`
-	CopyOf        string                 `protobuf:"bytes,23,opt,name=copy_of,json=copyOf" json:"copy_of,omitempty"`
-	WaitingSince  int64                  `protobuf:"fixed64,24,opt,name=waiting_since,json=waitingSince" json:"waiting_since,omitempty"`
-	StalledOn     []string               `protobuf:"bytes,25,rep,name=stalled_on,json=stalledOn" json:"stalled_on,omitempty"`
-	Decision      uint32                 `protobuf:"fixed32,26,opt,name=decision" json:"decision,omitempty"`
+	State         uint32                 `protobuf:"varint,1,opt,name=state,proto3" json:"state,omitempty"`
+	Overdue       bool                   `protobuf:"varint,2,opt,name=overdue,proto3" json:"overdue,omitempty"`
+	Original      uint64                 `protobuf:"fixed64,3,opt,name=original,proto3" json:"original,omitempty"`
+	Node          string                 `protobuf:"bytes,4,opt,name=node,proto3" json:"node,omitempty"`
+	NodeUid       string                 `protobuf:"bytes,5,opt,name=node_uid,json=nodeUid,proto3" json:"node_uid,omitempty"`
+	Assignment    int64                  `protobuf:"varint,6,opt,name=assignment,proto3" json:"assignment,omitempty"`
+	Grants        []*Grant               `protobuf:"bytes,7,rep,name=grants,proto3" json:"grants,omitempty"`
+	Sequence      int64                  `protobuf:"varint,8,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Rejections    []*Rejection           `protobuf:"bytes,9,rep,name=rejections,proto3" json:"rejections,omitempty"`
+	GiveUpAt      int64                  `protobuf:"fixed64,10,opt,name=give_up_at,json=giveUpAt,proto3" json:"give_up_at,omitempty"`
+	SubmittedAt   int64                  `protobuf:"fixed64,11,opt,name=submitted_at,json=submittedAt,proto3" json:"submitted_at,omitempty"`
+	AssignedAt    int64                  `protobuf:"fixed64,12,opt,name=assigned_at,json=assignedAt,proto3" json:"assigned_at,omitempty"`
+	StartedAt     int64                  `protobuf:"fixed64,13,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	Version       int64                  `protobuf:"varint,14,opt,name=version,proto3" json:"version,omitempty"`
+	Confirmed     bool                   `protobuf:"varint,15,opt,name=confirmed,proto3" json:"confirmed,omitempty"`
+	NotReady      bool                   `protobuf:"varint,16,opt,name=not_ready,json=notReady,proto3" json:"not_ready,omitempty"`
+	NodeCidrs     [][]byte               `protobuf:"bytes,17,rep,name=node_cidrs,json=nodeCidrs,proto3" json:"node_cidrs,omitempty"`
+	DynamicPorts  []uint32               `protobuf:"varint,18,rep,packed,name=dynamic_ports,json=dynamicPorts,proto3" json:"dynamic_ports,omitempty"`
+	Nomination    *Nomination            `protobuf:"bytes,19,opt,name=nomination,proto3" json:"nomination,omitempty"`
+	Eviction      *Eviction              `protobuf:"bytes,20,opt,name=eviction,proto3" json:"eviction,omitempty"`
+	SparedUntil   int64                  `protobuf:"fixed64,21,opt,name=spared_until,json=sparedUntil,proto3" json:"spared_until,omitempty"`
+	Resize        *Resize                `protobuf:"bytes,22,opt,name=resize,proto3" json:"resize,omitempty"`
+	CopyOf        string                 `protobuf:"bytes,23,opt,name=copy_of,json=copyOf,proto3" json:"copy_of,omitempty"`
+	WaitingSince  int64                  `protobuf:"fixed64,24,opt,name=waiting_since,json=waitingSince,proto3" json:"waiting_since,omitempty"`
+	StalledOn     []string               `protobuf:"bytes,25,rep,name=stalled_on,json=stalledOn,proto3" json:"stalled_on,omitempty"`
+	Decision      uint32                 `protobuf:"fixed32,26,opt,name=decision,proto3" json:"decision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2081,13 +2081,13 @@ func (x *PodStatus) GetDecision() uint32 {
 
 type Nomination struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Node          string                 `protobuf:"bytes,1,opt,name=node" json:"node,omitempty"`
-	Grants        []*Grant               `protobuf:"bytes,2,rep,name=grants" json:"grants,omitempty"`
-	DynamicPorts  []uint32               `protobuf:"varint,3,rep,packed,name=dynamic_ports,json=dynamicPorts" json:"dynamic_ports,omitempty"`
-	Until         int64                  `protobuf:"fixed64,4,opt,name=until" json:"until,omitempty"`
-	SetAside      bool                   `protobuf:"varint,5,opt,name=set_aside,json=setAside" json:"set_aside,omitempty"`
-	ReadyAt       int64                  `protobuf:"fixed64,6,opt,name=ready_at,json=readyAt" json:"ready_at,omitempty"`
-	Hold          uint32                 `protobuf:"varint,7,opt,name=hold" json:"hold,omitempty"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Grants        []*Grant               `protobuf:"bytes,2,rep,name=grants,proto3" json:"grants,omitempty"`
+	DynamicPorts  []uint32               `protobuf:"varint,3,rep,packed,name=dynamic_ports,json=dynamicPorts,proto3" json:"dynamic_ports,omitempty"`
+	Until         int64                  `protobuf:"fixed64,4,opt,name=until,proto3" json:"until,omitempty"`
+	SetAside      bool                   `protobuf:"varint,5,opt,name=set_aside,json=setAside,proto3" json:"set_aside,omitempty"`
+	ReadyAt       int64                  `protobuf:"fixed64,6,opt,name=ready_at,json=readyAt,proto3" json:"ready_at,omitempty"`
+	Hold          uint32                 `protobuf:"varint,7,opt,name=hold,proto3" json:"hold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2173,11 +2173,11 @@ func (x *Nomination) GetHold() uint32 {
 
 type Eviction struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            int64                  `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
-	Reason        uint32                 `protobuf:"varint,2,opt,name=reason" json:"reason,omitempty"`
-	Message       string                 `protobuf:"bytes,3,opt,name=message" json:"message,omitempty"`
-	Deadline      int64                  `protobuf:"fixed64,4,opt,name=deadline" json:"deadline,omitempty"`
-	Destination   *Nomination            `protobuf:"bytes,5,opt,name=destination" json:"destination,omitempty"`
+	Id            int64                  `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Reason        uint32                 `protobuf:"varint,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Message       string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	Deadline      int64                  `protobuf:"fixed64,4,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	Destination   *Nomination            `protobuf:"bytes,5,opt,name=destination,proto3" json:"destination,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2249,8 +2249,8 @@ func (x *Eviction) GetDestination() *Nomination {
 
 type Resize struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            int64                  `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
-	Requests      []*Resource            `protobuf:"bytes,2,rep,name=requests" json:"requests,omitempty"`
+	Id            int64                  `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Requests      []*Resource            `protobuf:"bytes,2,rep,name=requests,proto3" json:"requests,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2301,35 +2301,35 @@ func (x *Resize) GetRequests() []*Resource {
 
 type PodSpec struct {
 	state                 protoimpl.MessageState `protogen:"open.v1"`
-	Labels                []*Label               `protobuf:"bytes,1,rep,name=labels" json:"labels,omitempty"`
-	Requests              []*Resource            `protobuf:"bytes,2,rep,name=requests" json:"requests,omitempty"`
-	ScoringRequests       []*Resource            `protobuf:"bytes,3,rep,name=scoring_requests,json=scoringRequests" json:"scoring_requests,omitempty"`
-	Devices               []*DeviceRequest       `protobuf:"bytes,4,rep,name=devices" json:"devices,omitempty"`
-	Ports                 []*HostPort            `protobuf:"bytes,5,rep,name=ports" json:"ports,omitempty"`
-	Images                []string               `protobuf:"bytes,6,rep,name=images" json:"images,omitempty"`
-	Priority              int32                  `protobuf:"zigzag32,7,opt,name=priority" json:"priority,omitempty"`
-	Profile               string                 `protobuf:"bytes,8,opt,name=profile" json:"profile,omitempty"`
-	NodeName              string                 `protobuf:"bytes,9,opt,name=node_name,json=nodeName" json:"node_name,omitempty"`
-	NodeSelector          []*Label               `protobuf:"bytes,10,rep,name=node_selector,json=nodeSelector" json:"node_selector,omitempty"`
-	Os                    string                 `protobuf:"bytes,11,opt,name=os" json:"os,omitempty"`
-	Arch                  string                 `protobuf:"bytes,12,opt,name=arch" json:"arch,omitempty"`
-	RequiredNodes         []*NodeTerm            `protobuf:"bytes,13,rep,name=required_nodes,json=requiredNodes" json:"required_nodes,omitempty"`
-	PreferredNodes        []*NodeTerm            `protobuf:"bytes,14,rep,name=preferred_nodes,json=preferredNodes" json:"preferred_nodes,omitempty"`
-	Tolerations           []*Toleration          `protobuf:"bytes,15,rep,name=tolerations" json:"tolerations,omitempty"`
-	RequiredAffinity      []*PodTerm             `protobuf:"bytes,16,rep,name=required_affinity,json=requiredAffinity" json:"required_affinity,omitempty"`
-	PreferredAffinity     []*PodTerm             `protobuf:"bytes,17,rep,name=preferred_affinity,json=preferredAffinity" json:"preferred_affinity,omitempty"`
-	RequiredAntiAffinity  []*PodTerm             `protobuf:"bytes,18,rep,name=required_anti_affinity,json=requiredAntiAffinity" json:"required_anti_affinity,omitempty"`
-	PreferredAntiAffinity []*PodTerm             `protobuf:"bytes,19,rep,name=preferred_anti_affinity,json=preferredAntiAffinity" json:"preferred_anti_affinity,omitempty"`
-	Spread                []*SpreadConstraint    `protobuf:"bytes,20,rep,name=spread" json:"spread,omitempty"`
-	DefaultSpread         *Selector              `protobuf:"bytes,21,opt,name=default_spread,json=defaultSpread" json:"default_spread,omitempty"`
-	Volumes               []*Volume              `protobuf:"bytes,22,rep,name=volumes" json:"volumes,omitempty"`
-	Limits                []*PodLimit            `protobuf:"bytes,23,rep,name=limits" json:"limits,omitempty"`
-	NeverPreempts         bool                   `protobuf:"varint,24,opt,name=never_preempts,json=neverPreempts" json:"never_preempts,omitempty"`
-	Exclusive             bool                   `protobuf:"varint,25,opt,name=exclusive" json:"exclusive,omitempty"`
-	Queue                 string                 `protobuf:"bytes,26,opt,name=queue" json:"queue,omitempty"`
-	Group                 *GroupSpec             `protobuf:"bytes,27,opt,name=group" json:"group,omitempty"`
-	ClusterRequests       []*Resource            `protobuf:"bytes,28,rep,name=cluster_requests,json=clusterRequests" json:"cluster_requests,omitempty"`
-	ExpectedDuration      int64                  `protobuf:"varint,29,opt,name=expected_duration,json=expectedDuration" json:"expected_duration,omitempty"`
+	Labels                []*Label               `protobuf:"bytes,1,rep,name=labels,proto3" json:"labels,omitempty"`
+	Requests              []*Resource            `protobuf:"bytes,2,rep,name=requests,proto3" json:"requests,omitempty"`
+	ScoringRequests       []*Resource            `protobuf:"bytes,3,rep,name=scoring_requests,json=scoringRequests,proto3" json:"scoring_requests,omitempty"`
+	Devices               []*DeviceRequest       `protobuf:"bytes,4,rep,name=devices,proto3" json:"devices,omitempty"`
+	Ports                 []*HostPort            `protobuf:"bytes,5,rep,name=ports,proto3" json:"ports,omitempty"`
+	Images                []string               `protobuf:"bytes,6,rep,name=images,proto3" json:"images,omitempty"`
+	Priority              int32                  `protobuf:"zigzag32,7,opt,name=priority,proto3" json:"priority,omitempty"`
+	Profile               string                 `protobuf:"bytes,8,opt,name=profile,proto3" json:"profile,omitempty"`
+	NodeName              string                 `protobuf:"bytes,9,opt,name=node_name,json=nodeName,proto3" json:"node_name,omitempty"`
+	NodeSelector          []*Label               `protobuf:"bytes,10,rep,name=node_selector,json=nodeSelector,proto3" json:"node_selector,omitempty"`
+	Os                    string                 `protobuf:"bytes,11,opt,name=os,proto3" json:"os,omitempty"`
+	Arch                  string                 `protobuf:"bytes,12,opt,name=arch,proto3" json:"arch,omitempty"`
+	RequiredNodes         []*NodeTerm            `protobuf:"bytes,13,rep,name=required_nodes,json=requiredNodes,proto3" json:"required_nodes,omitempty"`
+	PreferredNodes        []*NodeTerm            `protobuf:"bytes,14,rep,name=preferred_nodes,json=preferredNodes,proto3" json:"preferred_nodes,omitempty"`
+	Tolerations           []*Toleration          `protobuf:"bytes,15,rep,name=tolerations,proto3" json:"tolerations,omitempty"`
+	RequiredAffinity      []*PodTerm             `protobuf:"bytes,16,rep,name=required_affinity,json=requiredAffinity,proto3" json:"required_affinity,omitempty"`
+	PreferredAffinity     []*PodTerm             `protobuf:"bytes,17,rep,name=preferred_affinity,json=preferredAffinity,proto3" json:"preferred_affinity,omitempty"`
+	RequiredAntiAffinity  []*PodTerm             `protobuf:"bytes,18,rep,name=required_anti_affinity,json=requiredAntiAffinity,proto3" json:"required_anti_affinity,omitempty"`
+	PreferredAntiAffinity []*PodTerm             `protobuf:"bytes,19,rep,name=preferred_anti_affinity,json=preferredAntiAffinity,proto3" json:"preferred_anti_affinity,omitempty"`
+	Spread                []*SpreadConstraint    `protobuf:"bytes,20,rep,name=spread,proto3" json:"spread,omitempty"`
+	DefaultSpread         *Selector              `protobuf:"bytes,21,opt,name=default_spread,json=defaultSpread,proto3" json:"default_spread,omitempty"`
+	Volumes               []*Volume              `protobuf:"bytes,22,rep,name=volumes,proto3" json:"volumes,omitempty"`
+	Limits                []*PodLimit            `protobuf:"bytes,23,rep,name=limits,proto3" json:"limits,omitempty"`
+	NeverPreempts         bool                   `protobuf:"varint,24,opt,name=never_preempts,json=neverPreempts,proto3" json:"never_preempts,omitempty"`
+	Exclusive             bool                   `protobuf:"varint,25,opt,name=exclusive,proto3" json:"exclusive,omitempty"`
+	Queue                 string                 `protobuf:"bytes,26,opt,name=queue,proto3" json:"queue,omitempty"`
+	Group                 *GroupSpec             `protobuf:"bytes,27,opt,name=group,proto3" json:"group,omitempty"`
+	ClusterRequests       []*Resource            `protobuf:"bytes,28,rep,name=cluster_requests,json=clusterRequests,proto3" json:"cluster_requests,omitempty"`
+	ExpectedDuration      int64                  `protobuf:"varint,29,opt,name=expected_duration,json=expectedDuration,proto3" json:"expected_duration,omitempty"`
 	unknownFields         protoimpl.UnknownFields
 	sizeCache             protoimpl.SizeCache
 }
@@ -2569,13 +2569,13 @@ func (x *PodSpec) GetExpectedDuration() int64 {
 
 type GroupSpec struct {
 	state             protoimpl.MessageState `protogen:"open.v1"`
-	Name              string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	MinSize           int32                  `protobuf:"varint,2,opt,name=min_size,json=minSize" json:"min_size,omitempty"`
-	MaxSize           int32                  `protobuf:"varint,3,opt,name=max_size,json=maxSize" json:"max_size,omitempty"`
-	RequiredTopology  string                 `protobuf:"bytes,4,opt,name=required_topology,json=requiredTopology" json:"required_topology,omitempty"`
-	PreferredTopology []string               `protobuf:"bytes,5,rep,name=preferred_topology,json=preferredTopology" json:"preferred_topology,omitempty"`
-	StopOnLoss        bool                   `protobuf:"varint,6,opt,name=stop_on_loss,json=stopOnLoss" json:"stop_on_loss,omitempty"`
-	ReplaceTimeout    int64                  `protobuf:"varint,7,opt,name=replace_timeout,json=replaceTimeout" json:"replace_timeout,omitempty"`
+	Name              string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	MinSize           int32                  `protobuf:"varint,2,opt,name=min_size,json=minSize,proto3" json:"min_size,omitempty"`
+	MaxSize           int32                  `protobuf:"varint,3,opt,name=max_size,json=maxSize,proto3" json:"max_size,omitempty"`
+	RequiredTopology  string                 `protobuf:"bytes,4,opt,name=required_topology,json=requiredTopology,proto3" json:"required_topology,omitempty"`
+	PreferredTopology []string               `protobuf:"bytes,5,rep,name=preferred_topology,json=preferredTopology,proto3" json:"preferred_topology,omitempty"`
+	StopOnLoss        bool                   `protobuf:"varint,6,opt,name=stop_on_loss,json=stopOnLoss,proto3" json:"stop_on_loss,omitempty"`
+	ReplaceTimeout    int64                  `protobuf:"varint,7,opt,name=replace_timeout,json=replaceTimeout,proto3" json:"replace_timeout,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -2661,8 +2661,8 @@ func (x *GroupSpec) GetReplaceTimeout() int64 {
 
 type Label struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Key           string                 `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
-	Value         string                 `protobuf:"bytes,2,opt,name=value" json:"value,omitempty"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Value         string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2713,8 +2713,8 @@ func (x *Label) GetValue() string {
 
 type Resource struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Amount        int64                  `protobuf:"varint,2,opt,name=amount" json:"amount,omitempty"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Amount        int64                  `protobuf:"varint,2,opt,name=amount,proto3" json:"amount,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2765,8 +2765,8 @@ func (x *Resource) GetAmount() int64 {
 
 type Number struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Value         float64                `protobuf:"fixed64,2,opt,name=value" json:"value,omitempty"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Value         float64                `protobuf:"fixed64,2,opt,name=value,proto3" json:"value,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2817,9 +2817,9 @@ func (x *Number) GetValue() float64 {
 
 type Taint struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Key           string                 `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
-	Value         string                 `protobuf:"bytes,2,opt,name=value" json:"value,omitempty"`
-	Effect        uint32                 `protobuf:"varint,3,opt,name=effect" json:"effect,omitempty"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Value         string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	Effect        uint32                 `protobuf:"varint,3,opt,name=effect,proto3" json:"effect,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2877,8 +2877,8 @@ func (x *Taint) GetEffect() uint32 {
 
 type DatedTaint struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Taint         *Taint                 `protobuf:"bytes,1,opt,name=taint" json:"taint,omitempty"`
-	Since         int64                  `protobuf:"fixed64,2,opt,name=since" json:"since,omitempty"`
+	Taint         *Taint                 `protobuf:"bytes,1,opt,name=taint,proto3" json:"taint,omitempty"`
+	Since         int64                  `protobuf:"fixed64,2,opt,name=since,proto3" json:"since,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2929,12 +2929,12 @@ func (x *DatedTaint) GetSince() int64 {
 
 type Toleration struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Key           string                 `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
-	Value         string                 `protobuf:"bytes,2,opt,name=value" json:"value,omitempty"`
-	AnyValue      bool                   `protobuf:"varint,3,opt,name=any_value,json=anyValue" json:"any_value,omitempty"`
-	Effect        uint32                 `protobuf:"varint,4,opt,name=effect" json:"effect,omitempty"`
-	Expires       bool                   `protobuf:"varint,5,opt,name=expires" json:"expires,omitempty"`
-	Period        int64                  `protobuf:"varint,6,opt,name=period" json:"period,omitempty"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Value         string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	AnyValue      bool                   `protobuf:"varint,3,opt,name=any_value,json=anyValue,proto3" json:"any_value,omitempty"`
+	Effect        uint32                 `protobuf:"varint,4,opt,name=effect,proto3" json:"effect,omitempty"`
+	Expires       bool                   `protobuf:"varint,5,opt,name=expires,proto3" json:"expires,omitempty"`
+	Period        int64                  `protobuf:"varint,6,opt,name=period,proto3" json:"period,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3013,8 +3013,8 @@ func (x *Toleration) GetPeriod() int64 {
 
 type Image struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Names         []string               `protobuf:"bytes,1,rep,name=names" json:"names,omitempty"`
-	Size          int64                  `protobuf:"varint,2,opt,name=size" json:"size,omitempty"`
+	Names         []string               `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	Size          int64                  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3065,10 +3065,10 @@ func (x *Image) GetSize() int64 {
 
 type Device struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
-	Kind          string                 `protobuf:"bytes,2,opt,name=kind" json:"kind,omitempty"`
-	Attributes    []*Attribute           `protobuf:"bytes,3,rep,name=attributes" json:"attributes,omitempty"`
-	Unhealthy     bool                   `protobuf:"varint,4,opt,name=unhealthy" json:"unhealthy,omitempty"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Attributes    []*Attribute           `protobuf:"bytes,3,rep,name=attributes,proto3" json:"attributes,omitempty"`
+	Unhealthy     bool                   `protobuf:"varint,4,opt,name=unhealthy,proto3" json:"unhealthy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3133,9 +3133,9 @@ func (x *Device) GetUnhealthy() bool {
 
 type Attribute struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Type          uint32                 `protobuf:"varint,2,opt,name=type" json:"type,omitempty"`
-	Value         string                 `protobuf:"bytes,3,opt,name=value" json:"value,omitempty"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Type          uint32                 `protobuf:"varint,2,opt,name=type,proto3" json:"type,omitempty"`
+	Value         string                 `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3193,13 +3193,13 @@ func (x *Attribute) GetValue() string {
 
 type DeviceRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Kind          string                 `protobuf:"bytes,1,opt,name=kind" json:"kind,omitempty"`
-	Count         int32                  `protobuf:"varint,2,opt,name=count" json:"count,omitempty"`
-	Share         int32                  `protobuf:"varint,3,opt,name=share" json:"share,omitempty"`
-	Selector      []*Requirement         `protobuf:"bytes,4,rep,name=selector" json:"selector,omitempty"`
-	Memory        int64                  `protobuf:"varint,5,opt,name=memory" json:"memory,omitempty"`
-	Same          []string               `protobuf:"bytes,6,rep,name=same" json:"same,omitempty"`
-	Alternatives  []*DeviceRequest       `protobuf:"bytes,7,rep,name=alternatives" json:"alternatives,omitempty"`
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Count         int32                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	Share         int32                  `protobuf:"varint,3,opt,name=share,proto3" json:"share,omitempty"`
+	Selector      []*Requirement         `protobuf:"bytes,4,rep,name=selector,proto3" json:"selector,omitempty"`
+	Memory        int64                  `protobuf:"varint,5,opt,name=memory,proto3" json:"memory,omitempty"`
+	Same          []string               `protobuf:"bytes,6,rep,name=same,proto3" json:"same,omitempty"`
+	Alternatives  []*DeviceRequest       `protobuf:"bytes,7,rep,name=alternatives,proto3" json:"alternatives,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3285,8 +3285,8 @@ func (x *DeviceRequest) GetAlternatives() []*DeviceRequest {
 
 type Grant struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
-	Share         int32                  `protobuf:"varint,2,opt,name=share" json:"share,omitempty"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Share         int32                  `protobuf:"varint,2,opt,name=share,proto3" json:"share,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3338,10 +3338,10 @@ func (x *Grant) GetShare() int32 {
 type HostPort struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As netip.Addr's MarshalBinary writes it.
-	Ip            []byte `protobuf:"bytes,1,opt,name=ip" json:"ip,omitempty"`
-	Port          uint32 `protobuf:"varint,2,opt,name=port" json:"port,omitempty"`
-	Protocol      uint32 `protobuf:"varint,3,opt,name=protocol" json:"protocol,omitempty"`
-	Name          string `protobuf:"bytes,4,opt,name=name" json:"name,omitempty"`
+	Ip            []byte `protobuf:"bytes,1,opt,name=ip,proto3" json:"ip,omitempty"`
+	Port          uint32 `protobuf:"varint,2,opt,name=port,proto3" json:"port,omitempty"`
+	Protocol      uint32 `protobuf:"varint,3,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	Name          string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3406,12 +3406,12 @@ func (x *HostPort) GetName() string {
 
 type Volume struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Driver        string                 `protobuf:"bytes,1,opt,name=driver" json:"driver,omitempty"`
-	Id            string                 `protobuf:"bytes,2,opt,name=id" json:"id,omitempty"`
-	Access        uint32                 `protobuf:"varint,3,opt,name=access" json:"access,omitempty"`
-	Zone          string                 `protobuf:"bytes,4,opt,name=zone" json:"zone,omitempty"`
-	Node          string                 `protobuf:"bytes,5,opt,name=node" json:"node,omitempty"`
-	NodeAffinity  []*NodeTerm            `protobuf:"bytes,6,rep,name=node_affinity,json=nodeAffinity" json:"node_affinity,omitempty"`
+	Driver        string                 `protobuf:"bytes,1,opt,name=driver,proto3" json:"driver,omitempty"`
+	Id            string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	Access        uint32                 `protobuf:"varint,3,opt,name=access,proto3" json:"access,omitempty"`
+	Zone          string                 `protobuf:"bytes,4,opt,name=zone,proto3" json:"zone,omitempty"`
+	Node          string                 `protobuf:"bytes,5,opt,name=node,proto3" json:"node,omitempty"`
+	NodeAffinity  []*NodeTerm            `protobuf:"bytes,6,rep,name=node_affinity,json=nodeAffinity,proto3" json:"node_affinity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3490,11 +3490,11 @@ func (x *Volume) GetNodeAffinity() []*NodeTerm {
 
 type Rejection struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Assignment    int64                  `protobuf:"varint,1,opt,name=assignment" json:"assignment,omitempty"`
-	Node          string                 `protobuf:"bytes,2,opt,name=node" json:"node,omitempty"`
-	Cause         uint32                 `protobuf:"varint,3,opt,name=cause" json:"cause,omitempty"`
-	Message       string                 `protobuf:"bytes,4,opt,name=message" json:"message,omitempty"`
-	At            int64                  `protobuf:"fixed64,5,opt,name=at" json:"at,omitempty"`
+	Assignment    int64                  `protobuf:"varint,1,opt,name=assignment,proto3" json:"assignment,omitempty"`
+	Node          string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	Cause         uint32                 `protobuf:"varint,3,opt,name=cause,proto3" json:"cause,omitempty"`
+	Message       string                 `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	At            int64                  `protobuf:"fixed64,5,opt,name=at,proto3" json:"at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3566,9 +3566,9 @@ func (x *Rejection) GetAt() int64 {
 
 type Requirement struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Key           string                 `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
-	Operator      uint32                 `protobuf:"varint,2,opt,name=operator" json:"operator,omitempty"`
-	Values        []string               `protobuf:"bytes,3,rep,name=values" json:"values,omitempty"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Operator      uint32                 `protobuf:"varint,2,opt,name=operator,proto3" json:"operator,omitempty"`
+	Values        []string               `protobuf:"bytes,3,rep,name=values,proto3" json:"values,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3626,8 +3626,8 @@ func (x *Requirement) GetValues() []string {
 
 type Selector struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Labels        []*Label               `protobuf:"bytes,1,rep,name=labels" json:"labels,omitempty"`
-	Requirements  []*Requirement         `protobuf:"bytes,2,rep,name=requirements" json:"requirements,omitempty"`
+	Labels        []*Label               `protobuf:"bytes,1,rep,name=labels,proto3" json:"labels,omitempty"`
+	Requirements  []*Requirement         `protobuf:"bytes,2,rep,name=requirements,proto3" json:"requirements,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3678,10 +3678,10 @@ func (x *Selector) GetRequirements() []*Requirement {
 
 type NodeTerm struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
-	Labels []*Requirement         `protobuf:"bytes,1,rep,name=labels" json:"labels,omitempty"`
-	Names  []*Requirement         `protobuf:"bytes,2,rep,name=names" json:"names,omitempty"`
+	Labels []*Requirement         `protobuf:"bytes,1,rep,name=labels,proto3" json:"labels,omitempty"`
+	Names  []*Requirement         `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
 	// Only in a preferred term.
-	Weight        int32 `protobuf:"varint,3,opt,name=weight" json:"weight,omitempty"`
+	Weight        int32 `protobuf:"varint,3,opt,name=weight,proto3" json:"weight,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3739,14 +3739,14 @@ func (x *NodeTerm) GetWeight() int32 {
 
 type PodTerm struct {
 	state             protoimpl.MessageState `protogen:"open.v1"`
-	TopologyKey       string                 `protobuf:"bytes,1,opt,name=topology_key,json=topologyKey" json:"topology_key,omitempty"`
-	Selector          *Selector              `protobuf:"bytes,2,opt,name=selector" json:"selector,omitempty"`
-	Namespaces        []string               `protobuf:"bytes,3,rep,name=namespaces" json:"namespaces,omitempty"`
-	NamespaceSelector *Selector              `protobuf:"bytes,4,opt,name=namespace_selector,json=namespaceSelector" json:"namespace_selector,omitempty"`
-	MatchLabelKeys    []string               `protobuf:"bytes,5,rep,name=match_label_keys,json=matchLabelKeys" json:"match_label_keys,omitempty"`
-	MismatchLabelKeys []string               `protobuf:"bytes,6,rep,name=mismatch_label_keys,json=mismatchLabelKeys" json:"mismatch_label_keys,omitempty"`
+	TopologyKey       string                 `protobuf:"bytes,1,opt,name=topology_key,json=topologyKey,proto3" json:"topology_key,omitempty"`
+	Selector          *Selector              `protobuf:"bytes,2,opt,name=selector,proto3" json:"selector,omitempty"`
+	Namespaces        []string               `protobuf:"bytes,3,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
+	NamespaceSelector *Selector              `protobuf:"bytes,4,opt,name=namespace_selector,json=namespaceSelector,proto3" json:"namespace_selector,omitempty"`
+	MatchLabelKeys    []string               `protobuf:"bytes,5,rep,name=match_label_keys,json=matchLabelKeys,proto3" json:"match_label_keys,omitempty"`
+	MismatchLabelKeys []string               `protobuf:"bytes,6,rep,name=mismatch_label_keys,json=mismatchLabelKeys,proto3" json:"mismatch_label_keys,omitempty"`
 	// Only in a preferred term.
-	Weight        int32 `protobuf:"varint,7,opt,name=weight" json:"weight,omitempty"`
+	Weight        int32 `protobuf:"varint,7,opt,name=weight,proto3" json:"weight,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3832,14 +3832,14 @@ func (x *PodTerm) GetWeight() int32 {
 
 type SpreadConstraint struct {
 	state              protoimpl.MessageState `protogen:"open.v1"`
-	TopologyKey        string                 `protobuf:"bytes,1,opt,name=topology_key,json=topologyKey" json:"topology_key,omitempty"`
-	Selector           *Selector              `protobuf:"bytes,2,opt,name=selector" json:"selector,omitempty"`
-	MaxSkew            int32                  `protobuf:"varint,3,opt,name=max_skew,json=maxSkew" json:"max_skew,omitempty"`
-	MinDomains         int32                  `protobuf:"varint,4,opt,name=min_domains,json=minDomains" json:"min_domains,omitempty"`
-	Preferred          bool                   `protobuf:"varint,5,opt,name=preferred" json:"preferred,omitempty"`
-	IgnoreNodeAffinity bool                   `protobuf:"varint,6,opt,name=ignore_node_affinity,json=ignoreNodeAffinity" json:"ignore_node_affinity,omitempty"`
-	HonorNodeTaints    bool                   `protobuf:"varint,7,opt,name=honor_node_taints,json=honorNodeTaints" json:"honor_node_taints,omitempty"`
-	MatchLabelKeys     []string               `protobuf:"bytes,8,rep,name=match_label_keys,json=matchLabelKeys" json:"match_label_keys,omitempty"`
+	TopologyKey        string                 `protobuf:"bytes,1,opt,name=topology_key,json=topologyKey,proto3" json:"topology_key,omitempty"`
+	Selector           *Selector              `protobuf:"bytes,2,opt,name=selector,proto3" json:"selector,omitempty"`
+	MaxSkew            int32                  `protobuf:"varint,3,opt,name=max_skew,json=maxSkew,proto3" json:"max_skew,omitempty"`
+	MinDomains         int32                  `protobuf:"varint,4,opt,name=min_domains,json=minDomains,proto3" json:"min_domains,omitempty"`
+	Preferred          bool                   `protobuf:"varint,5,opt,name=preferred,proto3" json:"preferred,omitempty"`
+	IgnoreNodeAffinity bool                   `protobuf:"varint,6,opt,name=ignore_node_affinity,json=ignoreNodeAffinity,proto3" json:"ignore_node_affinity,omitempty"`
+	HonorNodeTaints    bool                   `protobuf:"varint,7,opt,name=honor_node_taints,json=honorNodeTaints,proto3" json:"honor_node_taints,omitempty"`
+	MatchLabelKeys     []string               `protobuf:"bytes,8,rep,name=match_label_keys,json=matchLabelKeys,proto3" json:"match_label_keys,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
 }
@@ -3932,9 +3932,9 @@ func (x *SpreadConstraint) GetMatchLabelKeys() []string {
 
 type PodLimit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	TopologyKey   string                 `protobuf:"bytes,1,opt,name=topology_key,json=topologyKey" json:"topology_key,omitempty"`
-	Selector      *Selector              `protobuf:"bytes,2,opt,name=selector" json:"selector,omitempty"`
-	MaxPods       int32                  `protobuf:"varint,3,opt,name=max_pods,json=maxPods" json:"max_pods,omitempty"`
+	TopologyKey   string                 `protobuf:"bytes,1,opt,name=topology_key,json=topologyKey,proto3" json:"topology_key,omitempty"`
+	Selector      *Selector              `protobuf:"bytes,2,opt,name=selector,proto3" json:"selector,omitempty"`
+	MaxPods       int32                  `protobuf:"varint,3,opt,name=max_pods,json=maxPods,proto3" json:"max_pods,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4387,7 +4387,7 @@ const file_record_proto_rawDesc = "" +
 	"\bPodLimit\x12!\n" +
 	"\ftopology_key\x18\x01 \x01(\tR\vtopologyKey\x122\n" +
 	"\bselector\x18\x02 \x01(\v2\x16.berth.record.SelectorR\bselector\x12\x19\n" +
-	"\bmax_pods\x18\x03 \x01(\x05R\amaxPodsBJZAgithub.com/berth-scheduler/berth/service/internal/record/recordpb\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\bmax_pods\x18\x03 \x01(\x05R\amaxPodsBCZAgithub.com/berth-scheduler/berth/service/internal/record/recordpbb\x06proto3"
 
 var (
 	file_record_proto_rawDescOnce sync.Once

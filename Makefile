@@ -23,7 +23,8 @@ LISTS   ?= default
 
 FUZZTIME ?= 2m
 
-GENERATED := gen service/internal/record/recordpb docs/reference.md
+RECORD    := service/internal/record
+GENERATED := gen $(RECORD)/recordpb docs/reference.md
 LIBRARIES := clients/python clients/typescript
 DASHBOARD := service/internal/dashboard
 NODE_BIN  := "$(CURDIR)/clients/typescript/node_modules/.bin"
@@ -41,7 +42,7 @@ go-test = $(if $(filter 1,$(RACE)),CGO_ENABLED=1 go test -race -tags "pebblegozs
 each = @status=0; for folder in $(1); do BERTH="$(abspath $(BERTH))" $(MAKE) -C $$folder $(2) || status=1; done; exit $$status
 
 .PHONY: help build demo replicas tools test test-etcd test-clients test-docs test-browser test-install faults fuzz simulate \
-	lint lint-go lint-api lint-scripts lint-clients lint-dashboard generate check-generated package release \
+	lint lint-go lint-api lint-scripts lint-clients lint-dashboard generate check-generated check-breaking pin package release \
 	conformance bench bench-clients bench-etcd packing
 
 help: ## List the targets
@@ -131,6 +132,15 @@ check-generated: ## Fail unless all that is generated is current (needs tools)
 		diff -ru $$path "$$fresh/$$path" || { echo "$$path is out of date; run make generate"; exit 1; }; \
 	done
 	$(call each,$(LIBRARIES),check-generated)
+
+check-breaking: ## Fail if the protos or the stored format would break what is in pinned/ (needs tools)
+	$(BUF) breaking proto --against pinned/api.binpb
+	$(BUF) breaking $(RECORD) --against pinned/record.binpb
+
+pin: check-breaking ## Add what is new in the API, the stored format, Go's names and the flags to pinned/ (needs tools)
+	$(BUF) build proto --exclude-source-info --output pinned/api.binpb
+	$(BUF) build $(RECORD) --exclude-source-info --output pinned/record.binpb
+	go test ./internal/pinned ./clients/cli -count 1 -run '^TestPinned' -pin
 
 package: ## Build the Python wheel and the npm tarball into DIST (needs tools)
 	mkdir -p "$(DIST)"

@@ -42,8 +42,8 @@ type ReplicaConfig struct {
 	EtcdCAFile, EtcdCertFile, EtcdKeyFile string
 	// EtcdUser, if not empty, signs in with the password in EtcdPasswordFile.
 	EtcdUser, EtcdPasswordFile string
-	// CompactEvery is how often the history of the whole etcd is compacted. Zero means 10 s, and less than that never.
-	CompactEvery time.Duration
+	// EtcdCompactEvery is how often the history of the whole etcd is compacted. Zero means 10 s, and less than that never.
+	EtcdCompactEvery time.Duration
 
 	// Name is what lists and logs call the replica. Empty means its peer address.
 	Name string
@@ -86,7 +86,7 @@ func openReplica(config Config, _ tuning, parts hostParts) (_ host, err error) {
 	if err = engine.Create(ctx, h.store, rpc.DefaultCluster, core.Empty(), false); err == nil || errors.Is(err, store.ErrExists) {
 		h.Replica, err = replica.New(replica.Config{
 			Store: h.store, Logger: config.Logger, Name: name, Address: address,
-			Lease: c.Lease, CompactEvery: cmp.Or(c.CompactEvery, defaultCompactEvery),
+			Lease: c.Lease, CompactEvery: cmp.Or(c.EtcdCompactEvery, defaultCompactEvery),
 			EngineConfig: parts.engineConfig, DialOptions: parts.peerDialOptions,
 		})
 	}

@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth-scheduler/berth/internal/pinned"
 )
 
 func TestEveryCommandHasAnExample(t *testing.T) {
@@ -22,6 +25,31 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 		}
 	}
 	check(new(app).rootCommand())
+}
+
+func TestPinnedCommandsAndFlags(t *testing.T) {
+	var lines []string
+	var add func(*cobra.Command)
+	add = func(cmd *cobra.Command) {
+		path := cmd.CommandPath()
+		lines = append(lines, path)
+		for _, alias := range cmd.Aliases {
+			lines = append(lines, path+" (or "+alias+")")
+		}
+		addFlag := func(flag *pflag.Flag) {
+			lines = append(lines, strings.TrimSpace(path+" --"+flag.Name+" "+flag.DefValue))
+			if flag.Shorthand != "" {
+				lines = append(lines, path+" --"+flag.Name+" (or -"+flag.Shorthand+")")
+			}
+		}
+		cmd.LocalFlags().VisitAll(addFlag)
+		cmd.InheritedFlags().VisitAll(addFlag)
+		for _, sub := range cmd.Commands() {
+			add(sub)
+		}
+	}
+	add(new(app).rootCommand())
+	pinned.Check(t, "../../pinned/cli.txt", lines)
 }
 
 type brokenWriter struct{ err error }

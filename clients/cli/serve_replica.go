@@ -23,7 +23,7 @@ func replicaFlags(config *service.ReplicaConfig) *pflag.FlagSet {
 	flags.StringVar(&config.EtcdKeyFile, "etcd-key", "", "the `FILE` of that certificate's key")
 	flags.StringVar(&config.EtcdUser, "etcd-user", "", "the `NAME` to sign in to etcd with")
 	flags.StringVar(&config.EtcdPasswordFile, "etcd-password-file", "", "the `FILE` of that user's password")
-	flags.DurationVar(&config.CompactEvery, "etcd-compact-every", 10*time.Second, "the `TIME` between compactions of the whole etcd's history; -1s for never")
+	flags.DurationVar(&config.EtcdCompactEvery, "etcd-compact-every", 10*time.Second, "the `TIME` between compactions of the whole etcd's history; -1s for never")
 	flags.StringVar(&config.Name, "replica-name", "", "this replica's `NAME` in lists and logs (default: its peer address)")
 	flags.StringVar(&config.PeerListen, "peer-listen", "127.0.0.1:0", "the `HOST:PORT` to serve other replicas on")
 	flags.StringVar(&config.PeerAddress, "peer-address", "", "the `HOST:PORT` at which they reach it (default: the one it listens on)")

@@ -51,17 +51,17 @@ groups:
         annotations:
           summary: "A tenth of the pods of {{ $labels.cluster }} wait {{ $value | humanizeDuration }} or more."
       - alert: BerthPodsFitNowhere
-        expr: berth_pending_pods{reason="no_node_fits"} > 0
+        expr: berth_pending_pods{cause="no_node_fits"} > 0
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} pods of {{ $labels.cluster }} fit no node. `berth explain` says why."
       - alert: BerthSchedulingHeld
-        expr: berth_pending_pods{reason=~"paused|unsynced"} > 0
+        expr: berth_pending_pods{cause=~"paused|unsynced"} > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} pods wait because {{ $labels.cluster }} is {{ $labels.reason }}."
+          summary: "{{ $value }} pods wait because {{ $labels.cluster }} is {{ $labels.cause }}."
       - alert: BerthQueueBelowItsShare
         expr: berth_queue_share < berth_queue_fair_share / 2 and on (cluster, queue) berth_queue_pods{state="pending"} > 0
         for: 30m

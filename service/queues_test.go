@@ -94,7 +94,7 @@ func TestLimitsHoldPodsBackAndShowTheirUse(t *testing.T) {
 	equal(t, "the queue's pods", r.podNames(&pb.ListPodsRequest{Filter: &pb.PodFilter{Queue: "lab"}}), []string{"lab-first", "lab-second"})
 	equal(t, "the default queue's", len(r.podNames(&pb.ListPodsRequest{Filter: &pb.PodFilter{Queue: "default"}})), 4)
 	r.scrape(
-		`berth_pending_pods{cluster="default",reason="quota"} 3`,
+		`berth_pending_pods{cause="quota",cluster="default"} 3`,
 		`berth_queue_pods{cluster="default",queue="lab",state="pending"} 1`,
 		`berth_queue_share{cluster="default",queue="lab"} 0.25`,
 		`berth_queue_used{cluster="default",queue="lab",resource="cpu"} 2`,

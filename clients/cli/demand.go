@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,9 +25,8 @@ const (
 )
 
 type demandOptions struct {
-	paths, zones                []string
+	paths, zones, coming        []string
 	typesPath, selector, format string
-	coming                      map[string]string
 	all                         bool
 }
 
@@ -63,7 +63,7 @@ With -f there is no server: the cluster is the files', once their pods are place
 	flags.StringVar(&options.typesPath, "types", "", "a `FILE` of the nodes that can be bought")
 	completeFlag(cmd, "types", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault))
 	flags.StringSliceVar(&options.zones, "zones", nil, "the `ZONES` in which a type that names none can be had")
-	flags.StringToStringVar(&options.coming, "coming", nil, "a node that is on its way, as `NAME=TYPE` or, with --zones, NAME=TYPE/ZONE; may be repeated")
+	flags.StringSliceVar(&options.coming, "coming", nil, "a node that is on its way, as `NAME=TYPE` or, with --zones, NAME=TYPE/ZONE; may be repeated")
 	flags.StringVarP(&options.selector, "selector", "l", "", "call only the nodes that match this `SELECTOR` idle or emptiable")
 	flags.BoolVar(&options.all, "all", false, "show every row of each table, not only the first few")
 	return cmd
@@ -123,14 +123,28 @@ func (a *app) demandRequest(ctx context.Context, options demandOptions) (request
 	for _, pod := range bundle.Pods {
 		request.Daemons = append(request.Daemons, pod.Proto)
 	}
-	for _, name := range slices.Sorted(maps.Keys(options.coming)) {
-		choice := choices[options.coming[name]]
-		if choice == nil {
-			return nil, usagef("--coming: %q is not on offer; write one of %s", options.coming[name], display.Some(slices.Sorted(maps.Keys(choices)), shownOfDemand))
+	request.Coming, err = parseComing(options.coming, choices)
+	return request, err
+}
+
+// parseComing reads NAME=TYPE words.
+func parseComing(words []string, choices map[string]*pb.ComingNode) (coming []*pb.ComingNode, err error) {
+	named := map[string]bool{}
+	for _, word := range words {
+		name, kind, _ := strings.Cut(word, "=")
+		choice := choices[kind]
+		switch {
+		case name == "" || kind == "":
+			return nil, usagef("--coming: %q is not a node; write NAME=TYPE, such as large-7=large", word)
+		case named[name]:
+			return nil, usagef("--coming: %q is given twice; give each node the name under which it will register", name)
+		case choice == nil:
+			return nil, usagef("--coming: %q is not on offer; write one of %s", kind, display.Some(slices.Sorted(maps.Keys(choices)), shownOfDemand))
 		}
-		request.Coming = append(request.Coming, &pb.ComingNode{Name: name, Type: choice.GetType(), Location: choice.GetLocation()})
+		named[name] = true
+		coming = append(coming, &pb.ComingNode{Name: name, Type: choice.GetType(), Location: choice.GetLocation()})
 	}
-	return request, nil
+	return coming, nil
 }
 
 func nodeTypeOf(node files.Item[pb.NodeSpec, model.NodeSpec], zones []string) (*pb.NodeType, error) {

@@ -118,6 +118,7 @@ func (a *app) readToApply(ctx context.Context, paths []string) (*files.Bundle, e
 	if err != nil {
 		return nil, err
 	}
+	a.warnOfUnknownResources(ctx, mentionsInFiles(bundle), bundle)
 	namesQueue := func(pod files.Item[pb.PodSpec, model.Pod]) bool { return pod.Model.Spec.Queue != "" }
 	if len(bundle.Queues) == 0 && !slices.ContainsFunc(bundle.Pods, namesQueue) {
 		return bundle, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-scheduler/berth/clients/cli/internal/files"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
 )
@@ -47,9 +48,13 @@ func (a *app) setQuotas(ctx context.Context, args []string) error {
 	if _, refusal := wire.NamespaceFromProto(&pb.Namespace{Name: names[0], Quota: amounts}); refusal != nil {
 		return usageError{refusal}
 	}
-	return a.editNamespaces(ctx, names, "quota set", func(namespace *pb.Namespace) {
+	err = a.editNamespaces(ctx, names, "quota set", func(namespace *pb.Namespace) {
 		namespace.Quota = edited(namespace.GetQuota(), amounts, lifted)
 	})
+	if err == nil {
+		a.warnOfUnknownResources(ctx, mentionsIn("quota", amounts), &files.Bundle{})
+	}
+	return err
 }
 
 func (a *app) removeQuotaCommand() *cobra.Command {

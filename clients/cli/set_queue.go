@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/berth-scheduler/berth/clients/cli/internal/files"
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/short"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/wire"
@@ -109,6 +110,7 @@ func (a *app) setQueues(ctx context.Context, names []string, edit func(*pb.Queue
 		present[queue.GetSpec().GetName()] = queue.GetSpec()
 	}
 	request := &pb.SetQueuesRequest{}
+	var mentions []mention
 	for _, name := range names {
 		spec := cmp.Or(present[name], &pb.QueueSpec{Name: name})
 		edit(spec)
@@ -116,11 +118,13 @@ func (a *app) setQueues(ctx context.Context, names []string, edit func(*pb.Queue
 			return usagef("queue %s: %w", name, refusal)
 		}
 		request.Queues = append(request.Queues, spec)
+		mentions = append(mentions, mentionsInQueue("queue "+name, spec)...)
 	}
 	response, err := a.client.Clusters.SetQueues(ctx, request)
 	if err != nil {
 		return withoutField(err)
 	}
+	a.warnOfUnknownResources(ctx, mentions, &files.Bundle{})
 	for _, name := range names {
 		switch {
 		case present[name] == nil:

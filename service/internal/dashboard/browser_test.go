@@ -201,7 +201,7 @@ func TestTenThousandNodesFitOnAScreen(t *testing.T) {
 	s.submit(pods...)
 
 	p := openTab(t, s.url)
-	p.see("#figures", "Nodes 10,000 10 not ready", "Pods placed 10,000")
+	p.see("#figures", "Nodes 10,000 10 closed or troubled", "Pods placed 10,000")
 	p.see("#map", "zone-3 2,500 nodes")
 	p.seeFirstTile(0, "level-1")
 	p.awaitValue("$('#map').offsetHeight < 640 && document.querySelectorAll('*').length < 400", "true")

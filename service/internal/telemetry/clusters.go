@@ -20,7 +20,7 @@ var (
 	upGauge       = describe("berth_cluster_up", "1 if the cluster answered this scrape in time.")
 	nodesGauge    = describe("berth_nodes", "Nodes, by whether their heartbeats have stopped.", "state")
 	podsGauge     = describe("berth_pods", "Pods, by state.", "state")
-	pendingGauge  = describe("berth_pending_pods", "Pending pods, by what they wait for.", "reason")
+	pendingGauge  = describe("berth_pending_pods", "Pending pods, by what they wait for.", "cause")
 	overdueGauge  = describe("berth_overdue_pods", "Assignments and evictions that the orchestrator is late to confirm.", "state")
 	watchesGauge  = describe("berth_watches", "Open watches.")
 	watchLagGauge = describe("berth_watch_lag_seconds", "Age of the oldest change that a watch has yet to send.")

@@ -31,8 +31,8 @@ type Outcome struct {
 	// Seconds is when the last thing happened.
 	Seconds    float64      `json:"seconds"`
 	Waits      Waits        `json:"waits"`
-	BySize     []Waits      `json:"waits_by_size"`
-	ByQueue    []Waits      `json:"waits_by_queue"`
+	BySize     []Waits      `json:"waitsBySize"`
+	ByQueue    []Waits      `json:"waitsByQueue"`
 	Allocation []Allocation `json:"allocation"`
 	// Fragmentation is a share of all that the nodes have of the report's resource.
 	Fragmentation Series         `json:"fragmentation"`

@@ -20,10 +20,10 @@ type Rebalance struct {
 
 // PlannedMove is one step of a plan.
 type PlannedMove struct {
-	Wave int32  `json:"wave"`
-	Pod  string `json:"pod"`
-	From string `json:"from"`
-	To   string `json:"to"`
+	Wave        int32  `json:"wave"`
+	Pod         string `json:"pod"`
+	From        string `json:"from"`
+	Destination string `json:"destination"`
 }
 
 // Shortfall is something that a plan cannot do.
@@ -56,7 +56,7 @@ func (r Rebalance) Print(out display.Printer) {
 			{"WAVE", always, func(m *PlannedMove) string { return fmt.Sprint(m.Wave) }},
 			{"POD", always, func(m *PlannedMove) string { return m.Pod }},
 			{"FROM", always, func(m *PlannedMove) string { return m.From }},
-			{"TO", always, func(m *PlannedMove) string { return m.To }},
+			{"TO", always, func(m *PlannedMove) string { return m.Destination }},
 		}))
 		out.Blank()
 	}

@@ -17,7 +17,11 @@ export function showFleet(overview, selected) {
   const [oldest] = (overview.waiting ?? []).map(({ sinceTime }) => sinceTime).sort();
   render(
     byId("figures"),
-    figure("Nodes", nodes, conditions.length ? `${number(conditions.length)} not ready` : nodes ? "all ready" : ""),
+    figure(
+      "Nodes",
+      nodes,
+      conditions.length ? `${number(conditions.length)} closed or troubled` : nodes ? "all ready" : "",
+    ),
     figure("Pods placed", overview.placedPods, density ? `${number(density)} to a node` : ""),
     figure("Waiting", overview.pendingPods, oldest ? `for up to ${since(oldest)}` : ""),
   );

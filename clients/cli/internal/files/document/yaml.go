@@ -35,17 +35,43 @@ func ParseYAML(name string, text []byte) ([]Value, error) {
 	if err := CheckYAMLSize(name, int64(len(text))); err != nil {
 		return nil, err
 	}
-	w := rewriter{name: name, line: 1, budget: min(maxExpansion*int64(len(text))+expansionAllowance, maxExpandedBytes)}
+	json := rewriteInPieces(text, pieceBytes)
+	if json == nil {
+		w := newRewriter(name, text)
+		if _, err := w.writeDocuments(text); err != nil {
+			return nil, err
+		}
+		json = w.json
+	}
+	return split(&file{name: name, text: json, fromYAML: true})
+}
+
+// A rewriter turns YAML into JSON, line for line. What an alias stands for lands on the alias's line.
+type rewriter struct {
+	name    string
+	json    []byte
+	line    int
+	budget  int64 // the work left, roughly in bytes written
+	inPiece bool  // then anchors, aliases and merges, which reach further, are refused
+}
+
+func newRewriter(name string, text []byte) *rewriter {
+	budget := min(maxExpansion*int64(len(text))+expansionAllowance, maxExpandedBytes)
+	return &rewriter{name: name, json: make([]byte, 0, len(text)), line: 1, budget: budget}
+}
+
+// writeDocuments returns the root of the last one.
+func (w *rewriter) writeDocuments(text []byte) (last *yaml.Node, err error) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return split(&file{name: name, text: w.json, fromYAML: true})
+			return last, nil
 		} else if err != nil {
-			return nil, yamlError(&file{name: name, text: text, fromYAML: true}, err)
+			return nil, yamlError(&file{name: w.name, text: text, fromYAML: true}, err)
 		}
-		for _, root := range document.Content {
-			w.moveTo(root)
-			if err := w.write(root, 0); err != nil {
+		for _, last = range document.Content {
+			w.moveTo(last)
+			if err := w.write(last, 0); err != nil {
 				return nil, err
 			}
 			w.json = append(w.json, ' ')
@@ -53,25 +79,22 @@ func ParseYAML(name string, text []byte) ([]Value, error) {
 	}
 }
 
-// A rewriter turns YAML into JSON, line for line. What an alias stands for lands on the alias's line.
-type rewriter struct {
-	name   string
-	json   []byte
-	line   int
-	budget int64 // the work left, roughly in bytes written
-}
-
 func (w *rewriter) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %s", w.name, w.line, fmt.Sprintf(format, args...))
 }
 
-func (w *rewriter) moveTo(n *yaml.Node) {
-	for ; w.line < n.Line; w.line++ {
+func (w *rewriter) moveTo(n *yaml.Node) { w.moveToLine(n.Line) }
+
+func (w *rewriter) moveToLine(line int) {
+	for ; w.line < line; w.line++ {
 		w.json = append(w.json, '\n')
 	}
 }
 
 func (w *rewriter) spend(n *yaml.Node, depth int) error {
+	if w.inPiece && (n.Kind == yaml.AliasNode || n.Anchor != "" || n.Tag == "!!merge") {
+		return errNeedsWhole
+	}
 	if depth > maxYAMLDepth {
 		return w.errorf("nested more than %d deep; flatten it, and check that no alias contains itself", maxYAMLDepth)
 	}

@@ -28,11 +28,11 @@ GENERATED := gen $(RECORD)/recordpb docs/reference.md
 LIBRARIES := clients/python clients/typescript
 DASHBOARD := service/internal/dashboard
 NODE_BIN  := "$(CURDIR)/clients/typescript/node_modules/.bin"
-CHECKS    := $(addprefix tools/checks/,conform packing preemption queues speed throughput)
+CHECKS    := $(addprefix tools/checks/,chart conform harness.py packing preemption queues reading scale speed throughput)
 SCRIPTS   := .ci/run tools/install/check tools/release tools/replicas
 
 # These share no memory between goroutines, or only run other programs, so the race detector would just slow them.
-UNRACED := ./internal/core/... ./internal/wire ./clients/cli/internal/files ./clients/behaviours ./docs/...
+UNRACED := ./internal/core/... ./internal/wire ./clients/behaviours ./docs/...
 RACED    = $(filter-out $(shell go list $(UNRACED)),$(shell go list ./...))
 
 # $(call go-test,TAGS). The race detector needs cgo; its tag keeps Pebble to the pure Go that is released.
@@ -43,7 +43,7 @@ each = @status=0; for folder in $(1); do BERTH="$(abspath $(BERTH))" $(MAKE) -C 
 
 .PHONY: help build demo replicas tools test test-etcd test-clients test-docs test-browser test-install faults fuzz simulate \
 	lint lint-go lint-api lint-scripts lint-clients lint-dashboard generate check-generated check-breaking pin package release \
-	conformance bench bench-clients bench-etcd packing
+	conformance bench bench-decisions bench-scale bench-server bench-files bench-clients bench-etcd packing
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -110,6 +110,7 @@ lint-api:
 
 lint-scripts:
 	ruff check --no-cache $(CHECKS) tools/install
+	$(PYTHON) -m mypy --config-file tools/checks/mypy.ini $(CHECKS)
 	shellcheck --severity warning $(SCRIPTS)
 
 lint-clients:
@@ -155,12 +156,25 @@ conformance: build $(REFEREE) ## Compare decisions with kube-scheduler's on 7,00
 	$(REFEREE) cases -seed $(SEED) -n $(PREEMPT_CASES) -preempt > bin/cases.jsonl
 	tools/checks/conform $(BERTH) bin/cases.jsonl
 
-bench: build $(REFEREE) ## Measure speed beside kube-scheduler, and a server's throughput (needs Python)
+bench: ## Run the four benchmarks below, one after another (needs Python)
+	$(MAKE) --jobs 1 bench-decisions bench-scale bench-server bench-files
+
+bench-decisions: build $(REFEREE) ## Measure decisions on 5,000 nodes, beside kube-scheduler
 	tools/checks/speed $(BERTH) $(REFEREE) --seed $(SEED)
-	tools/checks/throughput $(BERTH) $(REFEREE) --seed $(SEED)
 	tools/checks/preemption $(BERTH) $(REFEREE) --seed $(SEED)
 	tools/checks/queues $(BERTH) $(REFEREE) --seed $(SEED)
+	go test ./internal/core -run '^$$' -bench Churn
+
+bench-scale: build $(REFEREE) ## Measure decisions on up to 1,000,000 nodes, and draw docs/scale.svg
+	tools/checks/scale $(BERTH) $(REFEREE) --seed $(SEED) --rates bin/scale.json
+	tools/checks/chart bin/scale.json > docs/scale.svg
+
+bench-server: build $(REFEREE) ## Measure a server, with fsync on
+	tools/checks/throughput $(BERTH) $(REFEREE) --seed $(SEED)
 	go test ./clients/go -run '^$$' -bench Resync -benchtime 5x
+
+bench-files: $(REFEREE) ## Measure the reading of 30 MB manifests
+	tools/checks/reading $(REFEREE) --seed $(SEED)
 
 bench-clients: build ## Measure how fast Python and TypeScript submit and watch (needs tools)
 	$(call each,$(LIBRARIES),bench)

@@ -3,6 +3,7 @@ package display
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,16 +24,19 @@ func TestTextStaysText(t *testing.T) {
 }
 
 func TestJSONKeepsTheValue(t *testing.T) {
-	var text bytes.Buffer
-	if err := NewPrinter(&text).JSONLine(hostile); err != nil {
-		t.Fatal(err)
-	}
-	if line := strings.TrimSuffix(text.String(), "\n"); strings.ContainsFunc(line, active) {
-		t.Errorf("%q has active characters", line)
-	}
-	var back string
-	if err := json.Unmarshal(text.Bytes(), &back); err != nil || back != hostile {
-		t.Errorf("read back %q, %v", back, err)
+	value := slices.Repeat([]string{hostile}, 10_000) // long enough to be written in parts
+	for _, write := range []func(Printer, any) error{Printer.JSON, Printer.JSONLine} {
+		var text bytes.Buffer
+		if err := write(NewPrinter(&text), value); err != nil {
+			t.Fatal(err)
+		}
+		if strings.ContainsFunc(strings.ReplaceAll(text.String(), "\n", ""), active) {
+			t.Errorf("%.100q has active characters", &text)
+		}
+		var back []string
+		if err := json.Unmarshal(text.Bytes(), &back); err != nil || !slices.Equal(back, value) {
+			t.Errorf("%.100q is read back as another value, or as the error %v", &text, err)
+		}
 	}
 }
 

@@ -4,12 +4,15 @@ package display
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 const columnGap = 3
@@ -74,14 +77,24 @@ func (p Printer) IndentedTable(indent string, table Table) {
 
 // JSON writes the value, indented.
 func (p Printer) JSON(value any) error {
-	data, err := marshal(value, "  ")
-	p.write(data)
-	return err
+	if err := json.MarshalWrite(jsonStream{p}, value, jsonOptions, jsontext.WithIndent("  ")); err != nil {
+		return err
+	}
+	p.Blank()
+	return nil
+}
+
+// A jsonStream passes on what an encoder writes, which is whole tokens, so that a long result is never all in memory.
+type jsonStream struct{ Printer }
+
+func (s jsonStream) Write(tokens []byte) (int, error) {
+	s.write(escapeQuoted(tokens))
+	return len(tokens), nil
 }
 
 // JSONLine writes the value on one line.
 func (p Printer) JSONLine(value any) error {
-	data, err := marshal(value, "")
+	data, err := marshal(value)
 	p.write(data)
 	return err
 }
@@ -93,13 +106,13 @@ func (p Printer) YAML(value any) error {
 	return err
 }
 
-func marshal(value any, indent string) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	if err := encoder.Encode(value); err != nil {
+// jsonOptions are encoding/json's rules, without its escapes for HTML.
+var jsonOptions = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
+
+func marshal(value any) ([]byte, error) {
+	data, err := json.Marshal(value, jsonOptions)
+	if err != nil {
 		return nil, err
 	}
-	return escapeQuoted(text.Bytes()), nil
+	return append(escapeQuoted(data), '\n'), nil
 }

@@ -14,7 +14,7 @@ var misread = regexp.MustCompile(`^(?i:y|yes|n|no|on|off|[-+]?[0-9_]+(:[0-9_.]+)
 
 // ToYAML returns the value's JSON form as YAML, with its keys in the same order.
 func ToYAML(value any) ([]byte, error) {
-	data, err := marshal(value, "")
+	data, err := marshal(value)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
@@ -19,23 +20,19 @@ func BenchmarkRead(b *testing.B) {
 	if err != nil {
 		b.Fatalf("%v; name a file with -manifest, or run make bench-files", err)
 	}
-	measure(b, "json", *manifestPath, readWithBerth)
-	measure(b, "baseline", *manifestPath, func(path string) error {
-		text, err := os.ReadFile(path)
+	b.Run("json", func(b *testing.B) { measure(b, *manifestPath, readWithBerth) })
+	b.Run("baseline", func(b *testing.B) { measure(b, *manifestPath, decodeOnly) })
+	b.Run("yaml", func(b *testing.B) {
+		yaml, err := display.ToYAML(json.RawMessage(text))
 		if err != nil {
-			return err
+			b.Fatal(err)
 		}
-		return json.Unmarshal(text, new(any))
+		path := filepath.Join(b.TempDir(), "manifest.yaml")
+		if err := os.WriteFile(path, yaml, 0o600); err != nil {
+			b.Fatal(err)
+		}
+		measure(b, path, readWithBerth)
 	})
-
-	if text, err = display.ToYAML(json.RawMessage(text)); err != nil {
-		b.Fatal(err)
-	}
-	yamlPath := filepath.Join(b.TempDir(), "manifest.yaml")
-	if err := os.WriteFile(yamlPath, text, 0o600); err != nil {
-		b.Fatal(err)
-	}
-	measure(b, "yaml", yamlPath, readWithBerth)
 }
 
 func readWithBerth(path string) error {
@@ -43,19 +40,26 @@ func readWithBerth(path string) error {
 	return err
 }
 
-func measure(b *testing.B, name, path string, read func(path string) error) {
-	b.Run(name, func(b *testing.B) {
-		info, err := os.Stat(path)
-		if err != nil {
+func decodeOnly(path string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, new(any))
+}
+
+func measure(b *testing.B, path string, read func(path string) error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		b.Fatal(err)
+	}
+	runtime.GC() // or the first run would have the room that the setup took
+	for b.Loop() {
+		if err := read(path); err != nil {
 			b.Fatal(err)
 		}
-		for b.Loop() {
-			if err := read(path); err != nil {
-				b.Fatal(err)
-			}
-		}
-		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/op")
-		b.ReportMetric(float64(info.Size())/1e6, "MB")
-	})
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/op")
+	b.ReportMetric(float64(info.Size())/1e6, "MB")
 }

@@ -6,6 +6,7 @@
 //
 // This package finds the files and tells their format. The readers (short, table, kube) hand what
 // they find to an intake.Collector; document gives them YAML and JSON with line numbers.
+// What needs no other item is done on all cores, but is recorded in the files' order, so the result is always the same.
 package files
 
 import (

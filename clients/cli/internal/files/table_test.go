@@ -124,6 +124,7 @@ func TestTableErrors(t *testing.T) {
 		"name,cpu\na,1,5\n", `pods.csv:2: pod "a": the row has 3 cells and the header 2`,
 		"name,cpu\na;1\n", `pods.csv:2: pod "a;1": the row has 1 cell and the header 2`,
 		"name,cpu\na,1\nTotal,1\n", `pods.csv:3: pod "Total": this looks like a row of totals`,
+		"```csv\nname,cpu\na,1\n```\n", "pods.csv:4: pod \"```\": this is Markdown",
 		"name,cpu\n\"a,1\nb,2\n", `pods.csv:2: extraneous or missing " in quoted-field`,
 		"name,cpu,cpu_milli\na,1,1\n", `pods.csv:1: the columns "cpu" and "cpu_milli" both give the cpu`,
 		"name,num_gpu,gpu_milli\na,2,500\n", `pods.csv:2: pod "a": gpu_milli: 500 does not go with 2 GPUs`,

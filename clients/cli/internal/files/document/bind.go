@@ -118,8 +118,8 @@ func (b *binder) bindSlice(target reflect.Value) *Error {
 		if err := b.bind(target.Index(i)); err != nil {
 			return err.InElement(i)
 		}
-		for _, unknown := range b.unknown[before:] {
-			unknown.InElement(i)
+		for j := before; j < len(b.unknown); j++ {
+			b.unknown[j] = b.unknown[j].InElement(i)
 		}
 	}
 	return nil
@@ -149,8 +149,8 @@ func (b *binder) bindStruct(target reflect.Value) *Error {
 		if err := b.bind(target.Field(field)); err != nil {
 			return err.In(key.Text())
 		}
-		for _, unknown := range b.unknown[before:] {
-			unknown.In(key.Text())
+		for j := before; j < len(b.unknown); j++ {
+			b.unknown[j] = b.unknown[j].In(key.Text())
 		}
 	}
 	return nil

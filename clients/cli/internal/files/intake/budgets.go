@@ -36,7 +36,7 @@ func (c *Collector) AddBudget(o Origin, spec *pb.BudgetSpec, counted func(pods i
 		return
 	}
 	if other, taken := c.budgetPlaces[budget.Key]; taken {
-		c.Failf(o, "is also at %s; remove or rename one of the two", other)
+		c.Failf(o, "%v", Repeats(other))
 		return
 	}
 	item := Item[pb.BudgetSpec, model.Budget]{o.Place, spec, budget}

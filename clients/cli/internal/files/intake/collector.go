@@ -113,7 +113,7 @@ func (c *Collector) AddProfile(o Origin, spec *pb.Profile) {
 		c.profiles[spec.GetName()] = len(c.bundle.Profiles)
 		c.bundle.Profiles = append(c.bundle.Profiles, Item[pb.Profile, model.Profile]{o.Place, spec, profile})
 	case !proto.Equal(c.bundle.Profiles[i].Proto, spec):
-		c.Failf(o, "is also at %s, where it differs; remove or rename one of the two", c.bundle.Profiles[i].Place)
+		c.Failf(o, "%v", Repeats(c.bundle.Profiles[i].Place+", where it differs"))
 	}
 }
 
@@ -129,7 +129,7 @@ func (c *Collector) AddCheckedNode(o Origin, node Node) {
 
 func (c *Collector) keepNode(o Origin, spec *pb.NodeSpec, node *model.NodeSpec) bool {
 	if i, taken := c.nodes[node.Name]; taken {
-		c.Failf(Origin{Place: o.Place, Kind: "node", Name: node.Name}, "is also at %s; remove or rename one of the two", c.bundle.Nodes[i].Place)
+		c.FailField(Origin{Place: o.Place, Kind: "node", Name: node.Name}, Repeats(c.bundle.Nodes[i].Place))
 		return false
 	}
 	c.nodes[node.Name] = len(c.bundle.Nodes)
@@ -173,7 +173,7 @@ func (c *Collector) keepPod(o Origin, spec *pb.PodSpec, pod *model.Pod) bool {
 	}
 	key := model.Key{Namespace: cmp.Or(spec.GetNamespace(), model.DefaultNamespace), Name: spec.GetName()}
 	if other, taken := c.podPlaces[key]; taken {
-		c.Failf(Origin{Place: o.Place, Kind: "pod", Name: key.Name}, "is also at %s; remove or rename one of the two", other)
+		c.FailField(Origin{Place: o.Place, Kind: "pod", Name: key.Name}, Repeats(other))
 		return false
 	}
 	c.podPlaces[key] = o.Place

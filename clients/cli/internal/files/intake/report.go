@@ -48,6 +48,11 @@ func (o Origin) At(v document.Value) Origin {
 	return o
 }
 
+// Repeats is the error of an item that has the name of the one at this place.
+func Repeats(place string) *document.Error {
+	return &document.Error{Message: "is also at " + place + "; remove or rename one of the two"}
+}
+
 // report gathers errors and warnings.
 type report struct {
 	errors        []string

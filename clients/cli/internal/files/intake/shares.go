@@ -18,7 +18,7 @@ func (c *Collector) AddQueue(o Origin, spec *pb.QueueSpec) {
 		c.queues[spec.GetName()] = len(c.bundle.Queues)
 		c.bundle.Queues = append(c.bundle.Queues, Item[pb.QueueSpec, model.Queue]{o.Place, spec, queue})
 	case !reflect.DeepEqual(c.bundle.Queues[i].Model, queue):
-		c.Failf(o, "is also at %s, where it differs; remove or rename one of the two", c.bundle.Queues[i].Place)
+		c.Failf(o, "%v", Repeats(c.bundle.Queues[i].Place+", where it differs"))
 	}
 }
 

@@ -31,7 +31,7 @@ func (r *Reader) readPodGroup(e *entry) *document.Error {
 		return err
 	}
 	if other, taken := r.podGroups[e.meta.key()]; taken {
-		return &document.Error{Message: "is also at " + other.origin.Place + "; remove or rename one of the two"}
+		return intake.Repeats(other.origin.Place)
 	}
 	for _, field := range []string{"minTaskMember", "networkTopology", "subGroupPolicy"} {
 		if e.Spec.Member(field).Kind() != document.Null {

@@ -54,7 +54,7 @@ func (r *Reader) readWorkload(e *entry) *document.Error {
 	}
 	w.origin = e.origin
 	if other := r.workloads[w.reference]; other != nil {
-		return &document.Error{Message: "is also at " + other.origin.Place + "; remove or rename one of the two"}
+		return intake.Repeats(other.origin.Place)
 	}
 	var parts struct {
 		Metadata metadata

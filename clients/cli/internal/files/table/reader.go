@@ -138,6 +138,8 @@ func (t *table) checkShape(origin intake.Origin, cells []string) error {
 	switch {
 	case len(cells) > t.width && slices.ContainsFunc(cells[t.width:], func(cell string) bool { return cell != "" }):
 		return fmt.Errorf("the row has %d cells and the header %d; name every column, and put a cell that holds %q in quotes", len(cells), t.width, t.separator)
+	case strings.HasPrefix(cells[0], "```"):
+		return errors.New("this is Markdown; remove the ``` lines around the table")
 	case len(cells) == 1 && t.width > 1:
 		return fmt.Errorf("the row has 1 cell and the header %d; separate cells with %q, or start a remark with #", t.width, t.separator)
 	case len(origin.Name) < 16 && slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, document.Fold(origin.Name)):

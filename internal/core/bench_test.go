@@ -19,12 +19,17 @@ type fleet struct {
 	made int
 }
 
-func newFleet() *fleet {
+func emptyFleet() *fleet {
 	f := &fleet{Scheduler: core.New(), Rand: rand.New(rand.NewPCG(1, 2))}
 	f.Advance(model.Time(time.Hour))
 	if err := f.UpdateSettings(core.SettingsUpdate{AutoConfirm: new(true)}); err != nil {
 		panic(err)
 	}
+	return f
+}
+
+func newFleet() *fleet {
+	f := emptyFleet()
 	for i := range benchNodes {
 		cores := int64(16 + 8*(i%5))
 		node := &model.NodeSpec{
@@ -39,9 +44,11 @@ func newFleet() *fleet {
 	return f
 }
 
-func (f *fleet) submit(spec model.PodSpec) *model.Pod {
+func (f *fleet) submit(spec model.PodSpec) *model.Pod { return f.submitShared(&spec) }
+
+func (f *fleet) submitShared(spec *model.PodSpec) *model.Pod {
 	f.made++
-	return f.Submit(&model.Pod{Key: model.Key{Namespace: "default", Name: fmt.Sprint("p", f.made)}, Spec: &spec}).Object
+	return f.Submit(&model.Pod{Key: model.Key{Namespace: "default", Name: fmt.Sprint("p", f.made)}, Spec: spec}).Object
 }
 
 func sized(milliCPU, mebibytes int64) model.PodSpec {

@@ -35,6 +35,9 @@ type clearance struct {
 
 // clearFor seats a party where the judge lets pods make way. If it cannot, the clearance is empty.
 func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists) clearance {
+	if party.gang == nil && r.isAtImpasse(party.lead) {
+		return clearance{}
+	}
 	as := r.viewerFor(party)
 	as.endsAt = 0 // nobody can say when it will start
 	t := r.beginSeating(party, as)
@@ -59,6 +62,15 @@ func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists)
 		return clearance{}
 	}
 	return clearance{slices.Clone(t.seats), slices.Clone(c.leavers), c.forLimits}
+}
+
+// isAtImpasse gives the same answer however the pod was parked, or a restore would change what reviews spend.
+func (s *Scheduler) isAtImpasse(p *pod) bool {
+	if twins := p.ticket.Group(); twins != nil && twins.AtImpasse() {
+		return true
+	}
+	_, found := s.searcher.Impasse(&search.Request{Class: p.Class, Profile: s.profile(p.Class.Spec.Profile)})
+	return found
 }
 
 // withoutLimits returns a search that overlooks what a clearing sees to itself, and what passes by itself.

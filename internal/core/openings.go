@@ -207,6 +207,12 @@ func (s *Scheduler) blockage(p *pod, request *search.Request) rules.Blockage {
 			signals = append(signals, budget)
 		}
 	}
+	if signals == nil {
+		if b, found := s.searcher.Impasse(request); found {
+			b.Cause = cause
+			return b
+		}
+	}
 	mayPreempt := (record.Nomination == nil || record.Nomination.SetAside) && s.mayPreempt(record)
 	b := s.searcher.Blockage(request, old != nil || mayPreempt && s.cluster.AnyYieldsTo(p.Priority()))
 	if p.Class.Account.Varies() && limitSignals(p.Class) != nil {

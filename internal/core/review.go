@@ -76,9 +76,12 @@ func (s *Scheduler) review() (more bool) {
 	}
 	r, last := s.newReview(), s.head.Review
 	r.order = share.NewOrder[*queue.Group[*pod]](s.books)
+	line := func(turn *share.Item[*queue.Group[*pod]]) {
+		of, place := turn.Value.Place()
+		r.order.Set(turn, of, place)
+	}
 	for twins := range s.queue.Groups() {
-		_, key := twins.First()
-		r.order.Set(&share.Item[*queue.Group[*pod]]{Value: twins}, twins.Class.Account.Queue, key)
+		line(&share.Item[*queue.Group[*pod]]{Value: twins})
 	}
 	var passed int32
 	turn := r.order.First()
@@ -89,8 +92,7 @@ func (s *Scheduler) review() (more bool) {
 		} else if more = true; twins.Len() == 0 {
 			r.order.Remove(turn)
 		} else {
-			_, key := twins.First()
-			r.order.Set(turn, twins.Class.Account.Queue, key)
+			line(turn)
 		}
 	}
 	if more {
@@ -109,7 +111,12 @@ func (s *Scheduler) review() (more bool) {
 
 // serve does what it can for the first of some twins, and reports whether that was anything.
 func (r *review) serve(twins *queue.Group[*pod]) bool {
-	first, _ := twins.First()
+	if twins.AtImpasse() { // this is all that the rest would come to
+		r.effort++
+		r.awaitStarvation(twins.WaitingSince())
+		return false
+	}
+	first := twins.First()
 	party := r.partyOf(first)
 	r.effort += len(party.guests)
 	nominees := party.nominees()

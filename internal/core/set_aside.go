@@ -64,9 +64,7 @@ func (r *review) setAsideFor(party *party) bool {
 	case renewing && timeout > 0 && r.setAsideStands(nominees):
 		return false
 	case !renewing && (timeout == 0 || since.Add(timeout) > r.now || r.front <= 0):
-		if timeout > 0 {
-			r.lookAgainAt(since.Add(timeout))
-		}
+		r.awaitStarvation(since)
 		return false
 	}
 	var room clearance
@@ -93,6 +91,12 @@ func (r *review) setAsideFor(party *party) bool {
 	}
 	r.nominate(party, room.seats, nomination)
 	return true
+}
+
+func (r *review) awaitStarvation(since model.Time) {
+	if timeout := r.settings.StarvationTimeout; timeout > 0 {
+		r.lookAgainAt(since.Add(timeout))
+	}
 }
 
 func (r *review) setAsideStands(nominees []*pod) bool {

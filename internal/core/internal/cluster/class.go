@@ -142,6 +142,14 @@ func (c *Cluster) Shape(class *Class) string {
 	return string(c.Key("shape").Spec(&spec).bytes)
 }
 
+// Outline names all that the filters which look at no other node read of a class, but for cpu and memory.
+func (c *Cluster) Outline(class *Class) string {
+	spec := *class.Spec
+	spec.Labels, spec.Images, spec.Requests, spec.ScoringRequests = nil, nil, class.Need.Others, nil
+	spec.PodAffinity, spec.PodAntiAffinity, spec.Spread, spec.DefaultSpread = model.PodAffinity{}, model.PodAffinity{}, nil, nil
+	return string(c.Key("").needs(&spec).bytes)
+}
+
 // Classes yields every class, in no order.
 func (c *Cluster) Classes() iter.Seq[*Class] { return c.classes.byKey.All() }
 

@@ -18,6 +18,8 @@ type Cluster struct {
 	ladders        []Ladder // by slot, once any is wanted
 	ladderVersions []int64  // by slot
 	live           nodeset.Set
+	// These are the most that any node has ever had.
+	largestCPU, largestMemory int64
 	// firstGap is a word of live below which no slot is free.
 	firstGap int
 	// imageHolders counts the nodes that hold each image.
@@ -102,6 +104,9 @@ func (c *Cluster) Words() int { return len(c.live) }
 // Rooms returns each slot's room. It must not be changed.
 func (c *Cluster) Rooms() []Room { return c.rooms }
 
+// Largest returns amounts that no node has more than.
+func (c *Cluster) Largest() (cpu, memory int64) { return c.largestCPU, c.largestMemory }
+
 // ImageHolders returns how many nodes hold an image.
 func (c *Cluster) ImageHolders(image string) int { return c.imageHolders[image] }
 
@@ -154,6 +159,7 @@ func (c *Cluster) RemoveNode(n *Node) {
 // index enters a node and its pods in every index (+1), or takes them out (-1).
 func (c *Cluster) index(n *Node, sign int) {
 	if sign > 0 {
+		c.largestCPU, c.largestMemory = max(c.largestCPU, n.cpu.capacity), max(c.largestMemory, n.memory.capacity)
 		c.enterDomains(n, true)
 	}
 	for _, p := range n.Pods {

@@ -30,6 +30,14 @@ func (c *Cluster) MatchesAll(matchers []Matcher, class *Class) bool {
 	return true
 }
 
+// AnyPlaced reports whether all of the matchers pick some pod that is on a node.
+func (c *Cluster) AnyPlaced(matchers []Matcher) (found bool) {
+	c.classes.mayMatch(matchers[0].Selector, func(class *Class) {
+		found = found || c.MatchesAll(matchers, class) && slices.ContainsFunc(class.Pods, func(p *Pod) bool { return !p.Is(Reserved) })
+	})
+	return found
+}
+
 // Narrowed returns the selector with a requirement for each of the keys that the class has a label
 // for: with In, to agree with that label, and with NotIn, to differ from it.
 func (class *Class) Narrowed(selector *model.Selector, keys []string, operator model.Operator) *model.Selector {

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"math"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
 	"github.com/berth-scheduler/berth/internal/core/internal/heap"
@@ -12,27 +13,35 @@ import (
 // parking files the parked groups under the changes that could help them.
 type parking[P Pod] struct {
 	cluster *cluster.Cluster
-	parked  []*watch[P]
-	byAge   heap.Heap[*Group[P]]
+	byAge   heap.Heap[*Group[P]] // all of them
+
+	shelves map[shelfKey]*shelf[P]
+	// These are the shelves that any change to a node may help, and those that only a change to its facts may.
+	// They are filed by the labels that they want of it.
+	forEased, forAltered cluster.SelectorIndex[*shelf[P]]
+	// These are the groups that are woken by any change to any node, and by any to its facts.
+	restless, alert roll[*watch[P]]
 
 	arrivals, departures cluster.SelectorIndex[*trigger[P]]
 	signals              map[rules.Signal]map[*watch[P]]struct{}
 
-	// What has happened to nodes since the parked groups were last looked over.
-	changed      map[*cluster.Node]struct{}
-	factsChanged bool
+	// changed is the nodes that have, since the groups were last looked over, and whether their facts did.
+	changed      map[*cluster.Node]bool
+	factsChanged bool // of a namespace or a budget
+	// Scratch space.
+	labels model.Labels
 }
 
 // watch is what one parked group waits for.
 type watch[P Pod] struct {
 	rules.Blockage
-	group       *Group[P]
-	cpu, memory int64
-	priority    int32
-	// reach is the priority below which room that is kept for others may be no obstacle to it.
-	reach    int64
+	room
+	group    *Group[P]
 	triggers []*trigger[P]
-	index    int // in parked
+	shelf    *shelf[P] // nil unless some nodes can help and others cannot
+	hopeful  bool
+	// Its positions in the rolls.
+	onShelf, asRestless, asAlert int
 }
 
 type trigger[P Pod] struct {
@@ -42,21 +51,25 @@ type trigger[P Pod] struct {
 }
 
 func newParking[P Pod](c *cluster.Cluster) parking[P] {
-	return parking[P]{cluster: c, signals: map[rules.Signal]map[*watch[P]]struct{}{}, changed: map[*cluster.Node]struct{}{}}
+	return parking[P]{
+		cluster: c, shelves: map[shelfKey]*shelf[P]{}, signals: map[rules.Signal]map[*watch[P]]struct{}{}, changed: map[*cluster.Node]bool{},
+	}
 }
 
 // Park sets a group aside until something happens that could end its blockage.
 func (q *Queue[P]) Park(g *Group[P], blockage rules.Blockage) {
 	q.active.Remove(&g.turn)
-	w := &watch[P]{
-		Blockage: blockage, group: g, index: len(q.parked),
-		cpu: g.Class.Need.CPU, memory: g.Class.Need.Memory, priority: g.Class.Spec.Priority,
-	}
-	g.watch, q.parked = w, append(q.parked, w)
-	if w.reach = int64(w.priority); g.Class.Spec.ExpectedDuration > 0 {
-		w.reach = math.MaxInt64
-	}
+	w := &watch[P]{Blockage: blockage, group: g, room: room{g.Class.Need.CPU, g.Class.Need.Memory}}
+	g.watch = w
 	q.reorder(g)
+	switch w.Nodes {
+	case rules.AnyNode:
+		q.restless.add(w, &w.asRestless)
+	case rules.PassingNodes, rules.AlteredNodes:
+		if q.shelve(w); len(w.Peers) > 0 {
+			q.alert.add(w, &w.asAlert)
+		}
+	}
 	file := func(index *cluster.SelectorIndex[*trigger[P]], selectors []*model.Selector) {
 		for _, selector := range selectors {
 			t := &trigger[P]{selector, w, index}
@@ -76,6 +89,56 @@ func (q *Queue[P]) Park(g *Group[P], blockage rules.Blockage) {
 	}
 }
 
+func (q *Queue[P]) shelve(w *watch[P]) {
+	class := w.group.Class
+	key := shelfKey{q.cluster.Outline(class), w.Nodes, w.Patient, w.MayPreempt, class.Spec.Priority, int64(class.Spec.Priority)}
+	if class.Spec.ExpectedDuration > 0 {
+		key.reach = math.MaxInt64
+	}
+	if w.shelf = q.shelves[key]; w.shelf == nil {
+		w.shelf = &shelf[P]{shelfKey: key}
+		q.shelves[key] = w.shelf
+		q.indexOf(w.shelf).Add(wantedLabels(class.Spec), w.shelf)
+	}
+	w.shelf.add(w)
+}
+
+func (q *Queue[P]) unshelve(w *watch[P]) {
+	s := w.shelf
+	w.loseHope()
+	if s.watches.remove(&w.onShelf); len(s.watches.items) == 0 {
+		delete(q.shelves, s.shelfKey)
+		q.indexOf(s).Remove(s)
+	}
+}
+
+func (q *Queue[P]) indexOf(s *shelf[P]) *cluster.SelectorIndex[*shelf[P]] {
+	if s.nodes == rules.AlteredNodes {
+		return &q.forAltered
+	}
+	return &q.forEased
+}
+
+// nameKey stands for a node's name among its labels. No real label has it.
+const nameKey = ""
+
+// wantedLabels returns a selector that picks at least the nodes which a pod does.
+func wantedLabels(spec *model.PodSpec) *model.Selector {
+	if spec.NodeName != "" {
+		return &model.Selector{Labels: model.Labels{{Key: nameKey, Value: spec.NodeName}}}
+	}
+	wanted := &model.Selector{Labels: spec.NodeSelector}
+	if required := spec.NodeAffinity.Required; len(required) == 1 {
+		wanted.Requirements = slices.Clone(required[0].Labels)
+		for _, r := range required[0].Names {
+			wanted.Requirements = append(wanted.Requirements, model.Requirement{Key: nameKey, Operator: r.Operator, Values: r.Values})
+		}
+	}
+	return wanted
+}
+
+func (q *Queue[P]) anyParked() bool { return q.byAge.Len() > 0 }
+
 // Cause returns what a group was found to wait for, or that it waits for its turn.
 func (g *Group[P]) Cause() model.WaitCause {
 	if !g.Parked() {
@@ -84,9 +147,12 @@ func (g *Group[P]) Cause() model.WaitCause {
 	return g.watch.Cause
 }
 
+// AtImpasse reports whether the group is parked at one. It may be at one without.
+func (g *Group[P]) AtImpasse() bool { return g.Parked() && g.watch.Impasse }
+
 // LongestParked returns the earliest time since which the first pod of a parked group has waited.
 func (q *Queue[P]) LongestParked() (since model.Time, ok bool) {
-	if q.byAge.Len() == 0 {
+	if !q.anyParked() {
 		return 0, false
 	}
 	_, key := q.byAge.Min()
@@ -100,10 +166,11 @@ func (q *Queue[P]) unpark(g *Group[P]) {
 	}
 	g.watch = nil
 	q.byAge.Remove(&g.age)
-	last := q.parked[len(q.parked)-1]
-	q.parked[w.index], last.index = last, w.index
-	q.parked[len(q.parked)-1] = nil
-	q.parked = q.parked[:len(q.parked)-1]
+	q.restless.remove(&w.asRestless)
+	q.alert.remove(&w.asAlert)
+	if w.shelf != nil {
+		q.unshelve(w)
+	}
 	for _, t := range w.triggers {
 		t.index.Remove(t)
 	}
@@ -118,5 +185,5 @@ func (q *Queue[P]) unpark(g *Group[P]) {
 
 func (q *Queue[P]) wake(w *watch[P]) {
 	q.unpark(w.group)
-	q.reorder(w.group)
+	q.activate(w.group)
 }

@@ -41,6 +41,11 @@ type Group[P Pod] struct {
 	// Note is for the queue's user, to keep what holds for all of the group.
 	Note Note
 
+	// These repeat what its class and its oldest pod say, as a pass over all groups would miss the cache for each.
+	queue *share.Queue
+	place heap.Key
+	since model.Time
+
 	pods  line[P]
 	turn  share.Item[*Group[P]] // in the active order, unless it is parked
 	age   heap.Handle           // while it is parked
@@ -61,22 +66,25 @@ func New[P Pod](c *cluster.Cluster) *Queue[P] {
 }
 
 // Parked reports whether the group fitted nowhere when it was last tried, and has not been woken.
-func (g *Group[P]) Parked() bool { return g.watch != nil }
+func (g *Group[P]) Parked() bool { return g.watch != nil && !g.watch.hopeful }
 
 // Len returns how many pods it has.
 func (g *Group[P]) Len() int { return g.pods.length }
 
-// First returns its oldest pod, and its place among the groups of its queue.
-func (g *Group[P]) First() (P, heap.Key) {
-	t := g.pods.first()
-	return t.pod, heap.Key{Major: -int64(g.Class.Spec.Priority), Minor: t.sequence}
-}
+// First returns its oldest pod.
+func (g *Group[P]) First() P { return g.pods.first().pod }
+
+// Place returns its queue, and its place among the groups of that.
+func (g *Group[P]) Place() (*share.Queue, heap.Key) { return g.queue, g.place }
+
+// WaitingSince returns that of its oldest pod, if it is parked.
+func (g *Group[P]) WaitingSince() model.Time { return g.since }
 
 // Add puts a pod in the queue. If its twins are parked, so is it.
 func (q *Queue[P]) Add(t *Ticket[P], pod P, twins Twins) {
 	g := q.groups[twins]
 	if g == nil {
-		g = &Group[P]{Twins: twins}
+		g = &Group[P]{Twins: twins, queue: twins.Class.Account.Queue, place: heap.Key{Major: -int64(twins.Class.Spec.Priority)}}
 		q.groups[twins], g.turn.Value = g, g
 	}
 	t.group, t.pod, t.sequence = g, pod, pod.Sequence()
@@ -110,18 +118,33 @@ func (q *Queue[P]) SharesChanged(of *share.Queue) { q.active.Touch(of) }
 
 // Next returns the first pod that is not parked. It stays in the queue.
 func (q *Queue[P]) Next() (pod P, ok bool) {
+	q.wakeForFacts()
 	q.wakeForNodes()
-	turn := q.active.First()
-	if turn == nil {
-		return pod, false
+	for turn := q.active.First(); turn != nil; turn = q.active.First() {
+		switch w := turn.Value.watch; {
+		case w == nil:
+		case q.stillHopes(w):
+			q.unpark(w.group)
+		default:
+			w.loseHope()
+			q.active.Remove(turn)
+			continue
+		}
+		return turn.Value.First(), true
 	}
-	return turn.Value.pods.first().pod, true
+	return pod, false
 }
 
+// reorder follows a change of a group's oldest pod.
 func (q *Queue[P]) reorder(g *Group[P]) {
-	if first, key := g.First(); g.Parked() {
-		q.byAge.Set(&g.age, heap.Key{Major: int64(first.WaitingSince())}, g)
-	} else {
-		q.active.Set(&g.turn, g.Class.Account.Queue, key)
+	first := g.pods.first()
+	if g.place.Minor = first.sequence; g.watch != nil {
+		g.since = first.pod.WaitingSince()
+		q.byAge.Set(&g.age, heap.Key{Major: int64(g.since)}, g)
+	}
+	if !g.Parked() {
+		q.activate(g)
 	}
 }
+
+func (q *Queue[P]) activate(g *Group[P]) { q.active.Set(&g.turn, g.queue, g.place) }

@@ -2,15 +2,15 @@ package queue
 
 import (
 	"math"
-	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
 	"github.com/berth-scheduler/berth/internal/core/internal/rules"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // PodArrived tells the queue that a pod of the class now counts on the node.
 func (q *Queue[P]) PodArrived(class *cluster.Class, n *cluster.Node) {
-	if len(q.parked) == 0 {
+	if !q.anyParked() {
 		return
 	}
 	q.wakeTriggered(&q.arrivals, class)
@@ -22,7 +22,7 @@ func (q *Queue[P]) PodArrived(class *cluster.Class, n *cluster.Node) {
 // PodLeft tells the queue that a pod of the class no longer holds anything. The node is where it
 // counted, or nil.
 func (q *Queue[P]) PodLeft(class *cluster.Class, n *cluster.Node) {
-	if len(q.parked) == 0 {
+	if !q.anyParked() {
 		return
 	}
 	if n != nil {
@@ -38,21 +38,20 @@ func (q *Queue[P]) PodLeft(class *cluster.Class, n *cluster.Node) {
 }
 
 // NodeEased tells the queue that a node's pods have changed in a way that might let another on.
-func (q *Queue[P]) NodeEased(n *cluster.Node) {
-	if len(q.parked) > 0 {
-		q.changed[n] = struct{}{}
+func (q *Queue[P]) NodeEased(n *cluster.Node) { q.noteChange(n, false) }
+
+// NodeChanged tells the queue that a node was added or removed, or that its facts have changed.
+func (q *Queue[P]) NodeChanged(n *cluster.Node) { q.noteChange(n, true) }
+
+func (q *Queue[P]) noteChange(n *cluster.Node, toFacts bool) {
+	if q.anyParked() {
+		q.changed[n] = toFacts || q.changed[n]
 		q.Signal(n)
 	}
 }
 
-// NodeChanged tells the queue that a node was added or removed, or that its facts have changed.
-func (q *Queue[P]) NodeChanged(n *cluster.Node) {
-	q.NodeEased(n)
-	q.FactsChanged()
-}
-
 // FactsChanged tells the queue of a change to what pods mean to each other: a namespace or a budget.
-func (q *Queue[P]) FactsChanged() { q.factsChanged = len(q.parked) > 0 }
+func (q *Queue[P]) FactsChanged() { q.factsChanged = q.anyParked() }
 
 // AwaitsArrivals reports whether placing a pod could be of help to any group.
 func (q *Queue[P]) AwaitsArrivals() bool { return !q.arrivals.Empty() }
@@ -69,37 +68,39 @@ func (q *Queue[P]) Signal(signal rules.Signal) {
 
 // WakeAll wakes every group.
 func (q *Queue[P]) WakeAll() {
-	for len(q.parked) > 0 {
-		q.wake(q.parked[len(q.parked)-1])
+	for q.anyParked() {
+		g, _ := q.byAge.Min()
+		q.wake(g.watch)
 	}
 }
 
 func (q *Queue[P]) wakeTriggered(index *cluster.SelectorIndex[*trigger[P]], class *cluster.Class) {
-	for _, t := range slices.Collect(index.Candidates(class.Spec.Labels)) {
+	var woken []*watch[P]
+	for t := range index.Candidates(class.Spec.Labels) {
 		if t.selector.Matches(class.Spec.Labels) {
-			q.wake(t.watch)
+			woken = append(woken, t.watch)
 		}
+	}
+	for _, w := range woken {
+		q.wake(w)
 	}
 }
 
-// offer is the most that a node, or the best of several, might have for a pod.
+// An offer is a node that has changed.
 type offer struct {
-	cpu, memory int64
+	node        *cluster.Node
+	free, whole room
 	// These are the lowest priorities among the pods that yield, and among those that only have room reserved.
 	yielding int32
 	reserved int64
 }
 
-var noOffer = offer{yielding: math.MaxInt32, reserved: math.MaxInt64}
-
-type nodeOffer struct {
-	offer
-	node *cluster.Node
-}
-
-func (q *Queue[P]) offerOf(n *cluster.Node) nodeOffer {
-	o, room := nodeOffer{noOffer, n}, &q.cluster.Rooms()[n.Slot]
-	o.cpu, o.memory = max(room.CPU.Free(), 0), max(room.Memory.Free(), 0)
+func (q *Queue[P]) offerOf(n *cluster.Node) offer {
+	r := &q.cluster.Rooms()[n.Slot]
+	o := offer{
+		node: n, free: room{max(r.CPU.Free(), 0), max(r.Memory.Free(), 0)}, whole: room{r.CPU.Capacity, r.Memory.Capacity},
+		yielding: math.MaxInt32, reserved: math.MaxInt64,
+	}
 	for _, p := range n.Pods {
 		if p.Is(cluster.Yielding) {
 			o.yielding = min(o.yielding, p.Priority())
@@ -110,49 +111,59 @@ func (q *Queue[P]) offerOf(n *cluster.Node) nodeOffer {
 	return o
 }
 
-// wakeForNodes wakes the groups that the changes to nodes could help. Those changes are gathered
-// first, so that a batch of them costs one look at each group.
-func (q *Queue[P]) wakeForNodes() {
-	if len(q.changed) == 0 && !q.factsChanged {
+func (q *Queue[P]) wakeForFacts() {
+	if !q.factsChanged {
 		return
 	}
-	var offers []nodeOffer
-	best := noOffer
-	for n := range q.changed {
-		if q.cluster.At(n.Slot) == n {
-			o := q.offerOf(n)
-			offers = append(offers, o)
-			best = offer{max(best.cpu, o.cpu), max(best.memory, o.memory), min(best.yielding, o.yielding), min(best.reserved, o.reserved)}
-		}
-	}
-	// Waking moves the last watch into the gap, so this goes backwards.
-	for i := len(q.parked) - 1; i >= 0; i-- {
-		w := q.parked[i]
-		if w.Nodes == rules.AnyNode || q.factsChanged && len(w.Peers) > 0 ||
-			w.Nodes == rules.PassingNodes && (w.fits(&best) || w.outranks(&best)) && slices.ContainsFunc(offers, w.mightTake) {
+	q.factsChanged = false
+	for _, g := range q.groups {
+		if w := g.watch; w != nil && (w.Nodes == rules.AnyNode || len(w.Peers) > 0) {
 			q.wake(w)
 		}
 	}
-	clear(q.changed)
-	q.factsChanged = false
 }
 
-func (w *watch[P]) fits(o *offer) bool { return w.cpu <= o.cpu && w.memory <= o.memory }
-
-// outranks reports whether some of the room that is held might be had.
-func (w *watch[P]) outranks(o *offer) bool {
-	return o.reserved < w.reach || w.MayPreempt && o.yielding < w.priority
-}
-
-func (w *watch[P]) mightTake(o nodeOffer) bool {
-	if !w.outranks(&o.offer) {
-		return w.fits(&o.offer) && !slices.ContainsFunc(w.Local, func(f rules.Filter) bool { return !f.Admits(o.node) })
+// wakeForNodes wakes the groups that the changes to nodes could help. Those changes are gathered
+// first, so that a batch of them costs one look at each shelf.
+func (q *Queue[P]) wakeForNodes() {
+	if len(q.changed) == 0 {
+		return
 	}
-	cpu, memory := w.cpu-o.cpu, w.memory-o.memory
-	for _, p := range o.node.Pods {
-		if p.Is(cluster.Yielding) && p.Priority() < w.priority || p.Is(cluster.Reserved) && int64(p.Priority()) < w.reach {
-			cpu, memory = max(cpu-p.Class.Need.CPU, 0), max(memory-p.Class.Need.Memory, 0)
+	q.wakeRoll(&q.restless)
+	for _, facts := range q.changed {
+		if facts {
+			q.wakeRoll(&q.alert)
 		}
 	}
-	return cpu == 0 && memory == 0 && !slices.ContainsFunc(w.Local, func(f rules.Filter) bool { return !f.Possible(o.node) })
+	var helped []*shelf[P]
+	for n, facts := range q.changed {
+		if q.cluster.At(n.Slot) != n || !facts && q.forEased.Empty() {
+			continue
+		}
+		o := q.offerOf(n)
+		if helped = q.offer(&o, &q.forEased, helped); facts {
+			helped = q.offer(&o, &q.forAltered, helped)
+		}
+	}
+	clear(q.changed)
+	for _, s := range helped {
+		q.encourage(s)
+	}
+}
+
+// offer shows a node to some shelves, and appends those that it is the first to help.
+func (q *Queue[P]) offer(o *offer, shelves *cluster.SelectorIndex[*shelf[P]], helped []*shelf[P]) []*shelf[P] {
+	q.labels = append(append(q.labels[:0], o.node.Labels...), model.Label{Key: nameKey, Value: o.node.Name})
+	for s := range shelves.Candidates(q.labels) {
+		if s.consider(o) {
+			helped = append(helped, s)
+		}
+	}
+	return helped
+}
+
+func (q *Queue[P]) wakeRoll(watches *roll[*watch[P]]) {
+	for len(watches.items) > 0 {
+		q.wake(watches.items[len(watches.items)-1])
+	}
 }

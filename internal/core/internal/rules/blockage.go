@@ -20,15 +20,20 @@ type Interest struct {
 }
 
 // Blockage is what must change before anything can be done for a pod that fits nowhere: either a node
-// changes and then passes all of Local, or something happens that one of Peers is interested in.
+// changes and then passes all of Local and Own, or something happens that one of Peers is interested in.
 type Blockage struct {
 	Cause model.WaitCause
 	Nodes NodeInterest
-	// Local is the pod's filters that are not PeerFilters. Their Narrow may not be used.
-	Local []Filter
+	// Local is its plan's filters that are not PeerFilters, and Own those of this one pod. Their Narrow may not be used.
+	Local, Own []Filter
+	// Impasse is set if no pod that leaves or is evicted could help.
+	Impasse bool
+	// Patient is set if Local overlooks that a node is busy.
+	Patient bool
 	// MayPreempt is set if a node need pass only once its pods of lower priority are gone.
 	MayPreempt bool
-	// If there are any Peers, a change to any node's facts or any namespace's labels can help too.
+	// If there are any Peers, a change to any namespace's labels can help too. So can one to any node's facts,
+	// unless Nodes is NoNode.
 	Peers []Interest
 }
 
@@ -37,7 +42,8 @@ type NodeInterest uint8
 
 // The interests.
 const (
-	PassingNodes NodeInterest = iota // those that then pass all of Local
+	PassingNodes NodeInterest = iota // those that then pass the filters
+	AlteredNodes                     // those whose facts change, and for which the filters are then Possible
 	AnyNode
 	NoNode
 )

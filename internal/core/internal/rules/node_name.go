@@ -19,6 +19,7 @@ type nodeNameFilter struct {
 func (f *nodeNameFilter) Rule() string                  { return NodeName }
 func (f *nodeNameFilter) Admits(n *cluster.Node) bool   { return n.Name == f.name }
 func (f *nodeNameFilter) Possible(n *cluster.Node) bool { return f.Admits(n) }
+func (*nodeNameFilter) readsOnlyFacts()                 {}
 
 func (f *nodeNameFilter) Narrow(nodes *nodeset.Meet) { keepOnly(nodes, f.cluster.Node(f.name)) }
 

@@ -89,6 +89,11 @@ func (f *affinityFilter) Narrow(nodes *nodeset.Meet) {
 
 func (f *affinityFilter) Possible(n *cluster.Node) bool { return f.labelled.Admits(n) }
 
+// lacksPartners reports whether it refuses every node, whatever the nodes' labels.
+func (f *affinityFilter) lacksPartners() bool {
+	return !f.ownPartner && !f.partners[0].cluster.AnyPlaced(f.partners[0].matchers)
+}
+
 // Interest includes departures, since after the last partner's the pod may be its own.
 func (f *affinityFilter) Interest() Interest {
 	selectors := []*model.Selector{f.partners[0].matchers[0].Selector}

@@ -130,7 +130,11 @@ func (f resourceFilter) misfit(n *cluster.Node) int {
 
 func (f resourceFilter) Possible(n *cluster.Node) bool {
 	return n.MaxPods() > 0 && f.room.CPU <= n.Stock(model.CPU).Capacity && f.room.Memory <= n.Stock(model.Memory).Capacity &&
-		!slices.ContainsFunc(f.room.Others, func(r model.Resource) bool { return r.Amount > n.Stock(r.Name).Capacity })
+		hasCapacityFor(n, f.room.Others)
+}
+
+func hasCapacityFor(n *cluster.Node, requests model.Resources) bool {
+	return !slices.ContainsFunc(requests, func(r model.Resource) bool { return r.Amount > n.Stock(r.Name).Capacity })
 }
 
 func (f resourceFilter) Trials() []Trial {

@@ -153,6 +153,7 @@ type factFilter struct{ view *cluster.SetView }
 func (f factFilter) Admits(n *cluster.Node) bool   { return f.view.Admits(n) }
 func (f factFilter) Possible(n *cluster.Node) bool { return f.view.Admits(n) }
 func (f factFilter) Narrow(nodes *nodeset.Meet)    { f.view.Narrow(nodes) }
+func (factFilter) readsOnlyFacts()                 {}
 
 // factScorer is the common part of the scorers whose raw number depends only on a node's facts.
 type factScorer struct{ view *cluster.LevelView }

@@ -15,6 +15,9 @@ func (s *Searcher) Preemption(r *Request) preempt.Plan {
 	if !s.cluster.AnyYieldsTo(r.Class.Spec.Priority) {
 		return preempt.Plan{}
 	}
+	if _, hopeless := s.Impasse(r); hopeless {
+		return preempt.Plan{}
+	}
 	trials, sizeOnly := s.trials(r)
 	return s.preempter.Find(s.cluster, r.Class, s.list(), trials, sizeOnly)
 }
@@ -85,24 +88,26 @@ func (s *Searcher) Prospect(r *Request, n *cluster.Node) Prospect {
 // Blockage returns what must change before a pod that fits nowhere can fit. If it may come to have
 // other pods' room, the filters behind those that refused it matter too, and it must be thorough.
 func (s *Searcher) Blockage(r *Request, thorough bool) (b rules.Blockage) {
-	filters := r.filters(s.plan(r))
+	plan := s.plan(r)
+	filters := r.filters(plan)
 	heed := func(filter rules.Filter, _ nodeset.Set) {
 		if isInterested(filter) {
 			b.Peers = append(b.Peers, filter.(rules.PeerFilter).Interest())
 		}
 	}
-	for _, filter := range filters {
-		if _, ok := filter.(rules.PeerFilter); !ok {
-			b.Local = append(b.Local, filter)
-		} else if thorough {
+	b.Local, b.Own, b.Patient = rules.LocalOf(r.shared(plan)), r.own(), r.Patient
+	if thorough {
+		for _, filter := range filters {
 			heed(filter, nil)
 		}
-	}
-	if !thorough && slices.ContainsFunc(filters, isInterested) {
+	} else if slices.ContainsFunc(filters, isInterested) {
 		s.eachRefusal(filters, heed)
 	}
 	return b
 }
+
+// Impasse is the plan's, for a pod that fits nowhere.
+func (s *Searcher) Impasse(r *Request) (rules.Blockage, bool) { return s.plan(r).Impasse(&s.feasible) }
 
 // isInterested reports whether any change to pods elsewhere could make a filter admit more nodes.
 func isInterested(filter rules.Filter) bool {

@@ -90,17 +90,27 @@ func (r *Request) Patiently() *Request {
 }
 
 func (r *Request) filters(plan *rules.Plan) []rules.Filter {
-	filters, avoid := slices.Clip(plan.Filters), r.Avoid
+	return append(r.shared(plan), r.own()...)
+}
+
+// shared returns the plan's filters that apply.
+func (r *Request) shared(plan *rules.Plan) []rules.Filter {
 	if r.Patient {
-		filters = slices.DeleteFunc(slices.Clone(filters), isBusy)
-		if avoid != nil {
-			avoid = &rules.Avoid{Cluster: avoid.Cluster, Named: avoid.Named}
-		}
+		return slices.DeleteFunc(slices.Clone(plan.Filters), isBusy)
 	}
-	if avoid != nil {
-		filters = append(filters, avoid)
+	return slices.Clip(plan.Filters)
+}
+
+// own returns the filters that are in no plan.
+func (r *Request) own() []rules.Filter {
+	avoid := r.Avoid
+	if avoid == nil {
+		return r.Own
 	}
-	return append(filters, r.Own...)
+	if r.Patient {
+		avoid = &rules.Avoid{Cluster: avoid.Cluster, Named: avoid.Named}
+	}
+	return append([]rules.Filter{avoid}, r.Own...)
 }
 
 func isBusy(f rules.Filter) bool {

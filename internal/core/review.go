@@ -80,8 +80,10 @@ func (s *Scheduler) review() (more bool) {
 		of, place := turn.Value.Place()
 		r.order.Set(turn, of, place)
 	}
+	turns := make([]share.Item[*queue.Group[*pod]], 0, s.queue.Len())
 	for twins := range s.queue.Groups() {
-		line(&share.Item[*queue.Group[*pod]]{Value: twins})
+		turns = append(turns, share.Item[*queue.Group[*pod]]{Value: twins})
+		line(&turns[len(turns)-1])
 	}
 	var passed int32
 	turn := r.order.First()

@@ -134,6 +134,7 @@ func (c *Cluster) FreeSlot() int {
 // PutNode adds a node, or changes one while keeping its pods. A new node's slot must be free.
 func (c *Cluster) PutNode(record *model.Node) *Node {
 	n := c.byName[record.Name]
+	var before *Node
 	if n == nil {
 		n = &Node{Slot: int(record.Slot)}
 		c.makeRoomFor(n.Slot)
@@ -141,32 +142,31 @@ func (c *Cluster) PutNode(record *model.Node) *Node {
 		c.live.Put(n.Slot, true)
 	} else {
 		c.index(n, -1)
+		before = &Node{Name: n.Name, Slot: n.Slot, Zone: n.Zone, Labels: n.Labels}
 	}
 	n.describe(record, &c.policy)
+	c.changeDomains(before, n)
 	c.index(n, +1)
+	c.factsChanged(n)
 	return n
 }
 
 // RemoveNode removes a node that has no pods left.
 func (c *Cluster) RemoveNode(n *Node) {
 	c.index(n, -1)
+	c.changeDomains(n, nil)
+	c.factsChanged(n)
 	delete(c.byName, n.Name)
 	c.bySlot[n.Slot] = nil
 	c.live.Put(n.Slot, false)
 	c.firstGap = min(c.firstGap, n.Slot>>6)
 }
 
-// index enters a node and its pods in every index (+1), or takes them out (-1).
+// index enters a node and its pods in every index but the topologies (+1), or takes them out (-1).
 func (c *Cluster) index(n *Node, sign int) {
-	if sign > 0 {
-		c.largestCPU, c.largestMemory = max(c.largestCPU, n.cpu.capacity), max(c.largestMemory, n.memory.capacity)
-		c.enterDomains(n, true)
-	}
+	c.largestCPU, c.largestMemory = max(c.largestCPU, n.cpu.capacity), max(c.largestMemory, n.memory.capacity)
 	for _, p := range n.Pods {
 		c.account(p, sign)
-	}
-	if sign < 0 {
-		c.enterDomains(n, false)
 	}
 	c.books.AddCapacity(n.capacity(), sign)
 	for image := range n.Images {
@@ -174,15 +174,33 @@ func (c *Cluster) index(n *Node, sign int) {
 			delete(c.imageHolders, image)
 		}
 	}
+}
+
+func (c *Cluster) factsChanged(n *Node) {
 	c.journals[OnFacts].Record(n.Slot, len(c.bySlot))
 	c.journals[OnNumbers].Record(n.Slot, len(c.bySlot))
 	c.usageChanged(n)
 }
 
-func (c *Cluster) enterDomains(n *Node, member bool) {
-	c.putInZone(n, member)
-	for _, topology := range c.topologies {
-		topology.put(n, member)
+// changeDomains follows a node's labels. Either may be nil. Most changes leave it where it was, and
+// a move has to be told to every tally.
+func (c *Cluster) changeDomains(before, after *Node) {
+	if before != nil {
+		c.putInZone(before, false)
+	}
+	if after != nil {
+		c.putInZone(after, true)
+	}
+	for _, t := range c.topologies {
+		if before != nil && after != nil && t.grouping.keepsTogether(before, after) {
+			continue
+		}
+		if before != nil {
+			t.put(before, false)
+		}
+		if after != nil {
+			t.put(after, true)
+		}
 	}
 }
 

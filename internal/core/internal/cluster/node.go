@@ -32,7 +32,8 @@ type Node struct {
 	Attached     Attachments
 	// Tenants counts the pods that do not belong to the node, and Exclusives those that will not share it.
 	Tenants, Exclusives int
-	Unconfirmed         int
+	// These count the pods that have those roles.
+	Unconfirmed, Reserved int
 
 	liveNumbers             model.Numbers
 	cpu, memory             stock

@@ -93,6 +93,9 @@ func (c *Cluster) accountStanding(p *Pod, sign int) {
 	if p.Is(Unconfirmed) {
 		n.Unconfirmed += sign
 	}
+	if p.Is(Reserved) {
+		n.Reserved += sign
+	}
 	if p.Is(Yielding) {
 		c.yielding.add(p.Priority(), sign)
 	}

@@ -40,6 +40,12 @@ func (g Grouping) DomainOf(n *Node) (string, bool) {
 	return value, ok || g.kind == labelledOrBlank
 }
 
+func (g Grouping) keepsTogether(a, b *Node) bool {
+	first, hasFirst := g.DomainOf(a)
+	second, hasSecond := g.DomainOf(b)
+	return first == second && hasFirst == hasSecond
+}
+
 // Topology is the domains of a grouping.
 type Topology struct {
 	grouping Grouping

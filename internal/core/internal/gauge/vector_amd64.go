@@ -2,7 +2,11 @@
 
 package gauge
 
-import "golang.org/x/sys/cpu"
+import (
+	"math/bits"
+
+	"golang.org/x/sys/cpu"
+)
 
 // Vectored is set if the processor sifts eight nodes in a step.
 var Vectored = cpu.X86.HasAVX2 && cpu.X86.HasFMA
@@ -15,7 +19,7 @@ func lacking(b *Block, cpu, memory int64) uint64 {
 }
 
 func reaching(p *Probe, b *Block, nodes uint64, score int32) uint64 {
-	if Vectored {
+	if Vectored && bits.OnesCount64(nodes) > 4 {
 		return nodes &^ shortAVX2(p, b, score)
 	}
 	return reachingPortably(p, b, nodes, score)

@@ -110,6 +110,9 @@ func (q *Queue[P]) Remove(t *Ticket[P]) {
 	delete(q.groups, g.Twins)
 }
 
+// Len returns how many groups there are.
+func (q *Queue[P]) Len() int { return len(q.groups) }
+
 // Groups yields every group, in no order.
 func (q *Queue[P]) Groups() iter.Seq[*Group[P]] { return maps.Values(q.groups) }
 

@@ -65,8 +65,8 @@ func (s *shelf[P]) anyWithin(r room) *watch[P] {
 }
 
 // consider notes a node if it might take any of the groups, and reports whether it is the first such since encourage.
-func (s *shelf[P]) consider(o *offer) (first bool) {
-	c := s.chanceOn(o)
+func (s *shelf[P]) consider(in *cluster.Cluster, n *cluster.Node) (first bool) {
+	c := s.chanceOn(in, n)
 	if !s.serves(&c) {
 		return false
 	}
@@ -110,8 +110,8 @@ func (q *Queue[P]) stillHopes(w *watch[P]) bool {
 		if !w.suits(*c) {
 			continue
 		}
-		if o := q.offerOf(c.node); q.cluster.At(c.node.Slot) == c.node {
-			if *c = s.chanceOn(&o); s.serves(c) {
+		if q.cluster.At(c.node.Slot) == c.node {
+			if *c = s.chanceOn(q.cluster, c.node); s.serves(c) {
 				if w.suits(*c) {
 					return true
 				}
@@ -146,15 +146,23 @@ type chance struct {
 	cleared bool
 }
 
-func (k *shelfKey) chanceOn(o *offer) chance {
-	c := chance{room: o.free, node: o.node}
+func (k *shelfKey) chanceOn(in *cluster.Cluster, n *cluster.Node) chance {
+	r := &in.Rooms()[n.Slot]
 	if k.nodes == rules.AlteredNodes {
-		c.room, c.cleared = o.whole, true
-	} else if c.cleared = o.reserved < k.reach || k.mayPreempt && o.yielding < k.priority; c.cleared {
-		for _, p := range o.node.Pods {
-			if p.Is(cluster.Yielding) && p.Priority() < k.priority || p.Is(cluster.Reserved) && int64(p.Priority()) < k.reach {
-				c.room = room{min(c.cpu+p.Class.Need.CPU, o.whole.cpu), min(c.memory+p.Class.Need.Memory, o.whole.memory)}
-			}
+		return chance{room{r.CPU.Capacity, r.Memory.Capacity}, n, true}
+	}
+	c := chance{room: room{max(r.CPU.Free(), 0), max(r.Memory.Free(), 0)}, node: n}
+	if n.Reserved == 0 && !(k.mayPreempt && in.AnyYieldsTo(k.priority)) {
+		return c
+	}
+	for _, p := range n.Pods {
+		yields := p.Is(cluster.Yielding) && p.Priority() < k.priority
+		givesWay := p.Is(cluster.Reserved) && int64(p.Priority()) < k.reach
+		if yields && k.mayPreempt || givesWay {
+			c.cleared = true
+		}
+		if yields || givesWay {
+			c.room = room{min(c.cpu+p.Class.Need.CPU, r.CPU.Capacity), min(c.memory+p.Class.Need.Memory, r.Memory.Capacity)}
 		}
 	}
 	return c

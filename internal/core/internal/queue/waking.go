@@ -1,8 +1,6 @@
 package queue
 
 import (
-	"math"
-
 	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
 	"github.com/berth-scheduler/berth/internal/core/internal/rules"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -86,31 +84,6 @@ func (q *Queue[P]) wakeTriggered(index *cluster.SelectorIndex[*trigger[P]], clas
 	}
 }
 
-// An offer is a node that has changed.
-type offer struct {
-	node        *cluster.Node
-	free, whole room
-	// These are the lowest priorities among the pods that yield, and among those that only have room reserved.
-	yielding int32
-	reserved int64
-}
-
-func (q *Queue[P]) offerOf(n *cluster.Node) offer {
-	r := &q.cluster.Rooms()[n.Slot]
-	o := offer{
-		node: n, free: room{max(r.CPU.Free(), 0), max(r.Memory.Free(), 0)}, whole: room{r.CPU.Capacity, r.Memory.Capacity},
-		yielding: math.MaxInt32, reserved: math.MaxInt64,
-	}
-	for _, p := range n.Pods {
-		if p.Is(cluster.Yielding) {
-			o.yielding = min(o.yielding, p.Priority())
-		} else if p.Is(cluster.Reserved) {
-			o.reserved = min(o.reserved, int64(p.Priority()))
-		}
-	}
-	return o
-}
-
 func (q *Queue[P]) wakeForFacts() {
 	if !q.factsChanged {
 		return
@@ -140,9 +113,8 @@ func (q *Queue[P]) wakeForNodes() {
 		if q.cluster.At(n.Slot) != n || !facts && q.forEased.Empty() {
 			continue
 		}
-		o := q.offerOf(n)
-		if helped = q.offer(&o, &q.forEased, helped); facts {
-			helped = q.offer(&o, &q.forAltered, helped)
+		if helped = q.offer(n, &q.forEased, helped); facts {
+			helped = q.offer(n, &q.forAltered, helped)
 		}
 	}
 	clear(q.changed)
@@ -152,10 +124,10 @@ func (q *Queue[P]) wakeForNodes() {
 }
 
 // offer shows a node to some shelves, and appends those that it is the first to help.
-func (q *Queue[P]) offer(o *offer, shelves *cluster.SelectorIndex[*shelf[P]], helped []*shelf[P]) []*shelf[P] {
-	q.labels = append(append(q.labels[:0], o.node.Labels...), model.Label{Key: nameKey, Value: o.node.Name})
+func (q *Queue[P]) offer(n *cluster.Node, shelves *cluster.SelectorIndex[*shelf[P]], helped []*shelf[P]) []*shelf[P] {
+	q.labels = append(append(q.labels[:0], n.Labels...), model.Label{Key: nameKey, Value: n.Name})
 	for s := range shelves.Candidates(q.labels) {
-		if s.consider(o) {
+		if s.consider(q.cluster, n) {
 			helped = append(helped, s)
 		}
 	}

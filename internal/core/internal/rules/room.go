@@ -17,20 +17,17 @@ type Room struct {
 	gauges  *gauges
 	size
 
-	// asked is the count of changes when it was last asked, and streak how many times in a row that was
-	// soon after the time before.
-	asked, streak int
-	reader        cluster.Reader
-	fits          nodeset.Set // nil while no answers are kept
-	scores        nodeset.Planes
+	// asked is the count of changes when it was last asked, and gap a running mean of the changes in between.
+	asked  int
+	gap    float64
+	reader cluster.Reader
+	fits   nodeset.Set // nil while no answers are kept
+	scores nodeset.Planes
 	// surprises is the nodes whose score has risen, or that have come or ceased to fit. Placing a pod makes few.
 	surprises cluster.Journal
 	// lenses are the most recently used first.
 	lenses []*lens
 }
-
-// A size starts to keep answers once it has been asked this often in quick succession.
-const streakToKeep = 3
 
 // keepingCost returns how many nodes the gauges sift in the time that one's answer takes to work out and keep.
 func keepingCost() int {
@@ -104,15 +101,15 @@ func (r *Room) narrow(nodes *nodeset.Meet) {
 }
 
 func (r *Room) worthKeeping() bool {
-	now, nodes := r.cluster.Changes(cluster.OnUsage), r.cluster.Size()
-	since := now - r.asked
-	if r.asked = now; since <= nodes/keepingCost()+1 {
-		r.streak++
-	} else {
-		r.streak = 0
+	now, breakEven := r.cluster.Changes(cluster.OnUsage), float64(r.cluster.Size()/keepingCost()+2)
+	// A long silence counts for only so much, or a size that has become common would be slow to show it.
+	since := min(float64(now-r.asked), 8*breakEven)
+	if r.asked == 0 {
+		r.gap, since = 2*breakEven, 2*breakEven
 	}
-	// Kept answers outlast a few slow spells, since building them again costs more.
-	return r.streak >= streakToKeep || r.fits != nil && since <= nodes/2
+	r.asked, r.gap = now, r.gap+(since-r.gap)/8
+	// Kept answers outlast a slow spell, since building them again costs more.
+	return r.gap < breakEven || r.fits != nil && r.gap < 2*breakEven
 }
 
 // Bytes implements cluster.Cacheable.

@@ -5,7 +5,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
-	"runtime"
+	"runtime/debug"
 	"testing"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/display"
@@ -53,8 +53,10 @@ func measure(b *testing.B, path string, read func(path string) error) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	runtime.GC() // or the first run would have the room that the setup took
 	for b.Loop() {
+		b.StopTimer()
+		debug.FreeOSMemory() // so that each run starts as a new process does
+		b.StartTimer()
 		if err := read(path); err != nil {
 			b.Fatal(err)
 		}

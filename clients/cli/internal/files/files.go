@@ -12,8 +12,10 @@ package files
 import (
 	"bytes"
 	"io"
+	"os"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"strings"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
@@ -41,8 +43,14 @@ type Options struct {
 	Progress func(done, total int64)
 }
 
+// Most of what reading allocates is kept, so collecting at the usual pace would find little.
+const readingGCPercent = 400
+
 // Read reads files, folders and, for "-", standard input. Its error has a line for each fault.
 func Read(paths []string, options Options) (*Bundle, error) {
+	if os.Getenv("GOGC") == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(readingGCPercent))
+	}
 	out := intake.NewCollector()
 	manifests := kube.NewReader(out, kube.Server{Nodes: options.OtherNodes, Queues: options.OtherQueues})
 	sources := findSources(out, paths)

@@ -80,7 +80,7 @@ func (r *Reader) recordPod(e *entry) (err *document.Error) {
 		tieToNode(pod, p.template)
 	}
 	if pod.Name != "" {
-		r.podKeys = append(r.podKeys, e.meta.key())
+		r.namedPods = append(r.namedPods, pod)
 	}
 	if r.out.ExpectPods(e.origin, 1) {
 		r.out.Postpone(func() { r.completePod(p) })
@@ -200,9 +200,9 @@ func (r *Reader) addReplicas(origin intake.Origin, pod *pb.PodSpec, t *template,
 
 func (r *Reader) isTaken(key model.Key) bool {
 	if r.podNames == nil {
-		r.podNames = make(map[model.Key]bool, len(r.podKeys))
-		for _, key := range r.podKeys {
-			r.podNames[key] = true
+		r.podNames = make(map[model.Key]bool, len(r.namedPods))
+		for _, pod := range r.namedPods {
+			r.podNames[model.Key{Namespace: pod.Namespace, Name: pod.Name}] = true
 		}
 	}
 	return r.podNames[key] || r.out.HasPod(key) || r.isOrdinal(key)

@@ -68,8 +68,8 @@ type Reader struct {
 	workloads     map[reference]*workload
 	workloadOrder []*workload
 	owned         map[reference]*owned
-	podKeys       []model.Key        // of the Pods
-	podNames      map[model.Key]bool // the same as a set; nil until a replica needs a name
+	namedPods     []*pb.PodSpec
+	podNames      map[model.Key]bool // of namedPods; nil until a replica needs a name
 	twins         map[likeness]*intake.Twins
 	nextNumbers   map[model.Key]int // of the replicas with each name
 	fleet         []fleetNode       // nil until a DaemonSet needs it

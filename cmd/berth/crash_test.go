@@ -3,36 +3,20 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/testing/protocmp"
 
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 )
-
-// asBerth, in the environment, makes the test binary be the berth command.
-const asBerth = "BERTH_TEST_RUN_MAIN"
-
-func TestMain(m *testing.M) {
-	if os.Getenv(asBerth) != "" {
-		main()
-	}
-	os.Exit(m.Run())
-}
 
 func TestAKilledServerLosesNothingThatItAcknowledged(t *testing.T) {
 	const kills, callers, callsPerLife = 5, 8, 300
@@ -67,7 +51,7 @@ func TestAKilledServerLosesNothingThatItAcknowledged(t *testing.T) {
 		for ctx.Err() == nil && promised.calls() < (life+1)*callsPerLife {
 			time.Sleep(time.Millisecond)
 		}
-		s.kill()
+		s.end(os.Kill)
 		running.Wait()
 		check(t, ctx.Err())
 
@@ -90,47 +74,6 @@ func TestAKilledServerLosesNothingThatItAcknowledged(t *testing.T) {
 		t.Errorf("pods (-snapshot +followed):\n%s", diff)
 	}
 	t.Logf("%d calls, %d events, %d pods left", promised.calls(), len(live.events), len(live.pods))
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// A server is a process of `berth serve`.
-type server struct {
-	conn *grpc.ClientConn
-	kill func()
-}
-
-func serve(ctx context.Context, t *testing.T, dir string) server {
-	t.Helper()
-	self, err := os.Executable()
-	check(t, err)
-	command := exec.CommandContext(ctx, self, "serve", "--listen", "127.0.0.1:0", "--data-dir", dir)
-	command.Env = append(os.Environ(), asBerth+"=1")
-	stderr, err := command.StderrPipe()
-	check(t, err)
-	check(t, command.Start())
-	kill := sync.OnceFunc(func() {
-		_ = command.Process.Kill() // SIGKILL
-		_ = command.Wait()
-	})
-	t.Cleanup(kill)
-
-	for lines := bufio.NewScanner(stderr); lines.Scan(); t.Log(lines.Text()) {
-		if _, rest, ok := strings.Cut(lines.Text(), "serving address="); ok {
-			go func() { _, _ = io.Copy(io.Discard, stderr) }()
-			conn, err := grpc.NewClient(strings.Fields(rest)[0], grpc.WithTransportCredentials(insecure.NewCredentials()))
-			check(t, err)
-			t.Cleanup(func() { _ = conn.Close() })
-			return server{conn, kill}
-		}
-	}
-	t.Fatal("the server ended before it served")
-	return server{}
 }
 
 // A promise is what the server has acknowledged of one pod.

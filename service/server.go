@@ -60,6 +60,7 @@ type tuning struct {
 	minLogBytes  int
 	quietWatch   time.Duration
 	listingBytes int64
+	now          func() time.Time
 }
 
 // Server is a running server.
@@ -124,7 +125,7 @@ func (s *Server) openHost(config Config) (host, error) {
 	return open(config, s.tune, hostParts{
 		engineConfig: func(cluster string) engine.Config {
 			return engine.Config{
-				Cluster: cluster, Logger: s.logger, Window: s.tune.window, MinLogBytes: s.tune.minLogBytes,
+				Cluster: cluster, Logger: s.logger, Window: s.tune.window, MinLogBytes: s.tune.minLogBytes, Now: s.tune.now,
 				Observe: s.metrics.Observer(cluster),
 			}
 		},

@@ -192,9 +192,12 @@ func PodToProto(pod *model.Pod, wait model.Wait) *pb.Pod {
 
 // PlacementToProto returns a pod's state, with enough to start it.
 func PlacementToProto(pod *model.Pod) *pb.Placement {
+	return placementToProto(pod, pod.Spec.Labels.Map(), resourcesToProto(pod.Spec.Requests))
+}
+
+func placementToProto(pod *model.Pod, labels, requests map[string]string) *pb.Placement {
 	placement := BriefPlacementToProto(pod)
-	placement.Labels = pod.Spec.Labels.Map()
-	placement.Requests = resourcesToProto(pod.Spec.Requests)
+	placement.Labels, placement.Requests = labels, requests
 	placement.Annotations = pod.Annotations.Map()
 	placement.Owners = slices.Clone(pod.Owners)
 	placement.Volumes = each(pod.Spec.Volumes, volumeToProto)

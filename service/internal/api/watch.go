@@ -11,6 +11,9 @@ import (
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
 
+// unitEvents are enough to end a unit for, though there is more to read.
+const unitEvents = 100
+
 // A subject is what one call watches: the pods or the nodes that its filter picks.
 type subject[Event proto.Message] interface {
 	// Digest is the filter's.
@@ -27,8 +30,9 @@ type watcher[Event proto.Message] struct {
 	feed    engine.Feed
 	subject subject[Event]
 	out     unitWriter[Event]
-	at      watch.Cursor // how far the log has been read
-	said    int64        // the revision of the last cursor that was sent
+	at      watch.Cursor   // how far the log has been read
+	said    int64          // the revision of the last cursor that was sent
+	entries []*watch.Entry // a buffer
 }
 
 type watchRequest interface {
@@ -95,24 +99,21 @@ func (w *watcher[Event]) snapshot(reason pb.ResetReason) error {
 func (w *watcher[Event]) follow(ctx context.Context, follower *watch.Follower, quiet time.Duration) error {
 	ticker := time.NewTicker(quiet)
 	defer ticker.Stop()
-	var buffer []watch.Entry
 	for checkpoint := false; ; {
-		entries, ok := follower.Read(w.at.Revision, buffer)
-		var err error
-		if ok {
-			err = w.send(entries, checkpoint)
-		} else {
-			err = w.snapshot(pb.ResetReason_RESET_REASON_CURSOR_TOO_OLD)
-		}
-		if err != nil {
+		if err := w.catchUp(follower); err != nil {
 			return err
 		}
+		if checkpoint || w.out.events > 0 || w.feed.Log.Lapped(w.said) {
+			if err := w.endUnit(); err != nil {
+				return err
+			}
+		}
 		follower.Sent()
-		clear(entries)
-		buffer, checkpoint = entries[:0], false
 
 		select {
 		case <-follower.Wake():
+			follower.AwaitTurn(ctx)
+			checkpoint = false
 		case <-ticker.C:
 			checkpoint = time.Since(w.out.lastSent) >= quiet/2
 		case <-w.feed.Ended:
@@ -123,20 +124,36 @@ func (w *watcher[Event]) follow(ctx context.Context, follower *watch.Follower, q
 	}
 }
 
-// send sends what the filter picks from some revisions, as one unit. If that is nothing, it sends a
-// checkpoint only if one is asked for or due.
-func (w *watcher[Event]) send(entries []watch.Entry, checkpoint bool) error {
-	for i := range entries {
-		entry := &entries[i]
-		if err := w.subject.addChanges(entry, &w.out); err != nil {
+// catchUp reads to the end of the log, and leaves the last unit open.
+func (w *watcher[Event]) catchUp(follower *watch.Follower) error {
+	for {
+		ok, err := w.read(follower)
+		if err != nil || follower.CaughtUp() {
 			return err
+		}
+		if w.out.events >= unitEvents || !ok && w.out.events > 0 || ok && w.feed.Log.Lapped(w.said) {
+			err = w.endUnit()
+		}
+		if err == nil && !ok {
+			err = w.snapshot(pb.ResetReason_RESET_REASON_CURSOR_TOO_OLD)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// read adds to the unit what the filter picks from the next revisions, if the log still has them.
+func (w *watcher[Event]) read(follower *watch.Follower) (ok bool, _ error) {
+	w.entries, ok = follower.Read(w.at.Revision, w.entries[:0])
+	defer clear(w.entries)
+	for _, entry := range w.entries {
+		if err := w.subject.addChanges(entry, &w.out); err != nil {
+			return ok, err
 		}
 		w.at.Revision, w.at.Epoch = entry.Revision, entry.Epoch
 	}
-	if checkpoint || w.out.hasEvents() || w.feed.Log.Lapped(w.said) {
-		return w.endUnit()
-	}
-	return nil
+	return ok, nil
 }
 
 func (w *watcher[Event]) endUnit() error {

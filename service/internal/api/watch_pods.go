@@ -15,6 +15,7 @@ type placementService struct {
 	pb.UnimplementedPlacementServiceServer
 	clusters Clusters
 	quiet    time.Duration
+	twins    wire.Twins
 }
 
 func (h *placementService) WatchPlacements(r *pb.WatchPlacementsRequest, stream pb.PlacementService_WatchPlacementsServer) error {
@@ -22,12 +23,13 @@ func (h *placementService) WatchPlacements(r *pb.WatchPlacementsRequest, stream 
 	if err != nil {
 		return err
 	}
-	return runWatch(stream.Context(), h.clusters, r, watchedPods{filter, stream}, h.quiet)
+	return runWatch(stream.Context(), h.clusters, r, watchedPods{filter, stream, &h.twins}, h.quiet)
 }
 
 type watchedPods struct {
 	*watch.Filter
 	stream pb.PlacementService_WatchPlacementsServer
+	twins  *wire.Twins
 }
 
 func (w watchedPods) podsOn() string { return w.Node }
@@ -37,7 +39,7 @@ func (w watchedPods) addAll(view *engine.View, out *unitWriter[*pb.PlacementEven
 		if !w.Matches(pod) {
 			continue
 		}
-		if err := out.add(&pb.PlacementEvent{Placement: wire.PlacementToProto(pod)}); err != nil {
+		if err := out.add(&pb.PlacementEvent{Placement: w.twins.PlacementToProto(pod)}); err != nil {
 			return err
 		}
 	}
@@ -50,7 +52,7 @@ func (w watchedPods) addChanges(entry *watch.Entry, out *unitWriter[*pb.Placemen
 		if effect == watch.Unseen {
 			continue
 		}
-		event := &pb.PlacementEvent{Placement: wire.PlacementToProto(change.After), Removal: removalReason(effect, change.Removal), Message: change.Message}
+		event := &pb.PlacementEvent{Placement: w.twins.PlacementToProto(change.After), Removal: removalReason(effect, change.Removal), Message: change.Message}
 		if err := out.add(event); err != nil {
 			return err
 		}

@@ -29,8 +29,9 @@ type unitWriter[Event proto.Message] struct {
 	send     func(message[Event]) error
 	lastSent time.Time
 
-	next  message[Event]
-	bytes int // of its events
+	events int // in the unit so far
+	next   message[Event]
+	bytes  int // of its events
 }
 
 func (u *unitWriter[Event]) beginSnapshot(reason pb.ResetReason) {
@@ -39,24 +40,22 @@ func (u *unitWriter[Event]) beginSnapshot(reason pb.ResetReason) {
 
 func (u *unitWriter[Event]) add(event Event) error {
 	size := codec.Size(event) + framingBytes
-	if u.bytes+size > maxEventBytes && u.hasEvents() {
+	if u.bytes+size > maxEventBytes && len(u.next.events) > 0 {
 		if err := u.flush(); err != nil {
 			return err
 		}
 	}
 	u.next.events = append(u.next.events, event)
 	u.bytes += size
+	u.events++
 	return nil
 }
-
-// hasEvents reports whether the unit has any so far.
-func (u *unitWriter[Event]) hasEvents() bool { return len(u.next.events) > 0 }
 
 // end sends the unit's last message. Of an empty unit, that is a checkpoint.
 func (u *unitWriter[Event]) end(at watch.Cursor) error {
 	u.next.cursor, u.next.revision = at.String(), at.Revision
 	err := u.flush()
-	u.next.snapshot = false
+	u.next.snapshot, u.events = false, 0
 	return err
 }
 

@@ -20,6 +20,6 @@ func (e *Engine) Copy(ctx context.Context) (*core.Scheduler, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Advance(now())
+	s.Advance(e.term.Load().now())
 	return s, ctx.Err()
 }

@@ -34,6 +34,8 @@ type Config struct {
 	Window watch.Window
 	// MinLogBytes is the least log that is worth a checkpoint. Zero means 16 MiB.
 	MinLogBytes int
+	// Now is the clock that the scheduler is told. Nil means time.Now.
+	Now func() time.Time
 	// Observe, if not nil, is told of each group of revisions once it is durable, and how long storing it
 	// took. It runs on the committer, so it must be quick.
 	Observe func(revisions []*core.Changes, took time.Duration)
@@ -42,6 +44,9 @@ type Config struct {
 func (c Config) completed() Config {
 	c.Window = cmp.Or(c.Window, watch.DefaultWindow)
 	c.MinLogBytes = cmp.Or(c.MinLogBytes, defaultMinLogBytes)
+	if c.Now == nil {
+		c.Now = time.Now
+	}
 	c.Logger = c.Logger.With("cluster", c.Cluster)
 	return c
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/service/internal/record"
@@ -21,6 +22,8 @@ type Standby struct {
 func NewStandby(config Config) *Standby { return newStandby(config.completed()) }
 
 func newStandby(config Config) *Standby {
+	state := newView()
+	state.pods.loosen()
 	return &Standby{term: &term{
 		config:      config,
 		calls:       make(chan *call, maxQueuedCalls),
@@ -28,7 +31,7 @@ func newStandby(config Config) *Standby {
 		batches:     make(chan batch, maxQueuedBatches),
 		checkpoints: make(chan *View, 1),
 		waiters:     waiters{},
-		state:       newView(),
+		state:       state,
 		planner:     checkpointPlanner{minLogBytes: config.MinLogBytes},
 	}}
 }
@@ -71,6 +74,9 @@ func (e *Engine) begin(s *Standby, log store.Log) error {
 	err := catchPanic(func() (err error) {
 		snapshot := t.state.Snapshot()
 		snapshot.Head.LastAssignment = nextEpoch(t.state.Epoch()) << epochShift
+		var sorting sync.WaitGroup
+		defer sorting.Wait()
+		sorting.Go(t.state.pods.sort)
 		t.scheduler, err = core.Restore(snapshot)
 		return err
 	})

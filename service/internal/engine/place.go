@@ -82,7 +82,7 @@ func (t *term) awaitPlacing(ctx context.Context, p *placing) (int64, error) {
 
 // queue takes all of a call's pods before any is decided for, so a group in one call is never tried in part.
 func (t *term) queue(p *placing, requests []core.PlaceRequest) {
-	p.giveUpAt = now().Add(p.wait)
+	p.giveUpAt = t.now().Add(p.wait)
 	for i, request := range requests {
 		if p.results[i].Err = p.groups.Refusal(t.scheduler, request.Pod); p.results[i].Err != nil {
 			continue
@@ -180,7 +180,7 @@ func (t *term) answer(w waiter, pod *model.Pod, refusal *core.Error) {
 // stopWaiting answers a placing's open items, and withdraws the pods that nobody else waits for.
 // Unless the caller is gone, it leaves those that the scheduler is about to answer for.
 func (t *term) stopWaiting(p *placing, callerGone bool) {
-	if !callerGone && now() < p.giveUpAt.Add(answerGrace) {
+	if !callerGone && t.now() < p.giveUpAt.Add(answerGrace) {
 		return // the writer was late to take the call, and may not have tried its pods yet
 	}
 	s := t.scheduler
@@ -193,7 +193,7 @@ func (t *term) stopWaiting(p *placing, callerGone bool) {
 		refusal := &core.Error{Reason: core.NoNodeFits}
 		if !callerGone {
 			pod := s.Pod(ref.Key)
-			if pod == nil || pod.UID != ref.UID || pod.State != model.Pending || pod.GiveUpAt != 0 && pod.GiveUpAt <= now() {
+			if pod == nil || pod.UID != ref.UID || pod.State != model.Pending || pod.GiveUpAt != 0 && pod.GiveUpAt <= t.now() {
 				continue
 			}
 			refusal.Message = s.WhyPending(ref.Key).Reason

@@ -23,7 +23,7 @@ type View struct {
 	queues     *btree.BTreeG[*model.Queue]
 	groups     *btree.BTreeG[*model.Group]
 	nodes      *btree.BTreeG[*model.Node]
-	pods       *btree.BTreeG[*model.Pod]
+	pods       podSet
 	// Only the original is appended to, beyond the end of any copy, so copies share the array.
 	tombstones []model.Tombstone
 }
@@ -35,12 +35,7 @@ func newView() *View {
 		queues:     btree.NewG(treeDegree, func(a, b *model.Queue) bool { return a.Name < b.Name }),
 		groups:     btree.NewG(treeDegree, func(a, b *model.Group) bool { return a.Compare(b.Key) < 0 }),
 		nodes:      btree.NewG(treeDegree, func(a, b *model.Node) bool { return a.Name < b.Name }),
-		pods: btree.NewG(treeDegree, func(a, b *model.Pod) bool {
-			if a.Namespace != b.Namespace {
-				return a.Namespace < b.Namespace
-			}
-			return a.Name < b.Name
-		}),
+		pods:       newPodSet(),
 	}
 }
 
@@ -81,10 +76,7 @@ func (v *View) Node(name string) *model.Node {
 }
 
 // Pod returns nil if there is no such pod.
-func (v *View) Pod(key model.Key) *model.Pod {
-	pod, _ := v.pods.Get(&model.Pod{Key: key})
-	return pod
-}
+func (v *View) Pod(key model.Key) *model.Pod { return v.pods.get(key) }
 
 // Namespaces yields the namespaces in order, from a name on.
 func (v *View) Namespaces(from string) iter.Seq[*model.Namespace] {
@@ -112,7 +104,7 @@ func (v *View) Pods(namespace string, from model.Key) iter.Seq[*model.Pod] {
 		from = model.Key{Namespace: namespace}
 	}
 	return func(yield func(*model.Pod) bool) {
-		v.pods.AscendGreaterOrEqual(&model.Pod{Key: from}, func(pod *model.Pod) bool {
+		v.pods.tree.AscendGreaterOrEqual(&model.Pod{Key: from}, func(pod *model.Pod) bool {
 			return (namespace == "" || pod.Namespace == namespace) && yield(pod)
 		})
 	}
@@ -126,7 +118,7 @@ func ascend[T any](tree *btree.BTreeG[T], from T) iter.Seq[T] {
 
 func (v *View) clone() *View {
 	c := *v
-	c.namespaces, c.budgets, c.nodes, c.pods = v.namespaces.Clone(), v.budgets.Clone(), v.nodes.Clone(), v.pods.Clone()
+	c.namespaces, c.budgets, c.nodes, c.pods = v.namespaces.Clone(), v.budgets.Clone(), v.nodes.Clone(), v.pods.clone()
 	c.queues, c.groups = v.queues.Clone(), v.groups.Clone()
 	return &c
 }
@@ -141,7 +133,7 @@ func (v *View) Snapshot() core.Snapshot {
 		Queues:     slices.Collect(ascend(v.queues, &model.Queue{})),
 		Groups:     slices.Collect(ascend(v.groups, &model.Group{})),
 		Nodes:      slices.Collect(v.Nodes("")),
-		Pods:       slices.AppendSeq(make([]*model.Pod, 0, v.pods.Len()), v.Pods("", model.Key{})),
+		Pods:       v.pods.all(),
 		Tombstones: slices.Clone(v.tombstones),
 	}
 }
@@ -158,9 +150,9 @@ func (v *View) apply(changes *core.Changes) {
 	applyAll(v.nodes, changes.Nodes)
 	for _, change := range changes.Pods {
 		if change.Removal == 0 {
-			v.pods.ReplaceOrInsert(change.After)
+			v.pods.put(change.After)
 		} else if change.Before != nil {
-			v.pods.Delete(change.Before)
+			v.pods.remove(change.Before)
 		}
 	}
 	v.tombstones = append(v.tombstones, changes.Tombstones...)[changes.ExpiredTombstones:]

@@ -20,7 +20,7 @@ const (
 	maxSleep = time.Minute
 )
 
-func now() model.Time { return model.Time(time.Now().UnixNano()) }
+func (t *term) now() model.Time { return model.Time(t.config.Now().UnixNano()) }
 
 func (t *term) writeLoop() error {
 	alarm := time.NewTimer(0) // pods may be waiting from the term before
@@ -49,7 +49,7 @@ func (t *term) writeLoop() error {
 		calls = calls[:0]
 
 		if deadline := t.scheduler.Deadline(); deadline != 0 {
-			alarm.Reset(min(time.Duration(deadline-now()), maxSleep))
+			alarm.Reset(min(time.Duration(deadline-t.now()), maxSleep))
 		} else {
 			alarm.Stop()
 		}
@@ -73,7 +73,7 @@ func (t *term) takeWaiting(calls []*call) []*call {
 // makeBatch makes one revision, and reports whether more pods are ready to be scheduled.
 func (t *term) makeBatch(calls []*call) (b batch, more bool) {
 	s := t.scheduler
-	s.Advance(now())
+	s.Advance(t.now())
 	for _, c := range calls {
 		if c.Apply != nil {
 			c.Apply(s)

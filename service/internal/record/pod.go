@@ -2,6 +2,7 @@ package record
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -75,8 +76,29 @@ func sameBody(a, b *model.Pod) bool {
 		a.GracePeriod == b.GracePeriod && a.WaitDeadline == b.WaitDeadline && a.DoNotEvict == b.DoNotEvict
 }
 
+func (d *Decoder) decodePods(pods, specs [][]byte, before State) ([]core.PodChange, error) {
+	var (
+		stored pb.PodChange
+		status pb.PodStatus
+	)
+	return tryEach(pods, func(data []byte) (change core.PodChange, err error) {
+		stored, status = pb.PodChange{Status: &status}, pb.PodStatus{}
+		if err = stored.UnmarshalVT(data); err == nil {
+			change, err = d.decodePodChange(&stored, specs, before)
+		}
+		if err != nil {
+			return change, fmt.Errorf("pod %q: %w", stored.Namespace+"/"+stored.Name, err)
+		}
+		return change, nil
+	})
+}
+
 func (d *Decoder) decodePodChange(c *pb.PodChange, specs [][]byte, before State) (core.PodChange, error) {
-	pod := &model.Pod{Key: model.Key{Namespace: c.Namespace, Name: c.Name}}
+	// Pods come in runs of one namespace. Sharing its name saves memory, and a visit to it at each comparison.
+	if c.Namespace != d.namespace {
+		d.namespace = c.Namespace
+	}
+	pod := &model.Pod{Key: model.Key{Namespace: d.namespace, Name: c.Name}}
 	change := core.PodChange{After: pod, Removal: core.Removal(c.Removal), Message: c.Message}
 	if c.Existed {
 		if change.Before = before.Pod(pod.Key); change.Before == nil {
@@ -94,8 +116,8 @@ func (d *Decoder) decodePodChange(c *pb.PodChange, specs [][]byte, before State)
 		pod.Owners, pod.Gates, pod.Replaces, pod.Source = body.Owners, body.Gates, body.Replaces, body.Source
 		pod.GracePeriod, pod.WaitDeadline, pod.DoNotEvict = time.Duration(body.GracePeriod), time.Duration(body.WaitDeadline), body.DoNotEvict
 	}
-	if pod.Spec == nil || c.Status == nil {
-		return change, errors.New("it lacks a spec or a status")
+	if pod.Spec == nil {
+		return change, errors.New("it lacks a spec")
 	}
 	return change, decodeStatus(&pod.Status, c.Status)
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	pb "github.com/berth-scheduler/berth/service/internal/record/recordpb"
@@ -60,12 +62,13 @@ type State interface {
 type Decoder struct {
 	specs     map[storedSpec]*model.PodSpec
 	specBytes int
+	namespace string // the last pod's
 }
 
 // Decode returns the changes that a record made to the state before it. It does not keep data.
 func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
-	var r pb.Record
-	if err := r.UnmarshalVT(data); err != nil {
+	r, pods, err := split(data)
+	if err != nil {
 		return nil, err
 	}
 	changes := &core.Changes{
@@ -78,7 +81,6 @@ func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
 		At:                model.Time(r.At),
 		ExpiredTombstones: int(r.ExpiredTombstones),
 	}
-	var err error
 	if r.Settings != nil {
 		if changes.Settings, err = decodeSettings(r.Settings); err != nil {
 			return nil, fmt.Errorf("settings: %w", err)
@@ -99,15 +101,31 @@ func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
 	if changes.Nodes, err = decodeChanges(r.Nodes, before.Node, decodeNode); err != nil {
 		return nil, err
 	}
-	changes.Pods = slices.Grow(changes.Pods, len(r.Pods))
-	for _, pod := range r.Pods {
-		change, err := d.decodePodChange(pod, r.Specs, before)
-		if err != nil {
-			return nil, fmt.Errorf("pod %q: %w", pod.Namespace+"/"+pod.Name, err)
-		}
-		changes.Pods = append(changes.Pods, change)
+	if changes.Pods, err = d.decodePods(pods, r.Specs, before); err != nil {
+		return nil, err
 	}
 	return changes, nil
+}
+
+var podsField = new(pb.Record).ProtoReflect().Descriptor().Fields().ByName("pods").Number()
+
+// split decodes a record but for its pods, so that one set of messages can serve them all.
+func split(data []byte) (r *pb.Record, pods [][]byte, _ error) {
+	for r = new(pb.Record); len(data) > 0; {
+		number, kind, length := protowire.ConsumeField(data)
+		if length < 0 {
+			return nil, nil, protowire.ParseError(length)
+		}
+		if number == podsField && kind == protowire.BytesType {
+			_, _, tag := protowire.ConsumeTag(data)
+			pod, _ := protowire.ConsumeBytes(data[tag:])
+			pods = append(pods, pod)
+		} else if err := r.UnmarshalVT(data[:length]); err != nil {
+			return nil, nil, err
+		}
+		data = data[length:]
+	}
+	return r, pods, nil
 }
 
 // decodeChanges gives each change its Before. A revision may change one object several times, and

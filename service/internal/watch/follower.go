@@ -1,12 +1,21 @@
 package watch
 
 import (
+	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 )
 
-// readChanges is where a read stops, so that a stalled watcher keeps little from being freed.
-const readChanges = 2000
+const (
+	// readChanges is where a read stops, so that a stalled watcher keeps little from being freed.
+	readChanges = 2000
+
+	// A message costs far more than an event in it. So the followers of nodes share turnsPerCore a second,
+	// which is about a tenth of a core's time. Beyond that they wait, and each finds more to send at once.
+	turnsPerCore = 10_000
+	spareTurns   = 1000
+)
 
 // A Follower is one watcher's hold on a log. It belongs to one goroutine.
 type Follower struct {
@@ -15,9 +24,9 @@ type Follower struct {
 	wake chan struct{}
 
 	// Once it has caught up, it need read nothing before due: the next revision that concerns it, or zero
-	// while there is none. The log's lock guards these, shared for the follower and alone for Append.
+	// while there is none.
 	caughtUp bool
-	due      int64
+	due      int64 // Append sets it, holding the log's lock
 
 	// behindSince is in Unix nanoseconds, or zero while the watcher has nothing to send.
 	behindSince atomic.Int64
@@ -30,10 +39,7 @@ func (l *Log) Follow(node string) *Follower {
 	f.behindSince.Store(time.Now().UnixNano()) // it has yet to send anything
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.followers[node] == nil {
-		l.followers[node] = map[*Follower]struct{}{}
-	}
-	l.followers[node][f] = struct{}{}
+	l.followers[node] = append(l.followers[node], f)
 	return f
 }
 
@@ -42,13 +48,22 @@ func (f *Follower) Leave() {
 	l := f.log
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if delete(l.followers[f.node], f); len(l.followers[f.node]) == 0 {
+	l.followers[f.node] = slices.DeleteFunc(l.followers[f.node], func(other *Follower) bool { return other == f })
+	if len(l.followers[f.node]) == 0 {
 		delete(l.followers, f.node)
 	}
 }
 
 // Wake has a value when it is worth reading again.
 func (f *Follower) Wake() <-chan struct{} { return f.wake }
+
+// AwaitTurn comes between a wake and a Read. It returns at once unless very many nodes' followers are
+// being woken, and early if ctx ends.
+func (f *Follower) AwaitTurn(ctx context.Context) {
+	if f.node != "" {
+		_ = f.log.turns.Wait(ctx)
+	}
+}
 
 func (f *Follower) rouse() {
 	select {
@@ -60,7 +75,7 @@ func (f *Follower) rouse() {
 // Read appends to buffer some consecutive entries that follow a revision, and passes over none that
 // concerns the follower. The next Read must follow the last of them, or something later. If the log
 // no longer has what the follower needs, ok is false.
-func (f *Follower) Read(after int64, buffer []Entry) (entries []Entry, ok bool) {
+func (f *Follower) Read(after int64, buffer []*Entry) (entries []*Entry, ok bool) {
 	l := f.log
 	l.mu.RLock()
 	defer l.mu.RUnlock()
@@ -72,7 +87,6 @@ func (f *Follower) Read(after int64, buffer []Entry) (entries []Entry, ok bool) 
 		after = max(after, latest-1) // that entry moves its cursor on
 	}
 	if f.caughtUp, f.due = false, 0; after < l.floor || after > latest {
-		f.rouse()
 		return buffer, false
 	}
 
@@ -80,14 +94,14 @@ func (f *Follower) Read(after int64, buffer []Entry) (entries []Entry, ok bool) 
 	for changes := 0; count < len(unread) && changes < readChanges; count++ {
 		changes += unread[count].weight()
 	}
-	if f.caughtUp = count == len(unread); !f.caughtUp {
-		f.rouse()
-	}
-	if count > 0 {
+	if f.caughtUp = count == len(unread); count > 0 {
 		f.behindSince.Store(unread[0].appended)
 	}
 	return append(buffer, unread[:count]...), true
 }
+
+// CaughtUp reports whether the last Read reached the end. If not, no wake need come for the rest.
+func (f *Follower) CaughtUp() bool { return f.caughtUp }
 
 // Sent says that the watcher has sent all that it has read.
 func (f *Follower) Sent() { f.behindSince.Store(0) }
@@ -99,7 +113,7 @@ func (l *Log) Followers() (count int, lag time.Duration) {
 	now := time.Now().UnixNano()
 	for _, followers := range l.followers {
 		count += len(followers)
-		for f := range followers {
+		for _, f := range followers {
 			if since := f.behindSince.Load(); since != 0 {
 				lag = max(lag, time.Duration(now-since))
 			}
@@ -111,7 +125,7 @@ func (l *Log) Followers() (count int, lag time.Duration) {
 // notify wakes the followers that an entry concerns. The caller holds l.mu.
 func (l *Log) notify(entry *Entry) {
 	call := func(node string) {
-		for f := range l.followers[node] {
+		for _, f := range l.followers[node] {
 			if f.due == 0 {
 				f.due = entry.Revision
 				f.rouse()

@@ -1,8 +1,11 @@
 package watch
 
 import (
+	"runtime"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // Window bounds a log. The latest revision is kept whatever its size.
@@ -23,19 +26,23 @@ const lapsPerWindow = 8
 // Log is a window of revisions. It is safe for concurrent use.
 type Log struct {
 	window Window
+	turns  *rate.Limiter
 
 	mu         sync.RWMutex
 	floor      int64 // the revision before the first entry
 	floorEpoch int64
-	entries    []Entry
-	given      Window                            // all that was ever appended
-	lapStart   Window                            // what had been given when the present lap began
-	followers  map[string]map[*Follower]struct{} // by their nodes
+	entries    []*Entry
+	given      Window                 // all that was ever appended
+	lapStart   Window                 // what had been given when the present lap began
+	followers  map[string][]*Follower // by their nodes
 }
 
 // NewLog returns an empty log whose first entry will follow the given revision.
 func NewLog(revision int64, epoch int64, window Window) *Log {
-	return &Log{window: window, floor: revision, floorEpoch: epoch, followers: map[string]map[*Follower]struct{}{}}
+	return &Log{
+		window: window, turns: rate.NewLimiter(rate.Limit(turnsPerCore*runtime.GOMAXPROCS(0)), spareTurns),
+		floor: revision, floorEpoch: epoch, followers: map[string][]*Follower{},
+	}
 }
 
 // Append adds the next revisions, drops what no longer fits, and wakes the watchers that they concern.
@@ -45,20 +52,20 @@ func (l *Log) Append(entries ...Entry) {
 	now := time.Now().UnixNano()
 	for _, entry := range entries {
 		entry.appended, entry.before, entry.byNode = now, l.given, lazyIndex(entry.Pods)
-		l.entries = append(l.entries, entry)
+		l.entries = append(l.entries, &entry)
 		l.given.Changes += entry.weight()
 		l.given.Bytes += entry.Bytes
 		l.notify(&entry)
 	}
 	for len(l.entries) > 1 && l.grownBy(1, l.entries[0].before) {
 		l.floor, l.floorEpoch = l.entries[0].Revision, l.entries[0].Epoch
-		l.entries[0] = Entry{}
+		l.entries[0] = nil
 		l.entries = l.entries[1:]
 	}
 	if l.grownBy(lapsPerWindow, l.lapStart) {
 		l.lapStart = l.given
 		for _, followers := range l.followers {
-			for f := range followers {
+			for _, f := range followers {
 				f.rouse()
 			}
 		}
@@ -90,7 +97,7 @@ func (l *Log) At(revision int64) (Entry, bool) {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	if at := revision - l.floor; at > 0 && at <= int64(len(l.entries)) {
-		return l.entries[at-1], true
+		return *l.entries[at-1], true
 	}
 	return Entry{}, false
 }

@@ -171,6 +171,7 @@ bench-scale: build $(REFEREE) ## Measure decisions on up to 1,000,000 nodes, and
 
 bench-server: build $(REFEREE) ## Measure a server, with fsync on
 	tools/checks/throughput $(BERTH) $(REFEREE) --seed $(SEED)
+	go test ./cmd/berth -run '^$$' -bench 'LargeCluster|Churn' -benchtime 1x -timeout 1h
 	go test ./clients/go -run '^$$' -bench Resync -benchtime 5x
 
 bench-files: $(REFEREE) ## Measure the reading of 30 MB manifests

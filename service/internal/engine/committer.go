@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/internal/core"
-	"github.com/berth-scheduler/berth/service/internal/record"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
 
@@ -42,7 +41,7 @@ func (t *term) commit(group []batch) error {
 		if b.changes == nil {
 			continue
 		}
-		data, err := record.Encode(b.changes)
+		data, err := t.encoder.Encode(b.changes)
 		if err != nil {
 			return fmt.Errorf("encode revision %d: %w", b.changes.Head.Revision, err)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/service/internal/activity"
 	"github.com/berth-scheduler/berth/service/internal/store"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
@@ -124,6 +125,12 @@ func (e *Engine) Settings() model.Settings {
 	defer t.mu.Unlock()
 	return t.state.settings
 }
+
+// Activity returns the recent placements of the present term. It does not wait for the writer.
+func (e *Engine) Activity() []activity.Period { return e.term.Load().activity.Periods(time.Now()) }
+
+// Reloading reports whether a term has failed, and the next has yet to be loaded.
+func (e *Engine) Reloading() bool { return e.term.Load().ctx.Err() != nil && e.closing.Err() == nil }
 
 // Feed is what a watcher follows. All its parts belong to one term.
 type Feed struct {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/google/btree"
 
@@ -19,15 +18,7 @@ type podSet struct {
 }
 
 func newPodSet() podSet {
-	return podSet{tree: btree.NewG(treeDegree, func(a, b *model.Pod) bool { return compareKeys(&a.Key, &b.Key) < 0 })}
-}
-
-// compareKeys is model.Key.Compare, made quick for the usual case of one namespace.
-func compareKeys(a, b *model.Key) int {
-	if a.Namespace != b.Namespace {
-		return strings.Compare(a.Namespace, b.Namespace)
-	}
-	return strings.Compare(a.Name, b.Name)
+	return podSet{tree: btree.NewG(treeDegree, func(a, b *model.Pod) bool { return a.Compare(b.Key) < 0 })}
 }
 
 // loosen makes an empty set do without its tree, until sort is called.
@@ -43,7 +34,7 @@ func (s *podSet) sort() {
 		pods = append(pods, keyed{pod.Key, pod})
 	}
 	s.loose, s.places = nil, nil
-	slices.SortFunc(pods, func(a, b keyed) int { return compareKeys(&a.key, &b.key) })
+	slices.SortFunc(pods, func(a, b keyed) int { return a.key.Compare(b.key) })
 	for _, p := range pods {
 		s.tree.ReplaceOrInsert(p.pod)
 	}

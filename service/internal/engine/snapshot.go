@@ -18,8 +18,9 @@ func Create(ctx context.Context, in store.Store, cluster string, from core.Snaps
 // Encode yields a snapshot as the chunks of a checkpoint.
 func Encode(snapshot core.Snapshot) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
+		var encoder record.Encoder
 		for chunk := range chunksOf(snapshot) {
-			if !yield(record.Encode(chunk)) {
+			if !yield(encoder.Encode(chunk)) {
 				return
 			}
 		}

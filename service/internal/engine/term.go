@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/service/internal/activity"
+	"github.com/berth-scheduler/berth/service/internal/record"
 	"github.com/berth-scheduler/berth/service/internal/store"
 	"github.com/berth-scheduler/berth/service/internal/watch"
 )
@@ -37,6 +38,8 @@ type term struct {
 	scheduler *core.Scheduler
 	waiters   waiters
 	answered  []*call // for the batch that is being made
+
+	encoder record.Encoder // the committer's
 
 	// mu makes a revision appear in the state and in the window at one instant.
 	mu      sync.Mutex

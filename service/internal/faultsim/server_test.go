@@ -184,7 +184,7 @@ func (s *server) store(r *round) {
 		s.auditor.checkIdleRound(r)
 		return
 	}
-	data, err := record.Encode(r.changes)
+	data, err := new(record.Encoder).Encode(r.changes)
 	if err != nil {
 		s.failf("encode: %v", err)
 	}

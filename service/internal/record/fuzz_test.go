@@ -84,7 +84,7 @@ func FuzzRestore(f *testing.F) {
 
 func encode(t testing.TB, changes *core.Changes) []byte {
 	t.Helper()
-	data, err := record.Encode(changes)
+	data, err := new(record.Encoder).Encode(changes)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,20 +11,13 @@ import (
 	pb "github.com/berth-scheduler/berth/service/internal/record/recordpb"
 )
 
-const (
-	// usualPodBytes is a little more than most changes to a pod take.
-	usualPodBytes = 192
-
-	// A decoder forgets its specs when they weigh maxSpecBytes, since a standby reads for ever. Each
-	// weighs its encoding and decodedSpecBytes.
-	maxSpecBytes     = 64 << 20
-	decodedSpecBytes = 1 << 10
-)
+// usualPodBytes is a little more than most changes to a pod take.
+const usualPodBytes = 192
 
 type storedSpec struct{ namespace, encoding string }
 
 // appendPods appends a record for each change, so that one set of messages serves them all.
-func appendPods(data []byte, changes []core.PodChange) (_ []byte, err error) {
+func (e *Encoder) appendPods(data []byte, changes []core.PodChange) (_ []byte, err error) {
 	var (
 		change pb.PodChange
 		body   pb.PodBody
@@ -43,7 +36,7 @@ func appendPods(data []byte, changes []core.PodChange) (_ []byte, err error) {
 		encodeStatus(&status, &pod.Status)
 		if c.Before == nil || !sameBody(c.Before, pod) {
 			if _, known := specs[pod.Spec]; !known {
-				spec, err := encodeSpec(pod.Spec).MarshalVT()
+				spec, err := e.spec(pod.Spec)
 				if err != nil {
 					return nil, err
 				}
@@ -58,6 +51,17 @@ func appendPods(data []byte, changes []core.PodChange) (_ []byte, err error) {
 		}
 	}
 	return data, nil
+}
+
+func (e *Encoder) spec(spec *model.PodSpec) ([]byte, error) {
+	if data, ok := e.specs.entries[spec]; ok {
+		return data, nil
+	}
+	data, err := encodeSpec(spec).MarshalVT()
+	if err == nil {
+		e.specs.add(spec, data, len(data))
+	}
+	return data, err
 }
 
 func encodeBody(into *pb.PodBody, pod *model.Pod, spec uint32) {
@@ -127,7 +131,7 @@ func (d *Decoder) spec(namespace string, specs [][]byte, index uint32) (*model.P
 		return nil, errors.New("its spec is not in the record")
 	}
 	data := specs[index]
-	if spec := d.specs[storedSpec{namespace, string(data)}]; spec != nil {
+	if spec := d.specs.entries[storedSpec{namespace, string(data)}]; spec != nil {
 		return spec, nil
 	}
 	var stored pb.PodSpec
@@ -138,9 +142,6 @@ func (d *Decoder) spec(namespace string, specs [][]byte, index uint32) (*model.P
 	if err != nil {
 		return nil, err
 	}
-	if d.specBytes += decodedSpecBytes + len(data); d.specs == nil || d.specBytes > maxSpecBytes {
-		d.specs, d.specBytes = map[storedSpec]*model.PodSpec{}, 0
-	}
-	d.specs[storedSpec{namespace, string(data)}] = spec
+	d.specs.add(storedSpec{namespace, string(data)}, spec, len(data))
 	return spec, nil
 }

@@ -14,9 +14,14 @@ import (
 	pb "github.com/berth-scheduler/berth/service/internal/record/recordpb"
 )
 
+// Encoder writes records. The zero value is ready for use.
+type Encoder struct {
+	specs specCache[*model.PodSpec, []byte]
+}
+
 // Encode returns the stored form of a revision. Of an object's earlier state it stores nothing:
 // the reader has that from the records before.
-func Encode(changes *core.Changes) ([]byte, error) {
+func (e *Encoder) Encode(changes *core.Changes) ([]byte, error) {
 	head := changes.Head
 	r := &pb.Record{
 		Revision: head.Revision, LastAssignment: head.LastAssignment, LastSequence: head.LastSequence,
@@ -36,7 +41,7 @@ func Encode(changes *core.Changes) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return appendPods(data, changes.Pods)
+	return e.appendPods(data, changes.Pods)
 }
 
 // appendRecord relies on this: records that are laid end to end read as one, with their lists joined.
@@ -58,10 +63,9 @@ type State interface {
 }
 
 // Decoder reads the records of one cluster, and gives twins one PodSpec across all of them, as far
-// as maxSpecBytes lets it remember. The zero value is ready for use.
+// as it has room to remember. The zero value is ready for use.
 type Decoder struct {
-	specs     map[storedSpec]*model.PodSpec
-	specBytes int
+	specs     specCache[storedSpec, *model.PodSpec]
 	namespace string // the last pod's
 }
 

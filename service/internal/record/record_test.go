@@ -83,7 +83,7 @@ func (s state) Pod(model.Key) *model.Pod          { return s.pod }
 
 func roundTrip(t *testing.T, decoder *record.Decoder, changes *core.Changes, before state) *core.Changes {
 	t.Helper()
-	data, err := record.Encode(changes)
+	data, err := new(record.Encoder).Encode(changes)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -167,7 +167,7 @@ func TestTwinsShareOneSpecAcrossRecords(t *testing.T) {
 
 func TestARecordThatMakesNoSenseIsAnError(t *testing.T) {
 	pod := &model.Pod{Spec: &model.PodSpec{}}
-	data, err := record.Encode(&core.Changes{Pods: []core.PodChange{{Before: pod, After: pod}}})
+	data, err := new(record.Encoder).Encode(&core.Changes{Pods: []core.PodChange{{Before: pod, After: pod}}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,7 +11,9 @@ import (
 )
 
 func move(from, to string) core.PodChange {
-	on := func(node string) *model.Pod { return &model.Pod{Spec: &model.PodSpec{}, Status: model.Status{Node: node}} }
+	on := func(node string) *model.Pod {
+		return &model.Pod{Spec: &model.PodSpec{}, Status: model.Status{Node: node}}
+	}
 	return core.PodChange{Before: on(from), After: on(to)}
 }
 

@@ -39,7 +39,9 @@ func (v *watcher) serve(from int64) {
 	if v.server.scheduler == nil || from == durable.head.Revision {
 		return
 	}
-	entries, _, resumed := v.server.log.Read(from, nil)
+	follower := v.server.log.Follow(v.filter.Node)
+	defer follower.Leave()
+	entries, resumed := follower.Read(from, nil)
 	v.network.send(func() {
 		if v.stopped || v.revision != from {
 			return
@@ -57,10 +59,10 @@ func (v *watcher) serve(from int64) {
 	})
 }
 
-func (v *watcher) follow(entries []watch.Entry, durable *books) {
+func (v *watcher) follow(entries []*watch.Entry, durable *books) {
 	for _, entry := range entries {
-		for i := range entry.Pods {
-			switch pod := entry.Pods[i].After; v.filter.Effect(&entry.Pods[i]) {
+		for change := range entry.PodsOn(v.filter.Node) {
+			switch pod := change.After; v.filter.Effect(change) {
 			case watch.Updated:
 				v.pods[pod.Name] = pod
 			case watch.Removed:

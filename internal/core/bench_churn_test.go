@@ -22,13 +22,13 @@ type mixed struct {
 	placed         int
 }
 
-func newMixed() *mixed {
+func newMixed(nodes int) *mixed {
 	m := &mixed{fleet: emptyFleet()}
 	m.popularity = rand.NewZipf(m.Rand, 1.1, 10, 999)
 	for i := range 1000 {
 		m.apps = append(m.apps, m.app(fmt.Sprint("app-", i)))
 	}
-	for i := range benchNodes {
+	for i := range nodes {
 		m.nodes = append(m.nodes, m.node(i))
 		m.capacity += m.nodes[i].Allocatable[0].Amount
 		m.RegisterNode(m.nodes[i])
@@ -147,13 +147,13 @@ func (m *mixed) releaseOne() {
 // changeNode has a node report another label, or cordons one and frees the one before it.
 func (m *mixed) changeNode(turn int) {
 	if turn%2 == 0 {
-		node := *m.nodes[m.IntN(benchNodes)]
+		node := *m.nodes[m.IntN(len(m.nodes))]
 		node.Labels = node.Labels.With(model.Label{Key: "kernel", Value: fmt.Sprint(turn)})
 		m.RegisterNode(&node)
 		return
 	}
-	m.UpdateNode(core.NodeUpdate{NodeRef: core.NodeRef{Name: m.nodes[turn/2%benchNodes].Name}, Cordoned: new(false)})
-	m.UpdateNode(core.NodeUpdate{NodeRef: core.NodeRef{Name: m.nodes[(turn/2+1)%benchNodes].Name}, Cordoned: new(true)})
+	m.UpdateNode(core.NodeUpdate{NodeRef: core.NodeRef{Name: m.nodes[turn/2%len(m.nodes)].Name}, Cordoned: new(false)})
+	m.UpdateNode(core.NodeUpdate{NodeRef: core.NodeRef{Name: m.nodes[(turn/2+1)%len(m.nodes)].Name}, Cordoned: new(true)})
 }
 
 // BenchmarkChurn compares filling an empty cluster with keeping one 90% full, by cpu. There, each revision releases
@@ -162,11 +162,11 @@ func (m *mixed) changeNode(turn int) {
 func BenchmarkChurn(b *testing.B) {
 	const batch = 100
 	b.Run("filling", func(b *testing.B) {
-		placed, m := 0, newMixed()
+		placed, m := 0, newMixed(benchNodes)
 		for b.Loop() {
 			if m.placed >= 10*benchNodes {
 				b.StopTimer()
-				m = newMixed()
+				m = newMixed(benchNodes)
 				b.StartTimer()
 			}
 			placed -= m.placed
@@ -177,7 +177,7 @@ func BenchmarkChurn(b *testing.B) {
 	})
 	for _, misfits := range []int{0, 100_000} {
 		b.Run(fmt.Sprint("full/waiting=", misfits), func(b *testing.B) {
-			m := newMixed()
+			m := newMixed(benchNodes)
 			for !m.isFull() {
 				m.place(batch)
 			}

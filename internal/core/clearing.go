@@ -66,7 +66,7 @@ func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists)
 
 // isAtImpasse gives the same answer however the pod was parked, or a restore would change what reviews spend.
 func (s *Scheduler) isAtImpasse(p *pod) bool {
-	if twins := p.ticket.Group(); twins != nil && twins.AtImpasse() {
+	if twins := p.ticket.Group(); twins != nil && s.queue.AtImpasse(twins) {
 		return true
 	}
 	_, found := s.searcher.Impasse(&search.Request{Class: p.Class, Profile: s.profile(p.Class.Spec.Profile)})

@@ -155,6 +155,9 @@ func (d dice) addNodeRules(s *model.PodSpec) {
 	}
 	if d.chance(3) {
 		s.NodeName = d.nodeName()
+	} else if d.chance(4) {
+		names := model.Requirement{Operator: pick(d, model.In, model.In, model.NotIn), Values: []string{d.nodeName()}}
+		s.NodeAffinity.Required = []model.NodeTerm{{Names: []model.Requirement{names}}}
 	}
 	if d.chance(5) {
 		s.Arch = "arm64"

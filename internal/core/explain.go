@@ -182,11 +182,10 @@ func (s *Scheduler) ExplainNew(record *model.Pod) (*model.Explanation, *Error) {
 	if err := s.checkQueue(record.Spec.Queue); err != nil {
 		return nil, err
 	}
-	p := &pod{}
-	p.Record = new(*record)
-	spec := *record.Spec
-	spec.Group = nil
-	p.Record.Spec, p.Class = &spec, s.cluster.UseClass(record.Namespace, &spec)
+	alone := *record
+	alone.Spec = new(*record.Spec)
+	alone.Spec.Group = nil
+	p := s.newPod(&alone)
 	defer s.cluster.ReleaseClass(p.Class)
 	e := s.explain(p)
 	if short := shortage(p.Class); short != nil {

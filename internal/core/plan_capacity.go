@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
 	"github.com/berth-scheduler/berth/internal/core/internal/share"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -80,9 +79,7 @@ func (s *Scheduler) countDoubles(record *model.Pod, most int, capacity *model.Ca
 	if err := s.admit(record, nil); err != nil && err.Reason != LimitReached {
 		return err
 	}
-	p := &pod{}
-	p.Record, p.Class = record, s.cluster.UseClass(record.Namespace, record.Spec)
-	bySlot, account := make([]int, 64*s.cluster.Words()), &p.Class.Account
+	p, bySlot := s.newPod(record), make([]int, 64*s.cluster.Words())
 	for s.pods.Len()+capacity.Copies < limit(s.settings.MaxPods, maxPods) && capacity.Copies < most && !cancelled() {
 		s.cluster.Observe(p.Class, uint64(s.head.LastSequence+1), +1)
 		request := s.request(record, p.Class)
@@ -91,9 +88,7 @@ func (s *Scheduler) countDoubles(record *model.Pod, most int, capacity *model.Ca
 			s.cluster.Observe(p.Class, uint64(s.head.LastSequence+1), -1)
 			break
 		}
-		seat := s.seatOn(p, n, s.nextID())
-		s.cluster.Count(&cluster.Pod{Record: record, Class: p.Class, Grants: seat.grants, Ports: model.NumberPorts(record.Spec.Ports, seat.ports)}, n)
-		s.books.Post(account, account.ChargeFor(seat.grants), share.Used|share.Settled, +1)
+		s.occupy(s.seatOn(p, n, s.nextID()), share.Used|share.Settled)
 		s.head.LastSequence, s.head.LastZone = s.head.LastSequence+1, n.Zone
 		bySlot[n.Slot]++
 		capacity.Copies++

@@ -154,16 +154,10 @@ func (k *packing) seatAnywhere(l *lot) {
 }
 
 func (k *packing) seat(l *lot, n *cluster.Node) {
-	p, account := l.pods[l.seated], &l.class.Account
-	seat := k.seatOn(p, n, 0)
-	double := &cluster.Pod{Record: p.Record, Class: p.Class, Grants: seat.grants, Ports: model.NumberPorts(p.Record.Spec.Ports, seat.ports)}
-	charge := account.ChargeFor(seat.grants)
-	k.cluster.Count(double, n)
-	k.books.Post(account, charge, share.Used, +1)
+	vacate := k.occupy(k.seatOn(l.pods[l.seated], n, 0), share.Used)
 	l.seated, k.seats = l.seated+1, k.seats-1
 	k.steps = append(k.steps, func() {
-		k.cluster.Uncount(double)
-		k.books.Post(account, charge, share.Used, -1)
+		vacate()
 		l.seated, k.seats = l.seated-1, k.seats+1
 	})
 }

@@ -46,8 +46,7 @@ func (s *Scheduler) PlanRoomForNew(record *model.Pod, most int, cancelled func()
 	if err := s.checkQueue(record.Spec.Queue); err != nil {
 		return nil, err
 	}
-	p := &pod{}
-	p.Record, p.Class = new(*record), s.cluster.UseClass(record.Namespace, record.Spec)
+	p := s.newPod(new(*record))
 	p.Record.Status, p.Record.Gates = model.Status{}, nil
 	defer s.cluster.ReleaseClass(p.Class)
 	return s.planRoom(p, most, cancelled), nil

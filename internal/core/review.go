@@ -113,7 +113,7 @@ func (s *Scheduler) review() (more bool) {
 
 // serve does what it can for the first of some twins, and reports whether that was anything.
 func (r *review) serve(twins *queue.Group[*pod]) bool {
-	if twins.AtImpasse() { // this is all that the rest would come to
+	if r.queue.AtImpasse(twins) { // this is all that the rest would come to
 		r.effort++
 		r.awaitStarvation(twins.WaitingSince())
 		return false
@@ -187,8 +187,9 @@ func (s *Scheduler) nominate(party *party, seats []seat, terms model.Nomination)
 	for _, p := range party.nominees() {
 		s.cancelNomination(p)
 	}
+	as := s.viewerFor(party)
 	for _, seat := range seats {
-		s.displaceNominees(seat.node, s.viewerFor(party))
+		s.displaceNominees(seat.node, as)
 	}
 	for _, seat := range seats {
 		nomination := terms

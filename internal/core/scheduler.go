@@ -103,8 +103,11 @@ func newScheduler(from Snapshot, cacheBytes int) *Scheduler {
 	}
 }
 
-// Expect makes room in the open revision for changes to so many more pods. It only saves time.
-func (s *Scheduler) Expect(pods int) { s.open.Pods = slices.Grow(s.open.Pods, pods) }
+// Expect makes room for so many more pods to be submitted before the next commit. It only saves time.
+func (s *Scheduler) Expect(pods int) {
+	s.open.Pods = slices.Grow(s.open.Pods, pods)
+	s.pods.Grow(pods)
+}
 
 // Revision returns the last committed revision.
 func (s *Scheduler) Revision() int64 { return s.head.Revision }

@@ -111,6 +111,20 @@ func (s *Scheduler) seatOn(p *pod, n *cluster.Node, id int64) seat {
 	return seat{pod: p, node: n, grants: s.grantDevices(p.Class, n), ports: rules.GrantPorts(p.Record.Spec.Ports, n, id)}
 }
 
+// occupy counts a double of a pod in its seat, where every rule and limit sees it, until vacate is called.
+func (s *Scheduler) occupy(seat seat, columns share.Column) (vacate func()) {
+	p := seat.pod
+	double := &cluster.Pod{Record: p.Record, Class: p.Class, Grants: seat.grants, Ports: model.NumberPorts(p.Record.Spec.Ports, seat.ports)}
+	account := &p.Class.Account
+	charge := account.ChargeFor(seat.grants)
+	s.cluster.Count(double, seat.node)
+	s.books.Post(account, charge, columns, +1)
+	return func() {
+		s.cluster.Uncount(double)
+		s.books.Post(account, charge, columns, -1)
+	}
+}
+
 func (s *Scheduler) beginSeating(party *party, as viewer) *seating {
 	s.lookAs(as)
 	t := &seating{rehearsal: s.rehearse(), party: party}
@@ -175,15 +189,10 @@ func (t *seating) seat(i int, n *cluster.Node) {
 	g, lastZone := &t.guests[i], t.lastZone
 	seat := t.seatOn(g.pod, n, t.head.LastAssignment+int64(len(t.seats))+1)
 	seat.decision = t.decisionFor(g.pod, n)
-	double := &cluster.Pod{Record: g.Record, Class: g.Class, Grants: seat.grants, Ports: model.NumberPorts(g.Record.Spec.Ports, seat.ports)}
-	account := &g.Class.Account
-	charge := account.ChargeFor(seat.grants)
-	t.cluster.Count(double, n)
-	t.books.Post(account, charge, share.Used, +1)
+	vacate := t.occupy(seat, share.Used)
 	g.seated, t.seats, t.lastZone = true, append(t.seats, seat), n.Zone
 	t.steps = append(t.steps, func() {
-		t.cluster.Uncount(double)
-		t.books.Post(account, charge, share.Used, -1)
+		vacate()
 		g.seated, t.seats, t.lastZone, t.unseated = false, t.seats[:len(t.seats)-1], lastZone, min(t.unseated, i)
 	})
 }

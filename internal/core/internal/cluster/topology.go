@@ -1,6 +1,9 @@
 package cluster
 
-import "github.com/berth-scheduler/berth/internal/core/internal/nodeset"
+import (
+	"github.com/berth-scheduler/berth/internal/core/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
 
 // Grouping is a way to divide the nodes into domains.
 type Grouping struct {
@@ -73,6 +76,9 @@ func (c *Cluster) topology(grouping Grouping) *Topology {
 	t := c.topologies[grouping]
 	if t == nil {
 		t = newTopology(grouping)
+		if t.bySlot = make([]*domain, len(c.bySlot)); grouping.kind == single || grouping.key == model.LabelHostname {
+			t.byName = make(map[string]*domain, c.Size())
+		}
 		t.zones = c.zones.masks(grouping.key)
 		for n := range c.Nodes() {
 			t.put(n, true)

@@ -53,7 +53,9 @@ func sparseOf(some []int) (sparse nodeset.Sparse) {
 
 func slotsOf(sparse nodeset.Sparse) []int {
 	set := setOf(nil)
-	sparse.AddTo(set)
+	for _, word := range sparse {
+		set[word.Index] |= word.Bits
+	}
 	return slices.Collect(set.All())
 }
 

@@ -21,7 +21,7 @@ type Sparse []Word
 // Put adds the slot to the set, or takes it out.
 func (s *Sparse) Put(slot int, member bool) {
 	word := WordOf(slot)
-	at, found := slices.BinarySearchFunc(*s, word.Index, func(w Word, index int) int { return w.Index - index })
+	at, found := s.find(word.Index)
 	switch {
 	case member && found:
 		(*s)[at].Bits |= word.Bits
@@ -34,6 +34,13 @@ func (s *Sparse) Put(slot int, member bool) {
 	}
 }
 
+func (s Sparse) find(index int) (at int, found bool) {
+	if last := len(s) - 1; last >= 0 && s[last].Index == index { // slots mostly come in order
+		return last, true
+	}
+	return slices.BinarySearchFunc(s, index, func(w Word, index int) int { return w.Index - index })
+}
+
 // FirstIn returns the lowest slot that is also in other.
 func (s Sparse) FirstIn(other Set) (slot int, ok bool) {
 	for _, word := range s {
@@ -42,11 +49,4 @@ func (s Sparse) FirstIn(other Set) (slot int, ok bool) {
 		}
 	}
 	return 0, false
-}
-
-// AddTo adds its slots to a set.
-func (s Sparse) AddTo(other Set) {
-	for _, word := range s {
-		other[word.Index] |= word.Bits
-	}
 }

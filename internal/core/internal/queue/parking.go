@@ -27,6 +27,7 @@ type parking[P Pod] struct {
 
 	// changed is the nodes that have, since the groups were last looked over, and whether their facts did.
 	changed      map[*cluster.Node]bool
+	nodesAltered bool // whether any of those did
 	factsChanged bool // of a namespace or a budget
 	// Scratch space.
 	labels model.Labels
@@ -147,8 +148,10 @@ func (g *Group[P]) Cause() model.WaitCause {
 	return g.watch.Cause
 }
 
-// AtImpasse reports whether the group is parked at one. It may be at one without.
-func (g *Group[P]) AtImpasse() bool { return g.Parked() && g.watch.Impasse }
+// AtImpasse reports whether a group is known to be at one. It may be at one that is not known.
+func (q *Queue[P]) AtImpasse(g *Group[P]) bool {
+	return g.Parked() && g.watch.Impasse && !q.factsChanged && !q.nodesAltered
+}
 
 // LongestParked returns the earliest time since which the first pod of a parked group has waited.
 func (q *Queue[P]) LongestParked() (since model.Time, ok bool) {

@@ -2,7 +2,7 @@
 //
 // Pods that would fail or succeed together wait in one group. When one of them fits nowhere the whole
 // group is parked, and costs nothing until a change that could help wakes it. There is no periodic
-// retry, so waking must never miss: there is never anything to be done for a parked group.
+// retry, so waking must never miss: once Next has found nothing, there is nothing to be done for a parked group.
 package queue
 
 import (

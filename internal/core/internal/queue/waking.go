@@ -43,7 +43,7 @@ func (q *Queue[P]) NodeChanged(n *cluster.Node) { q.noteChange(n, true) }
 
 func (q *Queue[P]) noteChange(n *cluster.Node, toFacts bool) {
 	if q.anyParked() {
-		q.changed[n] = toFacts || q.changed[n]
+		q.changed[n], q.nodesAltered = toFacts || q.changed[n], toFacts || q.nodesAltered
 		q.Signal(n)
 	}
 }
@@ -102,12 +102,10 @@ func (q *Queue[P]) wakeForNodes() {
 	if len(q.changed) == 0 {
 		return
 	}
-	q.wakeRoll(&q.restless)
-	for _, facts := range q.changed {
-		if facts {
-			q.wakeRoll(&q.alert)
-		}
+	if q.wakeRoll(&q.restless); q.nodesAltered {
+		q.wakeRoll(&q.alert)
 	}
+	q.nodesAltered = false
 	var helped []*shelf[P]
 	for n, facts := range q.changed {
 		if q.cluster.At(n.Slot) != n || !facts && q.forEased.Empty() {

@@ -34,7 +34,7 @@ func (l *Ledger) Used() []model.Total {
 		return nil
 	}
 	totals := l.used.totals()
-	if pods := l.used.pods; pods != (amount{}) {
+	if pods := l.used.get(model.Pods); pods != (amount{}) {
 		totals = append(totals, pods.total(model.Pods))
 	}
 	return totals

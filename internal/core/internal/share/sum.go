@@ -51,7 +51,13 @@ type Charge []item
 type item struct {
 	name string
 	amount
+	index int // in usual, or -1
 }
+
+// usual is the resources that nearly every pod is charged for, and that sums therefore keep out of their maps.
+var usual = [...]string{model.CPU, model.Memory, model.Pods}
+
+func itemOf(name string, a amount) item { return item{name, a, slices.Index(usual[:], name)} }
 
 // With adds some of a resource. Like append, it may reuse the charge's memory.
 func (c Charge) With(name string, n int64) Charge { return c.with(name, units(n)) }
@@ -90,7 +96,7 @@ func (c Charge) with(name string, a amount) Charge {
 			return c
 		}
 	}
-	return append(c, item{name, a})
+	return append(c, itemOf(name, a))
 }
 
 // Has reports whether there is any of a resource in it.
@@ -107,50 +113,43 @@ func (c Charge) get(name string) amount {
 
 // sum is many charges added up.
 type sum struct {
-	cpu, memory, pods amount
-	others            map[string]amount
+	usual  [len(usual)]amount
+	others map[string]amount
 }
 
 func (s *sum) add(c Charge, sign int) {
 	for i := range c {
-		s.shift(c[i].name, c[i].times(sign))
+		if it := &c[i]; it.index >= 0 {
+			s.usual[it.index] = s.usual[it.index].plus(it.times(sign))
+		} else {
+			s.shiftOther(it.name, it.times(sign))
+		}
 	}
 }
 
 func (s *sum) addSum(other *sum, sign int) {
-	for name, a := range other.all() {
-		s.shift(name, a.times(sign))
+	for i, a := range other.usual {
+		s.usual[i] = s.usual[i].plus(a.times(sign))
+	}
+	for name, a := range other.others {
+		s.shiftOther(name, a.times(sign))
 	}
 }
 
-func (s *sum) shift(name string, by amount) {
-	switch name {
-	case model.CPU:
-		s.cpu = s.cpu.plus(by)
-	case model.Memory:
-		s.memory = s.memory.plus(by)
-	case model.Pods:
-		s.pods = s.pods.plus(by)
-	default:
-		if s.others == nil {
-			s.others = map[string]amount{}
-		}
-		if a := s.others[name].plus(by); a == (amount{}) {
-			delete(s.others, name)
-		} else {
-			s.others[name] = a
-		}
+func (s *sum) shiftOther(name string, by amount) {
+	if s.others == nil {
+		s.others = map[string]amount{}
+	}
+	if a := s.others[name].plus(by); a == (amount{}) {
+		delete(s.others, name)
+	} else {
+		s.others[name] = a
 	}
 }
 
 func (s *sum) get(name string) amount {
-	switch name {
-	case model.CPU:
-		return s.cpu
-	case model.Memory:
-		return s.memory
-	case model.Pods:
-		return s.pods
+	if i := slices.Index(usual[:], name); i >= 0 {
+		return s.usual[i]
 	}
 	return s.others[name]
 }
@@ -158,8 +157,10 @@ func (s *sum) get(name string) amount {
 // all yields the amounts in no order. Some may be zero.
 func (s *sum) all() iter.Seq2[string, amount] {
 	return func(yield func(string, amount) bool) {
-		if !yield(model.CPU, s.cpu) || !yield(model.Memory, s.memory) || !yield(model.Pods, s.pods) {
-			return
+		for i, name := range usual {
+			if !yield(name, s.usual[i]) {
+				return
+			}
 		}
 		for name, a := range s.others {
 			if !yield(name, a) {
@@ -183,4 +184,4 @@ func (s *sum) totals() (totals []model.Total) {
 	return totals[:min(len(totals), maxTotals)]
 }
 
-func (s *sum) countPods() int { return int(s.pods.total(model.Pods).Amount) }
+func (s *sum) countPods() int { return int(s.get(model.Pods).total(model.Pods).Amount) }

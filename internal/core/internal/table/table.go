@@ -7,6 +7,7 @@ package table
 import (
 	"hash/maphash"
 	"iter"
+	"maps"
 )
 
 // Keyed is a pointer to something whose key does not change.
@@ -29,6 +30,15 @@ func New[K comparable, V Keyed[K]](size int) *Table[K, V] {
 }
 
 func (t *Table[K, V]) hash(key K) uint32 { return uint32(maphash.Comparable(t.seed, key)) }
+
+// Grow makes room for so many more at once, if that is quicker than growing bit by bit.
+func (t *Table[K, V]) Grow(more int) {
+	if more > 4*len(t.byHash) {
+		grown := make(map[uint32]V, len(t.byHash)+more)
+		maps.Copy(grown, t.byHash)
+		t.byHash = grown
+	}
+}
 
 // Len returns how many it holds.
 func (t *Table[K, V]) Len() int { return len(t.byHash) + len(t.clashes) }

@@ -12,7 +12,9 @@ func TestKeysThatShareAHashAreKeptApart(t *testing.T) {
 	table := New[int, *thing](0)
 	for i := range things {
 		things[i].number = i
-		table.Add(&things[i])
+		if table.Add(&things[i]); i == 1000 {
+			table.Grow(len(things) / 2)
+		}
 	}
 	if len(table.clashes) == 0 {
 		t.Fatal("no hashes clashed, so this shows nothing")

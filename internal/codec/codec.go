@@ -2,7 +2,7 @@
 //
 // The messages that there is one of for each pod have generated encoders, which buf.gen.yaml lists. They
 // take a third of the time that reflection does. They do not check that text is UTF-8: package wire
-// does, and refuses only the item at fault.
+// does, and refuses only the item at fault. Nor do they bound a message's depth: the server does that first.
 package codec
 
 import (

@@ -41,39 +41,53 @@ func (c weighingCodec) Unmarshal(data mem.BufferSlice, into any) error {
 	}
 	whole := data.MaterializeToBuffer(codec.Buffers)
 	defer whole.Free()
-	if weight := weigh(whole.ReadOnlyData(), message.ProtoReflect().Descriptor()); weight > maxDecodedBytes {
+	weight, err := weigh(whole.ReadOnlyData(), message.ProtoReflect().Descriptor(), 0)
+	if err != nil {
+		return fmt.Errorf("the request cannot be decoded: %w; check the program that encoded it", err)
+	}
+	if weight > maxDecodedBytes {
 		return fmt.Errorf("the request has so many parts that it would take about %d MiB to decode, and the limit is %d; split it into several calls",
 			weight>>20, maxDecodedBytes>>20)
 	}
 	return c.CodecV2.Unmarshal(mem.BufferSlice{whole}, into)
 }
 
-// weigh estimates the memory that a message takes beyond its own bytes. It stops at what is malformed,
-// as the decoder will.
-func weigh(data []byte, kind protoreflect.MessageDescriptor) int64 { return weighAt(0, data, kind) }
-
-func weighAt(depth int, data []byte, kind protoreflect.MessageDescriptor) int64 {
+// weigh estimates the memory that a message takes beyond its own bytes. It refuses all that is malformed:
+// the generated decoders are laxer, and would go on into what has not been weighed.
+func weigh(data []byte, kind protoreflect.MessageDescriptor, depth int) (int64, error) {
 	if depth > maxDepth {
-		return maxDecodedBytes
+		return 0, fmt.Errorf("it is nested more than %d deep", maxDepth)
 	}
 	fields := kind.Fields()
 	weight := int64(messageBytes + fieldBytes*fields.Len())
 	for len(data) > 0 {
 		number, wireType, length := protowire.ConsumeField(data)
 		if length < 0 {
-			break
+			return 0, malformed(kind)
 		}
-		if field := fields.ByNumber(number); field != nil && wireType == protowire.BytesType {
-			if inner := field.Message(); inner != nil {
-				value, _ := protowire.ConsumeBytes(data[tagLength(data):])
-				weight += weighAt(depth+1, value, inner)
-			} else if field.IsList() {
-				weight += fieldBytes
+		switch field := fields.ByNumber(number); {
+		case field == nil:
+		case wireType != protowire.BytesType:
+			if field.Kind() == protoreflect.StringKind || field.Message() != nil {
+				return 0, malformed(kind)
 			}
+		case field.Message() != nil:
+			value, _ := protowire.ConsumeBytes(data[tagLength(data):])
+			inner, err := weigh(value, field.Message(), depth+1)
+			if err != nil {
+				return 0, err
+			}
+			weight += inner
+		case field.IsList():
+			weight += fieldBytes
 		}
 		data = data[length:]
 	}
-	return weight
+	return weight, nil
+}
+
+func malformed(kind protoreflect.MessageDescriptor) error {
+	return fmt.Errorf("it holds a malformed %s", kind.FullName())
 }
 
 func tagLength(data []byte) int {

@@ -3,8 +3,11 @@ package api
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
@@ -23,23 +26,54 @@ func TestAFullRequestOfNodesWithManySmallPartsIsWithinTheBound(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if weight := weigh(data, node.ProtoReflect().Descriptor()) * int64(wire.MaxRequestBytes/len(data)); weight > maxDecodedBytes {
+	if weight := weightOf(t, data, node.ProtoReflect().Descriptor()) * int64(wire.MaxRequestBytes/len(data)); weight > maxDecodedBytes {
 		t.Errorf("it weighs %d, and the bound is %d", weight, maxDecodedBytes)
 	}
 }
 
-func TestARequestNestedTooDeepIsTooHeavy(t *testing.T) {
-	request := &pb.DeviceRequest{}
-	for range maxDepth + 1 {
-		request = &pb.DeviceRequest{Alternatives: []*pb.DeviceRequest{request}}
+func TestWhatCannotBeWeighedIsNotDecoded(t *testing.T) {
+	field := func(number protowire.Number, parts ...[]byte) []byte {
+		return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), slices.Concat(parts...))
 	}
-	data, err := proto.Marshal(request)
+	const pods, labels, key, unknown = 2, 4, 1, 1000
+	padding := field(unknown, make([]byte, unweighedBytes))
+	device := &pb.DeviceRequest{}
+	for range maxDepth {
+		device = &pb.DeviceRequest{Alternatives: []*pb.DeviceRequest{device}}
+	}
+	deep, err := proto.Marshal(&pb.PodSpec{Devices: []*pb.DeviceRequest{device}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if weight := weigh(data, request.ProtoReflect().Descriptor()); weight <= maxDecodedBytes {
-		t.Errorf("it weighs only %d", weight)
+	overflow := append(slices.Repeat([]byte{0xff}, 9), 0x7f)
+
+	// The generated decoder takes each of these.
+	for name, c := range map[string]struct {
+		pod  []byte
+		want string
+	}{
+		"too deep":                     {deep, "nested more than"},
+		"a number that overflows":      {append(protowire.AppendTag(nil, unknown, protowire.VarintType), overflow...), "malformed"},
+		"a field's number that does":   {append(protowire.AppendVarint(nil, (1<<32|unknown)<<3), 0), "malformed"},
+		"a key that outruns its entry": {field(labels, protowire.AppendVarint(protowire.AppendTag(nil, key, protowire.VarintType), 1000)), "malformed"},
+	} {
+		request := field(pods, c.pod, padding)
+		if err := new(pb.SubmitPodsRequest).UnmarshalVT(request); err != nil {
+			t.Errorf("%s: the decoder itself refuses it: %v", name, err)
+		}
+		if err := Codec().Unmarshal(mem.BufferSlice{mem.SliceBuffer(request)}, new(pb.SubmitPodsRequest)); !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%s: got %v, want %q", name, err, c.want)
+		}
 	}
+}
+
+func weightOf(t *testing.T, data []byte, kind protoreflect.MessageDescriptor) int64 {
+	t.Helper()
+	weight, err := weigh(data, kind, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return weight
 }
 
 func TestEveryMessageIsAsTheCodecAssumes(t *testing.T) {
@@ -52,7 +86,7 @@ func TestEveryMessageIsAsTheCodecAssumes(t *testing.T) {
 		if len(within) > maxDepth/2 {
 			t.Errorf("%s lies nearly too deep to be weighed", kind.FullName())
 		}
-		if unweighedBytes/emptyBytes*weigh(nil, kind) > maxDecodedBytes {
+		if unweighedBytes/emptyBytes*weightOf(t, nil, kind) > maxDecodedBytes {
 			t.Errorf("an unweighed request can hold too many of %s", kind.FullName())
 		}
 		for i := range kind.Fields().Len() {

@@ -120,15 +120,22 @@ func (u *upload) decode() (snapshot core.Snapshot, held contents, err error) {
 }
 
 func (u *upload) chunks(yield func([]byte, error) bool) {
-	kind := new(recordpb.Record).ProtoReflect().Descriptor()
 	for chunk, err := range backup.Read(u) {
 		if err == nil {
-			err = u.take(weigh(chunk, kind))
+			err = u.makeRoomFor(chunk)
 		}
 		if !yield(chunk, err) {
 			return
 		}
 	}
+}
+
+func (u *upload) makeRoomFor(chunk []byte) error {
+	weight, err := weigh(chunk, new(recordpb.Record).ProtoReflect().Descriptor(), 0)
+	if err != nil {
+		return fmt.Errorf("%w: %w", store.ErrDamaged, err)
+	}
+	return u.take(weight)
 }
 
 func (u *upload) Read(into []byte) (int, error) {

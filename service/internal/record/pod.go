@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	pb "github.com/berth-scheduler/berth/service/internal/record/recordpb"
@@ -134,14 +136,26 @@ func (d *Decoder) spec(namespace string, specs [][]byte, index uint32) (*model.P
 	if spec := d.specs.entries[storedSpec{namespace, string(data)}]; spec != nil {
 		return spec, nil
 	}
-	var stored pb.PodSpec
-	if err := stored.UnmarshalVT(data); err != nil {
-		return nil, err
-	}
-	spec, err := decodeSpec(&stored)
+	spec, err := unmarshalSpec(data)
 	if err != nil {
 		return nil, err
 	}
 	d.specs.add(storedSpec{namespace, string(data)}, spec, len(data))
 	return spec, nil
+}
+
+// unmarshalSpec leaves a large spec to protobuf's own decoder, which limits its depth. A device request
+// can hold its own kind, and a backup can hold anything.
+func unmarshalSpec(data []byte) (_ *model.PodSpec, err error) {
+	const shallowBytes = 32 << 10
+	var stored pb.PodSpec
+	if len(data) <= shallowBytes {
+		err = stored.UnmarshalVT(data)
+	} else {
+		err = proto.Unmarshal(data, &stored)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return decodeSpec(&stored)
 }

@@ -178,3 +178,17 @@ func TestARecordThatMakesNoSenseIsAnError(t *testing.T) {
 		t.Error("a record that is cut short is accepted")
 	}
 }
+
+func TestASpecThatIsNestedWithoutEndIsRefused(t *testing.T) {
+	var devices []model.DeviceRequest
+	for range 12_000 {
+		devices = []model.DeviceRequest{{Alternatives: devices}}
+	}
+	data, err := new(record.Encoder).Encode(&core.Changes{Pods: []core.PodChange{{After: &model.Pod{Spec: &model.PodSpec{Devices: devices}}}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := new(record.Decoder).Decode(data, state{}); err == nil {
+		t.Error("it was read")
+	}
+}

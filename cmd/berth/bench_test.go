@@ -82,7 +82,7 @@ func BenchmarkLargeCluster(b *testing.B) {
 }
 
 // BenchmarkChurn weighs a server whose pods are replaced over and over, by those of ever new services.
-// Its caches are full after the first million.
+// The watch log and the memory of released uids are full after the first million.
 func BenchmarkChurn(b *testing.B) {
 	const nodes, living, stages = 5000, 50_000, 10
 	service := func(pod int) int { return pod / 50 }

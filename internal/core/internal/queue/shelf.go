@@ -152,7 +152,7 @@ func (k *shelfKey) chanceOn(in *cluster.Cluster, n *cluster.Node) chance {
 		return chance{room{r.CPU.Capacity, r.Memory.Capacity}, n, true}
 	}
 	c := chance{room: room{max(r.CPU.Free(), 0), max(r.Memory.Free(), 0)}, node: n}
-	if n.Reserved == 0 && !(k.mayPreempt && in.AnyYieldsTo(k.priority)) {
+	if n.Reserved == 0 && (!k.mayPreempt || !in.AnyYieldsTo(k.priority)) {
 		return c
 	}
 	for _, p := range n.Pods {

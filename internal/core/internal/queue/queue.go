@@ -129,8 +129,7 @@ func (q *Queue[P]) Next() (pod P, ok bool) {
 		case q.stillHopes(w):
 			q.unpark(w.group)
 		default:
-			w.loseHope()
-			q.active.Remove(turn)
+			q.disappoint(w)
 			continue
 		}
 		return turn.Value.First(), true

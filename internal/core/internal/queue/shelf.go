@@ -123,6 +123,19 @@ func (q *Queue[P]) stillHopes(w *watch[P]) bool {
 	return false
 }
 
+// disappoint parks a hopeful group again. If no chance is left and many more hope, it does so for all of them,
+// since taking them from the front of the order one by one is slower.
+func (q *Queue[P]) disappoint(w *watch[P]) {
+	s, watches := w.shelf, []*watch[P]{w}
+	if len(s.chances) == 0 && s.hopeful > len(s.watches.items)/8 {
+		watches = s.watches.items
+	}
+	for _, w := range slices.Backward(watches) {
+		w.loseHope()
+		q.active.Remove(&w.group.turn)
+	}
+}
+
 func (w *watch[P]) suits(c chance) bool {
 	return w.cpu <= c.cpu && w.memory <= c.memory && c.passes(w.Own)
 }

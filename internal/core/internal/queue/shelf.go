@@ -151,7 +151,8 @@ func (w *watch[P]) loseHope() {
 
 type room struct{ cpu, memory int64 }
 
-// A chance is the most that a node might have for the groups of one shelf.
+// A chance is the most that a node might have for the groups of one shelf. No group that is within it may fail
+// passes for its size, or it could not speak for the others.
 type chance struct {
 	room
 	node *cluster.Node
@@ -168,6 +169,7 @@ func (k *shelfKey) chanceOn(in *cluster.Cluster, n *cluster.Node) chance {
 	if n.Reserved == 0 && (!k.mayPreempt || !in.AnyYieldsTo(k.priority)) {
 		return c
 	}
+	most := c.room
 	for _, p := range n.Pods {
 		yields := p.Is(cluster.Yielding) && p.Priority() < k.priority
 		givesWay := p.Is(cluster.Reserved) && int64(p.Priority()) < k.reach
@@ -175,8 +177,11 @@ func (k *shelfKey) chanceOn(in *cluster.Cluster, n *cluster.Node) chance {
 			c.cleared = true
 		}
 		if yields || givesWay {
-			c.room = room{min(c.cpu+p.Class.Need.CPU, r.CPU.Capacity), min(c.memory+p.Class.Need.Memory, r.Memory.Capacity)}
+			most = room{min(most.cpu+p.Class.Need.CPU, r.CPU.Capacity), min(most.memory+p.Class.Need.Memory, r.Memory.Capacity)}
 		}
+	}
+	if c.cleared {
+		c.room = most
 	}
 	return c
 }

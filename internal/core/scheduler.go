@@ -93,7 +93,7 @@ func newScheduler(from Snapshot, cacheBytes int) *Scheduler {
 		namespaces: map[string]*model.Namespace{},
 		pods:       table.New[model.Key, *pod](len(from.Pods)),
 		homeless:   podIndex[string]{},
-		tombstones: tombstones{known: map[podID]struct{}{}},
+		tombstones: newTombstones(),
 		evicting:   map[*pod]struct{}{}, setAside: map[*pod]struct{}{}, gangs: gangs{byKey: map[model.Key]*gang{}},
 		cluster: c, books: c.Books(), searcher: search.New(c), queue: queue.New[*pod](c),
 		reservations: reservations{byNode: podIndex[string]{}, byClaim: podIndex[claim]{}, arriving: podIndex[string]{}, doubles: map[*pod]*cluster.Pod{}},

@@ -3,6 +3,7 @@ package core
 import (
 	"time"
 
+	"github.com/berth-scheduler/berth/internal/core/internal/table"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -17,31 +18,44 @@ type podID struct {
 	uid string
 }
 
+type grave struct{ stone model.Tombstone }
+
+func (g *grave) Key() podID { return podID{g.stone.Key, g.stone.UID} }
+
 type tombstones struct {
-	oldestFirst []model.Tombstone
-	known       map[podID]struct{}
+	oldestFirst []*grave
+	// withUIDs is those that have one.
+	withUIDs *table.Table[podID, *grave]
 }
 
+func newTombstones() tombstones { return tombstones{withUIDs: table.New[podID, *grave](0)} }
+
 func (t *tombstones) has(key model.Key, uid string) bool {
-	if uid == "" {
-		return false
-	}
-	_, ok := t.known[podID{key, uid}]
-	return ok
+	return uid != "" && t.withUIDs.Get(podID{key, uid}) != nil
 }
 
 func (t *tombstones) add(stone model.Tombstone) {
-	t.oldestFirst = append(t.oldestFirst, stone)
-	if stone.UID != "" {
-		t.known[podID{stone.Key, stone.UID}] = struct{}{}
+	g := &grave{stone}
+	if t.oldestFirst = append(t.oldestFirst, g); stone.UID != "" {
+		t.withUIDs.Add(g)
 	}
+}
+
+func (t *tombstones) oldest() *model.Tombstone { return &t.oldestFirst[0].stone }
+
+func (t *tombstones) dropOldest() {
+	if t.oldest().UID != "" {
+		t.withUIDs.Remove(t.oldestFirst[0])
+	}
+	t.oldestFirst[0] = nil
+	t.oldestFirst = t.oldestFirst[1:]
 }
 
 // latest returns the names of what has gone, from the last back to the first that is not recent.
 func (t *tombstones) latest(isRecent func(*model.Tombstone) bool) map[model.Key]bool {
 	gone := map[model.Key]bool{}
-	for i := len(t.oldestFirst) - 1; i >= 0 && isRecent(&t.oldestFirst[i]); i-- {
-		gone[t.oldestFirst[i].Key] = true
+	for i := len(t.oldestFirst) - 1; i >= 0 && isRecent(&t.oldestFirst[i].stone); i-- {
+		gone[t.oldestFirst[i].stone.Key] = true
 	}
 	return gone
 }
@@ -59,11 +73,9 @@ func (s *Scheduler) bury(key model.Key, uid string) {
 	stone := model.Tombstone{Key: key, UID: uid, At: s.now, Revision: s.edit()}
 	t.add(stone)
 	s.open.Tombstones = append(s.open.Tombstones, stone)
-	for len(t.oldestFirst) > ReleaseMemoryCount || t.oldestFirst[0].At.Add(ReleaseMemoryAge) < s.now {
-		s.head.ForgottenRevision = max(s.head.ForgottenRevision, t.oldestFirst[0].Revision) // a restore sets it ahead
-		delete(t.known, podID{t.oldestFirst[0].Key, t.oldestFirst[0].UID})
-		t.oldestFirst[0] = model.Tombstone{}
-		t.oldestFirst = t.oldestFirst[1:]
+	for len(t.oldestFirst) > ReleaseMemoryCount || t.oldest().At.Add(ReleaseMemoryAge) < s.now {
+		s.head.ForgottenRevision = max(s.head.ForgottenRevision, t.oldest().Revision) // a restore sets it ahead
+		t.dropOldest()
 		s.open.ExpiredTombstones++
 	}
 }

@@ -23,7 +23,11 @@ type Entry struct {
 func (e *Entry) entry() *Entry { return e }
 
 // entryOverhead is about what an entry takes before it is built.
-const entryOverhead = 256
+const entryOverhead = 512
+
+// idleSearches is for how many searches an entry may go unused before it is dropped, however much room there
+// is. Otherwise the indexes of pods that are long gone would fill all of it.
+const idleSearches = 1 << 17
 
 type cache struct {
 	budget  int
@@ -58,11 +62,14 @@ func (c *Cluster) Grew(bytes int) { c.cache.added += bytes }
 // Generation changes whenever entries are evicted. Those got before then must be got again.
 func (c *Cluster) Generation() int { return c.cache.generation }
 
-// TrimCaches evicts the entries used longest ago, if there are too many. It is called between
-// searches. It measures only now and then, since that walks every entry.
+// TrimCaches evicts the entries that are idle, and those used longest ago if there are too many. It is
+// called between searches. It measures only now and then, since that walks every entry.
 func (c *Cluster) TrimCaches() {
 	k := &c.cache
-	if k.clock++; k.added < c.cacheBudget()/8 && k.clock-k.audited < 16*(64+len(k.entries)) {
+	if k.clock++; k.clock%idleSearches == 0 {
+		c.evictIf(func(entry Cacheable) bool { return entry.entry().lastUsed < k.clock-idleSearches })
+	}
+	if k.added < c.cacheBudget()/8 && k.clock-k.audited < 16*(64+len(k.entries)) {
 		return
 	}
 	k.added, k.audited = 0, k.clock

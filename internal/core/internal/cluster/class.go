@@ -159,6 +159,7 @@ func (c *Cluster) ReleaseClass(class *Class) {
 		return
 	}
 	c.classes.byKey.Remove(class)
+	class.Pods, class.tallies = nil, nil // caches may hold on to it for a while
 	c.books.Close(&class.Account)
 	for _, label := range class.Spec.Labels {
 		removeFrom(c.classes.byLabel, label, class)

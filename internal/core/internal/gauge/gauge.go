@@ -24,51 +24,39 @@ type Block struct {
 	// lean is half of how far the cpu in use is ahead of the memory, and evenness is 100 less its size.
 	lean     [64]float32
 	evenness [64]int32
-	// freeCPU is negative for a node that can take no pod at all.
-	freeCPU, freeMemory [64]int64
-
-	// No node has less free than these, which spares most blocks a look at each.
-	leastCPU, leastMemory int64
-	// odd is the nodes that the formula does not describe, since they have no cpu or no memory.
+	// The cpu is negative for a node that can take no pod at all.
+	cpu, memory Supply
+	// odd is the nodes that have no cpu or no memory, and so a formula of their own.
 	odd uint64
 }
 
 // Set describes the i'th node, whose evenness is as BalancedAllocation rounds it.
 func (b *Block) Set(i int, room *cluster.Room, evenness int64) {
 	cpu, memory := room.CPU, room.Memory
-	b.freeCPU[i], b.freeMemory[i] = max(cpu.Free(), 0), max(memory.Free(), 0)
-	if room.FreePods < 1 {
-		b.freeCPU[i] = -1
+	b.memory.Set(i, max(memory.Free(), 0))
+	if b.cpu.Set(i, max(cpu.Free(), 0)); room.FreePods < 1 {
+		b.cpu.Set(i, -1)
 	}
-	b.leastCPU, b.leastMemory = min(b.leastCPU, b.freeCPU[i]), min(b.leastMemory, b.freeMemory[i])
 	if b.odd &^= 1 << i; cpu.Capacity == 0 || memory.Capacity == 0 {
 		b.odd |= 1 << i
-		return
 	}
-	perCPU, perMemory := 100/float64(cpu.Capacity), 100/float64(memory.Capacity)
+	perCPU, perMemory := percentPerUnit(cpu), percentPerUnit(memory)
 	b.perCPU[i], b.perMemory[i] = float32(perCPU), float32(perMemory)
 	b.scoredCPU[i], b.scoredMemory[i] = float32(float64(cpu.Scored)*perCPU), float32(float64(memory.Scored)*perMemory)
 	b.lean[i] = float32(float64(min(cpu.Used, cpu.Capacity))*perCPU-float64(min(memory.Used, memory.Capacity))*perMemory) / 2
 	b.evenness[i] = int32(evenness)
 }
 
-// Lacking returns the nodes that have too little cpu or memory, or may take no more pods.
-func (b *Block) Lacking(cpu, memory int64) uint64 {
-	if cpu <= b.leastCPU && memory <= b.leastMemory {
+func percentPerUnit(stock cluster.Stock) float64 {
+	if stock.Capacity == 0 {
 		return 0
 	}
-	nodes := lacking(b, cpu, memory)
-	if nodes == 0 {
-		b.leastCPU, b.leastMemory = max(b.leastCPU, cpu), max(b.leastMemory, memory)
-	}
-	return nodes
+	return 100 / float64(stock.Capacity)
 }
 
-func lackingPortably(b *Block, cpu, memory int64) (nodes uint64) {
-	for i := range b.freeCPU {
-		nodes = nodes>>1 | uint64((b.freeCPU[i]-cpu)|(b.freeMemory[i]-memory))&(1<<63)
-	}
-	return nodes
+// Lacking returns the nodes that have too little cpu or memory, or may take no more pods.
+func (b *Block) Lacking(cpu, memory int64) uint64 {
+	return b.cpu.Lacking(cpu) | b.memory.Lacking(memory)
 }
 
 // Probe is a pod's size and its profile's weights, ready to be tried on blocks.
@@ -95,12 +83,20 @@ func (p *Probe) Aim(need *cluster.Need, pack bool, fitWeight, balanceWeight int6
 
 // Reaching returns those of some nodes whose bound is at least a score. They must all have room for the pod.
 func (p *Probe) Reaching(b *Block, nodes uint64, score int64) uint64 {
-	const unbounded = 1 << 30
-	reached := reaching(p, b, nodes&^b.odd, int32(min(max(score, 0), unbounded)))
-	for odd := nodes & b.odd; odd != 0; odd &= odd - 1 {
-		p.Bounds[bits.TrailingZeros64(odd)] = unbounded
+	bar := int32(min(max(score, 0), math.MaxInt32))
+	return reaching(p, b, nodes&^b.odd, bar) | reachingOdd(p, b, nodes&b.odd, bar)
+}
+
+// reachingOdd is for nodes whose fit is that of the one resource that they have, and whose balance no pod changes.
+func reachingOdd(p *Probe, b *Block, nodes uint64, score int32) uint64 {
+	const balance = 75
+	for rest := nodes; rest != 0; rest &= rest - 1 {
+		i := bits.TrailingZeros64(rest) & 63
+		fit := p.points(b.scoredCPU[i] + p.scoredCPU*b.perCPU[i] + b.scoredMemory[i] + p.scoredMemory*b.perMemory[i])
+		p.Bounds[i] = p.fitWeight*fit + p.balanceWeight*balance
+		nodes &^= uint64(uint32(p.Bounds[i]-score)>>31) << i
 	}
-	return reached | nodes&b.odd
+	return nodes
 }
 
 func reachingPortably(p *Probe, b *Block, nodes uint64, score int32) uint64 {

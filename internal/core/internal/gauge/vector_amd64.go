@@ -11,22 +11,23 @@ import (
 // Vectored is set if the processor sifts eight nodes in a step.
 var Vectored = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
-func lacking(b *Block, cpu, memory int64) uint64 {
+func below(free *[64]int64, amount int64) uint64 {
 	if Vectored {
-		return lackingAVX2(b, cpu, memory)
+		return belowAVX2(free, amount)
 	}
-	return lackingPortably(b, cpu, memory)
+	return belowPortably(free, amount)
 }
 
 func reaching(p *Probe, b *Block, nodes uint64, score int32) uint64 {
-	if Vectored && bits.OnesCount64(nodes) > 4 {
+	const quickerOneByOne = 4
+	if Vectored && bits.OnesCount64(nodes) > quickerOneByOne {
 		return nodes &^ shortAVX2(p, b, score)
 	}
 	return reachingPortably(p, b, nodes, score)
 }
 
 //go:noescape
-func lackingAVX2(b *Block, cpu, memory int64) uint64
+func belowAVX2(free *[64]int64, amount int64) uint64
 
 // shortAVX2 works out all the bounds, and returns the nodes whose bound is below the score.
 //

@@ -1,6 +1,6 @@
 //go:build !purego
 
-// These follow lackingPortably and reachingPortably line by line. Each goes from the last nodes
+// These follow belowPortably and reachingPortably line by line. Each goes from the last nodes
 // to the first, and shifts their verdicts into AX.
 
 #include "go_asm.h"
@@ -12,17 +12,14 @@ DATA constants<>+8(SB)/4, $0x7fffffff // all but the sign
 DATA constants<>+12(SB)/4, $150
 GLOBL constants<>(SB), RODATA|NOPTR, $16
 
-// func lackingAVX2(b *Block, cpu, memory int64) uint64
-TEXT ·lackingAVX2(SB), NOSPLIT, $0-32
-	MOVQ         b+0(FP), SI
-	VPBROADCASTQ cpu+8(FP), Y2
-	VPBROADCASTQ memory+16(FP), Y3
+// func belowAVX2(free *[64]int64, amount int64) uint64
+TEXT ·belowAVX2(SB), NOSPLIT, $0-24
+	MOVQ         free+0(FP), SI
+	VPBROADCASTQ amount+8(FP), Y1
 	MOVQ         $60, CX
 
 four:
-	VPCMPGTQ  Block_freeCPU(SI)(CX*8), Y2, Y0
-	VPCMPGTQ  Block_freeMemory(SI)(CX*8), Y3, Y1
-	VPOR      Y0, Y1, Y0
+	VPCMPGTQ  (SI)(CX*8), Y1, Y0
 	VMOVMSKPD Y0, DX
 	SHLQ      $4, AX
 	ORQ       DX, AX
@@ -30,7 +27,7 @@ four:
 	JGE       four
 
 	VZEROUPPER
-	MOVQ AX, ret+24(FP)
+	MOVQ AX, ret+16(FP)
 	RET
 
 #define WHOLE          Y4

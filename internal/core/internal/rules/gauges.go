@@ -46,10 +46,8 @@ func (g *gauges) narrow(s *size, nodes nodeset.Set) {
 			nodes[i] &^= g.blocks[i].Lacking(s.CPU, s.Memory)
 		}
 	}
-	if len(s.Others) > 0 {
-		for slot := range nodes.All() {
-			nodes.Put(slot, s.misfit(&g.cluster.Rooms()[slot], g.cluster.At(slot)) == fitting)
-		}
+	for _, r := range s.Others {
+		supplyOf(g.cluster, r.Name).narrow(r.Amount, nodes)
 	}
 }
 
@@ -96,3 +94,40 @@ func (g *gauges) Bytes() int {
 
 // Discard implements cluster.Cacheable.
 func (g *gauges) Discard() { g.blocks, g.dense, g.sparse, g.reader = nil, nil, nil, cluster.Reader{} }
+
+// supply is what the gauges leave out: how much each node has free of a resource besides cpu and memory.
+type supply struct {
+	cluster.Entry
+	cluster  *cluster.Cluster
+	resource string
+	reader   cluster.Reader
+	words    []gauge.Supply
+}
+
+func supplyOf(c *cluster.Cluster, resource string) *supply {
+	return cluster.Cached(c, c.Key("supply").Text(resource), func() *supply {
+		s := &supply{cluster: c, resource: resource, words: make([]gauge.Supply, c.Words())}
+		c.Grew(s.Bytes())
+		return s
+	})
+}
+
+func (s *supply) narrow(amount int64, nodes nodeset.Set) {
+	s.cluster.Touch(&s.Entry)
+	for slot, n := range s.reader.Changed(s.cluster, cluster.OnUsage) {
+		if n != nil {
+			s.words[slot>>6].Set(slot&63, n.Stock(s.resource).Free())
+		}
+	}
+	for i, word := range nodes {
+		if word != 0 {
+			nodes[i] &^= s.words[i].Lacking(amount)
+		}
+	}
+}
+
+// Bytes implements cluster.Cacheable.
+func (s *supply) Bytes() int { return len(s.words) * int(unsafe.Sizeof(gauge.Supply{})) }
+
+// Discard implements cluster.Cacheable.
+func (s *supply) Discard() { s.words = nil }

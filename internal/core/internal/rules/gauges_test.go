@@ -19,6 +19,9 @@ func randomAmount(r *rand.Rand, most int64) int64 {
 
 func randomStock(r *rand.Rand) cluster.Stock {
 	capacity := (1 + r.Int64N(96)) * []int64{1, 1000, 1 << 30, 1 << 45}[r.IntN(4)]
+	if r.IntN(20) == 0 {
+		capacity = 0
+	}
 	used := randomAmount(r, capacity+capacity/10)
 	return cluster.Stock{Capacity: capacity, Used: used, Scored: []int64{used, randomAmount(r, 2*capacity)}[r.IntN(2)]}
 }

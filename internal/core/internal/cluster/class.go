@@ -54,15 +54,15 @@ type Need struct {
 type classes struct {
 	byKey *table.Table[string, *Class]
 	// recent knows the latest specs by their addresses, since twins that come together tend to share one.
-	recent  map[*model.PodSpec]*Class
-	kins    map[string]*Kin
+	recent map[*model.PodSpec]*Class
+	kins   map[string]*Kin
+	// byLabel is nil until a selector first needs it, as in some clusters none ever does.
 	byLabel map[model.Label]*bag[*Class]
 }
 
 func newClasses() classes {
 	return classes{
-		byKey: table.New[string, *Class](0), recent: map[*model.PodSpec]*Class{},
-		kins: map[string]*Kin{}, byLabel: map[model.Label]*bag[*Class]{},
+		byKey: table.New[string, *Class](0), recent: map[*model.PodSpec]*Class{}, kins: map[string]*Kin{},
 	}
 }
 
@@ -98,9 +98,7 @@ func (c *Cluster) addClass(namespace string, spec *model.PodSpec, key string) *C
 	class := &Class{Namespace: namespace, Spec: spec, Need: needOf(spec), BelongsToNode: spec.BelongsToNode(), key: key}
 	c.classes.byKey.Add(class)
 	class.Account = c.books.Open(namespace, spec)
-	for _, label := range spec.Labels {
-		addTo(c.classes.byLabel, label, class)
-	}
+	c.classes.fileByLabels(class, addTo)
 	c.useTerms(class)
 	c.joinKin(class)
 	for budget := range c.budgets.index.Candidates(spec.Labels) {
@@ -161,9 +159,7 @@ func (c *Cluster) ReleaseClass(class *Class) {
 	c.classes.byKey.Remove(class)
 	class.Pods, class.tallies = nil, nil // caches may hold on to it for a while
 	c.books.Close(&class.Account)
-	for _, label := range class.Spec.Labels {
-		removeFrom(c.classes.byLabel, label, class)
-	}
+	c.classes.fileByLabels(class, removeFrom)
 	c.releaseTerms(class)
 	if kin := class.Kin; kin != nil {
 		if kin.classes--; kin.classes == 0 {
@@ -172,8 +168,23 @@ func (c *Cluster) ReleaseClass(class *Class) {
 	}
 }
 
+func (cs *classes) fileByLabels(class *Class, file func(map[model.Label]*bag[*Class], model.Label, *Class)) {
+	if cs.byLabel == nil {
+		return
+	}
+	for _, label := range class.Spec.Labels {
+		file(cs.byLabel, label, class)
+	}
+}
+
 // mayMatch calls visit once for each class that the selector might pick, and for few others.
 func (cs *classes) mayMatch(selector *model.Selector, visit func(*Class)) {
+	if cs.byLabel == nil {
+		cs.byLabel = map[model.Label]*bag[*Class]{}
+		for class := range cs.byKey.All() {
+			cs.fileByLabels(class, addTo)
+		}
+	}
 	anchors, ok := cheapestAnchors(selector, cs.byLabel)
 	if !ok {
 		for class := range cs.byKey.All() {

@@ -23,7 +23,7 @@ type Meet struct {
 	// guide, if not nil, is the smallest level that it lies within.
 	guide *level
 
-	buffer Set
+	buffer, whole Set
 	// narrow describes the set that KeepNarrow was given.
 	narrow level
 	// hint is the word at which a slot was last found. A cluster that fills from one end has a long run without any.
@@ -192,19 +192,19 @@ func (m *Meet) Dense() Set {
 
 // Sparse appends its words that are not zero.
 func (m *Meet) Sparse(words Sparse) Sparse {
-	add := func(i int) {
-		if word := m.word(i); word != 0 {
-			words = append(words, Word{i, word})
-		}
-	}
 	if m.guide != nil {
 		for i := range m.guide.words.All() {
-			add(i)
+			if word := m.word(i); word != 0 {
+				words = append(words, Word{i, word})
+			}
 		}
 		return words
 	}
-	for i := range m.live {
-		add(i)
+	m.Into(&m.whole)
+	for i, word := range m.whole {
+		if word != 0 {
+			words = append(words, Word{i, word})
+		}
 	}
 	return words
 }

@@ -16,6 +16,8 @@ type gauges struct {
 	cluster *cluster.Cluster
 	reader  cluster.Reader
 	blocks  []gauge.Block // nil until they are needed
+	// seen has hashes of some of the latest sizes.
+	seen [1 << seenBits]uint32
 
 	// Scratch space, which all sizes share.
 	probe  gauge.Probe
@@ -25,6 +27,18 @@ type gauges struct {
 
 func gaugesOf(c *cluster.Cluster) *gauges {
 	return cluster.Cached(c, c.Key("gauges"), func() *gauges { return &gauges{cluster: c} })
+}
+
+const seenBits = 12
+
+// hasSeen reports whether about this size has been asked for lately, and notes that it now has.
+func (g *gauges) hasSeen(s *size) bool {
+	const golden = 0x9e3779b97f4a7c15
+	hash := (uint64(s.CPU)*golden + uint64(s.Memory) + 1) * golden
+	at, mark := hash>>(64-seenBits), uint32(hash>>16)
+	seen := g.seen[at] == mark
+	g.seen[at] = mark
+	return seen
 }
 
 func (g *gauges) catchUp() {

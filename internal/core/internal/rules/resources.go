@@ -21,7 +21,7 @@ func addResources(p *Plan) {
 	if size.CPU == 0 && size.Memory == 0 {
 		size.balanceWeight = 0 // such a pod cannot change any node's balance
 	}
-	p.Room = roomFor(p.cluster, size)
+	p.Room = roomFor(p.cluster, size, p.class.IsLone())
 	p.filter(resourceFilter{p.Room})
 }
 

@@ -16,6 +16,7 @@ type Room struct {
 	cluster *cluster.Cluster
 	gauges  *gauges
 	size
+	passing bool
 
 	// asked is the count of changes when it was last asked, and gap a running mean of the changes in between.
 	asked  int
@@ -37,11 +38,20 @@ func keepingCost() int {
 	return 8
 }
 
-func roomFor(c *cluster.Cluster, s size) *Room {
-	key := c.Key("room").Number(s.CPU, s.Memory, s.ScoredCPU, s.ScoredMemory, s.fitWeight, s.balanceWeight)
-	key.Resources(s.Others).Resources(s.devices).Devices(s.varying).Flag(s.pack)
-	room := cluster.Cached(c, key, func() *Room { return &Room{cluster: c, size: s} })
-	room.gauges = gaugesOf(c) // those that it had may have been evicted
+// roomFor returns the room of a size. One that a lone pod is the first to ask for is most likely never
+// asked for again, so it is passing: it is not cached, and keeps no answers.
+func roomFor(c *cluster.Cluster, s size, lone bool) *Room {
+	g := gaugesOf(c)
+	create := func() *Room { return &Room{cluster: c, size: s} }
+	var room *Room
+	if lone && !g.hasSeen(&s) {
+		room = create()
+		room.passing = true
+	} else {
+		key := c.Key("room").Number(s.CPU, s.Memory, s.ScoredCPU, s.ScoredMemory, s.fitWeight, s.balanceWeight)
+		room = cluster.Cached(c, key.Resources(s.Others).Resources(s.devices).Devices(s.varying).Flag(s.pack), create)
+	}
+	room.gauges = g // those that it had may have been evicted
 	return room
 }
 
@@ -80,7 +90,7 @@ func (r *Room) Best(nodes *nodeset.Meet, floor int64, turn cluster.Turn) (int64,
 
 func (r *Room) narrow(nodes *nodeset.Meet) {
 	c := r.cluster
-	if c.Touch(&r.Entry); !r.worthKeeping() {
+	if c.Touch(&r.Entry); r.passing || !r.worthKeeping() {
 		r.Discard()
 		r.gauges.narrow(&r.size, nodes.Dense())
 		return

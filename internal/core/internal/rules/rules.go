@@ -81,11 +81,15 @@ type Plan struct {
 	class   *cluster.Class
 	spec    *model.PodSpec
 	profile *Profile
+	// Where no two pods are alike each has a plan of its own, so the usual lists take no allocations.
+	filters [8]Filter
+	scorers [4]WeightedScorer
 }
 
 // NewPlan returns the plan for a class of pods under a profile.
 func NewPlan(c *cluster.Cluster, class *cluster.Class, profile *Profile) *Plan {
-	p := &Plan{Filters: make([]Filter, 0, 8), cluster: c, class: class, spec: class.Spec, profile: profile}
+	p := &Plan{cluster: c, class: class, spec: class.Spec, profile: profile}
+	p.Filters, p.Scorers = p.filters[:0], p.scorers[:0]
 	for _, add := range all {
 		add(p)
 	}

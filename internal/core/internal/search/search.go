@@ -41,6 +41,7 @@ type Searcher struct {
 	// latest is the plan that was last used, which is often wanted next.
 	latest    *rules.Plan
 	latestKey planKey
+	uses      int
 
 	// Scratch space, kept to spare each search its allocations.
 	feasible       nodeset.Meet
@@ -71,11 +72,13 @@ func (s *Searcher) plan(r *Request) *rules.Plan {
 	if key.kin != nil {
 		key.class = nil
 	}
-	if s.latest != nil && s.latestKey == key {
-		return s.latest
+	if s.latest == nil || s.latestKey != key {
+		s.latestKey, s.latest, s.uses = key, s.plans[key], 0
 	}
-	if s.latestKey, s.latest = key, s.plans[key]; s.latest == nil {
-		if s.latest = rules.NewPlan(s.cluster, r.Class, r.Profile); !r.Class.IsLone() {
+	// A lone pod's plan is not worth keeping, unless it proves to be used for more than one decision.
+	const usesForDecision = 8
+	if s.uses++; s.latest == nil || s.uses == usesForDecision && s.plans[key] == nil {
+		if s.latest = rules.NewPlan(s.cluster, r.Class, r.Profile); !r.Class.IsLone() || s.uses > 1 {
 			s.plans[key] = s.latest
 		}
 	}

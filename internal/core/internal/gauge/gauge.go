@@ -28,7 +28,11 @@ type Block struct {
 	cpu, memory Supply
 	// odd is the nodes that have no cpu or no memory, and so a formula of their own.
 	odd uint64
+	_   padding
 }
+
+// padding follows a word, and makes up a cache line. Vectors that straddle two are slower to read.
+type padding [56]byte
 
 // Set describes the i'th node, whose evenness is as BalancedAllocation rounds it.
 func (b *Block) Set(i int, room *cluster.Room, evenness int64) {

@@ -5,6 +5,7 @@ type Supply struct {
 	free [64]int64
 	// least is no more than any of those, and spares most words a look at each.
 	least int64
+	_     padding
 }
 
 // Set gives the i'th node's.

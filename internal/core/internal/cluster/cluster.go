@@ -145,6 +145,7 @@ func (c *Cluster) PutNode(record *model.Node) *Node {
 		before = &Node{Name: n.Name, Slot: n.Slot, Zone: n.Zone, Labels: n.Labels}
 	}
 	n.describe(record, &c.policy)
+	c.largestCPU, c.largestMemory = max(c.largestCPU, n.cpu.capacity), max(c.largestMemory, n.memory.capacity)
 	c.changeDomains(before, n)
 	c.index(n, +1)
 	c.factsChanged(n)
@@ -164,7 +165,6 @@ func (c *Cluster) RemoveNode(n *Node) {
 
 // index enters a node and its pods in every index but the topologies (+1), or takes them out (-1).
 func (c *Cluster) index(n *Node, sign int) {
-	c.largestCPU, c.largestMemory = max(c.largestCPU, n.cpu.capacity), max(c.largestMemory, n.memory.capacity)
 	for _, p := range n.Pods {
 		c.account(p, sign)
 	}

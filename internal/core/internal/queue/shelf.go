@@ -187,10 +187,8 @@ func (k *shelfKey) chanceOn(in *cluster.Cluster, n *cluster.Node) chance {
 }
 
 func (c *chance) passes(filters []rules.Filter) bool {
-	for _, f := range filters {
-		if c.cleared && !f.Possible(c.node) || !c.cleared && !f.Admits(c.node) {
-			return false
-		}
+	if c.cleared {
+		return rules.AllPossible(filters, c.node)
 	}
-	return true
+	return !slices.ContainsFunc(filters, func(f rules.Filter) bool { return !f.Admits(c.node) })
 }

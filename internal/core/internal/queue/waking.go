@@ -97,7 +97,7 @@ func (q *Queue[P]) wakeForFacts() {
 }
 
 // wakeForNodes wakes the groups that the changes to nodes could help. Those changes are gathered
-// first, so that a batch of them costs one look at each shelf.
+// first, so that a batch of them costs one pass over each shelf that it helps.
 func (q *Queue[P]) wakeForNodes() {
 	if len(q.changed) == 0 {
 		return

@@ -18,7 +18,7 @@ func (p *Plan) Impasse(nodes *nodeset.Meet) (b Blockage, found bool) {
 	local := LocalOf(p.Filters)
 	if p.narrowToSuitable(nodes) {
 		for slot := range nodes.Dense().All() {
-			if !slices.ContainsFunc(local, func(f Filter) bool { return !f.Possible(p.cluster.At(slot)) }) {
+			if AllPossible(local, p.cluster.At(slot)) {
 				return b, false
 			}
 		}
@@ -44,6 +44,11 @@ func (p *Plan) narrowToSuitable(nodes *nodeset.Meet) bool {
 		}).Narrow(nodes)
 	}
 	return !nodes.Empty()
+}
+
+// AllPossible reports whether a node could pass every one of some filters if pods came or went.
+func AllPossible(filters []Filter, n *cluster.Node) bool {
+	return !slices.ContainsFunc(filters, func(f Filter) bool { return !f.Possible(n) })
 }
 
 // LocalOf returns those of some filters that are not PeerFilters.

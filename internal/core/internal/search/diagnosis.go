@@ -63,7 +63,7 @@ func (d *Diagnosis) blame(filter rules.Filter, refused []*cluster.Node) {
 // neverFits reports whether no coming and going of pods could make a node feasible.
 func (d *Diagnosis) neverFits() bool {
 	for n := range d.cluster.Nodes() {
-		if !slices.ContainsFunc(d.filters, func(f rules.Filter) bool { return !f.Possible(n) }) {
+		if rules.AllPossible(d.filters, n) {
 			return false
 		}
 	}

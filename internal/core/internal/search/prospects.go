@@ -88,14 +88,14 @@ func (s *Searcher) Prospect(r *Request, n *cluster.Node) Prospect {
 // Blockage returns what must change before a pod that fits nowhere can fit. If it may come to have
 // other pods' room, the filters behind those that refused it matter too, and it must be thorough.
 func (s *Searcher) Blockage(r *Request, thorough bool) (b rules.Blockage) {
-	plan := s.plan(r)
-	filters := r.filters(plan)
+	shared, own := r.shared(s.plan(r)), r.own()
+	filters := append(slices.Clip(shared), own...)
 	heed := func(filter rules.Filter, _ nodeset.Set) {
 		if isInterested(filter) {
 			b.Peers = append(b.Peers, filter.(rules.PeerFilter).Interest())
 		}
 	}
-	b.Local, b.Own, b.Patient = rules.LocalOf(r.shared(plan)), r.own(), r.Patient
+	b.Local, b.Own, b.Patient = rules.LocalOf(shared), own, r.Patient
 	if thorough {
 		for _, filter := range filters {
 			heed(filter, nil)

@@ -65,7 +65,7 @@ class Connection:
         try:
             return await self.runtime.call(address, method, request, deadline.left())
         except Error as error:
-            raise self._judge(address, error) from None
+            raise self._judge(address, error, deadline) from None
 
     async def call(self, method: Method[Response], request: Message, deadline: Deadline, *, repeat: bool) -> Response:
         """Make a call, waiting out overload. Only one that is safe to repeat is sent again after an outage."""
@@ -79,7 +79,7 @@ class Connection:
 
     async def open(self, method: Method[Response], request: object, deadline: Deadline) -> Stream[Response]:
         address = await self._choose(deadline)
-        return _JudgedStream(self, address, self.runtime.open(address, method, request, deadline.left()))
+        return _JudgedStream(self, address, self.runtime.open(address, method, request, deadline.left()), deadline)
 
     def retries(self, deadline: Deadline, *, repeat: bool) -> "Retries":
         return Retries(self, self._retry_time, deadline, repeat)
@@ -127,9 +127,12 @@ class Connection:
             return not isinstance(error, UnavailableError | DeadlineError)
         return health.value == _SERVING
 
-    def _judge(self, address: str, error: Error) -> Error:
+    def _judge(self, address: str, error: Error, deadline: Deadline) -> Error:
         if self.closed:
             return ClosedError("the client is closed")
+        if error.code == "CANCELLED" and deadline.left() == 0:
+            # The server resets a call at its deadline, and that may arrive before gRPC's own timer fires.
+            error = DeadlineError("the timeout passed")
         if isinstance(error, UnavailableError | DeadlineError) and address == self._addresses[self._current]:
             self._in_doubt = True
             if isinstance(error, UnavailableError):
@@ -144,14 +147,14 @@ class Connection:
 
 
 class _JudgedStream:
-    def __init__(self, connection: Connection, address: str, stream: Stream[Any]) -> None:
-        self._connection, self._address, self._stream = connection, address, stream
+    def __init__(self, connection: Connection, address: str, stream: Stream[Any], deadline: Deadline) -> None:
+        self._connection, self._address, self._stream, self._deadline = connection, address, stream, deadline
 
     async def receive(self) -> Any:
         try:
             return await self._stream.receive()
         except Error as error:
-            raise self._connection._judge(self._address, error) from None
+            raise self._connection._judge(self._address, error, self._deadline) from None
 
     def cancel(self) -> None:
         self._stream.cancel()

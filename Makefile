@@ -101,8 +101,9 @@ simulate: ## Run the fault simulation for SEEDS seeds, from SEED on
 
 lint: lint-go lint-api lint-scripts lint-clients lint-dashboard ## Lint and type-check everything (needs tools)
 
+# Cached findings keep the paths of the checkout that made them, which another's exclusions would not match.
 lint-go:
-	golangci-lint run ./...
+	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" golangci-lint run ./...
 
 lint-api:
 	$(BUF) lint

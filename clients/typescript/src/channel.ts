@@ -136,6 +136,8 @@ export class Channel {
   }
 
   #failure(scope: Scope, server: Server, thrown: unknown): unknown {
+    // The server resets a call at its deadline, and that may arrive before the timer fires.
+    scope.expireIfDue();
     if (scope.ended) return scope.signal.reason;
     const error = errorOfCall(thrown, server.address);
     if (error.code === "UNAVAILABLE") this.#demote(server);

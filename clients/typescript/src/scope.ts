@@ -27,14 +27,16 @@ const finished = new BerthError("CANCELLED", "the call has ended");
 export class Scope {
   readonly #controller = new AbortController();
   readonly #cleanups: (() => void)[] = [];
-  readonly #deadline: number;
+  /** The earliest of its own and its ancestors'. */
+  readonly #deadline: { at: number; expire: () => void } | undefined;
   readonly signal: AbortSignal = this.#controller.signal;
 
   constructor(parent?: Scope, { signal, timeoutMs }: CallOptions = {}) {
-    this.#deadline = parent ? parent.#deadline : Infinity;
+    this.#deadline = parent ? parent.#deadline : undefined;
     if (timeoutMs !== undefined) {
-      this.#deadline = Math.min(this.#deadline, performance.now() + milliseconds("timeoutMs", timeoutMs));
+      const at = performance.now() + milliseconds("timeoutMs", timeoutMs);
       const expire = () => this.end(new BerthError("DEADLINE_EXCEEDED", `no answer came within ${timeoutMs} ms`));
+      if (!this.#deadline || at < this.#deadline.at) this.#deadline = { at, expire };
       const timer = setTimeout(expire, timeoutMs);
       this.#cleanups.push(() => clearTimeout(timer));
     }
@@ -58,7 +60,12 @@ export class Scope {
 
   /** The time until the deadline, if there is one. */
   get remainingMs(): number | undefined {
-    return this.#deadline === Infinity ? undefined : Math.max(1, Math.ceil(this.#deadline - performance.now()));
+    return this.#deadline && Math.max(1, Math.ceil(this.#deadline.at - performance.now()));
+  }
+
+  /** Ends it if its deadline has passed, without waiting for the timer. */
+  expireIfDue(): void {
+    if (this.#deadline && this.#deadline.at <= performance.now()) this.#deadline.expire();
   }
 
   end(reason: unknown = finished): void {

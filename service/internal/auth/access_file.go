@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/syntax"
 	"github.com/berth-scheduler/berth/internal/wire"
 	"github.com/berth-scheduler/berth/service/internal/yamlfile"
 )
@@ -95,8 +95,8 @@ func (f *accessFile) readToken(token yamlfile.Value, c *caller) (hash tokenHash)
 	}
 	holder := tokenHolder{caller: c}
 	if expires := fields["expires"]; expires.Given() {
-		if holder.expires, err = time.Parse(time.RFC3339, expires.Text()); err != nil || holder.expires.IsZero() {
-			expires.Failf("is not a time; write one such as 2030-01-31T12:00:00Z")
+		if holder.expires, _ = syntax.ParseTime(expires.Text()); holder.expires.IsZero() {
+			expires.Failf("is not a time; write one such as 2030-01-31T12:00:00Z, with its zone")
 		}
 	}
 	f.access.tokens[hash] = holder

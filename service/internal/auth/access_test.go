@@ -29,14 +29,17 @@ func TestMistakesInAnAccessFile(t *testing.T) {
 	with := func(field string) string { return "callers:\n- name: a\n  roles: []\n  " + field }
 	hash := strings.Repeat("ab", 32)
 	for text, want := range map[string]string{
-		"":                               "access.yaml: the file is empty",
-		"callers: [":                     "access.yaml: line 1:",
-		"callers: []\n---\ncallers: []":  "more than one document",
-		"- a":                            "access.yaml:1: the file: is not a mapping",
-		"callers: [{roles: []}]":         ":1: callers[0].name: is missing",
-		with("role: admin"):              `:4: callers[0]: has the unknown key "role"; the keys here are name, tokens, certificates, roles`,
-		with("roles: []"):                ":4: callers[0].roles: is given twice",
-		with("\n- {name: a, roles: []}"): `:5: callers[1].name: there is another caller "a"`,
+		"":                                      "access.yaml: the file is empty",
+		"callers: [":                            "access.yaml:1: not valid YAML",
+		"callers:\n\t- name: a":                 "access.yaml:2: not valid YAML: found character that cannot start any token; indent with spaces",
+		"```\ncallers: []\n```":                 "remove the ``` lines",
+		"callers:\n- name:\u00a0a\n  roles: []": "no-break spaces",
+		"callers: []\n---\ncallers: []":         "more than one document",
+		"- a":                                   "access.yaml:1: the file: is not a mapping",
+		"callers: [{roles: []}]":                ":1: callers[0].name: is missing",
+		with("role: admin"):                     `:4: callers[0]: has the unknown key "role"; the keys here are name, tokens, certificates, roles`,
+		with("roles: []"):                       ":4: callers[0].roles: is given twice",
+		with("\n- {name: a, roles: []}"):        `:5: callers[1].name: there is another caller "a"`,
 
 		with("tokens: [{sha256: berth_PASTED}]"):                         ":4: callers[0].tokens[0].sha256: is not 64 hexadecimal digits",
 		with("tokens: [berth_PASTED]"):                                   "tokens[0]: is not a mapping",
@@ -65,6 +68,20 @@ func TestMistakesInAnAccessFile(t *testing.T) {
 		if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, "PASTED") {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestAnExpiryNeedsAZoneButNoOneSpelling(t *testing.T) {
+	const file = "callers: [{name: a, roles: [], tokens: [{sha256: %x, expires: '%s'}]}]"
+	want := time.Date(2030, 1, 31, 12, 0, 0, 0, time.UTC)
+	for _, text := range []string{"2030-01-31 12:00:00Z", "2030-01-31T13:00:00+0100", "2030-01-31 07:00:00-05"} {
+		access := mustParse(t, fmt.Sprintf(file, hashToken("secret"), text))
+		if got := access.tokens[hashToken("secret")].expires; !got.Equal(want) {
+			t.Errorf("%s: got %v, want %v", text, got, want)
+		}
+	}
+	if _, err := ParseAccess("access.yaml", fmt.Appendf(nil, file, hashToken("secret"), "2030-01-31 12:00:00")); err == nil {
+		t.Error("a time without a zone was taken")
 	}
 }
 

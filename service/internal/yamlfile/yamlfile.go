@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/berth-scheduler/berth/internal/syntax"
 )
 
 // Value is a part of a file, or the lack of one. After a mistake its methods return zero values, so a
@@ -35,7 +37,7 @@ func Decode(path string, data []byte) (*yaml.Node, error) {
 	case errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s: the file is empty; docs/security.md shows what it should hold", path)
 	case err != nil:
-		return nil, fmt.Errorf("%s: %s; mend the YAML", path, strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, syntax.YAMLError(path, data, err)
 	case !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF):
 		return nil, fmt.Errorf("%s: the file has more than one document; join them, and remove the ---", path)
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/berth-scheduler/berth/internal/syntax"
 )
 
 const (
@@ -67,7 +69,7 @@ func (w *rewriter) writeDocuments(text []byte) (last *yaml.Node, err error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return last, nil
 		} else if err != nil {
-			return nil, yamlError(&file{name: w.name, text: text, fromYAML: true}, err)
+			return nil, syntax.YAMLError(w.name, text, err)
 		}
 		for _, last = range document.Content {
 			w.moveTo(last)
@@ -187,7 +189,7 @@ func (w *rewriter) entries(n *yaml.Node, depth int) ([]entry, error) {
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			w.moveTo(key)
-			return nil, w.errorf("a key must be plain text; %s", renderFirst)
+			return nil, w.errorf("a key must be plain text; %s", syntax.RenderFirst)
 		case key.Tag != "!!merge":
 			own = append(own, entry{key, value})
 		case resolve(value).Kind == yaml.SequenceNode:

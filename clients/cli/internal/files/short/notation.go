@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/document"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/syntax"
 )
 
 // parseNotation fills a message from one piece of text, and reports whether its type can be written so.
@@ -133,15 +134,14 @@ func ParseDuration(text string, duration *durationpb.Duration) error {
 	return nil
 }
 
-// ParseTime reads RFC 3339, also as databases and date(1) write it. A time without a zone could be any of many.
+// ParseTime reads a time with its zone.
 func ParseTime(text string, timestamp *timestamppb.Timestamp) error {
-	for _, zone := range []string{"Z07:00", "Z0700", "Z07"} {
-		if t, err := time.Parse("2006-01-02T15:04:05"+zone, strings.Replace(text, " ", "T", 1)); err == nil {
-			proto.Merge(timestamp, timestamppb.New(t))
-			return nil
-		}
+	t, ok := syntax.ParseTime(text)
+	if !ok {
+		return fmt.Errorf("%.40q is not a time; write one such as 2026-01-31T09:00:00Z, with its zone", text)
 	}
-	return fmt.Errorf("%.40q is not a time; write one such as 2026-01-31T09:00:00Z, with its zone", text)
+	proto.Merge(timestamp, timestamppb.New(t))
+	return nil
 }
 
 // ParseLossPolicy reads replace or stop.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/pinned"
 )
 
@@ -85,5 +86,12 @@ func TestInterruptWhileReading(t *testing.T) {
 	status := run(ctx, []string{"simulate", "-f", "-"}, stdin, &stdout, &stderr)
 	if status != exitInterrupted || stdout.Len() > 0 || stderr.String() != "berth: interrupted\n" {
 		t.Errorf("got status %d, output %q and errors %q", status, &stdout, &stderr)
+	}
+}
+
+func TestAWatchedNodeThatCannotBeReadIsAnError(t *testing.T) {
+	spec := &pb.NodeSpec{Name: "n", Allocatable: map[string]string{"cpu": "lots"}}
+	if _, _, err := nodeEntry(&pb.NodeEvent{Node: &pb.Node{Spec: spec}}); err == nil || !strings.Contains(err.Error(), `cannot read node "n"`) {
+		t.Errorf("got the error %v", err)
 	}
 }

@@ -62,6 +62,9 @@ var nodeFeed = feed[*pb.NodeEvent]{"node", []string{"NODE", "STATUS", "ZONE", "T
 
 func nodeEntry(event *pb.NodeEvent) ([]string, any, error) {
 	node, err := view.NewNode(event.GetNode())
+	if err != nil {
+		return nil, nil, err
+	}
 	var gone removal
 	if reason := event.GetRemoval(); reason != pb.RemovalReason_REMOVAL_REASON_UNSPECIFIED {
 		gone.Removal = view.Word(reason, "REMOVAL_REASON_")
@@ -72,7 +75,7 @@ func nodeEntry(event *pb.NodeEvent) ([]string, any, error) {
 		view.NodeState
 		removal
 	}{gone.head("node"), node.NodeState, gone}
-	return []string{node.Node, cmp.Or(gone.Removal, node.Status()), display.Cell(node.Labels[model.LabelZone]), strings.Join(node.Taints, ",")}, line, err
+	return []string{node.Node, cmp.Or(gone.Removal, node.Status()), display.Cell(node.Labels[model.LabelZone]), strings.Join(node.Taints, ",")}, line, nil
 }
 
 // asTable returns a function that prints an update's rows, the first time under a header.

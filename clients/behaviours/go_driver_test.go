@@ -128,7 +128,7 @@ func bare(enum, prefix string) string {
 
 // asItems reads the refusals from the error, as a caller would.
 func asItems[Result any](results []Result, err error) (any, error) {
-	refusals, refused := errors.AsType[berth.Refusals](err)
+	refusals, refused := errors.AsType[berth.BatchError](err)
 	if err != nil && !refused {
 		return nil, err
 	}
@@ -139,7 +139,7 @@ func asItems[Result any](results []Result, err error) (any, error) {
 		}
 	}
 	for _, refusal := range refusals {
-		items[refusal.Item] = args{"error": asFailure(refusal)}
+		items[refusal.Index] = args{"error": asFailure(refusal)}
 	}
 	return items, nil
 }

@@ -122,7 +122,7 @@ func (a *app) listTokensCommand(accessFile *string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(format, tokens, func() { a.out.Table(tokenTable(tokens)) })
+			return a.print(format, map[string]any{"tokens": tokens}, func() { a.out.Table(tokenTable(tokens)) })
 		},
 	}
 	outputFlag(cmd, &format)

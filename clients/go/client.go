@@ -5,7 +5,7 @@
 // that they are given.
 //
 // A write returns one result for each item, in order. If the server refused some items, the error is
-// their [Refusals], and all the results come with it. If a call itself fails, the write returns its
+// a [BatchError], and all the results come with it. If a call itself fails, the write returns its
 // [Error] with the results of the items before it.
 package berth
 

@@ -39,8 +39,8 @@ type Error struct {
 	Field string
 	// Message is the cause and the way out, for people.
 	Message string
-	// Item is, among Refusals or from PlaceGroup, the index of the item that was refused.
-	Item int
+	// Index is, in a BatchError or from PlaceGroup, the position of the item that was refused.
+	Index int
 
 	call *status.Status // nil for an item
 }
@@ -95,24 +95,24 @@ func (e *Error) GRPCStatus() *status.Status {
 	return status.New(e.Code, e.Error())
 }
 
-// Refusals is the error of a write that the server answered in full, but of which it refused these
+// BatchError is the error of a write that the server answered in full, but of which it refused these
 // items. The others took effect.
-type Refusals []*Error
+type BatchError []*Error
 
-func (r Refusals) Error() string {
-	switch len(r) {
+func (b BatchError) Error() string {
+	switch len(b) {
 	case 0:
 		return "no item was refused"
 	case 1:
-		return r[0].Error()
+		return b[0].Error()
 	}
-	return fmt.Sprintf("%d items were refused; the first, at index %d: %v", len(r), r[0].Item, r[0])
+	return fmt.Sprintf("%d items were refused; the first, at index %d: %v", len(b), b[0].Index, b[0])
 }
 
 // Unwrap lets errors.Is and errors.As look at each refusal.
-func (r Refusals) Unwrap() []error {
-	all := make([]error, len(r))
-	for i, refusal := range r {
+func (b BatchError) Unwrap() []error {
+	all := make([]error, len(b))
+	for i, refusal := range b {
 		all[i] = refusal
 	}
 	return all
@@ -121,13 +121,13 @@ func (r Refusals) Unwrap() []error {
 // Result is the outcome of one item of a write, or of a resync.
 type Result interface{ GetError() *pb.ItemError }
 
-// ResultError returns the Refusals among some results, or nil if there are none.
+// ResultError returns a BatchError for the refusals among some results, or nil if there are none.
 func ResultError[R Result](results ...R) error {
-	var refusals Refusals
+	var refusals BatchError
 	for i, result := range results {
 		if e := result.GetError(); e != nil {
 			refusal := itemError(e)
-			refusal.Item = i
+			refusal.Index = i
 			refusals = append(refusals, refusal)
 		}
 	}
@@ -137,9 +137,9 @@ func ResultError[R Result](results ...R) error {
 	return refusals
 }
 
-// CallError returns the error of a write unless it is Refusals, for a caller that reads each result.
+// CallError returns the error of a write unless it is a BatchError, for a caller that reads each result.
 func CallError(err error) error {
-	if _, answered := errors.AsType[Refusals](err); answered {
+	if _, answered := errors.AsType[BatchError](err); answered {
 		return nil
 	}
 	return err

@@ -51,8 +51,8 @@ func TestAnEndedContextGivesItsOwnError(t *testing.T) {
 func TestManyRefusalsMakeAShortMessage(t *testing.T) {
 	s := newServer(t)
 	_, err := s.dial().Submit(s.ctx, append(numbered("good", 1), make([]*pb.PodSpec, 6000)...)...)
-	refusals, _ := errors.AsType[berth.Refusals](err)
-	if len(refusals) != 6000 || refusals[5999].Item != 6000 {
+	refusals, _ := errors.AsType[berth.BatchError](err)
+	if len(refusals) != 6000 || refusals[5999].Index != 6000 {
 		t.Fatalf("got %d refusals: %v", len(refusals), err)
 	}
 	if text := err.Error(); !strings.HasPrefix(text, "6000 items were refused; the first, at index 1: ") || len(text) > 200 {

@@ -65,7 +65,7 @@ func (c *Client) PlaceGroup(ctx context.Context, wait time.Duration, group Group
 			added = append(added, Ref(members[i]))
 		}
 	}
-	refusals, _ := errors.AsType[Refusals](ResultError(results...))
+	refusals, _ := errors.AsType[BatchError](ResultError(results...))
 	// A member that is at fault explains why the others found no room.
 	cause := slices.IndexFunc(refusals, func(e *Error) bool { return !errors.Is(e, ErrNoNodeFits) })
 	if len(refusals) == 0 || cause < 0 && len(placements) >= int(group.MinSize) {

@@ -33,8 +33,8 @@ type HeartbeatConfig struct {
 	Interval time.Duration
 	// Measure, unless nil, adds a node's live numbers and pressures to each of its heartbeats.
 	Measure func(*pb.NodeHeartbeat)
-	// OnError, unless nil, hears of the failures that the loop outlives: an outage, or the Refusals of
-	// some nodes, whose Item is an index in Nodes.
+	// OnError, unless nil, hears of the failures that the loop outlives: an outage, or a BatchError for
+	// some nodes, each with its Index in Nodes.
 	OnError func(error)
 }
 
@@ -49,7 +49,7 @@ func (c *Client) RunHeartbeats(ctx context.Context, config HeartbeatConfig) erro
 	defer ticker.Stop()
 	for {
 		err := c.beat(ctx, config, max(interval, leastBeatTime))
-		refusals, _ := errors.AsType[Refusals](err)
+		refusals, _ := errors.AsType[BatchError](err)
 		switch {
 		case ctx.Err() != nil:
 			return contextError(ctx)

@@ -59,7 +59,7 @@ func TestHeartbeatsOutliveOutagesRemovalsAndRefusedNodes(t *testing.T) {
 		}
 	}
 	s.awaitLoad("n1")
-	if refusals, _ := errors.AsType[berth.Refusals](hear()); len(refusals) != 1 || refusals[0].Item != 1 {
+	if refusals, _ := errors.AsType[berth.BatchError](hear()); len(refusals) != 1 || refusals[0].Index != 1 {
 		t.Errorf("heard %v, want that the second node was replaced", refusals)
 	}
 	s.stop()

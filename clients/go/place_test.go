@@ -35,8 +35,8 @@ func TestPlaceAllKeepsThePlacementsBesideARefusal(t *testing.T) {
 	s := newServer(t)
 	s.addNodes("n1")
 	results, err := s.dial().PlaceAll(s.ctx, 0, pod("fits", "3"), pod("too-late", "3"))
-	refusals, _ := errors.AsType[berth.Refusals](err)
-	if len(refusals) != 1 || refusals[0].Item != 1 || !errors.Is(err, berth.ErrNoNodeFits) || results[0].GetPlacement().GetNode() != "n1" {
+	refusals, _ := errors.AsType[berth.BatchError](err)
+	if len(refusals) != 1 || refusals[0].Index != 1 || !errors.Is(err, berth.ErrNoNodeFits) || results[0].GetPlacement().GetNode() != "n1" {
 		t.Errorf("got %v, %v", results, err)
 	}
 	wantNames(t, s.podNames(), "fits")

@@ -23,7 +23,7 @@ const chunkBytes = 256 << 10
 // cut off it begins again, and calls list again.
 //
 // Unless it is a dry run, it ends any other stream of the source. A resync that was refused returns
-// its result too, with Refusals as the error.
+// its result too, with a BatchError as the error.
 func (c *Client) Resync(ctx context.Context, source string, options *pb.ResyncOptions, list func(context.Context) (*pb.Listing, error)) (*pb.ResyncResult, error) {
 	result, err := retry(ctx, c.retries, func() (*pb.ResyncResult, error) {
 		ctx, cancel := context.WithCancel(ctx)

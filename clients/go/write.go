@@ -149,7 +149,7 @@ func withUID(pod *pb.PodSpec) *pb.PodSpec {
 }
 
 // inBatches sends items in order, and stops at the first call that fails. If none does, its error is
-// the items' Refusals.
+// a BatchError for the refused items.
 func inBatches[Item proto.Message, R Result](items []Item, send func([]Item) ([]R, error)) ([]R, error) {
 	all := make([]R, 0, len(items))
 	for batch := range batches.Of(items) {

@@ -162,7 +162,7 @@ async function emitEach<T>(emit: Context<unknown>["emit"], values: AsyncIterable
 const onAnything: Operations<Opened> = {
   connect: ({ addresses, cluster, source, token, tls, retry_time, on_retry }, { open, emit }) => {
     const onRetry = on_retry ? (error: BerthError) => emit({ failure: errorJson(error) }) : undefined;
-    open(new Client(addresses, { cluster, source, token, tls, retryMs: ms(retry_time), onRetry }));
+    open(new Client(addresses, { cluster, source, token, tls, retryTimeMs: ms(retry_time), onRetry }));
   },
   close: (_, { on }) => on.close(),
 };

@@ -23,7 +23,7 @@ export interface ClientOptions {
   /** Encrypts the connection. `true` trusts Node's own CAs. */
   tls?: boolean | TlsOptions;
   /** How long a call is sent again while no server is available. The default is 30,000, and 0 means never. */
-  retryMs?: number;
+  retryTimeMs?: number;
   /** Hears of each failure after which a call, a watch or a source tries again. */
   onRetry?: (error: BerthError) => void;
 }
@@ -46,7 +46,7 @@ export class Channel {
     this.#headers = options.token ? { authorization: bearer(options.token, urls) } : {};
     this.#servers = urls.map((url) => new Server(url, tls));
     this.#defaults = { cluster: options.cluster, source: options.source };
-    this.retries = new RetryPolicy(milliseconds("retryMs", options.retryMs ?? 30_000), options.onRetry);
+    this.retries = new RetryPolicy(milliseconds("retryTimeMs", options.retryTimeMs ?? 30_000), options.onRetry);
   }
 
   /** Returns the request or, if it leaves its cluster or source empty, a copy with the client's. */

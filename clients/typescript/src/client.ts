@@ -7,12 +7,13 @@ import { type HeartbeatOptions, Heartbeats } from "./heartbeats.js";
 import { Mirror } from "./mirror.js";
 import { placeAgain, placeAll, placeGroup, submit } from "./place.js";
 import { type Rejection, Reporter, rejection } from "./reports.js";
-import { type List, type ListPods, type ResyncOptions, resync, resyncNodes } from "./resync.js";
+import { type Lister, type PodLister, type ResyncOptions, resync, resyncNodes } from "./resync.js";
 import { type CallOptions, Scope } from "./scope.js";
 import { Source, type SourceOptions } from "./source.js";
 import { createStub, type Stub } from "./stub.js";
 import {
   type Fields,
+  type GroupFilter,
   type GroupValues,
   group,
   type NamedNode,
@@ -22,6 +23,7 @@ import {
   nodeSelector,
   nodeSpec,
   type PodFilter,
+  type PodListFilter,
   type PodValues,
   pod,
   podFilter,
@@ -64,9 +66,9 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
   /** @param addresses `HOST:PORT`; or several replicas, in a list or with commas between. */
   constructor(addresses: string | readonly string[] = "127.0.0.1:7420", options: ClientOptions = {}) {
     super();
-    const { cluster, source, token, tls, retryMs, onRetry, ...others } = options;
+    const { cluster, source, token, tls, retryTimeMs, onRetry, ...others } = options;
     refuseOthers(others, "a client's options");
-    this.#channel = new Channel(addresses, { cluster, source, token, tls, retryMs, onRetry });
+    this.#channel = new Channel(addresses, { cluster, source, token, tls, retryTimeMs, onRetry });
     this.nodes = createStub(this.#channel, pb.NodeService);
     this.pods = createStub(this.#channel, pb.PodService);
     this.placements = createStub(this.#channel, pb.PlacementService);
@@ -214,10 +216,7 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
   }
 
   /** Yields groups by namespace and name. */
-  async *listGroups(
-    { namespace, ...others }: { namespace?: string } = {},
-    options?: CallOptions,
-  ): AsyncGenerator<pb.Group, void> {
+  async *listGroups({ namespace, ...others }: GroupFilter = {}, options?: CallOptions): AsyncGenerator<pb.Group, void> {
     refuseOthers(others, "a filter of groups");
     const read = (scope: Scope, pageToken: string) =>
       this.#channel.call(scope, podCalls.listGroups, { namespace, pageToken });
@@ -235,10 +234,7 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
   }
 
   /** Yields pods by namespace and name. Each page is read at its own revision. */
-  async *listPods(
-    { states, ...filter }: PodFilter & { states?: pb.PodState[] } = {},
-    options?: CallOptions,
-  ): AsyncGenerator<pb.Pod, void> {
+  async *listPods({ states, ...filter }: PodListFilter = {}, options?: CallOptions): AsyncGenerator<pb.Pod, void> {
     const request = { filter: podFilter(filter), states };
     const read = (scope: Scope, pageToken: string) =>
       this.#channel.call(scope, podCalls.listPods, { ...request, pageToken });
@@ -287,7 +283,7 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
   }
 
   /** Makes the cluster agree with one listing, and returns the drift. Unless dry, it ends the source's other stream. */
-  resync(source: string, list: List, options: ResyncOptions = {}): Promise<pb.ResyncResult> {
+  resync(source: string, list: Lister, options: ResyncOptions = {}): Promise<pb.ResyncResult> {
     return this.#run(options, (scope) => resync(this.#channel, scope, source, list, options));
   }
 
@@ -295,7 +291,7 @@ export class Client extends Reporter<pb.PodResult[]> implements AsyncDisposable 
    * Makes the cluster agree with what runs on some nodes, as their agent does when it starts, and returns the drift.
    * `list` gives every pod that runs there, each with `running`. A running pod that it leaves out is removed.
    */
-  resyncNodes(nodes: Items<string>, list: ListPods, options: ResyncOptions = {}): Promise<pb.ResyncResult> {
+  resyncNodes(nodes: Items<string>, list: PodLister, options: ResyncOptions = {}): Promise<pb.ResyncResult> {
     return this.#run(options, (scope) => resyncNodes(this.#channel, scope, listOf(nodes), list, options));
   }
 

@@ -13,13 +13,13 @@ const { heartbeat, registerNodes } = pb.NodeService.method;
 const leastTimeoutMs = 5_000;
 
 /** A node's live numbers and pressures. */
-export type NodeStatus = Omit<Fields<typeof pb.NodeHeartbeatSchema>, "node">;
+export type Measurements = Omit<Fields<typeof pb.NodeHeartbeatSchema>, "node">;
 
 export interface HeartbeatOptions {
   /** The default is 10,000. */
   intervalMs?: number;
   /** Asked before each of a node's heartbeats. */
-  status?: (node: string) => NodeStatus | undefined;
+  measure?: (node: string) => Measurements | undefined;
   /** Hears of each failure, with the node if it was one node's. The default is a process warning. */
   onError?: (error: unknown, node?: string) => void;
   /** Stops the loop. */
@@ -74,7 +74,7 @@ export class Heartbeats implements AsyncDisposable {
   async #beat(scope: Scope, nodes: NamedNode[]): Promise<void> {
     const forgotten: pb.NodeSpec[] = [];
     for (const batch of batches(nodes)) {
-      const heartbeats = batch.map(nodeRef).map((node) => ({ ...this.#options.status?.(node.name), node }));
+      const heartbeats = batch.map(nodeRef).map((node) => ({ ...this.#options.measure?.(node.name), node }));
       const { results } = await this.#channel.call(scope, heartbeat, { heartbeats });
       for (const [index, { error }] of results.entries()) {
         const node = batch[index];

@@ -7,20 +7,23 @@ export { BatchError, BerthError, type Code, ItemError, type Reason } from "./err
 /** Every generated message, enum and service. */
 export * as pb from "./gen/index.js";
 export { type NodeSpec, type Placement, type PodSpec, PodState } from "./gen/index.js";
-export type { HeartbeatOptions, Heartbeats, NodeStatus } from "./heartbeats.js";
+export type { HeartbeatOptions, Heartbeats, Measurements } from "./heartbeats.js";
 export type { Change, Mirror } from "./mirror.js";
-export type { Rejection } from "./reports.js";
-export { type List, type Listing, type ListPods, ResyncError, type ResyncOptions } from "./resync.js";
+export type { ConfirmOptions, Rejection } from "./reports.js";
+export { type Lister, type Listing, type PodLister, ResyncError, type ResyncOptions } from "./resync.js";
 export type { CallOptions } from "./scope.js";
-export type { Source, SourceOptions } from "./source.js";
+export type { Source, SourceOptions, StateChange } from "./source.js";
 export type { Stub } from "./stub.js";
 export type {
+  Fields,
+  GroupFilter,
   GroupValues,
   NamedNode,
   NamedPod,
   NodeFilter,
   NodeValues,
   PodFilter,
+  PodListFilter,
   PodValues,
   Quantity,
   QueueValues,

@@ -10,6 +10,11 @@ const causes = {
   podFault: pb.RejectionCause.POD_FAULT,
 };
 
+export interface ConfirmOptions extends CallOptions {
+  /** Whether the pods can serve. The default is true. */
+  ready?: boolean;
+}
+
 /** Why a pod could not be started. */
 export interface Rejection {
   /** Whose fault it was. The default is `"nodeBusy"`, which is nobody's. */
@@ -30,7 +35,7 @@ export abstract class Reporter<Result> {
   abstract report(reports: Items<Report>, options?: CallOptions): Promise<Result>;
 
   /** Says that pods run. With `ready: false`, they cannot serve until they are confirmed again without it. */
-  confirm(placements: Items<pb.Placement>, options: CallOptions & { ready?: boolean } = {}): Promise<Result> {
+  confirm(placements: Items<pb.Placement>, options: ConfirmOptions = {}): Promise<Result> {
     return this.#answer(placements, options, () => ({
       outcome: pb.Outcome.RUNNING,
       notReady: options.ready === false,

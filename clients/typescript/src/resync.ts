@@ -13,10 +13,10 @@ export interface Listing {
 }
 
 /** Takes a listing. The signal is aborted if the listing is no longer wanted. */
-export type List = (signal: AbortSignal) => Listing | Promise<Listing>;
+export type Lister = (signal: AbortSignal) => Listing | Promise<Listing>;
 
 /** Lists the pods that run on some nodes. */
-export type ListPods = (signal: AbortSignal) => Iterable<pb.PodSpec> | Promise<Iterable<pb.PodSpec>>;
+export type PodLister = (signal: AbortSignal) => Iterable<pb.PodSpec> | Promise<Iterable<pb.PodSpec>>;
 
 export interface ResyncOptions extends CallOptions, Omit<Fields<typeof pb.ResyncOptionsSchema>, "sinceRevision"> {}
 
@@ -35,7 +35,7 @@ export class ResyncError extends ItemError {
 export type StateMessage = NonNullable<Fields<typeof pb.StreamStateRequestSchema>["message"]>;
 
 /** Copies a listing, so that the source's state may change while it is being sent. */
-export async function takeListing(list: List, signal: AbortSignal): Promise<StateMessage[]> {
+export async function takeListing(list: Lister, signal: AbortSignal): Promise<StateMessage[]> {
   const listing = await list(signal);
   // An array has neither part, and would pass for a source that has nothing.
   if (Symbol.iterator in listing) throw invalid("list", "returned a list; return { nodes, pods }");
@@ -56,7 +56,7 @@ export function resyncMessages(
 }
 
 /** Gets a revision, and only then takes the listing. If the server is cut off it begins again. */
-export function resync(channel: Channel, scope: Scope, source: string, list: List, options: ResyncOptions) {
+export function resync(channel: Channel, scope: Scope, source: string, list: Lister, options: ResyncOptions) {
   const { dryRun, force, ignorePlacements } = options;
   const open = channel.withDefaults(pb.OpenStreamSchema, { source, readOnly: dryRun });
   return channel.retries.run(scope, true, async () => {
@@ -87,7 +87,7 @@ export async function resyncNodes(
   channel: Channel,
   scope: Scope,
   nodes: string[],
-  list: ListPods,
+  list: PodLister,
   options: ResyncOptions,
 ) {
   const { dryRun, force, ignorePlacements } = options;

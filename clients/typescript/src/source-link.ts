@@ -5,7 +5,7 @@ import * as pb from "./gen/index.js";
 import { ResyncError, resyncMessages, type StateMessage } from "./resync.js";
 import type { Scope } from "./scope.js";
 import type { Backlog } from "./source-backlog.js";
-import type { Lister } from "./source-lister.js";
+import type { SourceLister } from "./source-lister.js";
 
 // A resync that is worth trying again is tried after a delay that doubles between these.
 const firstResyncDelayMs = 250;
@@ -15,7 +15,7 @@ const longestResyncDelayMs = 60_000;
 export interface SourceState {
   name: string;
   backlog: Backlog;
-  lister: Lister;
+  lister: SourceLister;
   intervalMs: number;
   ignorePlacements: boolean;
   onResync(result: pb.ResyncResult): void;

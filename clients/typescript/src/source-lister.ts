@@ -1,5 +1,5 @@
 import { BerthError } from "./errors.js";
-import { type List, type StateMessage, takeListing } from "./resync.js";
+import { type Lister, type StateMessage, takeListing } from "./resync.js";
 import type { Scope } from "./scope.js";
 import type { Backlog } from "./source-backlog.js";
 
@@ -11,12 +11,12 @@ const leastPatienceMs = 1_000;
  * Changes wait while a listing is taken, and `list` may itself be waiting for their sender. So a listing that holds
  * callers up for too long is given up. The next gets twice as long, so that one which is merely slow succeeds.
  */
-export class Lister {
+export class SourceLister {
   #patienceMs = leastPatienceMs;
   #busy = false;
 
   constructor(
-    private readonly list: List,
+    private readonly list: Lister,
     private readonly backlog: Backlog,
   ) {}
 

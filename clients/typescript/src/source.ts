@@ -5,22 +5,23 @@ import type { Channel } from "./channel.js";
 import { type ItemError, invalid, messageOf, warn } from "./errors.js";
 import * as pb from "./gen/index.js";
 import { Reporter } from "./reports.js";
-import type { List } from "./resync.js";
+import type { Lister } from "./resync.js";
 import { isBreak } from "./retry.js";
 import { type CallOptions, milliseconds } from "./scope.js";
 import { Backlog } from "./source-backlog.js";
 import { Link, type SourceState } from "./source-link.js";
-import { Lister } from "./source-lister.js";
+import { SourceLister } from "./source-lister.js";
 import { type Fields, type NamedNode, type NamedPod, nodeRef, nodeSpec, podRef, podSpec } from "./values.js";
 
 /** Beyond any valid item. It keeps a wrong one from ending the stream. */
 const maxItemBytes = 8 << 20;
 
-type Change = NonNullable<Fields<typeof pb.StateItemSchema>["item"]>;
+/** One write of a source, as the `item` of a `StateItem`. */
+export type StateChange = NonNullable<Fields<typeof pb.StateItemSchema>["item"]>;
 
 export interface SourceOptions {
   /** Returns all that the source has now, with every change that it has been given. Never called twice at once. */
-  list: List;
+  list: Lister;
   /** The time between resyncs. The default is to resync only on connecting. */
   intervalMs?: number;
   /** `list` knows which pods should exist, but not where they run. */
@@ -60,7 +61,7 @@ export class Source extends Reporter<void> implements AsyncDisposable {
     const state: SourceState = {
       name,
       backlog: this.#backlog,
-      lister: new Lister(list, this.#backlog),
+      lister: new SourceLister(list, this.#backlog),
       intervalMs: milliseconds("intervalMs", options.intervalMs ?? 0),
       ignorePlacements: options.ignorePlacements ?? false,
       onResync: options.onResync ?? (() => {}),
@@ -107,7 +108,7 @@ export class Source extends Reporter<void> implements AsyncDisposable {
   }
 
   /** Sends changes of any kind. If it gives up waiting for room, the first of them may have been queued. */
-  send(changes: Items<Change>, options?: CallOptions): Promise<void> {
+  send(changes: Items<StateChange>, options?: CallOptions): Promise<void> {
     return this.#sendEach(changes, options, (change) => change);
   }
 
@@ -130,13 +131,17 @@ export class Source extends Reporter<void> implements AsyncDisposable {
     return this.close();
   }
 
-  #sendEach<Item>(items: Items<Item>, options: CallOptions | undefined, wrap: (item: Item) => Change): Promise<void> {
+  #sendEach<Item>(
+    items: Items<Item>,
+    options: CallOptions | undefined,
+    wrap: (item: Item) => StateChange,
+  ): Promise<void> {
     return this.#task.scope.run(options, (scope) => this.#backlog.add(scope, listOf(items).map(wrap).map(sendable)));
   }
 }
 
 /** One change that could not be sent would hold up all behind it for ever. */
-function sendable(change: Change, index: number): pb.StateItem {
+function sendable(change: StateChange, index: number): pb.StateItem {
   const item = create(pb.StateItemSchema, { item: change });
   let bytes: number;
   try {

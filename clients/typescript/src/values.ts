@@ -89,6 +89,16 @@ export interface PodFilter extends Fields<typeof pb.PodFilterSchema> {
   labels?: Record<string, string>;
 }
 
+/** Picks pods for a list, which unlike a watch can go by their states. */
+export interface PodListFilter extends PodFilter {
+  states?: pb.PodState[];
+}
+
+/** Picks groups. */
+export interface GroupFilter {
+  namespace?: string;
+}
+
 /** Picks nodes. All the parts that are given must hold. */
 export interface NodeFilter extends Pick<PodFilter, "labels" | "selector"> {}
 

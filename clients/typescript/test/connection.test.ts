@@ -25,7 +25,7 @@ test("TLS, tokens and client certificates", async (t) => {
   const open = await serve(t, ...flags);
   const strict = await serve(t, ...flags, "--client-ca", caller.cert, "--require-client-cert");
   const call = (address: string, options: object) =>
-    connect(t, address, { retryMs: 0, ...options }).registerNodes(node("n1"));
+    connect(t, address, { retryTimeMs: 0, ...options }).registerNodes(node("n1"));
 
   const tls = { ca: own.cert };
   assert.equal((await call(open.address, { tls, token }))[0]?.created, true);
@@ -47,12 +47,12 @@ test("calls move to the address that answers, even those that are never retried"
   await client.submit(pod("on-first"));
   await first.kill();
   assert.deepEqual(await collect(client.listPods()), []);
-  const fresh = connect(t, [first.address, second.address], { retryMs: 0 });
+  const fresh = connect(t, [first.address, second.address], { retryTimeMs: 0 });
   assert.equal((await fresh.release("unknown"))[0]?.changed, false);
 
   await second.kill();
   const both = new RegExp(`cannot reach ${first.address} .* or ${second.address} `);
-  const late = connect(t, [first.address, second.address], { retryMs: 0 });
+  const late = connect(t, [first.address, second.address], { retryTimeMs: 0 });
   await assert.rejects(late.getPod("web"), { code: "UNAVAILABLE", message: both });
 });
 

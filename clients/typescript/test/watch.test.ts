@@ -76,7 +76,7 @@ test("heartbeats carry a status, register a forgotten spec again, and tell of a 
   const failures = new Inbox<string>();
   client.heartbeats([node("n2", { heartbeats: true }), "ghost"], {
     intervalMs: 10,
-    status: () => ({ numbers: { load: 0.5 } }),
+    measure: () => ({ numbers: { load: 0.5 } }),
     onError: (error, name) => failures.put(`${name}: ${error}`),
   });
   assert.match(await failures.take(), /^ghost: ItemError/);

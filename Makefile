@@ -139,10 +139,11 @@ check-breaking: ## Fail if the protos or the stored format would break what is i
 	$(BUF) breaking proto --against pinned/api.binpb
 	$(BUF) breaking $(RECORD) --against pinned/record.binpb
 
-pin: check-breaking ## Add what is new in the API, the stored format, Go's names and the flags to pinned/ (needs tools)
+pin: check-breaking ## Add what is new in the API, the stored format, the libraries, the CLI and the metrics to pinned/ (needs tools)
 	$(BUF) build proto --exclude-source-info --output pinned/api.binpb
 	$(BUF) build $(RECORD) --exclude-source-info --output pinned/record.binpb
-	go test ./internal/pinned ./clients/cli -count 1 -run '^TestPinned' -pin
+	go test ./internal/pinned ./clients/cli ./service -count 1 -run '^TestPinned' -pin
+	$(call each,$(LIBRARIES),pin)
 
 package: ## Build the Python wheel and the npm tarball into DIST (needs tools)
 	mkdir -p "$(DIST)"

@@ -4,7 +4,7 @@ BERTH  ?= ../../bin/berth
 DIST   ?= dist
 export BERTH
 
-.PHONY: generate check-generated lint test package bench
+.PHONY: generate check-generated lint test pin package bench
 
 generate:
 	$(PYTHON) generate.py
@@ -19,6 +19,9 @@ lint:
 
 test:
 	$(PYTHON) -m pytest -q
+
+pin:
+	PIN=1 $(PYTHON) -m pytest -q tests/test_pinned.py
 
 package:
 	$(PYTHON) -m build --no-isolation --wheel --outdir "$(DIST)"

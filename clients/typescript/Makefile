@@ -12,7 +12,7 @@ define generate
 	cd $(1)/src/gen && find berth -name '*.ts' | LC_ALL=C sort | sed 's|\(.*\)\.ts|export * from "./\1.js";|' > index.ts
 endef
 
-.PHONY: node_modules build generate check-generated lint format test package bench clean
+.PHONY: node_modules build generate check-generated lint format test pin package bench clean
 
 build: build/.built
 
@@ -44,6 +44,9 @@ format: $(INSTALLED)
 
 test: build
 	node --test --test-reporter=spec --test-timeout=120000 $(patsubst %.ts,build/%.js,$(wildcard test/*.test.ts))
+
+pin: build
+	PIN=1 node --test build/test/pinned.test.js
 
 package: dist/index.js
 	mkdir -p "$(DIST)"

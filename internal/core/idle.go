@@ -12,7 +12,9 @@ import (
 // isTenant reports whether a pod that counts on a node has been placed there, and is not the node's own.
 func isTenant(p *cluster.Pod) bool { return !p.Is(cluster.Reserved) && !p.Class.BelongsToNode }
 
-func hasTenants(n *cluster.Node) bool { return slices.ContainsFunc(n.Pods, isTenant) }
+func hasTenants(n *cluster.Node) bool {
+	return n.Tenants > n.Reserved || slices.ContainsFunc(n.Pods, isTenant)
+}
 
 // whyInUse returns what a node's removal would disturb, or "" if it is empty.
 func (s *Scheduler) whyInUse(n *cluster.Node) string {

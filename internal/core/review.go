@@ -27,7 +27,7 @@ const (
 // all are parked, runs to its end in one step, and stores when it was held; so a restore changes nothing.
 type review struct {
 	*Scheduler
-	order  *share.Order[*queue.Group[*pod]]
+	order  *share.Order[claimants]
 	effort int
 	// due is the first time at which something that it refused would be judged otherwise.
 	due model.Time
@@ -36,6 +36,9 @@ type review struct {
 	byQueue       []lane
 	evictionLists shortlists
 }
+
+// claimants are some of one queue's, in their order. Only the first needs a place among other queues'.
+type claimants = []queue.Claimant[*pod]
 
 // A lane is the classes of one queue.
 type lane struct {
@@ -75,26 +78,24 @@ func (s *Scheduler) review() (more bool) {
 		return false
 	}
 	r, last := s.newReview(), s.head.Review
-	r.order = share.NewOrder[*queue.Group[*pod]](s.books)
-	line := func(turn *share.Item[*queue.Group[*pod]]) {
-		of, place := turn.Value.Place()
-		r.order.Set(turn, of, place)
-	}
-	turns := make([]share.Item[*queue.Group[*pod]], 0, s.queue.Len())
-	for twins := range s.queue.Groups() {
-		turns = append(turns, share.Item[*queue.Group[*pod]]{Value: twins})
-		line(&turns[len(turns)-1])
+	r.order = share.NewOrder[claimants](s.books)
+	for _, list := range s.queue.Claimants() {
+		r.line(&share.Item[claimants]{}, list)
 	}
 	var passed int32
 	turn := r.order.First()
 	for ; turn != nil && r.effort < maxEffort; turn = r.order.First() {
-		if twins := turn.Value; passed < last.Resume || twins.Len() == 0 || !r.serve(twins) {
-			r.order.Remove(turn)
+		c := turn.Value[0]
+		if r.line(turn, turn.Value[1:]); more { // what was listed may have changed
+			if c.Group.Len() == 0 {
+				continue
+			}
+			c = s.queue.Claimant(c.Group)
+		}
+		if passed < last.Resume || r.dismiss(c) || !r.serve(c.Group) {
 			passed++
-		} else if more = true; twins.Len() == 0 {
-			r.order.Remove(turn)
-		} else {
-			line(turn)
+		} else if more = true; c.Group.Len() > 0 {
+			r.line(&share.Item[claimants]{}, claimants{s.queue.Claimant(c.Group)})
 		}
 	}
 	if more {
@@ -111,13 +112,27 @@ func (s *Scheduler) review() (more bool) {
 	return turn != nil
 }
 
-// serve does what it can for the first of some twins, and reports whether that was anything.
-func (r *review) serve(twins *queue.Group[*pod]) bool {
-	if r.queue.AtImpasse(twins) { // this is all that the rest would come to
-		r.effort++
-		r.awaitStarvation(twins.WaitingSince())
+func (r *review) line(turn *share.Item[claimants], list claimants) {
+	if turn.Value = list; len(list) == 0 {
+		r.order.Remove(turn)
+	} else {
+		r.order.Set(turn, list[0].Queue, list[0].Place)
+	}
+}
+
+// dismiss does all that serve would for a claimant that plainly can get nothing, and reports whether it is such.
+func (r *review) dismiss(c queue.Claimant[*pod]) bool {
+	mayEvict := r.books.HasLimits() || r.books.HasQuotas() || len(r.gangs.byKey) > 0
+	if !c.Impasse && (mayEvict || c.Cause != model.WaitNoNodeFits || r.maySetAside(c.Since)) {
 		return false
 	}
+	r.effort++
+	r.awaitStarvation(c.Since)
+	return true
+}
+
+// serve does what it can for the first of some twins, and reports whether that was anything.
+func (r *review) serve(twins *queue.Group[*pod]) bool {
 	first := twins.First()
 	party := r.partyOf(first)
 	r.effort += len(party.guests)

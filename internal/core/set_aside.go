@@ -63,7 +63,7 @@ func (r *review) setAsideFor(party *party) bool {
 	switch renewing := len(nominees) > 0; {
 	case renewing && timeout > 0 && r.setAsideStands(nominees):
 		return false
-	case !renewing && (timeout == 0 || since.Add(timeout) > r.now || r.front <= 0):
+	case !renewing && !r.maySetAside(since):
 		r.awaitStarvation(since)
 		return false
 	}
@@ -91,6 +91,12 @@ func (r *review) setAsideFor(party *party) bool {
 	}
 	r.nominate(party, room.seats, nomination)
 	return true
+}
+
+// maySetAside reports whether a party that has waited since some time may have room set aside.
+func (r *review) maySetAside(since model.Time) bool {
+	timeout := r.settings.StarvationTimeout
+	return timeout > 0 && since.Add(timeout) <= r.now && r.front > 0
 }
 
 func (r *review) awaitStarvation(since model.Time) {

@@ -147,8 +147,9 @@ func (c *Cluster) PutNode(record *model.Node) *Node {
 	n.describe(record, &c.policy)
 	c.largestCPU, c.largestMemory = max(c.largestCPU, n.cpu.capacity), max(c.largestMemory, n.memory.capacity)
 	c.changeDomains(before, n)
+	c.factsChanged(n) // or the tallies would take their scopes to be up to date
 	c.index(n, +1)
-	c.factsChanged(n)
+	c.usageChanged(n)
 	return n
 }
 
@@ -157,6 +158,7 @@ func (c *Cluster) RemoveNode(n *Node) {
 	c.index(n, -1)
 	c.changeDomains(n, nil)
 	c.factsChanged(n)
+	c.usageChanged(n)
 	delete(c.byName, n.Name)
 	c.bySlot[n.Slot] = nil
 	c.live.Put(n.Slot, false)
@@ -179,7 +181,6 @@ func (c *Cluster) index(n *Node, sign int) {
 func (c *Cluster) factsChanged(n *Node) {
 	c.journals[OnFacts].Record(n.Slot, len(c.bySlot))
 	c.journals[OnNumbers].Record(n.Slot, len(c.bySlot))
-	c.usageChanged(n)
 }
 
 // changeDomains follows a node's labels. Either may be nil. Most changes leave it where it was, and

@@ -20,7 +20,6 @@ type Tally struct {
 	ignored Role
 
 	topology *Topology // nil until it is built
-	counts   map[*domain]int64
 	total    int64
 	levels   *nodeset.Levels
 }
@@ -56,7 +55,11 @@ func (t *Tally) Counts() *nodeset.Levels {
 // At returns the count of a node's domain, or zero if it has none.
 func (t *Tally) At(n *Node) int64 {
 	t.build()
-	return t.counts[t.topology.bySlot[n.Slot]]
+	d := t.topology.bySlot[n.Slot]
+	if d == nil {
+		return 0
+	}
+	return t.levels.Get(n.Slot, d.zones)
 }
 
 // Total returns the sum of all the domains' counts.
@@ -80,16 +83,17 @@ func (t *Tally) build() {
 	if c.Touch(&t.Entry); t.topology != nil {
 		return
 	}
-	t.topology, t.counts, t.levels = c.topology(t.grouping), map[*domain]int64{}, nodeset.NewZoneLevels()
+	t.topology, t.levels = c.topology(t.grouping), nodeset.NewZoneLevels()
 	if !t.topology.GoesByZone() {
 		t.levels = nodeset.NewLevels(c.Words(), false)
 		c.Grew(2 * t.Bytes()) // it will have at least one level
 	}
 	t.topology.tallies.add(t)
+	counts := map[*domain]int64{}
 	count := func(class *Class, times int) {
 		for _, p := range class.Pods {
 			if d := t.domainOf(p); d != nil {
-				t.counts[d] += int64(times)
+				counts[d] += int64(times)
 			}
 		}
 	}
@@ -107,7 +111,7 @@ func (t *Tally) build() {
 		})
 	}
 	t.total = 0
-	for d, n := range t.counts {
+	for d, n := range counts {
 		t.total += n
 		t.levels.Move(d.nodes, d.zones, 0, n)
 	}
@@ -140,28 +144,24 @@ func (t *Tally) add(p *Pod, sign int) {
 		return
 	}
 	t.total += int64(sign)
-	before := t.counts[d]
-	after := before + int64(sign)
-	if t.counts[d] = after; after == 0 {
-		delete(t.counts, d)
-	}
-	t.levels.Move(d.nodes, d.zones, before, after)
+	before := t.levels.Get(p.Node.Slot, d.zones)
+	t.levels.Move(d.nodes, d.zones, before, before+int64(sign))
 }
 
 // domainOf returns the domain that a pod counts in, or nil.
 func (t *Tally) domainOf(p *Pod) *domain {
-	if p.Is(t.ignored) || t.scope != nil && !t.scope.Admits(p.Node) {
+	if p.Is(t.ignored) || t.scope != nil && !t.scope.Has(p.Node) {
 		return nil
 	}
 	return t.topology.bySlot[p.Node.Slot]
 }
 
-// domainChanged gives a node that joined a domain its count, or takes it from one that left.
+// domainChanged gives a node that is about to join a domain its count, or takes it from one that is leaving.
 func (t *Tally) domainChanged(d *domain, slot int, joined bool) {
-	if t.topology.GoesByZone() {
+	if t.topology.GoesByZone() || len(d.nodes) == 0 {
 		return
 	}
-	from, to := int64(0), t.counts[d]
+	from, to := int64(0), t.levels.Get(d.nodes.First(), 0)
 	if !joined {
 		from, to = to, from
 	}
@@ -173,7 +173,7 @@ func (t *Tally) readsNamespaceLabels() bool {
 }
 
 // Bytes implements Cacheable.
-func (t *Tally) Bytes() int { return t.levels.Bytes() + 32*len(t.counts) }
+func (t *Tally) Bytes() int { return t.levels.Bytes() }
 
 // Discard implements Cacheable.
 func (t *Tally) Discard() {
@@ -186,5 +186,5 @@ func (t *Tally) Discard() {
 	} else {
 		t.cluster.tallies.Remove(t)
 	}
-	t.topology, t.counts, t.levels = nil, nil, nil
+	t.topology, t.levels = nil, nil
 }

@@ -134,10 +134,10 @@ func (t *Topology) put(n *Node, member bool) {
 		t.byName[name] = d
 		t.domains.add(d)
 	}
-	d.nodes.Put(n.Slot, member)
 	for _, tally := range t.tallies.items {
 		tally.domainChanged(d, n.Slot, member)
 	}
+	d.nodes.Put(n.Slot, member)
 	if t.bySlot[n.Slot] = d; !member {
 		t.bySlot[n.Slot] = nil
 	}

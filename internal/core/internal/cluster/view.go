@@ -45,6 +45,14 @@ func (v *SetView) Nodes() nodeset.Set {
 	return v.nodes[:len(c.Live())]
 }
 
+// Has is Admits, but spares the node a look if the set is up to date.
+func (v *SetView) Has(n *Node) bool {
+	if v.reader.isCurrent(v.cluster, v.on) {
+		return v.nodes.Has(n.Slot)
+	}
+	return v.Admits(n)
+}
+
 // Narrow removes from a Meet the nodes that fail the test. Only facts change seldom enough to be steady.
 func (v *SetView) Narrow(nodes *nodeset.Meet) {
 	if set := v.Nodes(); v.size < v.cluster.Size() && v.on == OnFacts {
@@ -89,7 +97,7 @@ func (v *LevelView) Values() *nodeset.Levels {
 		if n != nil {
 			value = v.Of(n)
 		}
-		v.levels.Move(nodeset.Sparse{nodeset.WordOf(slot)}, 0, v.levels.Get(slot), value)
+		v.levels.Move(nodeset.Sparse{nodeset.WordOf(slot)}, 0, v.levels.Get(slot, 0), value)
 	}
 	return v.levels
 }

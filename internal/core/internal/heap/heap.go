@@ -2,10 +2,13 @@
 // container/heap it keeps the keys inline, so that sifting follows no pointers.
 package heap
 
+import "iter"
+
 // Key orders items: by Major, and then by Minor, least first.
 type Key struct{ Major, Minor int64 }
 
-func (k Key) less(other Key) bool {
+// Less reports whether k comes before the other.
+func (k Key) Less(other Key) bool {
 	return k.Major < other.Major || k.Major == other.Major && k.Minor < other.Minor
 }
 
@@ -31,6 +34,17 @@ func (h *Heap[T]) Len() int { return len(h.items) }
 
 // Min returns the least item. The heap must not be empty.
 func (h *Heap[T]) Min() (T, Key) { return h.items[0].value, h.items[0].key }
+
+// All yields the values, in no order.
+func (h *Heap[T]) All() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for i := range h.items {
+			if !yield(h.items[i].value) {
+				return
+			}
+		}
+	}
+}
 
 // Set adds the item, or moves it if it is there already.
 func (h *Heap[T]) Set(handle *Handle, key Key, value T) {
@@ -62,7 +76,7 @@ func (h *Heap[T]) Remove(handle *Handle) {
 func (h *Heap[T]) settle(hole int, it item[T]) {
 	for hole > 0 {
 		parent := (hole - 1) / fanout
-		if !it.key.less(h.items[parent].key) {
+		if !it.key.Less(h.items[parent].key) {
 			break
 		}
 		h.put(hole, h.items[parent])
@@ -71,11 +85,11 @@ func (h *Heap[T]) settle(hole int, it item[T]) {
 	for first := hole*fanout + 1; first < len(h.items); first = hole*fanout + 1 {
 		least := first
 		for child := first + 1; child < min(first+fanout, len(h.items)); child++ {
-			if h.items[child].key.less(h.items[least].key) {
+			if h.items[child].key.Less(h.items[least].key) {
 				least = child
 			}
 		}
-		if !h.items[least].key.less(it.key) {
+		if !h.items[least].key.Less(it.key) {
 			break
 		}
 		h.put(hole, h.items[least])

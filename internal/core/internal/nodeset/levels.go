@@ -41,12 +41,13 @@ func NewZoneLevels() *Levels { return &Levels{} }
 // AllZero reports whether no slot has another value.
 func (l *Levels) AllZero() bool { return len(l.levels) == 0 }
 
-// Get returns the value of a slot. It must not go by zone.
-func (l *Levels) Get(slot int) int64 {
-	if l.AllZero() || !l.nonZero.nodes.Has(slot) {
+// Get returns the value of a slot, which is given as in Move.
+func (l *Levels) Get(slot int, zones uint64) int64 {
+	has := func(v *level) bool { return v.zones&zones != 0 || v.nodes != nil && v.nodes.Has(slot) }
+	if !has(&l.nonZero) {
 		return 0
 	}
-	return l.levels[slices.IndexFunc(l.levels, func(v *level) bool { return v.nodes.Has(slot) })].value
+	return l.levels[slices.IndexFunc(l.levels, has)].value
 }
 
 // Move gives the value `to` to slots that all have the value `from`. They are given both as such and, if

@@ -123,7 +123,7 @@ func TestLevels(t *testing.T) {
 	forEachSeed(t, func(t *testing.T, random *rand.Rand) {
 		levels, values := someLevels(random)
 		for slot, want := range values {
-			if got := levels.Get(slot); got != want {
+			if got := levels.Get(slot, 0); got != want {
 				t.Fatalf("slot %d has %d, want %d", slot, got, want)
 			}
 		}

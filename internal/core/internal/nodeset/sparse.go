@@ -41,6 +41,9 @@ func (s Sparse) find(index int) (at int, found bool) {
 	return slices.BinarySearchFunc(s, index, func(w Word, index int) int { return w.Index - index })
 }
 
+// First returns its lowest slot. It must have one.
+func (s Sparse) First() int { return s[0].Index<<6 | bits.TrailingZeros64(s[0].Bits) }
+
 // FirstIn returns the lowest slot that is also in other.
 func (s Sparse) FirstIn(other Set) (slot int, ok bool) {
 	for _, word := range s {

@@ -13,7 +13,7 @@ import (
 // parking files the parked groups under the changes that could help them.
 type parking[P Pod] struct {
 	cluster *cluster.Cluster
-	byAge   heap.Heap[*Group[P]] // all of them
+	byAge   heap.Heap[Claimant[P]] // all of them
 
 	shelves map[shelfKey]*shelf[P]
 	// These are the shelves that any change to a node may help, and those that only a change to its facts may.
@@ -158,8 +158,8 @@ func (q *Queue[P]) LongestParked() (since model.Time, ok bool) {
 	if !q.anyParked() {
 		return 0, false
 	}
-	_, key := q.byAge.Min()
-	return model.Time(key.Major), true
+	oldest, _ := q.byAge.Min()
+	return oldest.Since, true
 }
 
 func (q *Queue[P]) unpark(g *Group[P]) {

@@ -41,12 +41,8 @@ type Group[P Pod] struct {
 	// Note is for the queue's user, to keep what holds for all of the group.
 	Note Note
 
-	// These repeat what its class and its oldest pod say, as a pass over all groups would miss the cache for each.
-	queue *share.Queue
-	place heap.Key
-	since model.Time
-
 	pods  line[P]
+	place heap.Key // among the groups of its queue
 	turn  share.Item[*Group[P]] // in the active order, unless it is parked
 	age   heap.Handle           // while it is parked
 	watch *watch[P]             // nil unless it is parked
@@ -74,17 +70,11 @@ func (g *Group[P]) Len() int { return g.pods.length }
 // First returns its oldest pod.
 func (g *Group[P]) First() P { return g.pods.first().pod }
 
-// Place returns its queue, and its place among the groups of that.
-func (g *Group[P]) Place() (*share.Queue, heap.Key) { return g.queue, g.place }
-
-// WaitingSince returns that of its oldest pod, if it is parked.
-func (g *Group[P]) WaitingSince() model.Time { return g.since }
-
 // Add puts a pod in the queue. If its twins are parked, so is it.
 func (q *Queue[P]) Add(t *Ticket[P], pod P, twins Twins) {
 	g := q.groups[twins]
 	if g == nil {
-		g = &Group[P]{Twins: twins, queue: twins.Class.Account.Queue, place: heap.Key{Major: -int64(twins.Class.Spec.Priority)}}
+		g = &Group[P]{Twins: twins, place: heap.Key{Major: -int64(twins.Class.Spec.Priority)}}
 		q.groups[twins], g.turn.Value = g, g
 	}
 	t.group, t.pod, t.sequence = g, pod, pod.Sequence()
@@ -109,9 +99,6 @@ func (q *Queue[P]) Remove(t *Ticket[P]) {
 	q.active.Remove(&g.turn)
 	delete(q.groups, g.Twins)
 }
-
-// Len returns how many groups there are.
-func (q *Queue[P]) Len() int { return len(q.groups) }
 
 // Groups yields every group, in no order.
 func (q *Queue[P]) Groups() iter.Seq[*Group[P]] { return maps.Values(q.groups) }
@@ -139,14 +126,13 @@ func (q *Queue[P]) Next() (pod P, ok bool) {
 
 // reorder follows a change of a group's oldest pod.
 func (q *Queue[P]) reorder(g *Group[P]) {
-	first := g.pods.first()
-	if g.place.Minor = first.sequence; g.watch != nil {
-		g.since = first.pod.WaitingSince()
-		q.byAge.Set(&g.age, heap.Key{Major: int64(g.since)}, g)
+	if g.place.Minor = g.pods.first().sequence; g.watch != nil {
+		c := g.claimant()
+		q.byAge.Set(&g.age, heap.Key{Major: int64(c.Since)}, c)
 	}
 	if !g.Parked() {
 		q.activate(g)
 	}
 }
 
-func (q *Queue[P]) activate(g *Group[P]) { q.active.Set(&g.turn, g.queue, g.place) }
+func (q *Queue[P]) activate(g *Group[P]) { q.active.Set(&g.turn, g.Class.Account.Queue, g.place) }

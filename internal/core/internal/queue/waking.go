@@ -67,8 +67,8 @@ func (q *Queue[P]) Signal(signal rules.Signal) {
 // WakeAll wakes every group.
 func (q *Queue[P]) WakeAll() {
 	for q.anyParked() {
-		g, _ := q.byAge.Min()
-		q.wake(g.watch)
+		oldest, _ := q.byAge.Min()
+		q.wake(oldest.Group.watch)
 	}
 }
 

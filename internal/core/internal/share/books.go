@@ -13,6 +13,7 @@ type Books struct {
 	capacity     sum
 	// strangers counts the accounts that name a queue which is not there.
 	strangers int
+	quotas    int // the namespaces that have one
 	// version changes with the tree or the capacity, and so with any queue's rank.
 	version int
 }
@@ -31,6 +32,9 @@ func (b *Books) Contested() bool { return len(b.queues) > 1 }
 func (b *Books) HasLimits() bool {
 	return b.Contested() || len(b.defaultQueue.limit)+len(b.pool.limit) > 0
 }
+
+// HasQuotas reports whether a namespace's can.
+func (b *Books) HasQuotas() bool { return b.quotas > 0 }
 
 // AddCapacity adds what a node has (+1), or takes it away (-1).
 func (b *Books) AddCapacity(c Charge, sign int) {
@@ -54,6 +58,7 @@ func (b *Books) Namespace(name string) *Ledger { return b.namespaces[name] }
 // SetQuota sets a namespace's limit, which may be none.
 func (b *Books) SetQuota(namespace string, quota model.Resources) {
 	l := b.useNamespace(namespace)
+	b.quotas += min(len(quota), 1) - min(len(l.limit), 1)
 	l.limit = quota
 	b.releaseNamespace(l)
 }

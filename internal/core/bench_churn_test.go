@@ -204,3 +204,30 @@ func BenchmarkChurn(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkBacklog keeps a cluster full from 100,000 waiting pods, of which no two are alike and most would fit
+// in the room that one pod leaves. Each b.N is a revision that releases some pods, and submits as many.
+func BenchmarkBacklog(b *testing.B) {
+	for _, batch := range []int{1, 100} {
+		b.Run(fmt.Sprint("batch=", batch), func(b *testing.B) {
+			m := newMixed(benchNodes)
+			submit := func(pods int) {
+				for range pods {
+					m.submit(sized(2000+m.Int64N(6000), 4096+m.Int64N(16384)))
+				}
+				m.place(0)
+			}
+			for m.Counts().Pending < 100_000 {
+				submit(10_000)
+			}
+			before := m.placed
+			for b.Loop() {
+				for range batch {
+					m.releaseOne()
+				}
+				submit(batch)
+			}
+			b.ReportMetric(float64(m.placed-before)/b.Elapsed().Seconds(), "pods/s")
+		})
+	}
+}

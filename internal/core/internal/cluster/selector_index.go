@@ -22,6 +22,9 @@ func (x *SelectorIndex[T]) Version() int { return x.version }
 // Empty reports whether it has no item.
 func (x *SelectorIndex[T]) Empty() bool { return len(x.anchors) == 0 }
 
+// ReadsLabels reports whether the candidates depend on the labels at all.
+func (x *SelectorIndex[T]) ReadsLabels() bool { return len(x.anchored) > 0 }
+
 // Add files an item that is not in the index.
 func (x *SelectorIndex[T]) Add(selector *model.Selector, item T) {
 	if x.anchors == nil {
@@ -62,7 +65,7 @@ func (x *SelectorIndex[T]) Candidates(labels model.Labels) iter.Seq[T] {
 					return
 				}
 			}
-			if next == len(labels) || len(x.anchored) == 0 {
+			if next == len(labels) || !x.ReadsLabels() {
 				return
 			}
 			items = x.anchored[labels[next]].all()

@@ -25,24 +25,34 @@ type parking[P Pod] struct {
 	arrivals, departures cluster.SelectorIndex[*trigger[P]]
 	signals              map[rules.Signal]map[*watch[P]]struct{}
 
-	// changed is the nodes that have, since the groups were last looked over, and whether their facts did.
-	changed      map[*cluster.Node]bool
-	nodesAltered bool // whether any of those did
-	factsChanged bool // of a namespace or a budget
+	// changed is the slots of the nodes that have, since the groups were last looked over.
+	changed      []int
+	changes      []change // by slot
+	nodesAltered bool     // whether any is altered
+	factsChanged bool     // of a namespace or a budget
 	// Scratch space.
 	labels model.Labels
 }
 
+// A change to a node is to its pods alone, or to its facts too.
+type change uint8
+
+const (
+	unchanged change = iota
+	eased
+	altered
+)
+
 // watch is what one parked group waits for.
 type watch[P Pod] struct {
 	rules.Blockage
-	room
 	group    *Group[P]
 	triggers []*trigger[P]
-	shelf    *shelf[P] // nil unless some nodes can help and others cannot
+	shelf    *shelf[P]        // nil unless some nodes can help and others cannot
+	spot     sieve[*watch[P]] // on that
 	hopeful  bool
 	// Its positions in the rolls.
-	onShelf, asRestless, asAlert int
+	asRestless, asAlert int
 }
 
 type trigger[P Pod] struct {
@@ -53,14 +63,14 @@ type trigger[P Pod] struct {
 
 func newParking[P Pod](c *cluster.Cluster) parking[P] {
 	return parking[P]{
-		cluster: c, shelves: map[shelfKey]*shelf[P]{}, signals: map[rules.Signal]map[*watch[P]]struct{}{}, changed: map[*cluster.Node]bool{},
+		cluster: c, shelves: map[shelfKey]*shelf[P]{}, signals: map[rules.Signal]map[*watch[P]]struct{}{},
 	}
 }
 
 // Park sets a group aside until something happens that could end its blockage.
 func (q *Queue[P]) Park(g *Group[P], blockage rules.Blockage) {
 	q.active.Remove(&g.turn)
-	w := &watch[P]{Blockage: blockage, group: g, room: room{g.Class.Need.CPU, g.Class.Need.Memory}}
+	w := &watch[P]{Blockage: blockage, group: g}
 	g.watch = w
 	q.reorder(g)
 	switch w.Nodes {
@@ -101,13 +111,14 @@ func (q *Queue[P]) shelve(w *watch[P]) {
 		q.shelves[key] = w.shelf
 		q.indexOf(w.shelf).Add(wantedLabels(class.Spec), w.shelf)
 	}
+	w.spot.size, w.spot.value = room{class.Need.CPU, class.Need.Memory}, w
 	w.shelf.add(w)
 }
 
 func (q *Queue[P]) unshelve(w *watch[P]) {
 	s := w.shelf
-	w.loseHope()
-	if s.watches.remove(&w.onShelf); len(s.watches.items) == 0 {
+	q.passHopeOn(w)
+	if s.watches = s.watches.without(&w.spot); s.watches == nil {
 		delete(q.shelves, s.shelfKey)
 		q.indexOf(s).Remove(s)
 	}
@@ -142,7 +153,7 @@ func (q *Queue[P]) anyParked() bool { return q.byAge.Len() > 0 }
 
 // Cause returns what a group was found to wait for, or that it waits for its turn.
 func (g *Group[P]) Cause() model.WaitCause {
-	if !g.Parked() {
+	if g.isActive() {
 		return model.WaitTurn
 	}
 	return g.watch.Cause

@@ -42,7 +42,7 @@ type Group[P Pod] struct {
 	Note Note
 
 	pods  line[P]
-	place heap.Key // among the groups of its queue
+	place heap.Key              // among the groups of its queue
 	turn  share.Item[*Group[P]] // in the active order, unless it is parked
 	age   heap.Handle           // while it is parked
 	watch *watch[P]             // nil unless it is parked
@@ -61,8 +61,12 @@ func New[P Pod](c *cluster.Cluster) *Queue[P] {
 	}
 }
 
-// Parked reports whether the group fitted nowhere when it was last tried, and has not been woken.
-func (g *Group[P]) Parked() bool { return g.watch != nil && !g.watch.hopeful }
+// Parked reports whether the group fitted nowhere when it was last tried, and has no turn coming that is known of.
+func (g *Group[P]) Parked() bool {
+	return g.watch != nil && (g.watch.shelf == nil || g.watch.shelf.hopeful == 0)
+}
+
+func (g *Group[P]) isActive() bool { return g.watch == nil || g.watch.hopeful }
 
 // Len returns how many pods it has.
 func (g *Group[P]) Len() int { return g.pods.length }
@@ -116,7 +120,8 @@ func (q *Queue[P]) Next() (pod P, ok bool) {
 		case q.stillHopes(w):
 			q.unpark(w.group)
 		default:
-			q.disappoint(w)
+			q.passHopeOn(w)
+			q.active.Remove(turn)
 			continue
 		}
 		return turn.Value.First(), true
@@ -129,8 +134,11 @@ func (q *Queue[P]) reorder(g *Group[P]) {
 	if g.place.Minor = g.pods.first().sequence; g.watch != nil {
 		c := g.claimant()
 		q.byAge.Set(&g.age, heap.Key{Major: int64(c.Since)}, c)
+		if w := g.watch; w.shelf != nil && w.spot.key.Minor != g.place.Minor {
+			q.reshelve(w)
+		}
 	}
-	if !g.Parked() {
+	if g.isActive() {
 		q.activate(g)
 	}
 }

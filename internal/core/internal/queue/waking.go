@@ -36,16 +36,23 @@ func (q *Queue[P]) PodLeft(class *cluster.Class, n *cluster.Node) {
 }
 
 // NodeEased tells the queue that a node's pods have changed in a way that might let another on.
-func (q *Queue[P]) NodeEased(n *cluster.Node) { q.noteChange(n, false) }
+func (q *Queue[P]) NodeEased(n *cluster.Node) { q.noteChange(n, eased) }
 
 // NodeChanged tells the queue that a node was added or removed, or that its facts have changed.
-func (q *Queue[P]) NodeChanged(n *cluster.Node) { q.noteChange(n, true) }
+func (q *Queue[P]) NodeChanged(n *cluster.Node) { q.noteChange(n, altered) }
 
-func (q *Queue[P]) noteChange(n *cluster.Node, toFacts bool) {
-	if q.anyParked() {
-		q.changed[n], q.nodesAltered = toFacts || q.changed[n], toFacts || q.nodesAltered
-		q.Signal(n)
+func (q *Queue[P]) noteChange(n *cluster.Node, how change) {
+	if !q.anyParked() {
+		return
 	}
+	if extra := n.Slot + 1 - len(q.changes); extra > 0 {
+		q.changes = append(q.changes, make([]change, extra)...)
+	}
+	if q.changes[n.Slot] == unchanged {
+		q.changed = append(q.changed, n.Slot)
+	}
+	q.changes[n.Slot], q.nodesAltered = max(q.changes[n.Slot], how), q.nodesAltered || how == altered
+	q.Signal(n)
 }
 
 // FactsChanged tells the queue of a change to what pods mean to each other: a namespace or a budget.
@@ -97,7 +104,7 @@ func (q *Queue[P]) wakeForFacts() {
 }
 
 // wakeForNodes wakes the groups that the changes to nodes could help. Those changes are gathered
-// first, so that a batch of them costs one pass over each shelf that it helps.
+// first, so that a batch of them costs one search of each shelf that it helps.
 func (q *Queue[P]) wakeForNodes() {
 	if len(q.changed) == 0 {
 		return
@@ -107,15 +114,16 @@ func (q *Queue[P]) wakeForNodes() {
 	}
 	q.nodesAltered = false
 	var helped []*shelf[P]
-	for n, facts := range q.changed {
-		if q.cluster.At(n.Slot) != n || !facts && q.forEased.Empty() {
+	for _, slot := range q.changed {
+		n, how := q.cluster.At(slot), q.changes[slot]
+		if q.changes[slot] = unchanged; n == nil {
 			continue
 		}
-		if helped = q.offer(n, &q.forEased, helped); facts {
+		if helped = q.offer(n, &q.forEased, helped); how == altered {
 			helped = q.offer(n, &q.forAltered, helped)
 		}
 	}
-	clear(q.changed)
+	q.changed = q.changed[:0]
 	for _, s := range helped {
 		q.encourage(s)
 	}
@@ -123,7 +131,9 @@ func (q *Queue[P]) wakeForNodes() {
 
 // offer shows a node to some shelves, and appends those that it is the first to help.
 func (q *Queue[P]) offer(n *cluster.Node, shelves *cluster.SelectorIndex[*shelf[P]], helped []*shelf[P]) []*shelf[P] {
-	q.labels = append(append(q.labels[:0], n.Labels...), model.Label{Key: nameKey, Value: n.Name})
+	if q.labels = q.labels[:0]; shelves.ReadsLabels() { // they are seldom in the processor's cache
+		q.labels = append(append(q.labels, n.Labels...), model.Label{Key: nameKey, Value: n.Name})
+	}
 	for s := range shelves.Candidates(q.labels) {
 		if s.consider(q.cluster, n) {
 			helped = append(helped, s)

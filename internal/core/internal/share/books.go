@@ -8,6 +8,7 @@ import (
 type Books struct {
 	queues       map[string]*Queue
 	defaultQueue *Queue
+	lastNumber   int64
 	namespaces   map[string]*Ledger
 	pool         Ledger
 	capacity     sum
@@ -20,7 +21,7 @@ type Books struct {
 
 // NewBooks returns those of an empty cluster.
 func NewBooks() *Books {
-	b := &Books{namespaces: map[string]*Ledger{}, pool: Ledger{kind: ofPool}, defaultQueue: newQueue(unsetDefault)}
+	b := &Books{namespaces: map[string]*Ledger{}, pool: Ledger{kind: ofPool}, defaultQueue: newQueue(unsetDefault, 0)}
 	b.queues = map[string]*Queue{model.DefaultQueue: b.defaultQueue}
 	return b
 }

@@ -20,14 +20,16 @@ var unsetDefault = &model.Queue{Name: model.DefaultQueue, Weight: 1, MinRunTime:
 type Queue struct {
 	Ledger
 	Record *model.Queue
+	// Number tells it from all other queues, and means nothing else.
+	Number int64
 
 	parent           *Queue
 	children         int
 	settled, waiting sum
 }
 
-func newQueue(record *model.Queue) *Queue {
-	return &Queue{Ledger: Ledger{kind: ofQueue, name: record.Name}, Record: record}
+func newQueue(record *model.Queue, number int64) *Queue {
+	return &Queue{Ledger: Ledger{kind: ofQueue, name: record.Name}, Record: record, Number: number}
 }
 
 // Stored returns the queue's record, or nil if there is no queue or nothing was set for it.
@@ -162,7 +164,8 @@ func (b *Books) Apply(edit Edit) {
 	for name, record := range edit {
 		q := b.queues[name]
 		if q == nil && record != nil {
-			b.queues[name] = newQueue(record)
+			b.lastNumber++
+			b.queues[name] = newQueue(record, b.lastNumber)
 		} else if q != nil {
 			q.carry(-1)
 			q.parent = nil

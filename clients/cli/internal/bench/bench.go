@@ -102,7 +102,7 @@ func Run(ctx context.Context, client *berth.Client, bundle *files.Bundle, option
 }
 
 // split takes out the pending pods. Every pod gets a uid of this run's own: released uids cannot be
-// submitted again, and cleaning up by uid cannot touch anyone else's pod.
+// submitted again, and cleaning up by uid cannot touch anyone else's pod. That of a pending one ends in its index.
 func split(bundle *files.Bundle) (setUp *files.Bundle, pending []*pb.PodSpec) {
 	setUp = &files.Bundle{
 		Settings: bundle.Settings, Profiles: bundle.Profiles, Queues: bundle.Queues,
@@ -110,10 +110,11 @@ func split(bundle *files.Bundle) (setUp *files.Bundle, pending []*pb.PodSpec) {
 	}
 	run := rand.Text()
 	for i, pod := range bundle.Pods {
-		pod.Proto.Uid = fmt.Sprintf("%s-%d", run, i)
 		if pod.Proto.GetRunning() != nil {
+			pod.Proto.Uid = fmt.Sprintf("%s-running-%d", run, i)
 			setUp.Pods = append(setUp.Pods, pod)
 		} else {
+			pod.Proto.Uid = fmt.Sprintf("%s-%d", run, len(pending))
 			pending = append(pending, pod.Proto)
 		}
 	}

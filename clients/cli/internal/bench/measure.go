@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,7 +43,7 @@ type run struct {
 	pods      []*pb.PodSpec
 	origin    time.Time
 	start     time.Duration // of the submits
-	timings   map[model.Key]*timing
+	timings   []timing      // of each pod
 	toConfirm chan *pb.PodReport
 
 	mu        sync.Mutex
@@ -60,22 +62,29 @@ func measure(ctx context.Context, client *berth.Client, pods []*pb.PodSpec, opti
 		options:   options,
 		pods:      pods,
 		origin:    time.Now(),
-		timings:   make(map[model.Key]*timing, len(pods)),
+		timings:   make([]timing, len(pods)),
 		toConfirm: make(chan *pb.PodReport, len(pods)),
 		advanced:  make(chan struct{}, 1),
-	}
-	for _, pod := range pods {
-		r.timings[view.Key(pod)] = &timing{}
 	}
 	if err := r.run(ctx); !errors.Is(err, errDone) {
 		return nil, 0, err
 	}
-	for _, t := range r.timings {
-		if seen := t.seen.Load(); seen != 0 {
-			latencies = append(latencies, time.Duration(seen-t.sent.Load()))
+	for i := range r.timings {
+		if seen := r.timings[i].seen.Load(); seen != 0 {
+			latencies = append(latencies, time.Duration(seen-r.timings[i].sent.Load()))
 		}
 	}
 	return latencies, r.end - r.start, nil
+}
+
+// timingOf returns nil for a pod that is not being measured. It is asked for each event, and a map
+// would take a tenth of the client's time, from cores that the server may share.
+func (r *run) timingOf(uid string) *timing {
+	index, ours := strings.CutPrefix(uid, strings.TrimSuffix(r.pods[0].GetUid(), "0"))
+	if i, err := strconv.ParseUint(index, 10, 32); ours && err == nil && int(i) < len(r.timings) {
+		return &r.timings[i]
+	}
+	return nil
 }
 
 func (r *run) run(ctx context.Context) error {
@@ -139,7 +148,7 @@ func (r *run) submitBatch(ctx context.Context, batch []*pb.PodSpec, due time.Dur
 		due = time.Since(r.origin)
 	}
 	for _, pod := range batch {
-		r.timings[view.Key(pod)].sent.Store(int64(due))
+		r.timingOf(pod.GetUid()).sent.Store(int64(due))
 	}
 	response, err := r.client.Pods.SubmitPods(ctx, &pb.SubmitPodsRequest{Pods: batch})
 	if err != nil {
@@ -199,8 +208,11 @@ func (r *run) awaitEnd(ctx context.Context) error {
 			break
 		}
 	}
-	mine := func(key model.Key) bool { return r.timings[key] != nil }
-	waiting, err := settle.Wait(ctx, r.client, mine, func(int) {})
+	mine := make(map[model.Key]bool, len(r.pods))
+	for _, pod := range r.pods {
+		mine[view.Key(pod)] = true
+	}
+	waiting, err := settle.Wait(ctx, r.client, func(key model.Key) bool { return mine[key] }, func(int) {})
 	if err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func (r *run) watch(ctx context.Context, filter *pb.PodFilter, ready func()) err
 
 func (r *run) see(event *pb.PlacementEvent, now time.Time) error {
 	p := event.GetPlacement()
-	t := r.timings[view.Key(p)]
+	t := r.timingOf(p.GetUid())
 	switch {
 	case t == nil || t.seen.Load() != 0:
 		return nil

@@ -30,6 +30,8 @@ type Class struct {
 	Pods []*Pod
 	// Kin is nil for a class that is in no queue or group, and states no duration.
 	Kin *Kin
+	// Waiting is for the queue of pending pods, to keep those of the class in.
+	Waiting any
 
 	key   string
 	users int

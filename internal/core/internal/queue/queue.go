@@ -7,7 +7,7 @@ package queue
 
 import (
 	"iter"
-	"maps"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
 	"github.com/berth-scheduler/berth/internal/core/internal/heap"
@@ -23,8 +23,10 @@ type Pod interface {
 
 // Queue holds the tickets of pods of type P.
 type Queue[P Pod] struct {
-	groups map[Twins]*Group[P]
-	active *share.Order[*Group[P]]
+	groups roll[*Group[P]]
+	// variants are the groups that have one. Any other is found through its class, which spares a cache miss.
+	variants map[Twins]*Group[P]
+	active   *share.Order[*Group[P]]
 	parking[P]
 }
 
@@ -42,6 +44,7 @@ type Group[P Pod] struct {
 	Note Note
 
 	pods  line[P]
+	index int                   // in the roll
 	place heap.Key              // among the groups of its queue
 	turn  share.Item[*Group[P]] // in the active order, unless it is parked
 	age   heap.Handle           // while it is parked
@@ -57,7 +60,7 @@ type Note struct {
 // New returns an empty queue for the cluster.
 func New[P Pod](c *cluster.Cluster) *Queue[P] {
 	return &Queue[P]{
-		groups: map[Twins]*Group[P]{}, active: share.NewOrder[*Group[P]](c.Books()), parking: newParking[P](c),
+		variants: map[Twins]*Group[P]{}, active: share.NewOrder[*Group[P]](c.Books()), parking: newParking[P](c),
 	}
 }
 
@@ -76,16 +79,30 @@ func (g *Group[P]) First() P { return g.pods.first().pod }
 
 // Add puts a pod in the queue. If its twins are parked, so is it.
 func (q *Queue[P]) Add(t *Ticket[P], pod P, twins Twins) {
-	g := q.groups[twins]
-	if g == nil {
-		g = &Group[P]{Twins: twins, place: heap.Key{Major: -int64(twins.Class.Spec.Priority)}}
-		q.groups[twins], g.turn.Value = g, g
-	}
+	g := q.groupOf(twins)
 	t.group, t.pod, t.sequence = g, pod, pod.Sequence()
 	if g.pods.add(t); g.pods.front != t && !t.handle.InHeap() {
 		return // it is behind others, so the group keeps its place
 	}
 	q.reorder(g)
+}
+
+func (q *Queue[P]) groupOf(twins Twins) *Group[P] {
+	g, _ := twins.Class.Waiting.(*Group[P])
+	if twins.Variant != "" {
+		g = q.variants[twins]
+	}
+	if g != nil {
+		return g
+	}
+	g = &Group[P]{Twins: twins, place: heap.Key{Major: -int64(twins.Class.Spec.Priority)}}
+	g.turn.Value = g
+	if q.groups.add(g, &g.index); twins.Variant == "" {
+		twins.Class.Waiting = g
+	} else {
+		q.variants[twins] = g
+	}
+	return g
 }
 
 // Remove takes a pod out of the queue, if it is there.
@@ -101,11 +118,15 @@ func (q *Queue[P]) Remove(t *Ticket[P]) {
 	}
 	q.unpark(g)
 	q.active.Remove(&g.turn)
-	delete(q.groups, g.Twins)
+	if q.groups.remove(&g.index); g.Variant == "" {
+		g.Class.Waiting = nil
+	} else {
+		delete(q.variants, g.Twins)
+	}
 }
 
 // Groups yields every group, in no order.
-func (q *Queue[P]) Groups() iter.Seq[*Group[P]] { return maps.Values(q.groups) }
+func (q *Queue[P]) Groups() iter.Seq[*Group[P]] { return slices.Values(q.groups.items) }
 
 // SharesChanged tells the queue that one of the tree has gained or lost a pod.
 func (q *Queue[P]) SharesChanged(of *share.Queue) { q.active.Touch(of) }

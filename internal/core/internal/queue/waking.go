@@ -96,7 +96,7 @@ func (q *Queue[P]) wakeForFacts() {
 		return
 	}
 	q.factsChanged = false
-	for _, g := range q.groups {
+	for _, g := range q.groups.items {
 		if w := g.watch; w != nil && (w.Nodes == rules.AnyNode || len(w.Peers) > 0) {
 			q.wake(w)
 		}

@@ -30,7 +30,7 @@ const (
 )
 
 // Codec returns the API's codec, made to refuse a request that would take too much memory to decode.
-func Codec() encoding.CodecV2 { return weighingCodec{codec.New()} }
+func Codec() encoding.CodecV2 { return weighingCodec{sharingCodec{codec.New(), &submitted}} }
 
 type weighingCodec struct{ encoding.CodecV2 }
 
@@ -72,8 +72,7 @@ func weigh(data []byte, kind protoreflect.MessageDescriptor, depth int) (int64, 
 				return 0, malformed(kind)
 			}
 		case field.Message() != nil:
-			value, _ := protowire.ConsumeBytes(data[tagLength(data):])
-			inner, err := weigh(value, field.Message(), depth+1)
+			inner, err := weigh(codec.Contents(data), field.Message(), depth+1)
 			if err != nil {
 				return 0, err
 			}
@@ -88,9 +87,4 @@ func weigh(data []byte, kind protoreflect.MessageDescriptor, depth int) (int64, 
 
 func malformed(kind protoreflect.MessageDescriptor) error {
 	return fmt.Errorf("it holds a malformed %s", kind.FullName())
-}
-
-func tagLength(data []byte) int {
-	_, _, length := protowire.ConsumeTag(data)
-	return length
 }

@@ -39,7 +39,7 @@ func (h *podService) SubmitPods(ctx context.Context, r *pb.SubmitPodsRequest) (*
 	}
 	var groups wire.GroupCheck
 	results, revision, err := write[*pb.PodSpec, *model.Pod, model.Pod]{
-		"pods", func(spec *pb.PodSpec) (*model.Pod, *core.Error) { return wire.PodFromProto(spec, true) }, groups.Submit,
+		"pods", func(spec *pb.PodSpec) (*model.Pod, *core.Error) { return submitted.of(spec).PodFromProto(spec) }, groups.Submit,
 	}.with(func(pod *model.Pod) {
 		pod.Source = r.GetSource()
 		groups.Add(pod)

@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"google.golang.org/protobuf/encoding/protowire"
-
+	"github.com/berth-scheduler/berth/internal/codec"
 	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	pb "github.com/berth-scheduler/berth/service/internal/record/recordpb"
@@ -71,7 +70,9 @@ type Decoder struct {
 
 // Decode returns the changes that a record made to the state before it. It does not keep data.
 func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
-	r, pods, err := split(data)
+	var r pb.Record
+	var pods [][]byte // decoded later, so that one set of messages can serve them all
+	err := codec.Split(data, &r, "pods", func(pod []byte) error { pods = append(pods, pod); return nil })
 	if err != nil {
 		return nil, err
 	}
@@ -109,27 +110,6 @@ func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
 		return nil, err
 	}
 	return changes, nil
-}
-
-var podsField = new(pb.Record).ProtoReflect().Descriptor().Fields().ByName("pods").Number()
-
-// split decodes a record but for its pods, so that one set of messages can serve them all.
-func split(data []byte) (r *pb.Record, pods [][]byte, _ error) {
-	for r = new(pb.Record); len(data) > 0; {
-		number, kind, length := protowire.ConsumeField(data)
-		if length < 0 {
-			return nil, nil, protowire.ParseError(length)
-		}
-		if number == podsField && kind == protowire.BytesType {
-			_, _, tag := protowire.ConsumeTag(data)
-			pod, _ := protowire.ConsumeBytes(data[tag:])
-			pods = append(pods, pod)
-		} else if err := r.UnmarshalVT(data[:length]); err != nil {
-			return nil, nil, err
-		}
-		data = data[length:]
-	}
-	return r, pods, nil
 }
 
 // decodeChanges gives each change its Before. A revision may change one object several times, and

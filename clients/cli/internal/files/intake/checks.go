@@ -2,8 +2,6 @@ package intake
 
 import (
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/parallel"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
@@ -28,22 +26,16 @@ func CheckNode(spec *pb.NodeSpec) Node {
 	return Node{spec, node, err}
 }
 
-// Twins stands for pods that differ only in name and uid. They are validated once, and share one model.PodSpec.
-type Twins struct {
-	once  sync.Once
-	first *model.Pod // nil if it is not valid
-}
-
 // An uncheckedPod is in the bundle, but has no Model yet.
 type uncheckedPod struct {
 	index  int
 	locate func(field string) string
-	twins  *Twins
+	twins  *wire.Template
 }
 
 // AddPostponedPod is AddPod for a postponed pod whose caller can do without the answer. Such pods are
 // validated last, on all cores. twins may be nil.
-func (c *Collector) AddPostponedPod(o Origin, spec *pb.PodSpec, twins *Twins) {
+func (c *Collector) AddPostponedPod(o Origin, spec *pb.PodSpec, twins *wire.Template) {
 	if c.keepPod(o, spec, nil) {
 		c.unchecked = append(c.unchecked, uncheckedPod{len(c.bundle.Pods) - 1, o.Locate, twins})
 	}
@@ -57,7 +49,7 @@ func (c *Collector) checkPostponedPods() {
 	check := func(pod uncheckedPod, v *verdict) {
 		item := &c.bundle.Pods[pod.index]
 		v.uncheckedPod = pod
-		item.Model, v.err = pod.twins.convert(item.Proto)
+		item.Model, v.err = pod.twins.PodFromProto(item.Proto)
 	}
 	for v := range parallel.Map(slices.Values(c.unchecked), BatchSize, check) {
 		if c.stopped {
@@ -67,19 +59,4 @@ func (c *Collector) checkPostponedPods() {
 			c.valid(Origin{Place: item.Place, Kind: "pod", Name: item.Proto.GetName(), Locate: v.locate}, v.err)
 		}
 	}
-}
-
-// convert leaves whatever may be at fault to the full validation, so that the errors are the same for twins.
-func (t *Twins) convert(spec *pb.PodSpec) (*model.Pod, *core.Error) {
-	name, uid := spec.GetName(), spec.GetUid()
-	if t == nil || wire.CheckName("", name) != nil || strings.Contains(name, "/") || uid != "" && wire.CheckName("", uid) != nil {
-		return wire.PodFromProto(spec, true)
-	}
-	t.once.Do(func() { t.first, _ = wire.PodFromProto(spec, true) })
-	if t.first == nil {
-		return wire.PodFromProto(spec, true)
-	}
-	pod := *t.first
-	pod.Name, pod.UID = name, uid
-	return &pod, nil
 }

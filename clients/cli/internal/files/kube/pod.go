@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/intake"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/wire"
 )
 
 // A filedPod is a Pod of the files, as far as it is known before all else is read.
@@ -116,7 +117,7 @@ type likeness struct {
 const maxLikenesses = 1 << 16
 
 // twinsOf returns what stands for the Pods like this one, or nil if it is likely to be one of a kind.
-func (r *Reader) twinsOf(p *filedPod) *intake.Twins {
+func (r *Reader) twinsOf(p *filedPod) *wire.Template {
 	pod, t := p.spec, p.template
 	if !t.used || pod.Running != nil || len(pod.PreferredNodes) > 0 || slices.ContainsFunc(t.mounts, mount.isPerPod) {
 		t.used = true
@@ -125,7 +126,7 @@ func (r *Reader) twinsOf(p *filedPod) *intake.Twins {
 	like := likeness{t, reflect.ValueOf(pod.Labels).UnsafePointer(), pod.Namespace, p.controller, p.owner, p.membership, pod.DoNotEvict}
 	twins := r.twins[like]
 	if twins == nil && len(r.twins) < maxLikenesses {
-		twins = new(intake.Twins)
+		twins = new(wire.Template)
 		r.twins[like] = twins
 	}
 	return twins

@@ -18,6 +18,7 @@ import (
 	"github.com/berth-scheduler/berth/clients/cli/internal/files/parallel"
 	pb "github.com/berth-scheduler/berth/gen/berth/v1"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/wire"
 )
 
 const (
@@ -70,7 +71,7 @@ type Reader struct {
 	owned         map[reference]*owned
 	namedPods     []*pb.PodSpec
 	podNames      map[model.Key]bool // of namedPods; nil until a replica needs a name
-	twins         map[likeness]*intake.Twins
+	twins         map[likeness]*wire.Template
 	nextNumbers   map[model.Key]int // of the replicas with each name
 	fleet         []fleetNode       // nil until a DaemonSet needs it
 	skipped       map[string]int
@@ -90,7 +91,7 @@ func NewReader(out *intake.Collector, server Server) *Reader {
 		lineage:     lineage{},
 		workloads:   map[reference]*workload{},
 		owned:       map[reference]*owned{},
-		twins:       map[likeness]*intake.Twins{},
+		twins:       map[likeness]*wire.Template{},
 		nextNumbers: map[model.Key]int{},
 		skipped:     map[string]int{},
 	}

@@ -200,6 +200,23 @@ func TestAFilterSeesItsPodsAndWhyTheyLeave(t *testing.T) {
 	equal(t, "snapshot of n2", r.watch(&pb.PodFilter{Node: "n2"}, "").wantSnapshot(askedFor), []string{"q ASSIGNED n2"})
 }
 
+func TestANodesSnapshotHasItsLostPodsAndACursorThatResumes(t *testing.T) {
+	r := newRig(t)
+	r.register(node("n", "4"))
+	r.place(pod("b", "1"))
+	r.place(pod("a", "1"))
+	r.remove("n")
+	r.restart() // the snapshot is then of a revision from an earlier term
+	ofNode := &pb.PodFilter{Node: "n"}
+	w := r.watch(ofNode, "")
+	equal(t, "snapshot", w.wantSnapshot(askedFor), []string{"a LOST n", "b LOST n"})
+	equal(t, "list", r.podNames(&pb.ListPodsRequest{Filter: ofNode, PageSize: 1}), []string{"a", "b"})
+	w.stop()
+
+	r.release("a")
+	r.watch(ofNode, w.cursor).want("a RELEASED")
+}
+
 func TestAMangledOrMisusedCursorIsRefused(t *testing.T) {
 	r := newRig(t)
 	cursor := r.watch(nil, "").unit().GetCursor()

@@ -34,7 +34,8 @@ const (
 	mib         = 1 << 20
 )
 
-// BenchmarkLargeCluster fills a server, weighs it, and times its restarts. The weights include the caches.
+// BenchmarkLargeCluster fills a server, weighs it, and times a snapshot of each node and its restarts.
+// The weights include the caches.
 func BenchmarkLargeCluster(b *testing.B) {
 	nodes, pods, dir := *nodeCount, podsPerNode**nodeCount, b.TempDir()
 	s := serveMeasured(b, dir)
@@ -52,6 +53,12 @@ func BenchmarkLargeCluster(b *testing.B) {
 		b.ReportMetric((full.heap-withNodes.heap)/float64(pods), "heap-B/pod")
 		b.ReportMetric((full.heap-empty.heap)/mib, "heap-MiB")
 		b.ReportMetric(full.resident/mib, "RSS-MiB")
+	})
+	b.Run("snapshots", func(b *testing.B) {
+		for b.Loop() {
+			inBatches(b, 0, nodes, s.snapshotNodes)
+		}
+		b.ReportMetric(float64(nodes*b.N)/b.Elapsed().Seconds(), "nodes/s")
 	})
 	// The kill comes first, while the end of the log is only in the write-ahead log.
 	for _, end := range []struct {
@@ -134,17 +141,32 @@ func serveMeasured(b *testing.B, dir string) measured {
 	return measured{s, client}
 }
 
+func nodeName(i int) string { return fmt.Sprintf("node-%06d", i) }
+
 func (s measured) register(ctx context.Context, from, to int) error {
 	var nodes []*pb.NodeSpec
 	for i := from; i < to; i++ {
 		cores := 16 << (i % 3)
 		nodes = append(nodes, berth.Node{
-			Name: fmt.Sprintf("node-%06d", i), CPU: fmt.Sprint(cores), Memory: fmt.Sprint(4*cores, "Gi"), Zone: fmt.Sprint("zone-", i/3%3),
+			Name: nodeName(i), CPU: fmt.Sprint(cores), Memory: fmt.Sprint(4*cores, "Gi"), Zone: fmt.Sprint("zone-", i/3%3),
 			Labels: map[string]string{"rack": fmt.Sprint("rack-", i/40), "disk": "ssd"},
 		}.Spec())
 	}
 	_, err := s.client.RegisterNodes(ctx, nodes...)
 	return err
+}
+
+// snapshotNodes does what each node's agent does when it first connects.
+func (s measured) snapshotNodes(ctx context.Context, from, to int) error {
+	for i := from; i < to; i++ {
+		for _, err := range s.client.Watch(ctx, &pb.PodFilter{Node: nodeName(i)}, "") {
+			if err != nil {
+				return err
+			}
+			break
+		}
+	}
+	return nil
 }
 
 // refOf scatters the names, as real ones are, and gives a uid as long as a UUID.

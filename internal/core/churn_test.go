@@ -128,6 +128,7 @@ func (h *history) round() {
 		h.command()
 	}
 	h.commit()
+	h.checkPodsNaming()
 	for h.chance(85) && h.decide() {
 	}
 }
@@ -229,6 +230,22 @@ func (h *history) checkPreemption(p *model.Pod, got *model.Preemption) {
 	}
 	if !reflect.DeepEqual(got, want) {
 		h.Fatalf("%s would preempt %+v, but the plain way gives %+v\nspec: %+v", p.Key, got, want, *p.Spec)
+	}
+}
+
+func (h *history) checkPodsNaming() {
+	byNode := map[string][]*model.Pod{}
+	for name := range h.ledger.nodes {
+		byNode[name] = nil
+	}
+	for _, p := range h.podsWhere(func(p *model.Pod) bool { return p.Node != "" }) {
+		byNode[p.Node] = append(byNode[p.Node], p)
+	}
+	for node, want := range byNode {
+		got := h.main.PodsNaming(node)
+		if slices.SortFunc(got, func(a, b *model.Pod) int { return cmp.Compare(a.Sequence, b.Sequence) }); !slices.Equal(got, want) {
+			h.Fatalf("%d pods are listed for %s, but %d name it", len(got), node, len(want))
+		}
 	}
 }
 

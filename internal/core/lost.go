@@ -30,7 +30,7 @@ func (s *Scheduler) losePods(n *cluster.Node) []*pod {
 // settlePods makes just those pods count on a node that belong to its present holder. Then it picks
 // devices for the adopted ones that did not say which they hold.
 func (s *Scheduler) settlePods(n *cluster.Node) {
-	for _, p := range slices.Concat(s.podsOn(n), s.homeless.sorted(n.Name)) {
+	for _, p := range s.podsNaming(n.Name) {
 		if belongs := sameHolder(p.Record.NodeUID, n.Record.UID); belongs != (p.Node != nil) {
 			s.leave(p)
 			s.enter(p)
@@ -44,6 +44,15 @@ func (s *Scheduler) settlePods(n *cluster.Node) {
 			s.move(p, func(record *model.Pod) { record.Grants = grants })
 		}
 	}
+}
+
+// podsNaming returns the pods whose records name a node, whether or not they count on it.
+func (s *Scheduler) podsNaming(node string) []*pod {
+	pods := s.homeless.sorted(node)
+	if n := s.cluster.Node(node); n != nil {
+		return append(s.podsOn(n), pods...)
+	}
+	return pods
 }
 
 // podsOn returns the pods that count on a node, but not its nominees, in the order in which they were placed.

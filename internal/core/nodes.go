@@ -20,6 +20,9 @@ func (s *Scheduler) Node(name string) *model.Node {
 	return nil
 }
 
+// PodsNaming returns the pods whose node has this name, even if that node is gone or has yet to come.
+func (s *Scheduler) PodsNaming(node string) []*model.Pod { return recordsOf(s.podsNaming(node)) }
+
 // Usage returns what the pods on a node hold.
 func (s *Scheduler) Usage(node string) model.NodeUsage {
 	if n := s.cluster.Node(node); n != nil {

@@ -235,11 +235,7 @@ func (r *resync) unlisted() (absent []*pod) {
 		}
 	}
 	for name := range r.onNodes {
-		pods := r.homeless.sorted(name)
-		if n := r.cluster.Node(name); n != nil {
-			pods = append(pods, r.podsOn(n)...)
-		}
-		for _, p := range pods {
+		for _, p := range r.podsNaming(name) {
 			visit(p)
 		}
 	}

@@ -62,9 +62,13 @@ func (h *podService) ListPods(ctx context.Context, r *pb.ListPodsRequest) (*pb.L
 	if err != nil {
 		return nil, err
 	}
-	e, view, err := h.clusters.viewFor(ctx, r)
+	e, err := h.clusters.engineFor(r)
 	if err != nil {
 		return nil, err
+	}
+	view, err := e.ViewFor(ctx, filter.Node)
+	if err != nil {
+		return nil, unanswered(err)
 	}
 
 	p := pickPage(view.Pods(filter.Namespace, keyAt(from)), size, func(pod *model.Pod) bool {

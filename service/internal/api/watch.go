@@ -84,7 +84,7 @@ func (w *watcher[Event]) begin(text string) error {
 }
 
 func (w *watcher[Event]) snapshot(reason pb.ResetReason) error {
-	view, err := w.feed.View(w.out.ctx)
+	view, err := w.feed.ViewFor(w.out.ctx, w.subject.podsOn())
 	if err != nil {
 		return unanswered(err)
 	}

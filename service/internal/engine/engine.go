@@ -118,6 +118,12 @@ func (e *Engine) Do(ctx context.Context, work Work) (revision int64, err error) 
 // View returns the latest durable state. It does not wait for the writer.
 func (e *Engine) View(ctx context.Context) (*View, error) { return e.term.Load().confirmedView(ctx) }
 
+// ViewFor is View for a reader of pods. If a node is named the view has that node's pods and nothing else,
+// and does wait for the writer.
+func (e *Engine) ViewFor(ctx context.Context, node string) (*View, error) {
+	return e.term.Load().viewFor(ctx, node)
+}
+
 // Settings returns the latest durable settings that this engine knows of, without asking the store.
 func (e *Engine) Settings() model.Settings {
 	t := e.term.Load()
@@ -136,8 +142,8 @@ func (e *Engine) Reloading() bool { return e.term.Load().ctx.Err() != nil && e.c
 type Feed struct {
 	LogID uint64
 	Log   *watch.Log
-	// View returns the latest durable state, whose revision Log then has.
-	View func(context.Context) (*View, error)
+	// ViewFor is the engine's. Log then has the view's revision.
+	ViewFor func(ctx context.Context, node string) (*View, error)
 	// Ended is closed when the log will grow no more.
 	Ended <-chan struct{}
 }
@@ -148,5 +154,5 @@ func (e *Engine) Feed(ctx context.Context) (Feed, error) {
 	if _, err := t.confirmedView(ctx); err != nil {
 		return Feed{}, err
 	}
-	return Feed{LogID: t.log.ID(), Log: t.window, View: t.confirmedView, Ended: t.ctx.Done()}, nil
+	return Feed{LogID: t.log.ID(), Log: t.window, ViewFor: t.viewFor, Ended: t.ctx.Done()}, nil
 }

@@ -69,7 +69,7 @@ func (e *Engine) reload() error {
 // begin makes what a standby has read the engine's term.
 func (e *Engine) begin(s *Standby, log store.Log) error {
 	t := s.term
-	t.log = log
+	t.log, t.head = log, t.state.head
 	t.openWindow()
 	err := catchPanic(func() (err error) {
 		snapshot := t.state.Snapshot()

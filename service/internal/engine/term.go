@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/berth-scheduler/berth/internal/core"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/service/internal/activity"
 	"github.com/berth-scheduler/berth/service/internal/record"
 	"github.com/berth-scheduler/berth/service/internal/store"
@@ -18,6 +19,8 @@ const (
 	maxQueuedCalls = 1024
 	// maxQueuedBatches is how far the writer may run ahead of the sync that is under way.
 	maxQueuedBatches = 4
+	// nodeViewCost is that of listing a full node's pods.
+	nodeViewCost = 8
 )
 
 // A term is a cluster's life in memory, from a load to a failure or the end.
@@ -36,8 +39,10 @@ type term struct {
 
 	// These are the writer's.
 	scheduler *core.Scheduler
-	waiters   waiters
-	answered  []*call // for the batch that is being made
+	// head is that of the last revision. The scheduler's own is in the term's epoch even before there is one.
+	head     core.Head
+	waiters  waiters
+	answered []*call // for the batch that is being made
 
 	encoder record.Encoder // the committer's
 
@@ -125,6 +130,23 @@ func (t *term) confirmedView(ctx context.Context) (*View, error) {
 		return nil, err
 	}
 	return t.view(), nil
+}
+
+// viewFor is Engine.ViewFor. Only the scheduler knows pods by their nodes. A second tree for that would slow
+// every revision, and without one a fleet's agents would each pass over all pods as they connect.
+func (t *term) viewFor(ctx context.Context, node string) (*View, error) {
+	if node == "" {
+		return t.confirmedView(ctx)
+	}
+	var pods []*model.Pod
+	view := newView()
+	if _, err := t.do(ctx, Work{Cost: nodeViewCost, Read: func(s *core.Scheduler) { view.head, pods = t.head, s.PodsNaming(node) }}); err != nil {
+		return nil, err
+	}
+	for _, pod := range pods {
+		view.pods.put(pod)
+	}
+	return view, nil
 }
 
 func (t *term) view() *View {

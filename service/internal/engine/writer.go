@@ -84,6 +84,7 @@ func (t *term) makeBatch(calls []*call) (b batch, more bool) {
 	}
 	more = t.schedule()
 	if b.changes = s.Commit(); b.changes != nil {
+		t.head = b.changes.Head
 		t.answerWaiters(b.changes.Pods)
 	}
 

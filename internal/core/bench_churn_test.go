@@ -3,6 +3,7 @@ package core_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -41,8 +42,11 @@ func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choi
 func (m *mixed) node(i int) *model.NodeSpec {
 	name, size := fmt.Sprint("n", i), oneOf(m.Rand, [2]int64{8, 32}, [2]int64{16, 128}, [2]int64{32, 128}, [2]int64{64, 256}, [2]int64{96, 768})
 	node := &model.NodeSpec{
-		Name:        name,
-		Allocatable: append(sized(size[0]*1000, size[1]<<10).Requests, model.Resource{Name: model.Pods, Amount: 110}),
+		Name: name,
+		Allocatable: model.Resources{
+			{Name: model.CPU, Amount: size[0] * 1000}, {Name: model.EphemeralStorage, Amount: size[0] << 32},
+			{Name: model.Memory, Amount: size[1] << 30}, {Name: model.Pods, Amount: 110},
+		},
 		Labels: model.NewLabels(map[string]string{
 			model.LabelHostname: name, model.LabelZone: fmt.Sprint("zone-", i%3),
 			"rack": fmt.Sprint("rack-", i%3, "-", i/120), "disk": oneOf(m.Rand, "ssd", "ssd", "hdd"),
@@ -208,12 +212,30 @@ func BenchmarkChurn(b *testing.B) {
 // BenchmarkBacklog keeps a cluster full from 100,000 waiting pods, of which no two are alike and most would fit
 // in the room that one pod leaves. Each b.N is a revision that releases some pods, and submits as many.
 func BenchmarkBacklog(b *testing.B) {
-	for _, batch := range []int{1, 100} {
-		b.Run(fmt.Sprint("batch=", batch), func(b *testing.B) {
+	for _, shape := range []struct {
+		name  string
+		batch int
+		vary  func(*mixed, *model.PodSpec)
+	}{
+		{"sizes", 100, nil},
+		{"sizes", 1, nil},
+		{"disks", 1, func(m *mixed, spec *model.PodSpec) {
+			spec.Requests = slices.Insert(spec.Requests, 1, model.Resource{Name: model.EphemeralStorage, Amount: 1 + m.Int64N(20<<30)})
+		}},
+		{"opposed", 1, func(_ *mixed, spec *model.PodSpec) {
+			spec.Requests[1].Amount = (28_000 - 3*spec.Requests[0].Amount) << 20
+		}},
+		{"priorities", 1, func(m *mixed, spec *model.PodSpec) { spec.Priority, spec.NeverPreempts = m.Int32(), true }},
+	} {
+		b.Run(fmt.Sprint(shape.name, "/batch=", shape.batch), func(b *testing.B) {
 			m := newMixed(benchNodes)
 			submit := func(pods int) {
 				for range pods {
-					m.submit(sized(2000+m.Int64N(6000), 4096+m.Int64N(16384)))
+					spec := sized(2000+m.Int64N(6000), 4096+m.Int64N(16384))
+					if shape.vary != nil {
+						shape.vary(m, &spec)
+					}
+					m.submit(spec)
 				}
 				m.place(0)
 			}
@@ -222,10 +244,10 @@ func BenchmarkBacklog(b *testing.B) {
 			}
 			before := m.placed
 			for b.Loop() {
-				for range batch {
+				for range shape.batch {
 					m.releaseOne()
 				}
-				submit(batch)
+				submit(shape.batch)
 			}
 			b.ReportMetric(float64(m.placed-before)/b.Elapsed().Seconds(), "pods/s")
 		})

@@ -50,7 +50,7 @@ func (d dice) node(name string) *model.NodeSpec {
 	n := &model.NodeSpec{Name: name, Labels: d.nodeLabels(), Unschedulable: d.chance(4), Arch: pick(d, "", "amd64", "arm64")}
 	n.Allocatable = model.Resources{
 		{Name: model.CPU, Amount: pick[int64](d, 0, 2000, 3920, 4000, 4000, 4000, 8000, 8000, 96000)},
-		{Name: "licence", Amount: d.Int64N(3)},
+		{Name: "licence", Amount: pick(d, 0, 1, 2, 32+d.Int64N(48))},
 		{Name: model.Memory, Amount: pick[int64](d, 300<<20, 4<<30, 8<<30, 8<<30, 64e9)},
 		{Name: model.Pods, Amount: pick[int64](d, 2, 6, 110)},
 	}[:pick(d, 3, 4)]
@@ -103,8 +103,8 @@ func (d dice) requests() (requests model.Resources) {
 	if d.chance(90) {
 		requests = append(requests, model.Resource{Name: model.CPU, Amount: pick(d, 0, 100, 500, 1000, 2000, d.Int64N(3000))})
 	}
-	if d.chance(8) {
-		requests = append(requests, model.Resource{Name: "licence", Amount: 1})
+	if d.chance(12) {
+		requests = append(requests, model.Resource{Name: "licence", Amount: pick(d, 1, 32+d.Int64N(12))})
 	}
 	if d.chance(90) {
 		requests = append(requests, model.Resource{Name: model.Memory, Amount: pick(d, 0, 128<<20, 1<<30, d.Int64N(3<<30))})

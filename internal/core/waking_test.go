@@ -1,8 +1,10 @@
 package core_test
 
 import (
+	"slices"
 	"testing"
 
+	"github.com/berth-scheduler/berth/internal/core"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -38,5 +40,31 @@ func TestPodsThatFitNowhereAreLeftAlone(t *testing.T) {
 	}
 	if crowded > alone+misfits/20 {
 		t.Errorf("a revision allocates %.0f times with pods that fit nowhere, and %.0f without", crowded, alone)
+	}
+}
+
+func TestAPodIsWokenThoughASmallerOneNeedsALittleMoreOfSomethingElse(t *testing.T) {
+	f := emptyFleet()
+	withDisk := func(milliCPU, bytes int64) model.PodSpec {
+		spec := sized(milliCPU, 1)
+		spec.Requests = slices.Insert(spec.Requests, 1, model.Resource{Name: model.EphemeralStorage, Amount: bytes})
+		return spec
+	}
+	settle := func() {
+		for f.Schedule(10) {
+		}
+		f.Commit()
+	}
+	f.RegisterNode(&model.NodeSpec{Name: "n", Allocatable: model.Resources{
+		{Name: model.CPU, Amount: 8000}, {Name: model.EphemeralStorage, Amount: 2000}, {Name: model.Memory, Amount: 1 << 30},
+	}})
+	f.submit(withDisk(100, 1000))
+	leaver := f.submit(withDisk(100, 1000))
+	greedy, modest := f.submit(withDisk(100, 1001)), f.submit(withDisk(200, 1000))
+	settle()
+	f.Release(core.PodRef{Key: leaver.Key})
+	settle()
+	if got := [2]string{f.Pod(greedy.Key).Node, f.Pod(modest.Key).Node}; got != [2]string{"", "n"} {
+		t.Errorf("the two are on %q, want only the second placed", got)
 	}
 }

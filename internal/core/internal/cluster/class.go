@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"iter"
+	"math/bits"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/internal/share"
 	"github.com/berth-scheduler/berth/internal/core/internal/table"
@@ -51,6 +53,16 @@ type Need struct {
 	CPU, Memory             int64
 	ScoredCPU, ScoredMemory int64
 	Others                  model.Resources // without zeros
+}
+
+// RoughOthers returns Others with each amount rounded down to three binary digits, so that there are few such lists.
+func (need *Need) RoughOthers() model.Resources {
+	rough := slices.Clone(need.Others)
+	for i, r := range rough {
+		dropped := max(bits.Len64(uint64(r.Amount))-3, 0)
+		rough[i].Amount = r.Amount >> dropped << dropped
+	}
+	return rough
 }
 
 type classes struct {
@@ -143,9 +155,10 @@ func (c *Cluster) Shape(class *Class) string {
 }
 
 // Outline names all that the filters which look at no other node read of a class, but for cpu and memory.
+// Its other requests count only roughly.
 func (c *Cluster) Outline(class *Class) string {
 	spec := *class.Spec
-	spec.Labels, spec.Images, spec.Requests, spec.ScoringRequests = nil, nil, class.Need.Others, nil
+	spec.Labels, spec.Images, spec.Requests, spec.ScoringRequests = nil, nil, class.Need.RoughOthers(), nil
 	spec.PodAffinity, spec.PodAntiAffinity, spec.Spread, spec.DefaultSpread = model.PodAffinity{}, model.PodAffinity{}, nil, nil
 	return string(c.Key("").needs(&spec).bytes)
 }

@@ -50,6 +50,7 @@ type watch[P Pod] struct {
 	triggers []*trigger[P]
 	shelf    *shelf[P]        // nil unless some nodes can help and others cannot
 	spot     sieve[*watch[P]] // on that
+	rough    []rules.Filter   // stand in for Local when it speaks for its shelf
 	hopeful  bool
 	// Its positions in the rolls.
 	asRestless, asAlert int
@@ -111,7 +112,7 @@ func (q *Queue[P]) shelve(w *watch[P]) {
 		q.shelves[key] = w.shelf
 		q.indexOf(w.shelf).Add(wantedLabels(class.Spec), w.shelf)
 	}
-	w.spot.size, w.spot.value = room{class.Need.CPU, class.Need.Memory}, w
+	w.spot.size, w.spot.value, w.rough = room{class.Need.CPU, class.Need.Memory}, w, rules.Roughly(w.Local)
 	w.shelf.add(w)
 }
 

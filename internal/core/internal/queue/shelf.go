@@ -8,8 +8,9 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/internal/rules"
 )
 
-// A shelf is the parked groups that ask the same of a node, but for cpu and memory. So one of them that a
-// node has room for speaks for all such, and a node that helps none is dismissed without a look at each.
+// A shelf is the parked groups that ask the same of a node, but for cpu and memory, and for small differences in
+// other resources. So one of them that a node has room for speaks for all such, and a node that helps none is
+// dismissed without a look at each.
 //
 // The room that one pod leaves may do for thousands, of which the first takes it. So they are not woken.
 // The first of each queue is made hopeful: it takes its turn, is searched for if some of that room is still
@@ -56,7 +57,7 @@ func (s *shelf[P]) consider(in *cluster.Cluster, n *cluster.Node) (first bool) {
 
 func (s *shelf[P]) serves(c *chance) bool {
 	small := s.watches.smallest().anyWithin(c.room)
-	return small != nil && c.passes(small.value.Local)
+	return small != nil && c.passes(small.value.rough)
 }
 
 // nextSuited returns the first group after a key that some chance has room for, or nil.
@@ -103,7 +104,7 @@ func (q *Queue[P]) stillHopes(w *watch[P]) bool {
 				s.largest = s.largest[:0]
 			}
 			if s.serves(c) {
-				if w.suits(c) {
+				if w.suits(c) && c.passes(w.Local) {
 					return true
 				}
 				continue

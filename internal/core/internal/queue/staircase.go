@@ -10,7 +10,7 @@ func (r room) within(other room) bool { return r.cpu <= other.cpu && r.memory <=
 func (r room) negated() room { return room{-r.cpu, -r.memory} }
 
 // A staircase is, of all that were added, those that none is smaller than in both cpu and memory. They are
-// few, and any room that would do for one of the others would do for one of them.
+// usually few, and any room that would do for one of the others would do for one of them.
 type staircase[T any] []step[T] // in ascending cpu, and so descending memory
 
 type step[T any] struct {

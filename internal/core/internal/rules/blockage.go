@@ -1,6 +1,10 @@
 package rules
 
-import "github.com/berth-scheduler/berth/internal/core/model"
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
 
 // Signal stands for something that a waiting pod may be held up by, and that changes:
 //
@@ -47,3 +51,19 @@ const (
 	AnyNode
 	NoNode
 )
+
+// Roughly returns filters like some, that any pod of the same outline and no less cpu or memory must pass too.
+func Roughly(filters []Filter) []Filter {
+	for i, filter := range filters {
+		f, ok := filter.(resourceFilter)
+		if !ok {
+			continue
+		}
+		if others := f.room.RoughOthers(); !slices.Equal(others, f.room.Others) {
+			rough := &Room{cluster: f.room.cluster, size: f.room.size}
+			rough.Others, filters = others, slices.Clone(filters)
+			filters[i] = resourceFilter{rough}
+		}
+	}
+	return filters
+}

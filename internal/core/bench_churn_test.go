@@ -3,7 +3,6 @@ package core_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"testing"
 	"time"
 
@@ -42,11 +41,8 @@ func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choi
 func (m *mixed) node(i int) *model.NodeSpec {
 	name, size := fmt.Sprint("n", i), oneOf(m.Rand, [2]int64{8, 32}, [2]int64{16, 128}, [2]int64{32, 128}, [2]int64{64, 256}, [2]int64{96, 768})
 	node := &model.NodeSpec{
-		Name: name,
-		Allocatable: model.Resources{
-			{Name: model.CPU, Amount: size[0] * 1000}, {Name: model.EphemeralStorage, Amount: size[0] << 32},
-			{Name: model.Memory, Amount: size[1] << 30}, {Name: model.Pods, Amount: 110},
-		},
+		Name:        name,
+		Allocatable: append(andDisk(sized(size[0]*1000, size[1]<<10), size[0]<<32), model.Resource{Name: model.Pods, Amount: 110}),
 		Labels: model.NewLabels(map[string]string{
 			model.LabelHostname: name, model.LabelZone: fmt.Sprint("zone-", i%3),
 			"rack": fmt.Sprint("rack-", i%3, "-", i/120), "disk": oneOf(m.Rand, "ssd", "ssd", "hdd"),
@@ -219,13 +215,12 @@ func BenchmarkBacklog(b *testing.B) {
 	}{
 		{"sizes", 100, nil},
 		{"sizes", 1, nil},
-		{"disks", 1, func(m *mixed, spec *model.PodSpec) {
-			spec.Requests = slices.Insert(spec.Requests, 1, model.Resource{Name: model.EphemeralStorage, Amount: 1 + m.Int64N(20<<30)})
-		}},
+		{"disks", 1, func(m *mixed, spec *model.PodSpec) { spec.Requests = andDisk(*spec, 1+m.Int64N(20<<30)) }},
 		{"opposed", 1, func(_ *mixed, spec *model.PodSpec) {
 			spec.Requests[1].Amount = (28_000 - 3*spec.Requests[0].Amount) << 20
 		}},
 		{"priorities", 1, func(m *mixed, spec *model.PodSpec) { spec.Priority, spec.NeverPreempts = m.Int32(), true }},
+		{"deadlines", 1, func(m *mixed, spec *model.PodSpec) { spec.Priority = -int32(m.made) }},
 	} {
 		b.Run(fmt.Sprint(shape.name, "/batch=", shape.batch), func(b *testing.B) {
 			m := newMixed(benchNodes)

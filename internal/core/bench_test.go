@@ -3,6 +3,7 @@ package core_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -53,6 +54,10 @@ func (f *fleet) submitShared(spec *model.PodSpec) *model.Pod {
 
 func sized(milliCPU, mebibytes int64) model.PodSpec {
 	return model.PodSpec{Requests: model.Resources{{Name: model.CPU, Amount: milliCPU}, {Name: model.Memory, Amount: mebibytes << 20}}}
+}
+
+func andDisk(plain model.PodSpec, bytes int64) model.Resources {
+	return slices.Insert(plain.Requests, 1, model.Resource{Name: model.EphemeralStorage, Amount: bytes})
 }
 
 // fill places pods of three priorities, started at different times, until a thousand are left waiting.

@@ -119,7 +119,7 @@ func (h *history) commit() *core.Changes {
 func (h *history) round() {
 	if h.chance(25) {
 		var err error
-		if h.other, err = core.RestoreWithCache(h.ledger.snapshot(), pick(h.dice, 0, 8<<10, 1<<20)); err != nil {
+		if h.other, err = core.RestoreWithLimits(h.ledger.snapshot(), pick(h.dice, 0, 8<<10, 1<<20), h.IntN(2)); err != nil {
 			h.Fatal(err)
 		}
 	}

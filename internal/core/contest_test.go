@@ -85,7 +85,7 @@ func newContest(t *testing.T, seed uint64) *contest {
 func (c *contest) round() {
 	if c.chance(25) {
 		var err error
-		if c.other, err = core.RestoreWithCache(c.ledger.snapshot(), pick(c.dice, 0, 1<<20)); err != nil {
+		if c.other, err = core.RestoreWithLimits(c.ledger.snapshot(), pick(c.dice, 0, 1<<20), c.IntN(2)); err != nil {
 			c.Fatal(err)
 		}
 	}

@@ -6,8 +6,14 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// RestoreWithCache is Restore with another bound on the caches, so that tests can force evictions.
-var RestoreWithCache = restore
+// RestoreWithLimits is Restore with other bounds, so that small tests can reach them.
+func RestoreWithLimits(from Snapshot, cacheBytes, fewPriorities int) (*Scheduler, error) {
+	s, err := restore(from, cacheBytes)
+	if err == nil {
+		s.queue.FewPriorities = fewPriorities
+	}
+	return s, err
+}
 
 // CacheBytes returns about how much memory the caches take.
 func (s *Scheduler) CacheBytes() int { return s.cluster.CacheBytes() }

@@ -1,7 +1,7 @@
 package core_test
 
 import (
-	"slices"
+	"fmt"
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/core"
@@ -46,18 +46,14 @@ func TestPodsThatFitNowhereAreLeftAlone(t *testing.T) {
 func TestAPodIsWokenThoughASmallerOneNeedsALittleMoreOfSomethingElse(t *testing.T) {
 	f := emptyFleet()
 	withDisk := func(milliCPU, bytes int64) model.PodSpec {
-		spec := sized(milliCPU, 1)
-		spec.Requests = slices.Insert(spec.Requests, 1, model.Resource{Name: model.EphemeralStorage, Amount: bytes})
-		return spec
+		return model.PodSpec{Requests: andDisk(sized(milliCPU, 1), bytes)}
 	}
 	settle := func() {
 		for f.Schedule(10) {
 		}
 		f.Commit()
 	}
-	f.RegisterNode(&model.NodeSpec{Name: "n", Allocatable: model.Resources{
-		{Name: model.CPU, Amount: 8000}, {Name: model.EphemeralStorage, Amount: 2000}, {Name: model.Memory, Amount: 1 << 30},
-	}})
+	f.RegisterNode(&model.NodeSpec{Name: "n", Allocatable: andDisk(sized(8000, 1024), 2000)})
 	f.submit(withDisk(100, 1000))
 	leaver := f.submit(withDisk(100, 1000))
 	greedy, modest := f.submit(withDisk(100, 1001)), f.submit(withDisk(200, 1000))
@@ -67,4 +63,33 @@ func TestAPodIsWokenThoughASmallerOneNeedsALittleMoreOfSomethingElse(t *testing.
 	if got := [2]string{f.Pod(greedy.Key).Node, f.Pod(modest.Key).Node}; got != [2]string{"", "n"} {
 		t.Errorf("the two are on %q, want only the second placed", got)
 	}
+}
+
+// TestChurn's checks, on a long backlog of pods that differ only in size and priority, and so share shelves.
+func TestABacklogOfManyPrioritiesIsServedInOrder(t *testing.T) {
+	forEachSeed(t, func(t *testing.T, seed uint64) {
+		h := newEmptyHistory(t, seed)
+		h.nodes = 3
+		h.commit()
+		h.other, _ = core.RestoreWithLimits(h.ledger.snapshot(), 1<<20, 0)
+		h.advance(0)
+		for i := range h.nodes {
+			node := &model.NodeSpec{Name: fmt.Sprint("n", i), Allocatable: andDisk(sized(4000, 4000), 80)}
+			h.both(func(s *core.Scheduler) any { return s.RegisterNode(node) })
+		}
+		for i := range 100 {
+			placed := h.podsWhere(func(p *model.Pod) bool { return p.State != model.Pending })
+			if len(placed) > 0 && h.chance(40) {
+				ref := core.PodRef{Key: pick(h.dice, placed...).Key}
+				h.both(func(s *core.Scheduler) any { return s.Release(ref) })
+			} else {
+				pod := model.Pod{Key: model.Key{Namespace: "default", Name: fmt.Sprint("p", i)}, Spec: &model.PodSpec{
+					Requests: andDisk(sized(h.Int64N(3000), h.Int64N(3000)), 32+h.Int64N(16)), Priority: h.Int32N(40), NeverPreempts: h.chance(20),
+				}}
+				h.both(func(s *core.Scheduler) any { return s.Submit(new(pod)) })
+			}
+			for h.commit(); h.chance(90) && h.decide(); {
+			}
+		}
+	})
 }

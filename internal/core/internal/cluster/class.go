@@ -158,7 +158,7 @@ func (c *Cluster) Shape(class *Class) string {
 // Its other requests count only roughly.
 func (c *Cluster) Outline(class *Class) string {
 	spec := *class.Spec
-	spec.Labels, spec.Images, spec.Requests, spec.ScoringRequests = nil, nil, class.Need.RoughOthers(), nil
+	spec.Labels, spec.Images, spec.Requests, spec.ScoringRequests, spec.Priority = nil, nil, class.Need.RoughOthers(), nil, 0
 	spec.PodAffinity, spec.PodAntiAffinity, spec.Spread, spec.DefaultSpread = model.PodAffinity{}, model.PodAffinity{}, nil, nil
 	return string(c.Key("").needs(&spec).bytes)
 }

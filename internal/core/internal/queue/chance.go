@@ -16,19 +16,19 @@ type chance struct {
 	cleared bool
 }
 
-func (k *shelfKey) chanceOn(in *cluster.Cluster, n *cluster.Node) chance {
+func (k *shelfKey) chanceOn(in *cluster.Cluster, n *cluster.Node, priority int32) chance {
 	r := &in.Rooms()[n.Slot]
 	if k.nodes == rules.AlteredNodes {
 		return chance{room{r.CPU.Capacity, r.Memory.Capacity}, n, true}
 	}
 	c := chance{room: room{max(r.CPU.Free(), 0), max(r.Memory.Free(), 0)}, node: n}
-	if n.Reserved == 0 && (!k.mayPreempt || !in.AnyYieldsTo(k.priority)) {
+	if n.Reserved == 0 && (!k.mayPreempt || !in.AnyYieldsTo(priority)) {
 		return c
 	}
 	most := c.room
 	for _, p := range n.Pods {
-		yields := p.Is(cluster.Yielding) && p.Priority() < k.priority
-		givesWay := p.Is(cluster.Reserved) && int64(p.Priority()) < k.reach
+		yields := p.Is(cluster.Yielding) && p.Priority() < priority
+		givesWay := p.Is(cluster.Reserved) && (k.brief || p.Priority() < priority)
 		if yields && k.mayPreempt || givesWay {
 			c.cleared = true
 		}

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"math"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
@@ -15,7 +14,11 @@ type parking[P Pod] struct {
 	cluster *cluster.Cluster
 	byAge   heap.Heap[Claimant[P]] // all of them
 
-	shelves map[shelfKey]*shelf[P]
+	// FewPriorities is how many may have shelves of their own. It bears only on speed.
+	FewPriorities int
+
+	shelves    map[shelfKey]*shelf[P]
+	priorities map[int32]int // how many shelves each has
 	// These are the shelves that any change to a node may help, and those that only a change to its facts may.
 	// They are filed by the labels that they want of it.
 	forEased, forAltered cluster.SelectorIndex[*shelf[P]]
@@ -64,7 +67,8 @@ type trigger[P Pod] struct {
 
 func newParking[P Pod](c *cluster.Cluster) parking[P] {
 	return parking[P]{
-		cluster: c, shelves: map[shelfKey]*shelf[P]{}, signals: map[rules.Signal]map[*watch[P]]struct{}{},
+		cluster: c, FewPriorities: 16, shelves: map[shelfKey]*shelf[P]{}, priorities: map[int32]int{},
+		signals: map[rules.Signal]map[*watch[P]]struct{}{},
 	}
 }
 
@@ -103,13 +107,18 @@ func (q *Queue[P]) Park(g *Group[P], blockage rules.Blockage) {
 
 func (q *Queue[P]) shelve(w *watch[P]) {
 	class := w.group.Class
-	key := shelfKey{q.cluster.Outline(class), w.Nodes, w.Patient, w.MayPreempt, class.Spec.Priority, int64(class.Spec.Priority)}
-	if class.Spec.ExpectedDuration > 0 {
-		key.reach = math.MaxInt64
+	key := shelfKey{
+		outline: q.cluster.Outline(class), nodes: w.Nodes, patient: w.Patient, mayPreempt: w.MayPreempt, brief: class.Spec.ExpectedDuration > 0,
+	}
+	if q.priorities[class.Spec.Priority] > 0 || len(q.priorities) < q.FewPriorities {
+		key.priority = class.Spec.Priority
+	} else {
+		key.queue = class.Account.Queue
 	}
 	if w.shelf = q.shelves[key]; w.shelf == nil {
-		w.shelf = &shelf[P]{shelfKey: key}
+		w.shelf = &shelf[P]{shelfKey: key, top: class.Spec.Priority}
 		q.shelves[key] = w.shelf
+		q.countPriority(key, +1)
 		q.indexOf(w.shelf).Add(wantedLabels(class.Spec), w.shelf)
 	}
 	w.spot.size, w.spot.value, w.rough = room{class.Need.CPU, class.Need.Memory}, w, rules.Roughly(w.Local)
@@ -121,7 +130,17 @@ func (q *Queue[P]) unshelve(w *watch[P]) {
 	q.passHopeOn(w)
 	if s.watches = s.watches.without(&w.spot); s.watches == nil {
 		delete(q.shelves, s.shelfKey)
+		q.countPriority(s.shelfKey, -1)
 		q.indexOf(s).Remove(s)
+	}
+}
+
+func (q *Queue[P]) countPriority(of shelfKey, sign int) {
+	if of.queue != nil {
+		return
+	}
+	if q.priorities[of.priority] += sign; q.priorities[of.priority] == 0 {
+		delete(q.priorities, of.priority)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
 	"github.com/berth-scheduler/berth/internal/core/internal/heap"
 	"github.com/berth-scheduler/berth/internal/core/internal/rules"
+	"github.com/berth-scheduler/berth/internal/core/internal/share"
 )
 
 // A shelf is the parked groups that ask the same of a node, but for cpu and memory, and for small differences in
@@ -17,10 +18,15 @@ import (
 // there, and passes its hope on to the next that what is left would do for.
 //
 // So any group that a chance suits, unless it has been tried since, is hopeful or behind one that is.
+//
+// A shelf has one priority and any queues or, once priorities are many, one queue and any priorities. There a
+// chance shrinks as the hope is passed on, since a lower priority can have fewer pods' room.
 type shelf[P Pod] struct {
 	shelfKey
-	// watches go by queue, and then by age.
+	// watches go by queue or priority, and then by age.
 	watches *sieve[*watch[P]]
+	// top is a priority that none of them is above.
+	top     int32
 	hopeful int
 	// chances are the nodes that its groups may fit, and are kept while any is hopeful.
 	chances []chance
@@ -34,20 +40,32 @@ type shelfKey struct {
 	outline             string
 	nodes               rules.NodeInterest
 	patient, mayPreempt bool
-	priority            int32
-	// reach is the priority below which room that is kept for others may be no obstacle to them.
-	reach int64
+	// brief is set if they state a duration, so that any room which is kept for others may be no obstacle.
+	brief bool
+	// It has either a queue or, if that is nil, a priority.
+	queue    *share.Queue
+	priority int32
 }
 
 func (s *shelf[P]) add(w *watch[P]) {
 	g := w.group
-	w.spot.key = heap.Key{Major: g.Class.Account.Queue.Number, Minor: g.place.Minor}
-	s.watches = s.watches.with(&w.spot)
+	if w.spot.key = g.place; s.queue == nil {
+		w.spot.key.Major = g.Class.Account.Queue.Number
+	}
+	s.watches, s.top = s.watches.with(&w.spot), max(s.top, g.Class.Spec.Priority)
+}
+
+// endOfQueue returns a key that follows all those of a group's queue, and no others.
+func (s *shelf[P]) endOfQueue(w *watch[P]) heap.Key {
+	if s.queue != nil {
+		return heap.Key{Major: math.MaxInt64}
+	}
+	return heap.Key{Major: w.spot.key.Major, Minor: math.MaxInt64}
 }
 
 // consider notes a node if it might take any of the groups, and reports whether it is the first such since encourage.
 func (s *shelf[P]) consider(in *cluster.Cluster, n *cluster.Node) (first bool) {
-	c := s.chanceOn(in, n)
+	c := s.chanceOn(in, n, s.top)
 	if !s.serves(&c) {
 		return false
 	}
@@ -86,7 +104,7 @@ func (q *Queue[P]) encourage(s *shelf[P]) {
 		}
 	}
 	s.helped, s.largest = false, s.largest[:0]
-	for w := s.nextSuited(heap.Key{Major: math.MinInt64}); w != nil; w = s.nextSuited(heap.Key{Major: w.spot.key.Major, Minor: math.MaxInt64}) {
+	for w := s.nextSuited(heap.Key{Major: math.MinInt64}); w != nil; w = s.nextSuited(s.endOfQueue(w)) {
 		q.giveHope(w)
 	}
 }
@@ -100,7 +118,7 @@ func (q *Queue[P]) stillHopes(w *watch[P]) bool {
 			continue
 		}
 		if before := c.room; q.cluster.At(c.node.Slot) == c.node {
-			if *c = s.chanceOn(q.cluster, c.node); c.room != before {
+			if *c = s.chanceOn(q.cluster, c.node, w.group.Class.Spec.Priority); c.room != before {
 				s.largest = s.largest[:0]
 			}
 			if s.serves(c) {
@@ -126,7 +144,7 @@ func (q *Queue[P]) giveHope(w *watch[P]) {
 
 // shareHope gives it to the next of a group's queue that a chance has room for.
 func (q *Queue[P]) shareHope(w *watch[P]) {
-	if next := w.shelf.nextSuited(w.spot.key); next != nil && next.spot.key.Major == w.spot.key.Major {
+	if next := w.shelf.nextSuited(w.spot.key); next != nil && next.spot.key.Less(w.shelf.endOfQueue(w)) {
 		q.giveHope(next)
 	}
 }

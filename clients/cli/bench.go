@@ -117,7 +117,7 @@ func (a *app) printBench(result *bench.Result) {
 	table := display.Table{{"placed:", fmt.Sprintf("%s on %s in %s",
 		display.Count(result.Placed, "pod"), display.Count(result.Nodes, "node"), ms(1000*result.Seconds))}}
 	if result.Pending > 0 {
-		table.Add("pending:", display.Count(result.Pending, "pod")+", which no node can take")
+		table.Add("pending:", display.Count(result.Pending, "pod")+", which could not be placed; berth simulate says why")
 	}
 	if result.Placed > 0 {
 		table.Add("rate:", display.Rate(result.PodsPerSecond)+" pods/s")

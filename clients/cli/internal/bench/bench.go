@@ -62,9 +62,10 @@ func Run(ctx context.Context, client *berth.Client, bundle *files.Bundle, option
 	if len(pending) == 0 {
 		return nil, errors.New("the files hold no pending pods, so there is nothing to measure")
 	}
-	// Nothing would complete an eviction, and on another's server the victims could be real.
+	// Nothing would complete an eviction, and on another's server the victims could be real. A pod that gave up
+	// waiting would look as if someone had removed it.
 	for _, pod := range pending {
-		pod.Preempt, pod.Replaces = new(false), ""
+		pod.Preempt, pod.Replaces, pod.WaitDeadline = new(false), "", nil
 	}
 	if !options.OwnServer {
 		if err := spareCluster(ctx, client, bundle, setUp, options.Warnf); err != nil {

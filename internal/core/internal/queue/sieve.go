@@ -31,11 +31,8 @@ func (s *sieve[T]) smallest() staircase[T] {
 		return nil
 	}
 	if len(s.known) == 0 {
-		s.known = append(s.known, s.ahead.smallest()...)
+		s.known.merge(s.ahead.smallest(), s.behind.smallest())
 		s.known.add(s.size, s.value)
-		for _, step := range s.behind.smallest() {
-			s.known.add(step.room, step.value)
-		}
 	}
 	return s.known
 }

@@ -1,6 +1,9 @@
 package queue
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 type room struct{ cpu, memory int64 }
 
@@ -28,6 +31,19 @@ func (s *staircase[T]) add(size room, value T) {
 		to++
 	}
 	*s = slices.Replace(*s, from, to, step[T]{size, value})
+}
+
+// merge makes an empty staircase that of two others.
+func (s *staircase[T]) merge(a, b staircase[T]) {
+	for len(a)+len(b) > 0 {
+		if len(a) == 0 || len(b) > 0 && cmp.Or(cmp.Compare(b[0].cpu, a[0].cpu), cmp.Compare(b[0].memory, a[0].memory)) < 0 {
+			a, b = b, a
+		}
+		if len(*s) == 0 || a[0].memory < (*s)[len(*s)-1].memory {
+			*s = append(*s, a[0])
+		}
+		a = a[1:]
+	}
 }
 
 // anyWithin returns one that so much room would do for, or nil.

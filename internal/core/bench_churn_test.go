@@ -216,6 +216,7 @@ func BenchmarkBacklog(b *testing.B) {
 		{"sizes", 100, nil},
 		{"sizes", 1, nil},
 		{"disks", 1, func(m *mixed, spec *model.PodSpec) { spec.Requests = andDisk(*spec, 1+m.Int64N(20<<30)) }},
+		{"volumes", 1, func(m *mixed, spec *model.PodSpec) { spec.Volumes = []model.Volume{diskNamed(m.made)} }},
 		{"opposed", 1, func(_ *mixed, spec *model.PodSpec) {
 			spec.Requests[1].Amount = (28_000 - 3*spec.Requests[0].Amount) << 20
 		}},

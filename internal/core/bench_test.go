@@ -60,6 +60,10 @@ func andDisk(plain model.PodSpec, bytes int64) model.Resources {
 	return slices.Insert(plain.Requests, 1, model.Resource{Name: model.EphemeralStorage, Amount: bytes})
 }
 
+func diskNamed(id int) model.Volume {
+	return model.Volume{VolumeKey: model.VolumeKey{Driver: "disk", ID: fmt.Sprint(id)}}
+}
+
 // fill places pods of three priorities, started at different times, until a thousand are left waiting.
 func (f *fleet) fill(spec func() model.PodSpec) {
 	for now := time.Hour; f.Counts().Pending < 1000; now += time.Second {

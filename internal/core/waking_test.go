@@ -65,16 +65,17 @@ func TestAPodIsWokenThoughASmallerOneNeedsALittleMoreOfSomethingElse(t *testing.
 	}
 }
 
-// TestChurn's checks, on a long backlog of pods that differ only in size and priority, and so share shelves.
-func TestABacklogOfManyPrioritiesIsServedInOrder(t *testing.T) {
+// TestChurn's checks, on a long backlog of pods that differ only in size, priority and volume, and so share shelves.
+func TestABacklogOfUnlikePodsIsServedInOrder(t *testing.T) {
 	forEachSeed(t, func(t *testing.T, seed uint64) {
 		h := newEmptyHistory(t, seed)
 		h.nodes = 3
+		disk, volumes := pick[int64](h.dice, 80, 1000), pick(h.dice, 0, 12, 12)
 		h.commit()
 		h.other, _ = core.RestoreWithLimits(h.ledger.snapshot(), 1<<20, 0)
 		h.advance(0)
 		for i := range h.nodes {
-			node := &model.NodeSpec{Name: fmt.Sprint("n", i), Allocatable: andDisk(sized(4000, 4000), 80)}
+			node := &model.NodeSpec{Name: fmt.Sprint("n", i), Allocatable: andDisk(sized(4000, 4000), disk), VolumeLimits: model.Resources{{Name: "disk", Amount: 1 + h.Int64N(2)}}}
 			h.both(func(s *core.Scheduler) any { return s.RegisterNode(node) })
 		}
 		for i := range 100 {
@@ -86,6 +87,9 @@ func TestABacklogOfManyPrioritiesIsServedInOrder(t *testing.T) {
 				pod := model.Pod{Key: model.Key{Namespace: "default", Name: fmt.Sprint("p", i)}, Spec: &model.PodSpec{
 					Requests: andDisk(sized(h.Int64N(3000), h.Int64N(3000)), 32+h.Int64N(16)), Priority: h.Int32N(40), NeverPreempts: h.chance(20),
 				}}
+				if volumes > 0 {
+					pod.Spec.Volumes = []model.Volume{diskNamed(h.IntN(volumes))}
+				}
 				h.both(func(s *core.Scheduler) any { return s.Submit(new(pod)) })
 			}
 			for h.commit(); h.chance(90) && h.decide(); {

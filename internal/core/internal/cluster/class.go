@@ -155,11 +155,17 @@ func (c *Cluster) Shape(class *Class) string {
 }
 
 // Outline names all that the filters which look at no other node read of a class, but for cpu and memory.
-// Its other requests count only roughly.
+// Its other requests count only roughly, and volumes that no pod holds just now are all alike.
 func (c *Cluster) Outline(class *Class) string {
 	spec := *class.Spec
 	spec.Labels, spec.Images, spec.Requests, spec.ScoringRequests, spec.Priority = nil, nil, class.Need.RoughOthers(), nil, 0
 	spec.PodAffinity, spec.PodAntiAffinity, spec.Spread, spec.DefaultSpread = model.PodAffinity{}, model.PodAffinity{}, nil, nil
+	spec.Volumes = slices.Clone(spec.Volumes)
+	for i, v := range spec.Volumes {
+		if !c.IsHeld(v.VolumeKey) {
+			spec.Volumes[i].ID = ""
+		}
+	}
 	return string(c.Key("").needs(&spec).bytes)
 }
 

@@ -1,8 +1,6 @@
 package queue
 
 import (
-	"slices"
-
 	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
 	"github.com/berth-scheduler/berth/internal/core/internal/heap"
 	"github.com/berth-scheduler/berth/internal/core/internal/rules"
@@ -97,76 +95,22 @@ func (q *Queue[P]) Park(g *Group[P], blockage rules.Blockage) {
 		file(&q.arrivals, interest.Arrivals)
 		file(&q.departures, interest.Departures)
 		for _, signal := range interest.Signals {
-			if q.signals[signal] == nil {
-				q.signals[signal] = map[*watch[P]]struct{}{}
-			}
-			q.signals[signal][w] = struct{}{}
+			q.listen(w, signal)
 		}
 	}
 }
 
-func (q *Queue[P]) shelve(w *watch[P]) {
-	class := w.group.Class
-	key := shelfKey{
-		outline: q.cluster.Outline(class), nodes: w.Nodes, patient: w.Patient, mayPreempt: w.MayPreempt, brief: class.Spec.ExpectedDuration > 0,
+func (q *Queue[P]) listen(w *watch[P], signal rules.Signal) {
+	if q.signals[signal] == nil {
+		q.signals[signal] = map[*watch[P]]struct{}{}
 	}
-	if q.priorities[class.Spec.Priority] > 0 || len(q.priorities) < q.FewPriorities {
-		key.priority = class.Spec.Priority
-	} else {
-		key.queue = class.Account.Queue
-	}
-	if w.shelf = q.shelves[key]; w.shelf == nil {
-		w.shelf = &shelf[P]{shelfKey: key, top: class.Spec.Priority}
-		q.shelves[key] = w.shelf
-		q.countPriority(key, +1)
-		q.indexOf(w.shelf).Add(wantedLabels(class.Spec), w.shelf)
-	}
-	w.spot.size, w.spot.value, w.rough = room{class.Need.CPU, class.Need.Memory}, w, rules.Roughly(w.Local)
-	w.shelf.add(w)
+	q.signals[signal][w] = struct{}{}
 }
 
-func (q *Queue[P]) unshelve(w *watch[P]) {
-	s := w.shelf
-	q.passHopeOn(w)
-	if s.watches = s.watches.without(&w.spot); s.watches == nil {
-		delete(q.shelves, s.shelfKey)
-		q.countPriority(s.shelfKey, -1)
-		q.indexOf(s).Remove(s)
+func (q *Queue[P]) stopListening(w *watch[P], signal rules.Signal) {
+	if delete(q.signals[signal], w); len(q.signals[signal]) == 0 {
+		delete(q.signals, signal)
 	}
-}
-
-func (q *Queue[P]) countPriority(of shelfKey, sign int) {
-	if of.queue != nil {
-		return
-	}
-	if q.priorities[of.priority] += sign; q.priorities[of.priority] == 0 {
-		delete(q.priorities, of.priority)
-	}
-}
-
-func (q *Queue[P]) indexOf(s *shelf[P]) *cluster.SelectorIndex[*shelf[P]] {
-	if s.nodes == rules.AlteredNodes {
-		return &q.forAltered
-	}
-	return &q.forEased
-}
-
-// nameKey stands for a node's name among its labels. No real label has it.
-const nameKey = ""
-
-// wantedLabels returns a selector that picks at least the nodes which a pod does.
-func wantedLabels(spec *model.PodSpec) *model.Selector {
-	if spec.NodeName != "" {
-		return &model.Selector{Labels: model.Labels{{Key: nameKey, Value: spec.NodeName}}}
-	}
-	wanted := &model.Selector{Labels: spec.NodeSelector}
-	if required := spec.NodeAffinity.Required; len(required) == 1 {
-		wanted.Requirements = slices.Clone(required[0].Labels)
-		for _, r := range required[0].Names {
-			wanted.Requirements = append(wanted.Requirements, model.Requirement{Key: nameKey, Operator: r.Operator, Values: r.Values})
-		}
-	}
-	return wanted
 }
 
 func (q *Queue[P]) anyParked() bool { return q.byAge.Len() > 0 }
@@ -210,9 +154,7 @@ func (q *Queue[P]) unpark(g *Group[P]) {
 	}
 	for _, interest := range w.Peers {
 		for _, signal := range interest.Signals {
-			if delete(q.signals[signal], w); len(q.signals[signal]) == 0 {
-				delete(q.signals, signal)
-			}
+			q.stopListening(w, signal)
 		}
 	}
 }

@@ -12,6 +12,9 @@ func (q *Queue[P]) PodArrived(class *cluster.Class, n *cluster.Node) {
 		return
 	}
 	q.wakeTriggered(&q.arrivals, class)
+	for i := range class.Spec.Volumes {
+		q.Signal(attached(class.Spec.Volumes[i].VolumeKey))
+	}
 	if q.cluster.Policy().IsBusy(n) {
 		q.NodeEased(n) // a pod that had only to wait for it may now have to preempt
 	}

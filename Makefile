@@ -166,6 +166,7 @@ bench-decisions: build $(REFEREE) ## Measure decisions on 5,000 nodes, beside ku
 	tools/checks/preemption $(BERTH) $(REFEREE) --seed $(SEED)
 	tools/checks/queues $(BERTH) $(REFEREE) --seed $(SEED)
 	go test ./internal/core -run '^$$' -bench 'Churn|Backlog' -benchtime 2000x
+	go test ./internal/core -run '^$$' -bench Review -benchtime 20x
 
 bench-scale: build $(REFEREE) ## Measure decisions on up to 1,000,000 nodes, and draw docs/scale.svg
 	tools/checks/scale $(BERTH) $(REFEREE) --seed $(SEED) --rates bin/scale.json

@@ -20,10 +20,16 @@ type mixed struct {
 	capacity, used int64
 	running        []*model.Pod
 	placed         int
+	// now, if not zero, is a clock that runs, so that a review which has spent its effort waits to go on.
+	now time.Duration
+	// longest is the most that one call of Schedule has taken, by the stopwatch.
+	longest   time.Duration
+	stopwatch func() time.Duration
+	review    core.Review
 }
 
 func newMixed(nodes int) *mixed {
-	m := &mixed{fleet: emptyFleet()}
+	m := &mixed{fleet: emptyFleet(), stopwatch: func() time.Duration { return 0 }}
 	m.popularity = rand.NewZipf(m.Rand, 1.1, 10, 999)
 	for i := range 1000 {
 		m.apps = append(m.apps, m.app(fmt.Sprint("app-", i)))
@@ -121,18 +127,48 @@ func (m *mixed) misfit(i, reason int) *model.PodSpec {
 	return &spec
 }
 
-// place submits some pods, decides all that can be, and closes the revision.
+// unlike returns a pod that is like no other, and would mostly fit in the room that another such leaves.
+func (m *mixed) unlike() model.PodSpec { return sized(2000+m.Int64N(6000), 4096+m.Int64N(16384)) }
+
+// place submits some pods, and decides all that can be. Victims stop at once.
 func (m *mixed) place(pods int) {
 	for range pods {
 		m.submitShared(m.apps[m.popularity.Uint64()])
 	}
-	for m.Schedule(1024) {
+	for evicted := true; evicted; {
+		for more := true; more; m.tick(1) {
+			began := m.stopwatch()
+			more = m.Schedule(1024)
+			m.longest = max(m.longest, m.stopwatch()-began)
+		}
+		evicted = m.commit()
 	}
-	for _, change := range m.Commit().Pods {
-		if pod := change.After; change.Removal == 0 && pod.State == model.Running && (change.Before == nil || change.Before.State == model.Pending) {
+}
+
+func (m *mixed) tick(by time.Duration) {
+	if m.now != 0 {
+		m.now += by
+		m.Advance(model.Time(m.now))
+	}
+}
+
+func (m *mixed) commit() (evicted bool) {
+	changes := m.Commit()
+	if changes == nil {
+		return false
+	}
+	m.review = changes.Head.Review
+	for _, change := range changes.Pods {
+		switch pod := change.After; {
+		case change.Removal != 0:
+		case pod.State == model.Evicting:
+			m.Release(core.PodRef{Key: pod.Key})
+			evicted = true
+		case pod.State == model.Running && (change.Before == nil || change.Before.State == model.Pending):
 			m.running, m.used, m.placed = append(m.running, pod), m.used+pod.Spec.Requests[0].Amount, m.placed+1
 		}
 	}
+	return evicted
 }
 
 func (m *mixed) isFull() bool { return m.used >= m.capacity*9/10 }
@@ -227,7 +263,7 @@ func BenchmarkBacklog(b *testing.B) {
 			m := newMixed(benchNodes)
 			submit := func(pods int) {
 				for range pods {
-					spec := sized(2000+m.Int64N(6000), 4096+m.Int64N(16384))
+					spec := m.unlike()
 					if shape.vary != nil {
 						shape.vary(m, &spec)
 					}

@@ -21,7 +21,8 @@ type Review struct {
 	Current bool
 	Due     model.Time
 	// Resume, if not zero, is how many claimants it got through before its effort was spent.
-	Resume int32
+	// Room was sought for Tried of their pods, to be set aside.
+	Resume, Tried int32
 }
 
 // Snapshot is all of a cluster's state at one revision. Applying later Changes to it, in order,

@@ -23,6 +23,10 @@ type clearing struct {
 	left       map[*pod]bool
 	gone       map[*gang]loss
 	shortlists shortlists
+	// forecast, if not nil, is a quicker way to the first of each ranking.
+	forecast *forecast
+	// noNode is set once no node could be cleared for a guest, and rationed once a pod was kept because others went.
+	noNode, rationed bool
 }
 
 // A clearance is seats for a party, and the pods that must go first.
@@ -31,10 +35,12 @@ type clearance struct {
 	leavers []*pod
 	// forLimits is how many of those were picked to relieve a limit, and not to clear a node.
 	forLimits int
+	// noNode is set if a guest would fit none, even without all the pods that could go by themselves.
+	noNode bool
 }
 
 // clearFor seats a party where the judge lets pods make way. If it cannot, the clearance is empty.
-func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists) clearance {
+func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists, f *forecast) clearance {
 	if party.gang == nil && r.isAtImpasse(party.lead) {
 		return clearance{}
 	}
@@ -42,26 +48,35 @@ func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists)
 	as.endsAt = 0 // nobody can say when it will start
 	t := r.beginSeating(party, as)
 	defer t.end()
-	c := &clearing{rehearsal: t.rehearsal, judge: newJudge(), review: r, left: map[*pod]bool{}, gone: map[*gang]loss{}, shortlists: lists}
+	c := &clearing{rehearsal: t.rehearsal, judge: newJudge(), review: r, left: map[*pod]bool{}, gone: map[*gang]loss{}, shortlists: lists, forecast: f}
 	anyone := false
-	c.judge.candidates(func(*pod) bool { anyone = true; return false })
+	c.judge.candidates(nil)(func(*pod) bool { anyone = true; return false })
 	if t.clearing = c; !anyone {
 		return clearance{}
 	}
-	if slices.ContainsFunc(party.shapes, func(s shape) bool { return limitSignals(s.sample.Class) != nil }) {
-		r.effort += len(r.evicting)
-		for p := range r.evicting {
-			r.post(p, -1)
-			t.steps = append(t.steps, func() { r.post(p, +1) })
-		}
-	}
+	t.steps = append(t.steps, r.discountEvicting(party))
 	if party.gang != nil {
 		r.effort += r.cluster.Size()
 	}
 	if done, _ := t.arrange(); !done {
-		return clearance{}
+		return clearance{noNode: c.noNode && !c.rationed}
 	}
-	return clearance{slices.Clone(t.seats), slices.Clone(c.leavers), c.forLimits}
+	return clearance{seats: slices.Clone(t.seats), leavers: slices.Clone(c.leavers), forLimits: c.forLimits}
+}
+
+// discountEvicting takes the pods that are being evicted out of the books, if a party has any limits, until putBack is called.
+func (r *review) discountEvicting(party *party) (putBack func()) {
+	if !slices.ContainsFunc(party.shapes, func(s shape) bool { return limitSignals(s.sample.Class) != nil }) {
+		return func() {}
+	}
+	r.effort += len(r.evicting)
+	post := func(sign int) {
+		for p := range r.evicting {
+			r.post(p, sign)
+		}
+	}
+	post(-1)
+	return func() { post(+1) }
 }
 
 // isAtImpasse gives the same answer however the pod was parked, or a restore would change what reviews spend.
@@ -103,6 +118,9 @@ func (c *clearing) clearNode(request *search.Request) (cleared *cluster.Node) {
 	possible, trial := c.searcher.Trials(request)
 	var offers []offer
 	found := pickFrom(&c.shortlists.of(shortlistKey{class: request.Class}).nodes, func() []*cluster.Node {
+		if c.forecast != nil {
+			return c.forecast.soonestNode(c, request.Class, possible, trial)
+		}
 		return c.rankNodes(request.Class, possible, trial)
 	}, func(n *cluster.Node) (ok bool) {
 		if cleared = n; possible.Has(n.Slot) {
@@ -111,6 +129,7 @@ func (c *clearing) clearNode(request *search.Request) (cleared *cluster.Node) {
 		return ok
 	})
 	if !found {
+		c.noNode = true
 		return nil
 	}
 	for _, p := range slices.Clone(cleared.Pods) {
@@ -155,6 +174,7 @@ func (c *clearing) mustGo(n *cluster.Node, trial *preempt.Trial) (_ []offer, ok 
 	// With fewer of its members taken, a gang may not have to go whole after all.
 	needed := len(taken)
 	taken = c.admitted(taken, func() bool { return false }, func(offer) {})
+	c.rationed = c.rationed || len(taken) < needed
 	return taken, len(taken) == needed
 }
 
@@ -170,6 +190,7 @@ func (c *clearing) admitted(offers []offer, enough func() bool, take func(offer)
 		if o.whole = nil; !slices.Contains(wholly, g) {
 			var ok bool
 			if ok, o.whole = c.judge.admit(o.pod, c.gone[g]); !ok {
+				c.rationed = c.rationed || len(taken) > 0
 				continue
 			}
 			if c.unsettle(o); o.whole != nil {
@@ -222,8 +243,11 @@ func (c *clearing) clearLimits(class *cluster.Class, charge share.Charge) bool {
 }
 
 func (c *clearing) rankRelief(short *share.Shortage) (pods []*pod) {
+	if c.forecast != nil {
+		return c.forecast.soonestRelief(c, short)
+	}
 	var offers []offer
-	for p := range c.judge.candidates {
+	for p := range c.judge.candidates(short) {
 		if c.review.effort++; p.Class.Account.Relieves(short) {
 			if o, ok := c.offerOf(p); ok {
 				offers = append(offers, o)

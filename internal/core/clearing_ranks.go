@@ -22,6 +22,9 @@ var noPrice = price{-2}
 
 func byCost(a, b nodeCost) int { return slices.Compare(a[:], b[:]) }
 
+// isBelow reports whether it is less than that of any clearing with a pod of some price.
+func (cost nodeCost) isBelow(p price) bool { return slices.Compare(cost[:3], p[:3]) < 0 }
+
 func (cost nodeCost) slot() int { return int(cost[len(cost)-1]) }
 
 // rankNodes returns the cheapest few of all the nodes that can be cleared for a class. Each first gets a cost that
@@ -30,7 +33,7 @@ func (c *clearing) rankNodes(class *cluster.Class, possible nodeset.Set, trial *
 	var bounds, best []nodeCost
 	var priced []pricedLoad
 	need := class.Load()
-	for slot := range c.promisingNodes().All() {
+	for slot := range c.promisingNodes(possible).All() {
 		if !possible.Has(slot) || rules.Copies(class, c.cluster.At(slot), true) == 0 {
 			continue
 		}
@@ -57,10 +60,14 @@ func (c *clearing) rankNodes(class *cluster.Class, possible nodeset.Set, trial *
 	return nodes
 }
 
-// promisingNodes returns all the nodes on which a pod is leaving or may be made to, and perhaps others.
-func (c *clearing) promisingNodes() nodeset.Set {
+// promisingNodes returns all the possible nodes on which a pod is leaving or may be made to, and perhaps others.
+func (c *clearing) promisingNodes(possible nodeset.Set) nodeset.Set {
+	const fewOneIn = 16
+	if possible.Count() < c.cluster.Size()/fewOneIn { // looking at them all is quicker than finding the candidates
+		return possible
+	}
 	nodes, count := make(nodeset.Set, len(c.cluster.Live())), 0
-	for p := range c.judge.candidates {
+	for p := range c.judge.candidates(nil) {
 		if count++; count > c.cluster.Size() { // looking at every node is then the quicker
 			c.review.effort += count
 			return c.cluster.Live()

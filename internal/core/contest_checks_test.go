@@ -217,8 +217,11 @@ func (c *contest) checkVictims(before *ledger, victims, gainers []*model.Pod) {
 		if c.now < cmp.Or(p.StartedAt, p.AssignedAt).Add(q.MinRunTime) {
 			c.Fatalf("%s was reclaimed within its minimum run time", p.Key)
 		}
-		// A group that goes whole is judged as one.
-		isWith := func(other *model.Pod) bool { return other.Key == p.Key || whole && areFellows(other, p) }
+		// A group that goes whole is judged as one, but for members that its own queue preempted.
+		isWith := func(other *model.Pod) bool {
+			preempted := func(v *model.Pod) bool { return v.Key == other.Key && v.Eviction.Reason == model.Preempted }
+			return other.Key == p.Key || whole && areFellows(other, p) && !slices.ContainsFunc(victims, preempted)
+		}
 		held := before.billWhere(func(other *model.Pod) bool {
 			same := func(p *model.Pod) bool { return p.Key == other.Key }
 			has := holdsRoom(other) && other.State != model.Evicting || other.Nomination != nil || slices.ContainsFunc(gainers, same)

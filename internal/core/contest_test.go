@@ -17,6 +17,7 @@ import (
 // the promises in contest_checks_test.go, and that:
 //   - a second scheduler, which keeps being restored, does just the same;
 //   - on a frozen clock scheduling ends, even if every victim stops at once and asks for room again;
+//   - a review's shortcuts give what a look at every pod does;
 //   - a second later no pod is left that could be placed, or have room made for it.
 func TestContest(t *testing.T) {
 	var mu sync.Mutex
@@ -103,6 +104,9 @@ func (c *contest) round() {
 		c.checkNoneAsleep()
 	}
 	c.checkBooks()
+	if err := c.main.CheckShortcuts(c.podsWhere(func(p *model.Pod) bool { return p.State == model.Pending })); err != nil {
+		c.Fatal(err)
+	}
 }
 
 // step makes one decision or holds one review, checks it, and reports whether there may be more.

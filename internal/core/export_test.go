@@ -15,6 +15,9 @@ func RestoreWithLimits(from Snapshot, cacheBytes, fewPriorities int) (*Scheduler
 	return s, err
 }
 
+// SetReview makes it seem that the last review was left so.
+func (s *Scheduler) SetReview(last Review) { s.head.Review = last }
+
 // CacheBytes returns about how much memory the caches take.
 func (s *Scheduler) CacheBytes() int { return s.cluster.CacheBytes() }
 

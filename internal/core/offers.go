@@ -1,7 +1,7 @@
 package core
 
 import (
-	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
@@ -10,8 +10,9 @@ import (
 
 // A judge is the terms on which pods make way: by being evicted, or by finishing.
 type judge interface {
-	// candidates yields all the pods that have a price, and perhaps others.
-	candidates(yield func(*pod) bool)
+	// candidates yields all the pods that have a price, and perhaps others. Given a shortage, it need
+	// only yield those that would relieve it.
+	candidates(short *share.Shortage) iter.Seq[*pod]
 	price(p *cluster.Pod) (price, bool)
 	// admit says whether a pod with a price may go after those that are out of the Settled column. If it is
 	// one of a gang that has had such a loss, it may say that the whole gang must, and what that still holds.
@@ -39,7 +40,10 @@ type offer struct {
 }
 
 func byPrice(a, b offer) int {
-	return cmp.Or(slices.Compare(a.price[:], b.price[:]), byAssignment(b.pod, a.pod))
+	if order := slices.Compare(a.price[:], b.price[:]); order != 0 {
+		return order
+	}
+	return byAssignment(b.pod, a.pod)
 }
 
 // shortlists keeps the best few of each ranking, since making one looks at many pods. Each choice is checked

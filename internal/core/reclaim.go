@@ -2,7 +2,7 @@ package core
 
 import (
 	"fmt"
-	"math"
+	"iter"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
@@ -14,21 +14,15 @@ import (
 // pods of other queues that its own has a claim against. A gang goes down to its minimum, or whole.
 type evictor struct {
 	*review
-	queue    *share.Queue
-	priority int32
-	own      *gang // whose other members the party needs
-	claim    share.Claim
-	// short is a limit that holds the party back. Victims that relieve it serve twice.
-	short  *share.Shortage
+	warrant
+	own    *gang                  // whose other members the party needs
 	wealth map[*share.Queue]int64 // negative for a queue that gives nothing
 	wholes map[*gang]share.Charge // nil for a gang that cannot go whole
 }
 
 func (r *review) evictorFor(party *party) *evictor {
-	queue := party.lead.Class.Account.Queue
 	return &evictor{
-		review: r, queue: queue, priority: r.viewerFor(party).priority, own: r.gangOf(party.lead.Record),
-		claim: r.books.Claim(queue, party.charge), short: shortage(party.lead.Class),
+		review: r, warrant: r.warrantOf(party), own: r.gangOf(party.lead.Record),
 		wealth: map[*share.Queue]int64{}, wholes: map[*gang]share.Charge{},
 	}
 }
@@ -46,20 +40,14 @@ func (r *review) mayEvictFor(party *party) bool {
 		(r.books.Contested() || len(r.gangs.byKey) > 0 || shortage(party.lead.Class) != nil)
 }
 
-func (e *evictor) candidates(yield func(*pod) bool) {
-	for p := range e.setAside {
-		if _, ok := e.price(&p.Pod); ok && !yield(p) {
-			return
-		}
-	}
-	for _, lane := range e.lanes() {
-		if e.effort++; lane.queue != e.queue && !e.claim.MayTake(lane.queue, nil) {
-			continue
-		}
-		for _, class := range lane.classes {
-			if !e.mayTake(class, class.Account.Least()) {
-				continue
+func (e *evictor) candidates(short *share.Shortage) iter.Seq[*pod] {
+	return func(yield func(*pod) bool) {
+		for p := range e.setAside {
+			if _, ok := e.price(&p.Pod); ok && !yield(p) {
+				return
 			}
+		}
+		for class := range e.classesFor(&e.warrant, short) {
 			for _, held := range class.Pods {
 				if held.Is(cluster.Evictable) && !yield(e.pods.Get(held.Record.Key)) {
 					return
@@ -69,19 +57,12 @@ func (e *evictor) candidates(yield func(*pod) bool) {
 	}
 }
 
-func (e *evictor) mayTake(class *cluster.Class, charge share.Charge) bool {
-	if from := class.Account.Queue; from != e.queue {
-		return e.claim.MayTake(from, charge)
-	}
-	return class.Spec.Priority < e.priority
-}
-
 // price spares budgets, then takes from the richest queue and its own last, then goes by priority and youth.
 // It is asked of every pod, so it seldom reads a record.
 func (e *evictor) price(p *cluster.Pod) (price, bool) {
 	from := p.Class.Account.Queue
 	if p.Is(cluster.Reserved) {
-		return price{-1}, p.Record.Nomination.SetAside && from != e.queue && e.claim.IsOwedAgainst(from)
+		return price{-1}, e.overrides(p)
 	}
 	if !e.mayAsk(p) {
 		return price{}, false
@@ -114,12 +95,7 @@ func (e *evictor) mayAsk(p *cluster.Pod) bool {
 	case p.Class.BelongsToNode || e.wealthOf(from) < 0:
 		return false
 	}
-	since := p.Started
-	if since == math.MaxInt64 {
-		since = p.Record.AssignedAt
-	}
-	// Even with no minimum it runs for an instant, or on a clock that stands still evictions could go round for ever.
-	ripe := since.Add(max(from.Record.MinRunTime, 1))
+	ripe := ripeAt(p)
 	e.lookAgainAt(ripe)
 	return ripe <= e.now
 }
@@ -141,7 +117,7 @@ func (e *evictor) admit(p *pod, gone loss) (ok bool, whole share.Charge) {
 	case p.Record.Nomination != nil:
 		return true, nil
 	case g == nil || g.live-gone.members > g.minimum():
-		return e.mayTake(p.Class, p.charge()), nil
+		return e.mayTake(p.Class.Account.Queue, p.Priority(), p.charge()), nil
 	}
 	total, known := e.wholes[g]
 	if !known {
@@ -154,7 +130,7 @@ func (e *evictor) admit(p *pod, gone loss) (ok bool, whole share.Charge) {
 		}
 		e.wholes[g] = total
 	}
-	if whole = total.Minus(gone.charge); whole == nil || !e.mayTake(p.Class, whole) {
+	if whole = total.Minus(gone.charge); whole == nil || !e.mayTake(p.Class.Account.Queue, p.Priority(), whole) {
 		return false, nil
 	}
 	return true, whole
@@ -165,10 +141,13 @@ func (*evictor) mayRelieve(short *share.Shortage) bool { return !short.Ledger.Is
 
 // planEvictions returns seats for a party and the pods to evict for them, or nothing.
 func (r *review) planEvictions(party *party) (seats []seat, victims []*pod) {
-	if !r.mayEvictFor(party) {
+	if !r.mayEvictFor(party) || r.isInVain(party) {
 		return nil, nil
 	}
-	room := r.clearFor(party, func() judge { return r.evictorFor(party) }, r.evictionLists)
+	room := r.clearFor(party, func() judge { return r.evictorFor(party) }, r.evictionLists, nil)
+	if room.noNode {
+		r.foundNoNode(party)
+	}
 	return room.seats, room.leavers
 }
 
@@ -193,6 +172,7 @@ func (r *review) evictFor(party *party) bool {
 		} else {
 			r.evict(victim, model.Preempted, party.namedTo(victim.Record.Namespace)+" needs its room")
 		}
+		r.forecast.noteIfVacating(&victim.Pod)
 		until = max(until, victim.Record.Eviction.Deadline)
 	}
 	for _, seat := range seats {

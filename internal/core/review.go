@@ -1,11 +1,8 @@
 package core
 
 import (
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
 	"github.com/berth-scheduler/berth/internal/core/internal/queue"
 	"github.com/berth-scheduler/berth/internal/core/internal/share"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -14,7 +11,7 @@ import (
 const (
 	// reviewPause is the least time between reviews that achieve nothing, unless the clock stands still.
 	reviewPause = time.Second
-	// Effort is counted in looks at a pod. This much takes some tens of milliseconds.
+	// Effort is counted in looks at a pod. This much takes 0.1 to 0.4 s.
 	maxEffort      = 400_000
 	effortOfSearch = 30
 )
@@ -31,23 +28,20 @@ type review struct {
 	effort int
 	// due is the first time at which something that it refused would be judged otherwise.
 	due model.Time
-	// front is for how many more pods room may be set aside.
-	front         int
-	byQueue       []lane
+	// front is for how many more pods room may be set aside, and tried for how many it has been sought.
+	front, tried  int
 	evictionLists shortlists
+	// These are worked out when first needed, and last until something is achieved that could make them wrong.
+	held     []*holding
+	forecast *forecast
+	rebuffs  map[*share.Queue][]rebuff
 }
 
 // claimants are some of one queue's, in their order. Only the first needs a place among other queues'.
 type claimants = []queue.Claimant[*pod]
 
-// A lane is the classes of one queue.
-type lane struct {
-	queue   *share.Queue
-	classes []*cluster.Class
-}
-
 func (s *Scheduler) newReview() *review {
-	return &review{Scheduler: s, front: s.maxSetAside() - len(s.setAside), evictionLists: shortlists{}}
+	return &review{Scheduler: s, front: s.maxSetAside() - len(s.setAside), evictionLists: shortlists{}, rebuffs: map[*share.Queue][]rebuff{}}
 }
 
 // nextReview returns when one is called for, or zero.
@@ -78,6 +72,7 @@ func (s *Scheduler) review() (more bool) {
 		return false
 	}
 	r, last := s.newReview(), s.head.Review
+	r.countTried(int(last.Tried))
 	r.order = share.NewOrder[claimants](s.books)
 	for _, list := range s.queue.Claimants() {
 		r.line(&share.Item[claimants]{}, list)
@@ -107,7 +102,7 @@ func (s *Scheduler) review() (more bool) {
 		s.head.Review.Current, s.head.Review.Due = last.Current, earliest(last.Due, r.due)
 	}
 	if turn != nil {
-		s.head.Review.Resume = passed
+		s.head.Review.Resume, s.head.Review.Tried = passed, int32(r.tried)
 	}
 	return turn != nil
 }
@@ -122,13 +117,20 @@ func (r *review) line(turn *share.Item[claimants], list claimants) {
 
 // dismiss does all that serve would for a claimant that plainly can get nothing, and reports whether it is such.
 func (r *review) dismiss(c queue.Claimant[*pod]) bool {
-	mayEvict := r.books.HasLimits() || r.books.HasQuotas() || len(r.gangs.byKey) > 0
-	if !c.Impasse && (mayEvict || c.Cause != model.WaitNoNodeFits || r.maySetAside(c.Since)) {
+	if !c.Impasse && (r.maySetAside(c.Since) || !r.cannotEvictFor(c)) {
 		return false
 	}
 	r.effort++
 	r.awaitStarvation(c.Since)
 	return true
+}
+
+// cannotEvictFor is false for gangs and nominees, which have more to be done for them.
+func (r *review) cannotEvictFor(c queue.Claimant[*pod]) bool {
+	if c.Cause == model.WaitNoNodeFits && !r.books.HasLimits() && !r.books.HasQuotas() && len(r.gangs.byKey) == 0 {
+		return true
+	}
+	return (c.Cause == model.WaitNoNodeFits || c.Cause == model.WaitQuota) && r.isRebuffed(c.Group.Class)
 }
 
 // serve does what it can for the first of some twins, and reports whether that was anything.
@@ -138,8 +140,15 @@ func (r *review) serve(twins *queue.Group[*pod]) bool {
 	r.effort += len(party.guests)
 	nominees := party.nominees()
 	planned := len(nominees) > 0 && !nominees[0].Record.Nomination.SetAside
-	if !r.retry(party) && (planned || !r.evictFor(party) && !r.setAsideFor(party)) {
+	placed := r.retry(party)
+	if !placed && (planned || !r.evictFor(party) && !r.setAsideFor(party)) {
 		return false
+	}
+	if clear(r.rebuffs); placed {
+		r.held = nil
+	}
+	if r.forecast != nil && (placed || len(r.gangs.untended) > 0) { // tending a gang may stop its members
+		r.forecast, r.effort = nil, r.effort+len(r.forecast.endings) // that of making it again
 	}
 	r.order.Touch(first.Class.Account.Queue)
 	r.doWhatIsDue()
@@ -170,22 +179,6 @@ func (r *review) lookAgainAt(t model.Time) {
 	if t > r.now {
 		r.due = earliest(r.due, t)
 	}
-}
-
-// lanes returns the queues that have pods, by name.
-func (r *review) lanes() []lane {
-	if r.byQueue != nil {
-		return r.byQueue
-	}
-	classes := map[*share.Queue][]*cluster.Class{}
-	for class := range r.cluster.Classes() {
-		classes[class.Account.Queue] = append(classes[class.Account.Queue], class)
-	}
-	for queue, own := range classes {
-		r.byQueue = append(r.byQueue, lane{queue, own})
-	}
-	slices.SortFunc(r.byQueue, func(a, b lane) int { return strings.Compare(a.queue.Record.Name, b.queue.Record.Name) })
-	return r.byQueue
 }
 
 func (p *party) nominees() (nominees []*pod) {

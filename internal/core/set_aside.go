@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/internal/cluster"
@@ -21,11 +22,13 @@ type waiter struct {
 	kept map[*cluster.Node]bool
 }
 
-func (w waiter) candidates(yield func(*pod) bool) {
-	for n := range w.cluster.Nodes() {
-		for _, held := range n.Pods {
-			if p := w.podOf(held); p != nil && !yield(p) {
-				return
+func (w waiter) candidates(*share.Shortage) iter.Seq[*pod] {
+	return func(yield func(*pod) bool) {
+		for n := range w.cluster.Nodes() {
+			for _, held := range n.Pods {
+				if p := w.podOf(held); p != nil && !yield(p) {
+					return
+				}
 			}
 		}
 	}
@@ -73,12 +76,12 @@ func (r *review) setAsideFor(party *party) bool {
 		for _, p := range nominees {
 			w.kept[r.nominatedNode(p)] = true
 		}
-		room = r.clearFor(party, func() judge { return w }, shortlists{})
+		room = r.clearFor(party, func() judge { return w }, shortlists{}, r.forecastFor(party))
 	}
 	if len(nominees) == 0 {
 		// A pod that takes only one departure from a node, and one from under a limit, gets that room in its
 		// turn: nothing smaller can nibble at it.
-		if r.front -= len(room.seats); len(room.seats) <= 1 && room.forLimits <= 1 && len(room.leavers)-room.forLimits <= 1 {
+		if r.countTried(len(room.seats)); len(room.seats) <= 1 && room.forLimits <= 1 && len(room.leavers)-room.forLimits <= 1 {
 			return false
 		}
 	}
@@ -92,6 +95,19 @@ func (r *review) setAsideFor(party *party) bool {
 	r.nominate(party, room.seats, nomination)
 	return true
 }
+
+// forecastFor returns nil for a party that clears node after node, that has prices of its own or that needs none.
+func (r *review) forecastFor(party *party) *forecast {
+	if party.gang != nil || party.lead.Record.Nomination != nil || r.isAtImpasse(party.lead) {
+		return nil
+	}
+	if r.forecast == nil {
+		r.forecast = r.newForecast()
+	}
+	return r.forecast
+}
+
+func (r *review) countTried(pods int) { r.front, r.tried = r.front-pods, r.tried+pods }
 
 // maySetAside reports whether a party that has waited since some time may have room set aside.
 func (r *review) maySetAside(since model.Time) bool {

@@ -35,6 +35,7 @@ func CheckSnapshot(s *core.Snapshot) error {
 	between(&r, "last_sequence", s.Head.LastSequence, 0, maxCounter)
 	r.checkInstants(s.Head.Review.At, s.Head.Review.Due)
 	notNegative(&r, "review.resume", s.Head.Review.Resume)
+	notNegative(&r, "review.tried", s.Head.Review.Tried)
 	if r.checkSettings(&s.Settings); r.err != nil {
 		return fmt.Errorf("the cluster: %w", r.err)
 	}

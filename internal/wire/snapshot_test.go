@@ -34,6 +34,7 @@ func TestASnapshotThatNoCallsLeadToIsRefused(t *testing.T) {
 		`namespace "": name`:             func() { s.Namespaces = []*model.Namespace{{}} },
 		`budget "ns/p": selector`:        func() { s.Budgets = []*model.Budget{{Key: pod.Key}} },
 		"the cluster: review.resume":     func() { s.Head.Review.Resume = -1 },
+		"the cluster: review.tried":      func() { s.Head.Review.Tried = -1 },
 		`queue "q": it is not in normal`: func() { s.Queues = []*model.Queue{{Name: "q"}} },
 		`group "ns/p": finished`:         func() { s.Groups = []*model.Group{{Key: pod.Key, Finished: -1}} },
 		`pod "ns/p": group.min_size`:     func() { pod.Spec.Group = &model.GroupSpec{Name: "g"} },

@@ -25,7 +25,8 @@ func (e *Encoder) Encode(changes *core.Changes) ([]byte, error) {
 	r := &pb.Record{
 		Revision: head.Revision, LastAssignment: head.LastAssignment, LastSequence: head.LastSequence,
 		LastRegion: head.LastZone.Region, LastZone: head.LastZone.Name, ForgottenRevision: head.ForgottenRevision,
-		ReviewAt: int64(head.Review.At), ReviewCurrent: head.Review.Current, ReviewDue: int64(head.Review.Due), ReviewResume: head.Review.Resume,
+		ReviewAt: int64(head.Review.At), ReviewCurrent: head.Review.Current, ReviewDue: int64(head.Review.Due),
+		ReviewResume: head.Review.Resume, ReviewTried: head.Review.Tried,
 		Settings:          encodeSettings(changes.Settings),
 		Namespaces:        each(changes.Namespaces, encodeNamespaceChange),
 		Budgets:           each(changes.Budgets, encodeBudgetChange),
@@ -80,7 +81,7 @@ func (d *Decoder) Decode(data []byte, before State) (*core.Changes, error) {
 		Head: core.Head{
 			Revision: r.Revision, LastAssignment: r.LastAssignment, LastSequence: r.LastSequence,
 			LastZone: model.Zone{Region: r.LastRegion, Name: r.LastZone}, ForgottenRevision: r.ForgottenRevision,
-			Review: core.Review{At: model.Time(r.ReviewAt), Current: r.ReviewCurrent, Due: model.Time(r.ReviewDue), Resume: r.ReviewResume},
+			Review: core.Review{At: model.Time(r.ReviewAt), Current: r.ReviewCurrent, Due: model.Time(r.ReviewDue), Resume: r.ReviewResume, Tried: r.ReviewTried},
 		},
 		Tombstones:        each(r.Tombstones, decodeTombstone),
 		At:                model.Time(r.At),

@@ -58,6 +58,11 @@ func (s *Searcher) Roomy(r *Request) nodeset.Set {
 	return s.list()
 }
 
+// GoesByOutline reports whether a pod's outline and size are all that decide which nodes it fits.
+func (s *Searcher) GoesByOutline(r *Request) bool {
+	return len(r.own()) == 0 && !slices.ContainsFunc(s.plan(r).Filters, isInterested)
+}
+
 // Prospect is how a node stands for a pod that does not fit it now.
 type Prospect uint8
 

@@ -176,6 +176,16 @@ func (a *Account) Relieves(s *Shortage) bool {
 	return false
 }
 
+// SharesShortage reports whether its pods are under the same limit, and need no less of it.
+func (a *Account) SharesShortage(s *Shortage) bool {
+	for l := range a.Limited() {
+		if l == s.Ledger {
+			return !s.need.exceeds(a.part(l, a.Least()).get(s.Resource))
+		}
+	}
+	return false
+}
+
 // NeverTogether returns a limit that any n of some pods would pass by themselves, or nil. The accounts,
 // one for each pod, must be of one namespace and queue.
 func NeverTogether(pods []*Account, n int) *Shortage {

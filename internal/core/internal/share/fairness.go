@@ -104,26 +104,39 @@ type Claim struct {
 }
 
 type title struct {
-	queue *Queue
-	owed  bool
+	queue   *Queue
+	reclaim model.Reclaim
+	owed    bool
 	// halfway is infinite if the queue may not evict for its share.
 	halfway float64
+}
+
+func (b *Books) title(q *Queue, reclaim model.Reclaim, c Charge) title {
+	t := title{queue: q, reclaim: reclaim, owed: reclaim < model.ReclaimNever && q.isOwed(c), halfway: math.Inf(+1)}
+	if reclaim == model.ReclaimFairShare {
+		t.halfway = b.halfway(q, c, +1)
+	}
+	return t
 }
 
 // Claim returns the title that a queue has to a charge now.
 func (b *Books) Claim(q *Queue, c Charge) Claim {
 	claim, reclaim := Claim{books: b}, model.ReclaimFairShare
 	for ; q != nil; q = q.parent {
-		t := title{queue: q, halfway: math.Inf(+1)}
-		if reclaim = max(reclaim, q.Record.Reclaim); reclaim < model.ReclaimNever {
-			t.owed = q.isOwed(c)
-		}
-		if reclaim == model.ReclaimFairShare {
-			t.halfway = b.halfway(q, c, +1)
-		}
-		claim.levels = append(claim.levels, t)
+		reclaim = max(reclaim, q.Record.Reclaim)
+		claim.levels = append(claim.levels, b.title(q, reclaim, c))
 	}
 	return claim
+}
+
+// Covers reports whether it may take all that its queue's claim to another charge may.
+func (c *Claim) Covers(other Charge) bool {
+	for _, t := range c.levels {
+		if o := c.books.title(t.queue, t.reclaim, other); o.owed && !t.owed || o.halfway < t.halfway {
+			return false
+		}
+	}
+	return true
 }
 
 // against returns the title that counts against another queue, and that one's branch which is its sibling.

@@ -86,6 +86,16 @@ func (s *Shortage) IsHopeless() bool {
 	return s.need.exceeds(limit)
 }
 
+// Concerns reports whether a queue's pods may count against the limit.
+func (s *Shortage) Concerns(q *Queue) bool {
+	for ; q != nil; q = q.parent {
+		if &q.Ledger == s.Ledger {
+			return true
+		}
+	}
+	return s.Ledger.kind != ofQueue
+}
+
 // String gives the figures, as they are now.
 func (s *Shortage) String() string {
 	l := s.Ledger

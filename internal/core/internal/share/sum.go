@@ -99,6 +99,28 @@ func (c Charge) with(name string, a amount) Charge {
 	return append(c, itemOf(name, a))
 }
 
+// AppendNames appends those of its resources to a key, each after a zero.
+func (c Charge) AppendNames(key []byte) []byte {
+	for i := range c {
+		key = append(append(key, 0), c[i].name...)
+	}
+	return key
+}
+
+// LowerTo makes each amount no more than that in another charge, which has the same names in the same order.
+func (c Charge) LowerTo(other Charge) {
+	for i := range c {
+		if c[i].exceeds(other[i].amount) {
+			c[i].amount = other[i].amount
+		}
+	}
+}
+
+// Includes reports whether it has at least as much of everything as another charge.
+func (c Charge) Includes(other Charge) bool {
+	return !slices.ContainsFunc(other, func(it item) bool { return it.exceeds(c.get(it.name)) })
+}
+
 // Has reports whether there is any of a resource in it.
 func (c Charge) Has(name string) bool { return c.get(name) != amount{} }
 

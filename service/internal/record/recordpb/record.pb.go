@@ -50,6 +50,7 @@ type Record struct {
 	ReviewDue         int64           `protobuf:"fixed64,19,opt,name=review_due,json=reviewDue,proto3" json:"review_due,omitempty"`
 	ReviewResume      int32           `protobuf:"varint,20,opt,name=review_resume,json=reviewResume,proto3" json:"review_resume,omitempty"`
 	At                int64           `protobuf:"fixed64,21,opt,name=at,proto3" json:"at,omitempty"`
+	ReviewTried       int32           `protobuf:"varint,22,opt,name=review_tried,json=reviewTried,proto3" json:"review_tried,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -227,6 +228,13 @@ func (x *Record) GetReviewResume() int32 {
 func (x *Record) GetAt() int64 {
 	if x != nil {
 		return x.At
+	}
+	return 0
+}
+
+func (x *Record) GetReviewTried() int32 {
+	if x != nil {
+		return x.ReviewTried
 	}
 	return 0
 }
@@ -3994,7 +4002,7 @@ var File_record_proto protoreflect.FileDescriptor
 
 const file_record_proto_rawDesc = "" +
 	"\n" +
-	"\frecord.proto\x12\fberth.record\"\xe1\x06\n" +
+	"\frecord.proto\x12\fberth.record\"\x84\a\n" +
 	"\x06Record\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12'\n" +
 	"\x0flast_assignment\x18\x02 \x01(\x03R\x0elastAssignment\x12#\n" +
@@ -4023,7 +4031,8 @@ const file_record_proto_rawDesc = "" +
 	"\n" +
 	"review_due\x18\x13 \x01(\x10R\treviewDue\x12#\n" +
 	"\rreview_resume\x18\x14 \x01(\x05R\freviewResume\x12\x0e\n" +
-	"\x02at\x18\x15 \x01(\x10R\x02at\"\x82\a\n" +
+	"\x02at\x18\x15 \x01(\x10R\x02at\x12!\n" +
+	"\freview_tried\x18\x16 \x01(\x05R\vreviewTried\"\x82\a\n" +
 	"\bSettings\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12!\n" +
 	"\fauto_confirm\x18\x02 \x01(\bR\vautoConfirm\x12'\n" +

@@ -50,6 +50,13 @@ func (m *Record) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.ReviewTried != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.ReviewTried))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xb0
+	}
 	if m.At != 0 {
 		i -= 8
 		binary.LittleEndian.PutUint64(dAtA[i:], uint64(m.At))
@@ -4099,6 +4106,9 @@ func (m *Record) SizeVT() (n int) {
 	if m.At != 0 {
 		n += 10
 	}
+	if m.ReviewTried != 0 {
+		n += 2 + protohelpers.SizeOfVarint(uint64(m.ReviewTried))
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -6234,6 +6244,25 @@ func (m *Record) UnmarshalVT(dAtA []byte) error {
 			}
 			m.At = int64(binary.LittleEndian.Uint64(dAtA[iNdEx:]))
 			iNdEx += 8
+		case 22:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field ReviewTried", wireType)
+			}
+			m.ReviewTried = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.ReviewTried |= int32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -161,6 +161,11 @@ func (v *audit) checkAssignment(pod *model.Pod) {
 	if what := held.clash(&c, &node.NodeSpec); what != "" {
 		v.failf("pod %s was placed on %s, and takes what is held: %s", pod.Name, pod.Node, what)
 	}
+	// Pods that were placed after it may have had a right to a nominee's room.
+	held = slices.DeleteFunc(held, func(other claim) bool {
+		later := v.after.pods[other.pod]
+		return v.decidedFor(later) && later.Assignment > pod.Assignment
+	})
 	for _, nominee := range v.after.pods {
 		if nominee.Nomination != nil && nominee.Version < v.round.revision && nominee.Spec.Priority >= pod.Spec.Priority && !mayTake(pod, nominee, v.round.at) {
 			held = append(held, reservationOf(nominee))

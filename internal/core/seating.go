@@ -42,7 +42,9 @@ func (s *Scheduler) partyOf(p *pod) *party {
 		return &party{lead: p, need: 1, guests: []guest{{pod: p}}, shapes: []shape{{p, 1}}, charge: p.Class.Account.Charge}
 	}
 	waiting := g.where(isWaiting)
-	party := &party{gang: g, lead: waiting[0], need: g.lacking(), guests: make([]guest, len(waiting)), charge: chargeOf(waiting[:g.lacking()])}
+	lead := waiting[0]
+	waiting = replacedLast(waiting)
+	party := &party{gang: g, lead: lead, need: g.lacking(), guests: make([]guest, len(waiting)), charge: chargeOf(waiting[:g.lacking()])}
 	ofClass, ofName := map[*cluster.Class]int{}, map[string]int{}
 	var sizes []float64
 	for i, member := range waiting {
@@ -62,6 +64,28 @@ func (s *Scheduler) partyOf(p *pod) *party {
 		slices.SortStableFunc(party.guests[:party.need], func(a, b guest) int { return cmp.Compare(sizes[b.shape], sizes[a.shape]) })
 	}
 	return party
+}
+
+// replacedLast puts last the members that others of them replace. Placed first, those would only be evicted again.
+func replacedLast(members []*pod) []*pod {
+	replaced := map[string]bool{}
+	for _, p := range members {
+		if p.Record.Replaces != "" {
+			replaced[p.Record.Replaces] = true
+		}
+	}
+	if len(replaced) == 0 {
+		return members
+	}
+	var first, last []*pod
+	for _, p := range members {
+		if replaced[p.Record.Name] {
+			last = append(last, p)
+		} else {
+			first = append(first, p)
+		}
+	}
+	return append(first, last...)
 }
 
 func chargeOf(pods []*pod) (total share.Charge) {

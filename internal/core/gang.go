@@ -21,7 +21,7 @@ type gang struct {
 	queue string
 	mixed bool
 	// live counts the members that are assigned or running, and waiting the pending ones without gates.
-	live, evicting, waiting, nominated int
+	live, evicting, lost, waiting, nominated int
 
 	// ticketed is the entrance that its pending members are queued for. If that is together, only
 	// the lead has a ticket.
@@ -94,6 +94,8 @@ func (s *Scheduler) enrol(p *pod, sign int) {
 		g.live += sign
 	case record.State == model.Evicting:
 		g.evicting += sign
+	case record.State == model.Lost:
+		g.lost += sign
 	case isWaiting(p):
 		g.waiting += sign
 	}

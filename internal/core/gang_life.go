@@ -59,7 +59,9 @@ func (s *Scheduler) advanceGang(g *gang, record *model.Group) {
 	short := func(of int) int32 { return min(record.Finished, max(g.spec.MinSize-int32(of), 0)) }
 	switch {
 	case g.live == 0 && (g.evicting == 0 || !record.Stopping):
-		*record = model.Group{Key: record.Key, Finished: short(len(g.members)), Stumped: record.Stumped}
+		// A member that is lost or was asked to stop may yet run on, and must then be found to be alone.
+		formed := record.Formed && g.evicting+g.lost > 0
+		*record = model.Group{Key: record.Key, Formed: formed, Finished: short(len(g.members)), Stumped: record.Stumped}
 	case g.lacking() == 0:
 		*record = model.Group{Key: record.Key, Formed: true, Finished: short(g.live), Domain: record.Domain}
 	case record.Formed:

@@ -62,7 +62,7 @@ func (g *gang) state() model.GroupState {
 		return model.GroupStopping
 	case g.lacking() == 0:
 		return model.GroupPlaced
-	case g.record.Formed:
+	case g.record.Formed && g.live > 0:
 		return model.GroupBroken
 	}
 	return model.GroupPending

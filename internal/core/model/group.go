@@ -44,7 +44,7 @@ func (g *GroupSpec) Topology() []string {
 // Group is what is stored about a group besides its members. One with nothing to remember has none.
 type Group struct {
 	Key
-	// Formed is set from when it has its minimum until it has no member placed.
+	// Formed is set from when it has its minimum until no member holds room.
 	Formed bool
 	// Stopping is set from when all its members are asked to stop until they have.
 	Stopping bool

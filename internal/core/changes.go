@@ -21,7 +21,7 @@ type Review struct {
 	Current bool
 	Due     model.Time
 	// Resume, if not zero, is how many claimants it got through before its effort was spent.
-	// Room was sought for Tried of their pods, to be set aside.
+	// Tried is how many of their pods took up a place among those for which room may be set aside.
 	Resume, Tried int32
 }
 

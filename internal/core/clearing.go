@@ -72,7 +72,9 @@ func (r *review) discountEvicting(party *party) (putBack func()) {
 	r.effort += len(r.evicting)
 	post := func(sign int) {
 		for p := range r.evicting {
-			r.post(p, sign)
+			if p.Record.Destination() == nil { // one that is being moved stays under its limits
+				r.post(p, sign)
+			}
 		}
 	}
 	post(-1)

@@ -15,7 +15,7 @@ import (
 type holding struct {
 	queue   *share.Queue
 	classes []*cluster.Class
-	// lowest and least are below no class's priority and charge. A claim that may not take those may take no pod.
+	// lowest and least are no more than any class's priority and charge. A claim that may not take those may take no pod.
 	lowest int32
 	least  share.Charge
 	// ripe is the classes with a pod that another queue may reclaim. The next will have one when it ripens.
@@ -55,7 +55,8 @@ func (s *Scheduler) holdings() []*holding {
 	return list
 }
 
-// ripening returns when the first of a class's evictable pods is ripe, or zero if it has none. Any past time may stand for another.
+// ripening returns when the first of a class's evictable pods is ripe, or zero if it has none.
+// If some are ripe already, the time may be that of any of those.
 func (s *Scheduler) ripening(class *cluster.Class) (first model.Time) {
 	for _, p := range class.Pods {
 		if !p.Is(cluster.Evictable) {

@@ -10,8 +10,8 @@ import (
 // queue too. In a long backlog a few of them answer for nearly all.
 type rebuff struct {
 	warrant
-	// class is nil if nobody may be taken who would relieve the warrant's shortage, or nobody at all if
-	// it has none. Otherwise it is one of this outline for which no node can be cleared.
+	// If no node could be cleared, these are the pod's. Otherwise there was nobody to take, or nobody
+	// who would relieve the warrant's shortage, and they are empty.
 	class   *cluster.Class
 	outline string
 }
@@ -45,14 +45,14 @@ func (r *review) isRebuffed(class *cluster.Class) bool {
 	return false
 }
 
-// isAlone reports whether a party is one that rebuffs are about.
-func (p *party) isAlone() bool {
+// isPlain reports whether a party is a pod with neither a group nor a nomination, as rebuffs are about.
+func (p *party) isPlain() bool {
 	return p.lead.Record.Spec.Group == nil && p.lead.Record.Nomination == nil
 }
 
 // isInVain reports whether it is plain, without a look at any node, that no eviction would help a party.
 func (r *review) isInVain(party *party) bool {
-	if !party.isAlone() {
+	if !party.isPlain() {
 		return false
 	}
 	if r.isRebuffed(party.lead.Class) || r.isAtImpasse(party.lead) {
@@ -88,7 +88,7 @@ func (r *review) anyWouldHelp(w *warrant) bool {
 // foundNoNode notes that no node would do for a party, even without every pod that it may take.
 func (r *review) foundNoNode(party *party) {
 	class := party.lead.Class
-	if request := r.searchFor(party.lead.Record, class); party.isAlone() && r.searcher.GoesByOutline(&request) {
+	if request := r.searchFor(party.lead.Record, class); party.isPlain() && r.searcher.GoesByOutline(&request) {
 		b := rebuff{r.warrantOf(party), class, r.cluster.Outline(class)}
 		b.short = nil
 		r.remember(b)

@@ -28,7 +28,7 @@ type review struct {
 	effort int
 	// due is the first time at which something that it refused would be judged otherwise.
 	due model.Time
-	// front is for how many more pods room may be set aside, and tried for how many it has been sought.
+	// front is for how many more pods room may be set aside, and tried how many have taken up such a place.
 	front, tried  int
 	evictionLists shortlists
 	// These are worked out when first needed, and last until something is achieved that could make them wrong.

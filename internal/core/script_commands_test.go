@@ -92,6 +92,14 @@ func (s *story) podCommand(verb, name string, args scriptArgs) bool {
 		request.Pod.Requeue, request.Pod.Spec.NeverPreempts = false, true
 		result := s.Place(request)
 		s.tellResult(name, result.Changed, result.Err)
+	case "move":
+		m := core.PodMove{PodRef: ref}
+		if p := s.Pod(ref.Key); p != nil {
+			m.Assignment = p.Assignment
+		}
+		s.read(args, scriptOptions{"to": s.text(&m.Destination)})
+		result := s.MovePod(m)
+		s.tellResult(name, result.Changed, result.Err)
 	case "withdraw":
 		result := s.Withdraw(ref)
 		s.tellResult(name, result.Changed, result.Err)

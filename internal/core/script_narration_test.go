@@ -141,7 +141,7 @@ func (s *story) describePod(p *model.Pod) string {
 	add(p.NotReady, "not-ready")
 	add(p.Overdue, "overdue")
 	if e := p.Eviction; e != nil && !p.Overdue {
-		reason := [...]string{"", "preempted", "replaced", "drained", "tainted", "silent", "pressure", "stray", "reclaimed", "group", "device unhealthy"}[e.Reason]
+		reason := [...]string{"", "preempted", "replaced", "drained", "tainted", "silent", "pressure", "stray", "reclaimed", "group", "device unhealthy", "moved"}[e.Reason]
 		words = append(words, fmt.Sprintf("(%s): %s", reason, e.Message))
 	}
 	return strings.TrimSpace(strings.Join(words, " "))

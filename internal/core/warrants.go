@@ -42,8 +42,11 @@ func (r *review) classesFor(w *warrant, short *share.Shortage) iter.Seq[*cluster
 			}
 			classes := h.classes
 			if h.queue != w.queue {
-				classes = h.ripe
 				r.lookAgainAt(h.ripens)
+			}
+			// A claim against pods that are not yet ripe is still good for room that others are vacating.
+			if h.queue != w.queue && len(r.evicting) == 0 {
+				classes = h.ripe
 			}
 			r.effort += len(classes) // however soon the caller stops, since a restore changes their order
 			for _, class := range classes {
@@ -55,8 +58,8 @@ func (r *review) classesFor(w *warrant, short *share.Shortage) iter.Seq[*cluster
 	}
 }
 
-// overrides reports whether a warrant may take the room that is kept for a nominee.
+// overrides reports whether a warrant may take the room that is kept for a nominee, or for a pod that is being moved.
 func (w *warrant) overrides(nominee *cluster.Pod) bool {
-	from := nominee.Class.Account.Queue
-	return nominee.Record.Nomination.SetAside && from != w.queue && w.claim.IsOwedAgainst(from)
+	from, kept := nominee.Class.Account.Queue, nominee.Record.Nomination
+	return kept != nil && kept.SetAside && from != w.queue && w.claim.IsOwedAgainst(from)
 }

@@ -56,12 +56,14 @@ const seats = "seats" // a cluster resource
 type contest struct {
 	*history
 	seen map[string]uint64
+	// moves is whether pods are moved too.
+	moves bool
 	// recent is the last few steps, which a failure shows.
 	recent []*core.Changes
 }
 
 func newContest(t *testing.T, seed uint64) *contest {
-	c := &contest{history: newEmptyHistory(t, seed), seen: map[string]uint64{}}
+	c := &contest{history: newEmptyHistory(t, seed), seen: map[string]uint64{}, moves: seed%3 == 0}
 	t.Cleanup(func() {
 		for _, changes := range c.recent {
 			if t.Failed() {
@@ -169,6 +171,11 @@ func (c *contest) command() {
 		})
 	case roll < 50:
 		c.submitJob()
+	case roll < 60 && len(placed) > 0 && c.moves:
+		p := pick(c.dice, placed...)
+		move := core.PodMove{PodRef: core.PodRef{Key: p.Key}, Destination: c.nodeName()}
+		move.Assignment = p.Assignment
+		c.both(func(s *core.Scheduler) any { return s.MovePod(move) })
 	case roll < 75 && len(placed) > 0:
 		c.podCommand(pick(c.dice, placed...))
 	case roll < 78 && len(waiting) > 0:

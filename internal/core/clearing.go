@@ -41,9 +41,6 @@ type clearance struct {
 
 // clearFor seats a party where the judge lets pods make way. If it cannot, the clearance is empty.
 func (r *review) clearFor(party *party, newJudge func() judge, lists shortlists, f *forecast) clearance {
-	if party.gang == nil && r.isAtImpasse(party.lead) {
-		return clearance{}
-	}
 	as := r.viewerFor(party)
 	as.endsAt = 0 // nobody can say when it will start
 	t := r.beginSeating(party, as)
@@ -82,7 +79,12 @@ func (r *review) discountEvicting(party *party) (putBack func()) {
 }
 
 // isAtImpasse gives the same answer however the pod was parked, or a restore would change what reviews spend.
-func (s *Scheduler) isAtImpasse(p *pod) bool {
+// It is false of a gang.
+func (s *Scheduler) isAtImpasse(party *party) bool {
+	if party.gang != nil {
+		return false
+	}
+	p := party.lead
 	if twins := p.ticket.Group(); twins != nil && s.queue.AtImpasse(twins) {
 		return true
 	}

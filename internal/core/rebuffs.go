@@ -26,10 +26,13 @@ func (r *review) remember(b rebuff) {
 
 // isRebuffed reports whether it is known that nothing can be evicted for the pods of a class, unless they are nominees.
 func (r *review) isRebuffed(class *cluster.Class) bool {
+	if class.Spec.Group != nil {
+		return false
+	}
 	account, known, outline := &class.Account, r.rebuffs[class.Account.Queue], ""
 	for i := range known {
 		b := &known[i]
-		if class.Spec.Group != nil || class.Spec.Priority > b.priority || b.short != nil && !account.SharesShortage(b.short) {
+		if class.Spec.Priority > b.priority || b.short != nil && !account.SharesShortage(b.short) {
 			continue
 		}
 		if b.class != nil && !account.Charge.Includes(b.class.Account.Charge) || !b.claim.Covers(account.Charge) {
@@ -50,13 +53,14 @@ func (p *party) isPlain() bool {
 	return p.lead.Record.Spec.Group == nil && p.lead.Record.Nomination == nil
 }
 
-// isInVain reports whether it is plain, without a look at any node, that no eviction would help a party.
+// isInVain reports whether it is clear, without a look at any node, that no eviction would help a party.
 func (r *review) isInVain(party *party) bool {
-	if !party.isPlain() {
-		return false
-	}
-	if r.isRebuffed(party.lead.Class) || r.isAtImpasse(party.lead) {
+	plain := party.isPlain()
+	if plain && r.isRebuffed(party.lead.Class) || r.isAtImpasse(party) {
 		return true
+	}
+	if !plain {
+		return false
 	}
 	defer r.discountEvicting(party)()
 	w := r.warrantOf(party)
@@ -68,7 +72,7 @@ func (r *review) isInVain(party *party) bool {
 }
 
 func (r *review) anyWouldHelp(w *warrant) bool {
-	if w.short != nil && (w.short.Ledger.IsQuota() || w.short.IsHopeless()) {
+	if w.short != nil && (w.short.IsHopeless() || !w.mayRelieve(w.short)) {
 		return false
 	}
 	helps := func(class *cluster.Class) bool { return w.short == nil || class.Account.Relieves(w.short) }

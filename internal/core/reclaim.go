@@ -136,9 +136,6 @@ func (e *evictor) admit(p *pod, gone loss) (ok bool, whole share.Charge) {
 	return true, whole
 }
 
-// mayRelieve keeps a namespace's quota hard.
-func (*evictor) mayRelieve(short *share.Shortage) bool { return !short.Ledger.IsQuota() }
-
 // planEvictions returns seats for a party and the pods to evict for them, or nothing.
 func (r *review) planEvictions(party *party) (seats []seat, victims []*pod) {
 	if !r.mayEvictFor(party) || r.isInVain(party) {

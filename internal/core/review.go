@@ -28,8 +28,8 @@ type review struct {
 	effort int
 	// due is the first time at which something that it refused would be judged otherwise.
 	due model.Time
-	// front is for how many more pods room may be set aside, and tried how many have taken up such a place.
-	front, tried  int
+	// places is for how many pods room may be set aside, and tried how many have taken up one.
+	places, tried int
 	evictionLists shortlists
 	// These are worked out when first needed, and last until something is achieved that could make them wrong.
 	held     []*holding
@@ -41,7 +41,7 @@ type review struct {
 type claimants = []queue.Claimant[*pod]
 
 func (s *Scheduler) newReview() *review {
-	return &review{Scheduler: s, front: s.maxSetAside() - len(s.setAside), evictionLists: shortlists{}, rebuffs: map[*share.Queue][]rebuff{}}
+	return &review{Scheduler: s, places: s.maxSetAside() - len(s.setAside), evictionLists: shortlists{}, rebuffs: map[*share.Queue][]rebuff{}}
 }
 
 // nextReview returns when one is called for, or zero.
@@ -72,7 +72,7 @@ func (s *Scheduler) review() (more bool) {
 		return false
 	}
 	r, last := s.newReview(), s.head.Review
-	r.countTried(int(last.Tried))
+	r.tried = int(last.Tried)
 	r.order = share.NewOrder[claimants](s.books)
 	for _, list := range s.queue.Claimants() {
 		r.line(&share.Item[claimants]{}, list)

@@ -71,7 +71,7 @@ func (r *review) setAsideFor(party *party) bool {
 		return false
 	}
 	var room clearance
-	if timeout > 0 {
+	if timeout > 0 && !r.isAtImpasse(party) {
 		w := waiter{r, map[*cluster.Node]bool{}}
 		for _, p := range nominees {
 			w.kept[r.nominatedNode(p)] = true
@@ -81,7 +81,7 @@ func (r *review) setAsideFor(party *party) bool {
 	if len(nominees) == 0 {
 		// A pod that takes only one departure from a node, and one from under a limit, gets that room in its
 		// turn: nothing smaller can nibble at it.
-		if r.countTried(len(room.seats)); len(room.seats) <= 1 && room.forLimits <= 1 && len(room.leavers)-room.forLimits <= 1 {
+		if r.tried += len(room.seats); len(room.seats) <= 1 && room.forLimits <= 1 && len(room.leavers)-room.forLimits <= 1 {
 			return false
 		}
 	}
@@ -96,9 +96,9 @@ func (r *review) setAsideFor(party *party) bool {
 	return true
 }
 
-// forecastFor returns nil for a party that clears node after node, that has prices of its own or that needs none.
+// forecastFor returns nil for a party that clears node after node, or that has prices of its own.
 func (r *review) forecastFor(party *party) *forecast {
-	if party.gang != nil || party.lead.Record.Nomination != nil || r.isAtImpasse(party.lead) {
+	if party.gang != nil || party.lead.Record.Nomination != nil {
 		return nil
 	}
 	if r.forecast == nil {
@@ -107,12 +107,10 @@ func (r *review) forecastFor(party *party) *forecast {
 	return r.forecast
 }
 
-func (r *review) countTried(pods int) { r.front, r.tried = r.front-pods, r.tried+pods }
-
 // maySetAside reports whether a party that has waited since some time may have room set aside.
 func (r *review) maySetAside(since model.Time) bool {
 	timeout := r.settings.StarvationTimeout
-	return timeout > 0 && since.Add(timeout) <= r.now && r.front > 0
+	return timeout > 0 && since.Add(timeout) <= r.now && r.tried < r.places
 }
 
 func (r *review) awaitStarvation(since model.Time) {

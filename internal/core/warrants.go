@@ -32,6 +32,9 @@ func (w *warrant) mayTake(from *share.Queue, priority int32, charge share.Charge
 	return priority < w.priority
 }
 
+// mayRelieve keeps a namespace's quota hard.
+func (*warrant) mayRelieve(short *share.Shortage) bool { return !short.Ledger.IsQuota() }
+
 // classesFor yields all the classes with a pod that a warrant may take, and perhaps others. It leaves out
 // most that would not relieve a shortage, if one is given.
 func (r *review) classesFor(w *warrant, short *share.Shortage) iter.Seq[*cluster.Class] {
@@ -43,10 +46,10 @@ func (r *review) classesFor(w *warrant, short *share.Shortage) iter.Seq[*cluster
 			classes := h.classes
 			if h.queue != w.queue {
 				r.lookAgainAt(h.ripens)
-			}
-			// A claim against pods that are not yet ripe is still good for room that others are vacating.
-			if h.queue != w.queue && len(r.evicting) == 0 {
-				classes = h.ripe
+				// A claim against pods that are not yet ripe is still good for room that others are vacating.
+				if len(r.evicting) == 0 {
+					classes = h.ripe
+				}
 			}
 			r.effort += len(classes) // however soon the caller stops, since a restore changes their order
 			for _, class := range classes {

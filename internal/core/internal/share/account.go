@@ -167,23 +167,19 @@ func (a *Account) Copies() int {
 }
 
 // Relieves reports whether one of its pods would ease a shortage by leaving.
-func (a *Account) Relieves(s *Shortage) bool {
-	for l := range a.Limited() {
-		if l == s.Ledger {
-			return a.part(l, a.Charge).Has(s.Resource)
-		}
-	}
-	return false
-}
+func (a *Account) Relieves(s *Shortage) bool { return a.against(s, a.Charge) != amount{} }
 
 // SharesShortage reports whether its pods are under the same limit, and need no less of it.
-func (a *Account) SharesShortage(s *Shortage) bool {
+func (a *Account) SharesShortage(s *Shortage) bool { return !s.need.exceeds(a.against(s, a.Least())) }
+
+// against returns how much of a charge for one pod counts against the limit that is short. A need is never zero.
+func (a *Account) against(s *Shortage, c Charge) amount {
 	for l := range a.Limited() {
 		if l == s.Ledger {
-			return !s.need.exceeds(a.part(l, a.Least()).get(s.Resource))
+			return a.part(l, c).get(s.Resource)
 		}
 	}
-	return false
+	return amount{}
 }
 
 // NeverTogether returns a limit that any n of some pods would pass by themselves, or nil. The accounts,
